@@ -1,0 +1,104 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+)
+
+// The error codes that clients act on.
+const (
+	CodeOverflow       = "context_length_exceeded"
+	CodeRateLimit      = "rate_limit_exceeded"
+	CodeQuota          = "insufficient_quota"
+	CodeParentNotFound = "previous_response_not_found"
+	CodeUpstream       = "upstream_error"
+	CodeCut            = "upstream_stream_cut"
+)
+
+// Error is a failure as a client is told of it.
+type Error struct {
+	Status     int // as over HTTP
+	Code       string
+	Message    string
+	Param      string
+	RetryAfter string // the upstream's Retry-After header
+
+	// Cause is for the log alone. The message is not logged, because an
+	// upstream's may quote the context.
+	Cause error
+}
+
+func (e *Error) Error() string { return e.Message }
+
+func (e *Error) Unwrap() error { return e.Cause }
+
+// Errorf returns an error that concerns no one parameter.
+func Errorf(status int, code, format string, args ...any) *Error {
+	return &Error{Status: status, Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// BadParam returns a 400 for a parameter. The message goes on from its name.
+func BadParam(param, format string, args ...any) *Error {
+	return Errorf(http.StatusBadRequest, "invalid_value", "'%s' %s", param, fmt.Sprintf(format, args...)).On(param)
+}
+
+// TooLarge returns the error for a request past the size limit.
+func TooLarge(status int, limit int64) *Error {
+	return Errorf(status, "request_too_large", "The request is larger than the limit of %d bytes (--max-request-size).", limit)
+}
+
+// ShuttingDown returns the error for work that a stopping server will not finish.
+func ShuttingDown() *Error {
+	return Errorf(http.StatusServiceUnavailable, "server_shutting_down", "statefuld is shutting down. Send the request again.")
+}
+
+// On names the parameter that the error is about.
+func (e *Error) On(param string) *Error {
+	e.Param = param
+	return e
+}
+
+// Because records the cause for the log.
+func (e *Error) Because(cause error) *Error {
+	e.Cause = cause
+	return e
+}
+
+// AsError returns a copy of the Error in err, or a 500 that keeps err to the log.
+func AsError(err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return new(*e)
+	}
+	return Errorf(http.StatusInternalServerError, "server_error", "statefuld failed; its log has the cause.").Because(err)
+}
+
+// Object returns the API's error object.
+func (e *Error) Object() Raw {
+	param := Raw("null")
+	if e.Param != "" {
+		param = Quote(e.Param)
+	}
+	return Object{Text("type", e.kind()), Text("code", e.Code), Text("message", e.Message), Field("param", param)}.Raw()
+}
+
+// Body returns the error as the body of an HTTP reply.
+func (e *Error) Body() Raw { return Object{Field("error", e.Object())}.Raw() }
+
+// Frame returns the error as a WebSocket event. Codex hangs on one that lacks
+// an integer status or a string code.
+func (e *Error) Frame() Raw {
+	return Object{Text("type", "error"), Field("status", Int(e.Status)), Field("error", e.Object())}.Raw()
+}
+
+func (e *Error) kind() string {
+	switch {
+	case e.Code == CodeQuota:
+		return CodeQuota
+	case e.Status == http.StatusTooManyRequests:
+		return "rate_limit_error"
+	case e.Status >= http.StatusInternalServerError:
+		return "server_error"
+	}
+	return "invalid_request_error"
+}

@@ -1,0 +1,94 @@
+package wire
+
+import "strings"
+
+// The item types that statefuld reads. Others are only carried.
+const (
+	Message            = "message"
+	Reasoning          = "reasoning"
+	FunctionCall       = "function_call"
+	FunctionCallOutput = "function_call_output"
+	CustomCall         = "custom_tool_call"
+	CustomCallOutput   = "custom_tool_call_output"
+	ToolSearchCall     = "tool_search_call"
+	ToolSearchOutput   = "tool_search_output"
+	AdditionalTools    = "additional_tools"
+	AgentMessage       = "agent_message"
+	ItemReference      = "item_reference"
+	Compaction         = "compaction"
+	CompactionTrigger  = "compaction_trigger"
+)
+
+// Header is the part of an item that says what it is.
+type Header struct {
+	Type   string // filled in where the API lets a client leave it out
+	ID     string
+	Role   string
+	CallID string
+}
+
+// HeaderOf reads an item's header.
+func HeaderOf(item Raw) Header {
+	var h Header
+	for name, value := range item.members {
+		switch string(name) {
+		case "type":
+			h.Type = value.Str()
+		case "id":
+			h.ID = value.Str()
+		case "role":
+			h.Role = value.Str()
+		case "call_id":
+			h.CallID = value.Str()
+		}
+	}
+	switch {
+	case h.Type != "":
+	case h.Role != "":
+		h.Type = Message
+	case h.ID != "":
+		h.Type = ItemReference
+	}
+	return h
+}
+
+// IsOutput reports whether the item answers a call.
+func (h Header) IsOutput() bool { return h.CallID != "" && strings.HasSuffix(h.Type, "_output") }
+
+// IsCall reports whether the item is a call that an output can answer.
+func (h Header) IsCall() bool { return h.CallID != "" && !h.IsOutput() }
+
+// UserMessage returns a user message that holds text, a JSON string.
+func UserMessage(text Raw) Raw {
+	return Object{Text("type", Message), Text("role", "user"), Field("content", Array(textPart("user", text)))}.Raw()
+}
+
+func textPart(role string, text Raw) Raw {
+	if role == "assistant" {
+		return Object{Text("type", "output_text"), Field("text", text), Field("annotations", Raw("[]"))}.Raw()
+	}
+	return Object{Text("type", "input_text"), Field("text", text)}.Raw()
+}
+
+// FullForm returns an item as the API lists it, however it was sent: with a
+// type, an id, a status, and a message's content as parts.
+func FullForm(item Raw, id string) Raw {
+	h, o := HeaderOf(item), item.Object()
+	o = o.With(Text("type", h.Type), Text("id", id), Field("status", o.Get("status").Or(Quote(Completed))))
+	if content := o.Get("content"); h.Type == Message && content.Kind() == '"' {
+		o = o.With(Field("content", Array(textPart(h.Role, content))))
+	}
+	return o.Raw()
+}
+
+// MessageText returns the text of an assistant message, and "" for any other item.
+func MessageText(item Raw) string {
+	if item.Get("type").Str() != Message {
+		return ""
+	}
+	var text strings.Builder
+	for part := range item.Get("content").elements {
+		text.Write(part.Get("text").Text())
+	}
+	return text.String()
+}

@@ -1,0 +1,205 @@
+// Package wire holds what the Responses API puts on the wire: requests, response
+// objects, items, errors and ids, and the raw JSON scanning that lets the rest
+// of statefuld carry large values without decoding or copying them.
+package wire
+
+import (
+	"bytes"
+	"iter"
+	"math"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Raw is one JSON value as it was written; empty means absent.
+//
+// Its methods find their way through a value that [Validate] has accepted, and
+// return slices of it. A value of the wrong kind reads as the zero value. On
+// invalid JSON the results are meaningless, but nothing panics.
+type Raw []byte
+
+// Kind returns the value's first byte, '0' for any number, and 0 if it is absent.
+func (r Raw) Kind() byte {
+	i := skipSpace(r, 0)
+	switch {
+	case i == len(r):
+		return 0
+	case r[i] == '-' || r[i] >= '0' && r[i] <= '9':
+		return '0'
+	}
+	return r[i]
+}
+
+// Null reports whether the value is null or absent.
+func (r Raw) Null() bool { return r.Kind() == 0 || r.Kind() == 'n' }
+
+// Blank reports whether the value is null, absent, "" or [].
+func (r Raw) Blank() bool {
+	if r.Kind() == '[' {
+		return r[skipSpace(r, 0)+1:].Kind() == ']'
+	}
+	return r.Null() || string(r) == `""`
+}
+
+// Members yields the names and values of an object, in order.
+func (r Raw) Members() iter.Seq2[[]byte, Raw] { return r.members }
+
+func (r Raw) members(yield func([]byte, Raw) bool) {
+	if r.Kind() != '{' {
+		return
+	}
+	for i := skipSpace(r, skipSpace(r, 0)+1); i < len(r) && r[i] == '"'; {
+		nameEnd := stringEnd(r, i)
+		start := skipSpace(r, skipSpace(r, nameEnd)+1)
+		end := valueEnd(r, start)
+		if !yield(r[i:nameEnd].Text(), r[start:end:end]) {
+			return
+		}
+		i = nextEntry(r, end)
+	}
+}
+
+// Elements yields the elements of an array, in order.
+func (r Raw) Elements() iter.Seq[Raw] { return r.elements }
+
+func (r Raw) elements(yield func(Raw) bool) {
+	if r.Kind() != '[' {
+		return
+	}
+	for i := skipSpace(r, skipSpace(r, 0)+1); i < len(r) && r[i] != ']'; {
+		end := valueEnd(r, i)
+		if !yield(r[i:end:end]) {
+			return
+		}
+		i = nextEntry(r, end)
+	}
+}
+
+// Get follows a path of member names, and returns nil where it ends early.
+func (r Raw) Get(path ...string) Raw {
+	for _, step := range path {
+		var found Raw
+		for name, value := range r.members {
+			if string(name) == step {
+				found = value
+				break
+			}
+		}
+		r = found
+	}
+	return r
+}
+
+// First returns the first element of an array, or nil.
+func (r Raw) First() Raw {
+	for element := range r.elements {
+		return element
+	}
+	return nil
+}
+
+// Or returns r, or fallback where r is null or absent.
+func (r Raw) Or(fallback Raw) Raw {
+	if r.Null() {
+		return fallback
+	}
+	return r
+}
+
+// Escaped returns what stands between a string's quotes.
+func (r Raw) Escaped() []byte {
+	if len(r) < 2 || r[0] != '"' {
+		return nil
+	}
+	return r[1 : len(r)-1 : len(r)-1]
+}
+
+// Text returns a string's text. It is a slice of r where nothing is escaped.
+func (r Raw) Text() []byte {
+	inner := r.Escaped()
+	if bytes.IndexByte(inner, '\\') < 0 {
+		return inner
+	}
+	// The only error on valid JSON is a lone surrogate, which becomes U+FFFD.
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(inner)), r)
+	return text
+}
+
+// Str returns a string's text.
+func (r Raw) Str() string { return string(r.Text()) }
+
+// Count returns a whole number that is not negative, or -1. It also takes the
+// forms 7.0 and "7", which some servers write.
+func (r Raw) Count() int {
+	if r.Kind() == '"' {
+		r = r.Escaped()
+	}
+	if r.Kind() != '0' {
+		return -1
+	}
+	f, err := strconv.ParseFloat(string(r), 64)
+	if err != nil || f < 0 || f > 1<<53 || f != math.Trunc(f) {
+		return -1
+	}
+	return int(f)
+}
+
+func skipSpace(b []byte, i int) int {
+	for i < len(b) && b[i] <= ' ' {
+		i++
+	}
+	return min(i, len(b))
+}
+
+// nextEntry steps over the comma after an entry, or to the end if there is none.
+func nextEntry(b []byte, i int) int {
+	if i = skipSpace(b, i); i < len(b) && b[i] == ',' {
+		return skipSpace(b, i+1)
+	}
+	return len(b)
+}
+
+// stringEnd returns the offset after the string that starts at i. Nearly all
+// bytes of a context are in strings, so this leaps from quote to quote.
+func stringEnd(b []byte, i int) int {
+	for i++; ; i++ {
+		quote := bytes.IndexByte(b[i:], '"')
+		if quote < 0 {
+			return len(b)
+		}
+		i += quote
+		backslashes := 0
+		for b[i-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return i + 1
+		}
+	}
+}
+
+// valueEnd returns the offset after the value that starts at i.
+func valueEnd(b []byte, i int) int {
+	for depth := 0; i < len(b); {
+		switch c := b[i]; {
+		case c == '"':
+			i = stringEnd(b, i)
+		case c == '{' || c == '[':
+			depth++
+			i++
+		case depth > 0 && (c == '}' || c == ']'):
+			depth--
+			i++
+		case depth == 0 && (c == ',' || c == '}' || c == ']' || c <= ' '):
+			return i
+		default:
+			i++
+			continue
+		}
+		if depth == 0 {
+			break
+		}
+	}
+	return i
+}

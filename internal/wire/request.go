@@ -1,0 +1,174 @@
+package wire
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"unicode/utf8"
+)
+
+const (
+	// MaxItems bounds the items of a request and of a context, each of which
+	// costs memory however short it is.
+	MaxItems = 1 << 18
+	// MaxMembers bounds the members of an object that we take apart.
+	MaxMembers = 1024
+)
+
+// Request is a request to create a response, from either transport.
+type Request struct {
+	Parent       string // previous_response_id
+	Conversation string
+	Input        []Raw // does not keep the rest of the request's bytes alive
+	Store        bool
+	Stream       bool
+	Background   bool
+	Generate     bool
+
+	// Fields are all the others, model included: those that the upstream is to act on.
+	Fields Object
+}
+
+// DecodeRequest reads and checks a POST body or a response.create frame.
+func DecodeRequest(body []byte) (*Request, error) {
+	fields, err := DecodeObject(body)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkParams(fields); err != nil {
+		return nil, err
+	}
+	conversation := fields.Get("conversation")
+	r := &Request{
+		Parent:       fields.Get("previous_response_id").Str(),
+		Conversation: conversation.Get("id").Or(conversation).Str(),
+		Store:        fields.Get("store").Kind() != 'f',
+		Stream:       fields.Get("stream").Kind() == 't',
+		Background:   fields.Get("background").Kind() == 't',
+		Generate:     fields.Get("generate").Kind() != 'f',
+		Fields: fields.Without("type", "stream_id", "previous_response_id", "conversation",
+			"input", "store", "stream", "background", "generate"),
+	}
+	if err := r.checkCombination(fields); err != nil {
+		return nil, err
+	}
+	input := fields.Get("input")
+	if input.Kind() == '"' {
+		r.Input = []Raw{UserMessage(input)}
+		return r, nil
+	}
+	// The items outlive the turn, and must not hold on to the tools that came with them.
+	if len(input) < len(body)-len(body)/16 {
+		input = bytes.Clone(input)
+	}
+	r.Input, err = DecodeItems("input", input)
+	return r, err
+}
+
+func (r *Request) checkCombination(fields Object) error {
+	hasContext := r.Parent != "" || r.Conversation != "" || !fields.Get("input").Null() || !fields.Get("prompt").Null()
+	switch {
+	case fields.Get("model").Blank():
+		return Missing("model")
+	case r.Conversation == "" && !fields.Get("conversation").Null():
+		return BadParam("conversation", "must be an id, or an object with one.")
+	case r.Parent != "" && r.Conversation != "":
+		return Errorf(http.StatusBadRequest, "mutually_exclusive_parameters",
+			"Give 'previous_response_id' or 'conversation', not both.").On("conversation")
+	case r.Generate && !hasContext:
+		return Missing("input")
+	case r.Background && !r.Store:
+		return BadParam("background", "needs 'store' to be true.")
+	}
+	return nil
+}
+
+// Missing returns the error for a required parameter that is absent.
+func Missing(param string) *Error {
+	return Errorf(http.StatusBadRequest, "missing_required_parameter", "Missing required parameter: '%s'.", param).On(param)
+}
+
+// DecodeObject checks that a client's message is one JSON object, and splits it.
+func DecodeObject(body []byte) (Object, error) {
+	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	invalid := func(why any) error {
+		return Errorf(http.StatusBadRequest, "invalid_json", "The request is not a JSON object: %v.", why)
+	}
+	if !utf8.Valid(body) {
+		return nil, invalid("it is not UTF-8")
+	}
+	if err := Validate(body); err != nil {
+		return nil, invalid(err)
+	}
+	if Raw(body).Kind() != '{' {
+		return nil, invalid("it is " + kindNames[Raw(body).Kind()])
+	}
+	if err := checkNames("", body); err != nil {
+		return nil, err
+	}
+	return Raw(body).Object(), nil
+}
+
+// checkNames refuses an object that we and the upstream might read differently.
+func checkNames(path string, object Raw) error {
+	names := make([][]byte, 0, 16)
+	for name := range object.members {
+		if len(names) == MaxMembers {
+			return BadParam(fmt.Sprintf("%s%.64s", path, name), "is past the limit of %d fields in one object.", MaxMembers)
+		}
+		for _, earlier := range names {
+			if bytes.Equal(earlier, name) {
+				return BadParam(fmt.Sprintf("%s%.64s", path, name), "is given twice.")
+			}
+		}
+		names = append(names, name)
+	}
+	return nil
+}
+
+// DecodeItems checks and splits the array of items in a parameter.
+func DecodeItems(param string, array Raw) ([]Raw, error) {
+	if !array.Null() && array.Kind() != '[' {
+		return nil, BadParam(param, "must be an array of items.")
+	}
+	var items []Raw
+	for item := range array.elements {
+		if len(items) == MaxItems {
+			return nil, BadParam(param, "has more than the limit of %d items.", MaxItems)
+		}
+		if err := checkItem(fmt.Sprintf("%s[%d]", param, len(items)), item); err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+func checkItem(path string, item Raw) error {
+	if item.Kind() != '{' {
+		return BadParam(path, "must be an object.")
+	}
+	if err := checkNames(path+".", item); err != nil {
+		return err
+	}
+	switch h := HeaderOf(item); h.Type {
+	case "":
+		return Missing(path + ".type")
+	case Message:
+		if h.Role == "" {
+			return Missing(path + ".role")
+		}
+		if content := item.Get("content"); !content.Null() && content.Kind() != '"' && content.Kind() != '[' {
+			return BadParam(path+".content", "must be a string or an array.")
+		}
+	case ItemReference:
+		if h.ID == "" {
+			return Missing(path + ".id")
+		}
+	case FunctionCall, CustomCall, FunctionCallOutput, CustomCallOutput:
+		if h.CallID == "" {
+			return Missing(path + ".call_id")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,120 @@
+package wire
+
+import "time"
+
+// The statuses of a response.
+const (
+	Queued     = "queued"
+	InProgress = "in_progress"
+	Completed  = "completed"
+	Incomplete = "incomplete"
+	Failed     = "failed"
+	Cancelled  = "cancelled"
+)
+
+// A response object is four objects merged, because each is made at another
+// time and kept in another way: its Identity, its Settings, its Outcome and its
+// output.
+
+// Identity is the part of a response object that is its own from the start.
+type Identity struct {
+	ID                 string           `json:"id"`
+	Object             string           `json:"object"`
+	CreatedAt          int64            `json:"created_at"`
+	PreviousResponseID *string          `json:"previous_response_id"`
+	Conversation       *ConversationRef `json:"conversation,omitzero"`
+	Store              bool             `json:"store"`
+	Background         bool             `json:"background"`
+	Metadata           Raw              `json:"metadata"`
+}
+
+// ConversationRef names the conversation that a response belongs to.
+type ConversationRef struct {
+	ID string `json:"id"`
+}
+
+// Outcome is the part of a response object that says how it stands.
+type Outcome struct {
+	Status            string             `json:"status"`
+	CompletedAt       *int64             `json:"completed_at"`
+	IncompleteDetails *IncompleteDetails `json:"incomplete_details"`
+	Error             *Failure           `json:"error"`
+	Usage             *Usage             `json:"usage"`
+}
+
+// IncompleteDetails says why a response stopped early.
+type IncompleteDetails struct {
+	Reason string `json:"reason"`
+}
+
+// Failure says why a response failed.
+type Failure struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// Output returns the part of a response object that holds its items.
+func Output[T ~[]byte](items ...T) Raw { return Object{Field("output", Array(items...))}.Raw() }
+
+// Identity returns the identity of the response to r.
+func (r *Request) Identity(id string, created time.Time) Raw {
+	identity := Identity{
+		ID: id, Object: "response", CreatedAt: created.Unix(), Store: r.Store, Background: r.Background,
+		Metadata: r.Fields.Get("metadata").Or(Raw("{}")),
+	}
+	if r.Parent != "" {
+		identity.PreviousResponseID = &r.Parent
+	}
+	if r.Conversation != "" {
+		identity.Conversation = &ConversationRef{r.Conversation}
+	}
+	return Marshal(identity)
+}
+
+var settingDefaults = Raw(`{"model":null,"instructions":null,"tools":[],"tool_choice":"auto",` +
+	`"truncation":"disabled","parallel_tool_calls":true,"text":{"format":{"type":"text"}},"top_p":1,` +
+	`"presence_penalty":0,"frequency_penalty":0,"top_logprobs":0,"temperature":1,` +
+	`"reasoning":{"effort":null,"summary":null},"max_output_tokens":null,"max_tool_calls":null,` +
+	`"service_tier":"default","safety_identifier":null,"prompt_cache_key":null}`).Object()
+
+var functionDefaults = Raw(`{"description":null,"parameters":null,"strict":null}`).Object()
+
+// Settings returns the part of a response object that echoes the request's fields.
+func Settings(fields Object) Raw {
+	settings := make(Object, len(settingDefaults))
+	for i, standard := range settingDefaults {
+		value := fields.Get(standard.Name).Or(standard.Value)
+		switch standard.Name {
+		case "tools":
+			value = echoTools(value)
+		case "text", "reasoning":
+			value = withDefaults(value, standard.Value.Object())
+		}
+		settings[i] = Member{standard.Name, value}
+	}
+	return settings.Raw().OneLine()
+}
+
+func echoTools(tools Raw) Raw {
+	var echoed []Raw
+	for tool := range tools.elements {
+		if tool.Get("type").Str() == "function" {
+			tool = withDefaults(tool, functionDefaults)
+		}
+		echoed = append(echoed, tool)
+	}
+	return Array(echoed...)
+}
+
+func withDefaults(object Raw, defaults Object) Raw {
+	var missing Object
+	for _, m := range defaults {
+		if object.Get(m.Name) == nil {
+			missing = append(missing, m)
+		}
+	}
+	if missing == nil {
+		return object
+	}
+	return AppendMerged(nil, object, missing.Raw())
+}

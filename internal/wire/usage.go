@@ -1,0 +1,49 @@
+package wire
+
+// Usage is a response's token counts, with every field that Codex insists on.
+type Usage struct {
+	InputTokens  int `json:"input_tokens"`
+	InputDetails struct {
+		CachedTokens     int `json:"cached_tokens"`
+		CacheWriteTokens int `json:"cache_write_tokens,omitzero"`
+	} `json:"input_tokens_details"`
+	OutputTokens  int `json:"output_tokens"`
+	OutputDetails struct {
+		ReasoningTokens int `json:"reasoning_tokens"`
+	} `json:"output_tokens_details"`
+	TotalTokens int `json:"total_tokens"`
+}
+
+// ReadUsage reads usage under the names of either API. Any two of the three
+// counts give the third; with fewer the result is nil, as counts are never
+// invented. regular reports whether r was already as clients need it.
+func ReadUsage(r Raw) (usage *Usage, regular bool) {
+	in := r.Get("input_tokens").Or(r.Get("prompt_tokens")).Count()
+	out := r.Get("output_tokens").Or(r.Get("completion_tokens")).Count()
+	total := r.Get("total_tokens").Count()
+	switch {
+	case in >= 0 && out >= 0:
+		total = max(total, in+out)
+	case in >= 0 && total >= in:
+		out = total - in
+	case out >= 0 && total >= out:
+		in = total - out
+	default:
+		return nil, r.Null()
+	}
+	inDetails := r.Get("input_tokens_details").Or(r.Get("prompt_tokens_details"))
+	outDetails := r.Get("output_tokens_details").Or(r.Get("completion_tokens_details"))
+	usage = &Usage{InputTokens: in, OutputTokens: out, TotalTokens: total}
+	usage.InputDetails.CachedTokens = max(0, inDetails.Get("cached_tokens").Or(r.Get("prompt_cache_hit_tokens")).Or(r.Get("cached_tokens")).Count())
+	usage.InputDetails.CacheWriteTokens = max(0, inDetails.Get("cache_write_tokens").Count())
+	usage.OutputDetails.ReasoningTokens = max(0, outDetails.Get("reasoning_tokens").Or(r.Get("reasoning_tokens")).Count())
+
+	regular = true
+	for _, count := range []Raw{
+		r.Get("input_tokens"), r.Get("output_tokens"), r.Get("total_tokens"),
+		r.Get("input_tokens_details", "cached_tokens"), r.Get("output_tokens_details", "reasoning_tokens"),
+	} {
+		regular = regular && count.Kind() == '0'
+	}
+	return usage, regular
+}
