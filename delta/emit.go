@@ -1,0 +1,220 @@
+package delta
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"strconv"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// begin clears the events of the last call, and starts the stream if need be.
+func (s *Stream) begin() {
+	s.buf, s.out = s.buf[:0], s.out[:0]
+	if s.sequence > 0 {
+		return
+	}
+	first := wire.InProgress
+	if s.opts.Queued {
+		first = wire.Queued
+	}
+	s.emitResponse("response.created", wire.Outcome{Status: first}, nil)
+	s.emitResponse("response.in_progress", wire.Outcome{Status: wire.InProgress}, nil)
+}
+
+// startEvent opens an event at the end of the buffer, and returns where.
+func (s *Stream) startEvent(name string) int {
+	start := len(s.buf)
+	s.buf = append(append(append(s.buf, `{"type":"`...), name...), `","sequence_number":`...)
+	s.buf = strconv.AppendInt(s.buf, int64(s.sequence), 10)
+	s.sequence++
+	return start
+}
+
+func (s *Stream) endEvent(start int) {
+	s.buf = append(s.buf, '}')
+	s.out = append(s.out, s.buf[start:len(s.buf):len(s.buf)])
+}
+
+func (s *Stream) emit(name string, members ...wire.Member) { s.emitAt(name, nil, members...) }
+
+func (s *Stream) emitAt(name string, at []byte, members ...wire.Member) {
+	start := s.startEvent(name)
+	s.buf = wire.Object(members).AppendMembers(append(s.buf, at...))
+	s.endEvent(start)
+}
+
+func (s *Stream) emitResponse(name string, outcome wire.Outcome, output [][]byte) {
+	start := s.startEvent(name)
+	s.buf = wire.AppendMerged(append(s.buf, `,"response":`...), s.opts.Response, wire.Marshal(outcome), wire.Output(output...))
+	s.endEvent(start)
+}
+
+func (s *Stream) openItem(src *source) {
+	it := &item{src: src, index: len(s.finished), further: src.shown, inList: map[string][]*part{}}
+	it.id = s.opts.ItemID(src.kind, it.index)
+	if src.isTool() || src.standsIn {
+		it.callID = s.uniqueCallID(src.callID, it.id)
+	}
+	s.open, src.shown = it, true
+	s.size += overhead
+	s.emit("response.output_item.added", wire.Field("output_index", wire.Int(it.index)), wire.Field("item", it.render(true)))
+}
+
+// uniqueCallID keeps the upstream's call id, which some need back, where it can.
+func (s *Stream) uniqueCallID(id, itemID string) string {
+	for id = string(wire.ValidUTF8([]byte(id))); id == "" || s.callIDs[id]; {
+		s.repairs |= wire.CallID
+		id = fmt.Sprintf("call_%.12x", sha256.Sum256([]byte(id+itemID)))
+	}
+	s.callIDs[id] = true
+	return id
+}
+
+// place returns the members that put an event in the open item.
+func (it *item) place() wire.Object {
+	return wire.Object{wire.Text("item_id", it.id), wire.Field("output_index", wire.Int(it.index))}
+}
+
+// emitHeard sends what the upstream has streamed of the open item. A text that
+// is known only from a claim waits, in case its deltas come, until a later one
+// is streamed.
+func (s *Stream) emitHeard() {
+	src := s.open.src
+	last := len(src.texts) - 1
+	for last >= src.changed && src.texts[last].heard <= src.texts[last].sent {
+		last--
+	}
+	for i := src.changed; i <= last; i++ {
+		if t := src.texts[i]; i == last || t.heard > 0 && !t.closed {
+			s.emitText(t, t.heard)
+		} else {
+			s.emitText(t, len(t.body))
+		}
+	}
+	src.changed = max(src.changed, last)
+}
+
+// emitText sends a text up to an offset, in a new part if it has none.
+func (s *Stream) emitText(t *text, upTo int) {
+	if upTo <= t.sent {
+		return
+	}
+	if upTo > t.heard {
+		s.repairs |= wire.MissingDeltas
+	}
+	if t.part == nil {
+		s.openPart(t)
+	}
+	s.emitDelta(t.part, upTo)
+}
+
+func (s *Stream) emitDelta(p *part, upTo int) {
+	t := p.text
+	if upTo <= t.sent {
+		return
+	}
+	start := s.startEvent(p.channel.delta)
+	s.buf = append(append(s.buf, p.at...), `,"delta":`...)
+	s.buf = wire.AppendQuote(s.buf, t.body[t.sent:upTo])
+	if p.channel == outputText {
+		s.buf = append(append(s.buf, `,"logprobs":`...), t.logprobs.Or(wire.Raw("[]"))...)
+	}
+	s.endEvent(start)
+	t.sent, t.logprobs = upTo, nil
+}
+
+func (s *Stream) openPart(t *text) {
+	it, p := s.open, &part{text: t, channel: t.channel, from: t.sent}
+	if p.channel == refusal && s.opts.RefusalAsText {
+		p.channel = outputText
+	}
+	at, siblings := it.place(), it.inList[p.channel.list]
+	if n := len(siblings); n > 0 && siblings[n-1].text.closed {
+		s.closePart(siblings[n-1])
+	}
+	if p.channel.list != "" {
+		at = append(at, wire.Field(p.channel.index, wire.Int(len(siblings))))
+	}
+	p.at, t.part = at.AppendMembers(nil), p
+	it.parts, it.inList[p.channel.list] = append(it.parts, p), append(siblings, p)
+	s.size += overhead
+	if p.channel.list != "" {
+		s.emitAt(p.channel.partAdded, p.at, wire.Field("part", p.render()))
+	}
+}
+
+func (s *Stream) closePart(p *part) {
+	t := p.text
+	if t.part != p {
+		return
+	}
+	if t.final != nil && bytes.HasPrefix(t.final, t.body[:p.from]) {
+		t.body, t.final = t.final, nil
+		t.heard, t.sent = len(t.body), len(t.body)
+	}
+	s.emitText(t, len(t.body))
+	p.value, t.part = t.body[p.from:len(t.body):len(t.body)], nil
+	done := wire.Object{wire.Field(p.channel.field, wire.Quote(p.value))}
+	switch p.channel {
+	case outputText:
+		done = append(done, wire.Field("logprobs", p.extra("logprobs")))
+	case arguments:
+		done = append(done, wire.Text("name", s.open.name()))
+	}
+	s.emitAt(p.channel.done, p.at, done...)
+	if p.channel.list != "" {
+		s.emitAt(p.channel.partDone, p.at, wire.Field("part", p.render()))
+	}
+}
+
+// closeItem sends the rest of the open item, and its done events.
+func (s *Stream) closeItem(status string) {
+	it, src := s.open, s.open.src
+	if src.kind == wire.FunctionCall && len(bytes.TrimSpace(src.text())) == 0 {
+		t := src.textFor(&event{channel: arguments, part: -1})
+		t.body = append(t.body, "{}"...)
+		t.heard = len(t.body)
+	}
+	for _, t := range src.texts[src.changed:] {
+		if t.part == nil {
+			s.emitText(t, len(t.body))
+		}
+	}
+	for _, p := range it.parts {
+		s.closePart(p)
+	}
+	if !src.done && !s.Done() {
+		s.repairs |= wire.OverlappingItems
+	}
+	if it.status = status; src.cut {
+		it.status = wire.Incomplete
+	}
+	src.changed, src.hollow = len(src.texts), false
+	s.emit("response.output_item.done", wire.Field("output_index", wire.Int(it.index)), wire.Field("item", it.render(false)))
+	s.open, s.finished = nil, append(s.finished, it)
+}
+
+// relay passes on an event that carries no text of ours, if it is about the open item.
+func (s *Stream) relay(e *event) {
+	if s.open == nil || s.open.src.kind != e.kind || e.verb != progress {
+		return
+	}
+	it := s.open
+	if _, other := compare(it.src, e); other&^s.items.fickle != 0 {
+		return
+	}
+	name, at := e.name, it.place().AppendMembers(nil)
+	if e.kind == wire.Message {
+		if len(it.parts) == 0 || it.parts[len(it.parts)-1].text.part == nil {
+			return
+		}
+		name, at = "response.output_text.annotation.added", it.parts[len(it.parts)-1].at
+	}
+	var fields wire.Object
+	for _, name := range []string{"annotation_index", "annotation", "partial_image_index", "partial_image_b64"} {
+		fields = append(fields, wire.Field(name, wire.ValidUTF8(e.raw.Get(name).OneLine())))
+	}
+	s.emitAt(name, at, fields...)
+}

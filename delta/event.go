@@ -1,0 +1,239 @@
+package delta
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// A channel is one kind of text, and the names by which the API streams it.
+type channel struct {
+	delta, done string // its events
+	field       string // where its done event, and its part or item, hold the text
+	kind        string // the type of item that has it
+
+	// For a text that is a part of an item; empty for a call.
+	list, index, partType string
+	partAdded, partDone   string
+}
+
+func newChannel(name, field, kind, list, partType string) *channel {
+	part := map[string]string{"content": "response.content_part", "summary": "response.reasoning_summary_part"}[list]
+	return &channel{
+		delta: "response." + name + ".delta", done: "response." + name + ".done", field: field, kind: kind,
+		list: list, index: list + "_index", partType: partType, partAdded: part + ".added", partDone: part + ".done",
+	}
+}
+
+var (
+	outputText    = newChannel("output_text", "text", wire.Message, "content", "output_text")
+	refusal       = newChannel("refusal", "refusal", wire.Message, "content", "refusal")
+	reasoningText = newChannel("reasoning_text", "text", wire.Reasoning, "content", "reasoning_text")
+	summaryText   = newChannel("reasoning_summary_text", "text", wire.Reasoning, "summary", "summary_text")
+	arguments     = newChannel("function_call_arguments", "arguments", wire.FunctionCall, "", "")
+	customInput   = newChannel("custom_tool_call_input", "input", wire.CustomCall, "", "")
+
+	channels = map[string]*channel{
+		"output_text": outputText, "refusal": refusal, "reasoning_text": reasoningText,
+		"reasoning_summary_text": summaryText, "function_call_arguments": arguments, "custom_tool_call_input": customInput,
+	}
+	otherNames = map[string]*channel{"reasoning": reasoningText, "reasoning_summary": summaryText, "text": outputText}
+)
+
+// hostedProgress lists the items that the upstream runs by itself, and the
+// events that the SDKs know for each.
+var hostedProgress = map[string][]string{
+	"web_search_call":       {"in_progress", "searching", "completed"},
+	"file_search_call":      {"in_progress", "searching", "completed"},
+	"code_interpreter_call": {"in_progress", "interpreting", "completed"},
+	"image_generation_call": {"in_progress", "generating", "partial_image", "completed"},
+	"mcp_call":              {"in_progress", "completed", "failed"},
+	"mcp_list_tools":        {"in_progress", "completed", "failed"},
+}
+
+// A verb is what an event does.
+type verb int
+
+const (
+	stray     verb = iota // nothing
+	damaged               // began like an event, and is not JSON
+	lifecycle             // created, in_progress and the like
+	itemAdded
+	partAdded
+	textDelta
+	textDone // of a text or of its part
+	itemDone
+	listed   // an item in the terminal event's output
+	progress // a hosted item's news, or an annotation
+	terminal
+	failure
+	sentinel // [DONE]
+)
+
+// An event is what we could read of one upstream event. Absent numbers are -1.
+type event struct {
+	verb     verb
+	name     string
+	sequence int
+	repairs  wire.Repair
+
+	// Clues to the item that it is about.
+	kind, id, callID, function string
+	index                      int
+
+	// For an event about one text.
+	channel  *channel
+	part     int
+	text     wire.Raw
+	logprobs wire.Raw
+	extra    wire.Object
+
+	item     *snapshot // for an event with a whole item
+	response wire.Raw  // for a terminal event
+	raw      wire.Raw
+}
+
+func readEvent(data wire.Raw) event {
+	e := event{sequence: -1, index: -1, part: -1, raw: data}
+	if !wire.IsObject(data) {
+		e.readOther(data)
+		return e
+	}
+	var item, part, failed wire.Raw
+	for name, value := range data.Members() {
+		switch string(name) {
+		case "type":
+			e.name = value.Str()
+		case "sequence_number":
+			e.sequence = value.Count()
+		case "item_id":
+			e.id = value.Str()
+		case "call_id":
+			e.callID = value.Str()
+		case "name":
+			e.function = value.Str()
+		case "output_index":
+			e.index = value.Count()
+		case "content_index", "summary_index":
+			e.part = value.Count()
+		case "delta", "text", "refusal", "arguments", "input":
+			if e.text.Blank() || string(name) == "delta" {
+				e.text = value
+			}
+		case "logprobs":
+			e.logprobs = value
+		case "item":
+			item = value
+		case "part":
+			part = value
+		case "response":
+			e.response = value
+		case "error":
+			failed = value
+		}
+	}
+	e.classify(item, part, failed)
+	if e.verb == stray {
+		e.repairs = wire.StrayEvent
+	}
+	return e
+}
+
+func (e *event) readOther(data wire.Raw) {
+	switch {
+	case string(data) == "[DONE]":
+		e.verb = sentinel
+	case data.Kind() == '{':
+		e.verb, e.repairs = damaged, wire.StrayEvent
+	case data.Kind() == '[' && wire.Valid(data) && wire.IsBareFailure(data.First()):
+		e.verb = failure
+	default:
+		e.repairs = wire.StrayEvent
+	}
+}
+
+func (e *event) classify(item, part, failed wire.Raw) {
+	subject, phase, _ := strings.Cut(strings.TrimPrefix(e.name, "response."), ".")
+	switch subject {
+	case "created", "in_progress", "queued", "keepalive":
+		e.verb = lifecycle
+	case "done", "cancelled":
+		e.verb, e.repairs = terminal, wire.RenamedEvent
+	case wire.Completed, wire.Incomplete, wire.Failed:
+		e.verb = terminal
+	case "error":
+		e.verb = failure
+	case "output_item":
+		if phase == "added" {
+			e.readItem(itemAdded, item)
+		} else if phase == "done" {
+			e.readItem(itemDone, item)
+		}
+	case "content_part", "reasoning_summary_part":
+		e.readPart(subject, phase, part)
+	case "":
+		e.readUntyped()
+	default:
+		if e.readText(subject, phase); e.verb == stray && wire.IsFailure(failed) {
+			e.verb = failure
+		}
+	}
+}
+
+// readUntyped reads a response object or an error that stands in for the stream.
+func (e *event) readUntyped() {
+	switch {
+	case e.raw.Get("output").Kind() == '[' || e.raw.Get("object").Str() == "response":
+		e.verb, e.response = terminal, e.raw
+	case wire.IsBareFailure(e.raw):
+		e.verb = failure
+	}
+}
+
+func (e *event) readItem(v verb, item wire.Raw) {
+	if e.item = readSnapshot(item); e.item != nil {
+		e.verb, e.kind, e.repairs = v, e.item.kind, e.item.repairs
+		e.id, e.callID, e.function = cmp.Or(e.item.id, e.id), e.item.callID, e.item.name
+	}
+}
+
+func (e *event) readPart(subject, phase string, part wire.Raw) {
+	switch partType := part.Get("type").Str(); {
+	case phase != "added" && phase != "done":
+		return
+	case subject == "reasoning_summary_part" || partType == summaryText.partType:
+		e.channel = summaryText
+	case partType == reasoningText.partType:
+		e.channel = reasoningText
+	default:
+		e.channel = messageChannel(partType)
+	}
+	if e.channel == nil {
+		return
+	}
+	e.verb, e.kind = textDone, e.channel.kind
+	if phase == "added" {
+		e.verb = partAdded
+	}
+	e.text, e.extra = part.Get(e.channel.field), partExtra(part)
+}
+
+func (e *event) readText(subject, phase string) {
+	if phase == "annotation.added" && subject == "output_text" {
+		e.verb, e.kind = progress, wire.Message
+		return
+	}
+	if e.channel = channels[subject]; e.channel == nil {
+		e.channel, e.repairs = otherNames[subject], wire.RenamedEvent
+	}
+	switch {
+	case e.channel != nil && phase == "delta":
+		e.verb, e.kind = textDelta, e.channel.kind
+	case e.channel != nil && phase == "done":
+		e.verb, e.kind = textDone, e.channel.kind
+	case slices.Contains(hostedProgress[subject], phase):
+		e.verb, e.kind, e.name, e.repairs = progress, subject, "response."+subject+"."+phase, 0
+	}
+}

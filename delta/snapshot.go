@@ -1,0 +1,164 @@
+package delta
+
+import (
+	"bytes"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// A snapshot is a whole item as one event has it, put into regular form.
+type snapshot struct {
+	kind, id, callID, name, status string
+
+	claims  []claim     // its texts
+	opaque  []wire.Raw  // parts of a message that hold no text
+	fields  wire.Object // the rest
+	repairs wire.Repair
+}
+
+// A claim is what an event says that one whole text is.
+type claim struct {
+	channel *channel
+	text    []byte
+	extra   wire.Object // annotations, logprobs and the like
+}
+
+// readSnapshot returns nil for what is no item. It keeps no slice of item but
+// in the texts of its claims.
+func readSnapshot(item wire.Raw) *snapshot {
+	var o wire.Object
+	for name, value := range item.Members() {
+		if len(o) < wire.MaxMembers {
+			o = append(o, wire.Field(string(name), value))
+		}
+	}
+	s := &snapshot{
+		kind: o.Get("type").Str(), id: o.Get("id").Str(), status: o.Get("status").Str(),
+		callID: o.Get("call_id").Str(), name: o.Get("name").Str(),
+	}
+	if s.kind == "" {
+		s.kind, s.repairs = guessKind(o), wire.MalformedItem
+	}
+	switch s.kind {
+	case "":
+		return nil
+	case wire.Message:
+		s.require(o.Get("role").Kind() == '"' && o.Get("content").Kind() == '[')
+		s.readParts(o.Get("content"), nil)
+		if phase := o.Get("phase"); !phase.Null() && phase.Str() != "commentary" && phase.Str() != "final_answer" {
+			s.require(false) // Codex drops a message with any other phase
+			o = o.Without("phase")
+		}
+		o = o.Without("status", "role", "content")
+	case wire.Reasoning:
+		s.require(o.Get("summary").Kind() == '[')
+		s.readParts(o.Get("summary"), summaryText)
+		s.readParts(o.Get("content"), reasoningText)
+		o = o.Without("status", "summary", "content")
+	case wire.FunctionCall, wire.CustomCall:
+		ch := callChannel(s.kind)
+		s.require(o.Get(ch.field).Kind() == '"')
+		s.claims = []claim{{channel: ch, text: textOf(o.Get(ch.field))}}
+		o = o.Without("status", "call_id", "name", ch.field)
+	}
+	s.fields = kept(o.Without("type", "id"))
+	return s
+}
+
+func guessKind(o wire.Object) string {
+	switch {
+	case o.Get("summary") != nil:
+		return wire.Reasoning
+	case o.Get("content") != nil:
+		return wire.Message
+	case o.Get("arguments") != nil:
+		return wire.FunctionCall
+	}
+	return ""
+}
+
+func (s *snapshot) require(ok bool) {
+	if !ok {
+		s.repairs |= wire.MalformedItem
+	}
+}
+
+// readParts reads a list of parts, or a bare string. A nil channel means a message's.
+func (s *snapshot) readParts(list wire.Raw, of *channel) {
+	if list.Kind() == '"' || list.Kind() == '{' {
+		list = wire.Array(list)
+	}
+	for part := range list.Elements() {
+		ch := of
+		if ch == nil {
+			ch = messageChannel(part.Get("type").Str())
+		}
+		if ch == nil {
+			s.opaque = append(s.opaque, bytes.Clone(part.OneLine()))
+			continue
+		}
+		s.require(part.Get("type").Str() == ch.partType)
+		text := part.Get(ch.field).Or(part.Get("text")).Or(part)
+		s.claims = append(s.claims, claim{ch, wire.ValidUTF8(text.Text()), partExtra(part)})
+	}
+}
+
+// messageChannel returns nil for a part that holds no text.
+func messageChannel(partType string) *channel {
+	switch partType {
+	case "refusal":
+		return refusal
+	case "output_text", "text", "input_text", "":
+		return outputText
+	}
+	return nil
+}
+
+func callChannel(kind string) *channel {
+	if kind == wire.CustomCall {
+		return customInput
+	}
+	return arguments
+}
+
+// textOf returns a string's text. Arguments that come as an object are their JSON.
+func textOf(value wire.Raw) []byte {
+	switch {
+	case value.Null():
+		return nil
+	case value.Kind() == '"':
+		return wire.ValidUTF8(value.Text())
+	}
+	return wire.ValidUTF8(value.OneLine())
+}
+
+func partExtra(part wire.Raw) wire.Object {
+	var extra wire.Object
+	for _, name := range []string{"annotations", "logprobs"} {
+		if value := part.Get(name); value.Kind() == '[' && !value.Blank() {
+			extra = append(extra, wire.Field(name, value))
+		}
+	}
+	return kept(extra)
+}
+
+// kept makes fields safe to hold and to send: copied out of their event, on one
+// line, and each name once.
+func kept(fields wire.Object) wire.Object {
+	var o wire.Object
+	for _, m := range fields {
+		if m.Name = string(wire.ValidUTF8([]byte(m.Name))); o.Get(m.Name) == nil {
+			o = append(o, wire.Field(m.Name, bytes.Clone(m.Value.OneLine())))
+		}
+	}
+	return o
+}
+
+// text returns all of the snapshot's texts, joined.
+func (s *snapshot) text() []byte {
+	var all []byte
+	for _, c := range s.claims {
+		all = append(all, c.text...)
+	}
+	return all
+}

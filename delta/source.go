@@ -1,0 +1,274 @@
+package delta
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// overhead is what a source or a text counts towards the output bound, so that
+// empty ones are bounded too.
+const overhead = 256
+
+// A source is all that the upstream has said of one of its items. The client
+// sees it as one item, or as several if its text goes on after it was closed.
+type source struct {
+	*notes
+	kind, id, callID, name string
+	index                  int
+	alias                  string // the item_id that its other events last used
+
+	texts  []*text
+	byPart map[partKey]*text
+	opaque []wire.Raw
+	fields wire.Object
+
+	announced bool    // the upstream sent its added
+	streamed  bool    // or a delta
+	done      bool    // or its done
+	cut       bool    // or said that it is incomplete
+	listed    bool    // or has it in the terminal event
+	hollow    bool    // it is a done call, whose arguments may yet turn up
+	twin      *source // a finished source with the same ids, which this one may only repeat
+
+	raised   *snapshot // the call as the client offered it
+	standsIn bool      // it is a function call, raised to another type
+
+	queued, ready bool
+	shown         bool
+	changed       int // the first text that may have something unsent
+}
+
+type partKey struct {
+	channel *channel
+	index   int
+}
+
+func (src *source) isText() bool { return src.kind == wire.Message || src.kind == wire.Reasoning }
+
+// isTool reports whether it is a call whose input we stream.
+func (src *source) isTool() bool { return src.kind == wire.FunctionCall || src.kind == wire.CustomCall }
+
+// isCall reports whether the client may run it. Unknown items count, to be safe.
+func (src *source) isCall() bool { return !src.isText() && hostedProgress[src.kind] == nil }
+
+// take learns from an event, and returns the text that it is about, if any.
+func (src *source) take(e *event) *text {
+	if src.isCall() && src.done && !src.hollow && e.item == nil {
+		src.repairs |= wire.RepeatedEvent
+		return nil
+	}
+	src.callID, src.name = cmp.Or(src.callID, e.callID), cmp.Or(src.name, e.function)
+	if e.item != nil {
+		src.takeItem(e)
+		return nil
+	}
+	t := src.textFor(e)
+	if e.extra != nil {
+		src.setExtra(t, e.extra)
+	}
+	switch e.verb {
+	case textDelta:
+		src.streamed = true
+		t.hear(e.text, src.notes)
+		if e.logprobs.Kind() == '[' && !e.logprobs.Blank() {
+			t.logprobs = bytes.Clone(wire.ValidUTF8(e.logprobs.OneLine()))
+		}
+	case partAdded:
+		t.announced = true
+		src.prefill(t, textOf(e.text))
+	default:
+		t.closed = true
+		t.claim(textOf(e.text), src.notes)
+	}
+	if !src.announced {
+		src.repairs |= wire.MissingAdded
+	}
+	return t
+}
+
+// prefill takes the text of an added event, which is empty if all is well.
+func (src *source) prefill(t *text, text []byte) {
+	if len(text) > 0 && bytes.HasPrefix(text, t.body) {
+		t.claim(text, src.notes)
+	}
+}
+
+func (src *source) takeItem(e *event) {
+	if e.verb == itemAdded && src.announced || e.verb == itemDone && src.done {
+		src.repairs |= wire.RepeatedEvent
+	}
+	if !src.announced && e.verb != itemAdded {
+		src.repairs |= wire.MissingAdded
+	}
+	src.takeFields(e)
+	if src.isCall() && src.shown && src.done && !src.hollow {
+		return
+	}
+	src.reconcile(e.item.claims, e.verb != itemAdded)
+	if e.verb == itemAdded {
+		src.announced = true
+		return
+	}
+	src.cut = src.cut || e.item.status == wire.Incomplete
+	if e.verb == itemDone {
+		src.done = true
+		src.hollow = src.isTool() && (isPlaceholder(src.text()) || src.kind == wire.FunctionCall && !wire.Valid(src.text()))
+	}
+}
+
+// takeFields lets later word win until the item is done; after that it only fills gaps.
+func (src *source) takeFields(e *event) {
+	if e.id != "" && (!src.done || src.id == "") {
+		src.id = e.id
+	}
+	for _, m := range e.item.fields {
+		old := src.fields.Get(m.Name)
+		if old.Blank() && len(src.fields) < wire.MaxMembers || !src.done && !m.Value.Blank() && old != nil {
+			src.fields = src.fields.With(m)
+			src.size += int64(len(m.Name) + len(m.Value) - len(old))
+		}
+	}
+	if src.opaque == nil {
+		src.opaque = e.item.opaque
+		src.size += int64(len(wire.Array(src.opaque...)))
+	}
+}
+
+func (src *source) setExtra(t *text, extra wire.Object) {
+	src.size -= int64(len(t.extra.Raw()))
+	t.extra = t.extra.With(extra...)
+	src.size += int64(len(t.extra.Raw()))
+}
+
+// textFor finds the text that an event is about. An event with no index, or
+// with one that no event has used, may still mean the latest of its channel.
+func (src *source) textFor(e *event) *text {
+	key, latest := partKey{e.channel, e.part}, partKey{e.channel, -1}
+	t := src.byPart[key]
+	if t == nil && (e.channel.list == "" || src.byPart[latest] != nil && !src.byPart[latest].indexed) {
+		t = src.byPart[latest]
+	}
+	if t == nil || e.verb == partAdded && t.announced && t.closed && e.channel.list != "" {
+		t = src.newText(e.channel)
+	}
+	if e.part >= 0 && e.channel.list != "" && src.byPart[key] != t {
+		src.byPart[key], t.indexed = t, true
+	}
+	src.changed = min(src.changed, t.position)
+	return t
+}
+
+func (src *source) newText(ch *channel) *text {
+	if src.byPart == nil {
+		src.byPart = map[partKey]*text{}
+	}
+	t := &text{channel: ch, position: len(src.texts)}
+	src.texts, src.byPart[partKey{ch, -1}] = append(src.texts, t), t
+	src.size += overhead
+	return t
+}
+
+// reconcile sets the texts of a whole item against those that we have. The nth
+// of a channel is the nth, unless that does not fit and they are the same words
+// cut in other places.
+func (src *source) reconcile(claims []claim, final bool) {
+	unpaired := map[*channel][]*text{}
+	for _, t := range src.texts {
+		unpaired[t.channel] = append(unpaired[t.channel], t)
+	}
+	pairs, fitting := make([]*text, len(claims)), 0
+	for i, c := range claims {
+		if rest := unpaired[c.channel]; len(rest) > 0 {
+			pairs[i], unpaired[c.channel] = rest[0], rest[1:]
+			if bytes.HasPrefix(bytes.TrimSpace(c.text), bytes.TrimSpace(rest[0].body)) {
+				fitting++
+			}
+		}
+	}
+	src.changed = 0
+	simple := len(claims) == 1 && len(src.texts) == 1 && pairs[0] != nil
+	if fitting < len(src.texts) && !simple && src.recut(claims) {
+		return
+	}
+	for i, c := range claims {
+		if pairs[i] == nil {
+			pairs[i] = src.newText(c.channel)
+		}
+		src.setExtra(pairs[i], c.extra)
+		if final {
+			pairs[i].claim(c.text, src.notes)
+		} else {
+			src.prefill(pairs[i], c.text)
+		}
+	}
+}
+
+// recut compares all the words, whatever parts they are in. If they agree it
+// takes what is new at the end, and reports true.
+func (src *source) recut(claims []claim) bool {
+	var have []byte
+	for _, t := range src.texts {
+		have = append(have, squeeze(t.body)...)
+	}
+	said := squeeze((&snapshot{claims: claims}).text())
+	if len(have) == 0 || !related(have, said) {
+		return false
+	}
+	for _, t := range src.texts {
+		t.final = nil
+	}
+	left := len(have)
+	for _, c := range claims {
+		switch words := len(squeeze(c.text)); {
+		case words <= left:
+			left -= words
+		case left > 0:
+			src.texts[len(src.texts)-1].extend(after(c.text, left), src.notes)
+			left = 0
+		default:
+			src.newText(c.channel).claim(c.text, src.notes)
+		}
+	}
+	return true
+}
+
+// text returns all of the source's texts, joined.
+func (src *source) text() []byte {
+	if len(src.texts) == 1 {
+		return src.texts[0].value()
+	}
+	var all []byte
+	for _, t := range src.texts {
+		all = append(all, t.value()...)
+	}
+	return all
+}
+
+// unsent reports whether it has text that the client has not had.
+func (src *source) unsent() bool {
+	return slices.ContainsFunc(src.texts[src.changed:], func(t *text) bool { return t.sent < len(t.body) })
+}
+
+// unheard reports whether it has text that no delta has brought.
+func (src *source) unheard() bool {
+	return slices.ContainsFunc(src.texts, func(t *text) bool { return t.heard < len(t.body) })
+}
+
+// whole reports whether a call can be run. vouched means that the upstream has
+// called the response complete.
+func (src *source) whole(vouched bool) bool {
+	switch {
+	case src.cut || src.isTool() && src.name == "":
+		return false
+	case src.kind != wire.FunctionCall:
+		return src.done || vouched || len(src.texts) > 0 && src.texts[0].closed
+	case len(bytes.TrimSpace(src.text())) == 0:
+		return vouched
+	}
+	// Arguments that are not JSON are the model's own mistake if the upstream
+	// stands by both the call and the response. The client will tell it so.
+	return wire.Valid(src.text()) || src.done && vouched
+}

@@ -1,0 +1,196 @@
+// Package delta turns whatever an upstream streams into a well-formed Responses
+// stream, in which every text arrives as deltas. It is a pure state machine,
+// with no I/O, clock or goroutine.
+//
+// It never patches an event. It works in three steps:
+//
+//   - It reads each event for what it says (event.go), and finds the upstream
+//     item that it is about (match.go).
+//   - It gathers what is known of that item (source.go) and its texts (text.go).
+//   - It decides whose turn it is (schedule.go), and writes new events (emit.go).
+//
+// end.go has the ways in which a stream ends.
+package delta
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// Options configure a [Stream]. The zero value works.
+type Options struct {
+	// Response is a JSON object, on one line, with the response's fields that do
+	// not depend on the answer: its id, model, settings and so on. Empty means
+	// a minimal one.
+	Response []byte
+
+	// Queued makes response.created say "queued", as for a background response.
+	Queued bool
+
+	// ItemID names the item at an output index. Nil numbers them: item_0, item_1.
+	ItemID func(itemType string, index int) string
+
+	// Raise, if set, is given a function call item and returns the item that
+	// the client should see. It is first asked without the arguments; if that
+	// changes the item's type, it is asked again when the call is whole.
+	Raise func(call []byte) []byte
+
+	// RefusalAsText sends refusals as ordinary text.
+	RefusalAsText bool
+
+	// MaxOutput is the number of bytes of output at which the response fails.
+	// Zero means no bound.
+	MaxOutput int64
+}
+
+// Stream repairs one response. Feed it with [Stream.Push] until it is
+// [Stream.Done], or end it in another way; then send [Stream.Terminal].
+//
+// The events that a method returns are JSON objects on one line, and are valid
+// until the next call. A Stream is not safe for concurrent use.
+type Stream struct {
+	opts Options
+	notes
+
+	// What the upstream has said.
+	items    matcher
+	previous []byte // the last numbered event, to notice it coming twice
+	numbered int    // the highest sequence_number so far
+	heard    bool   // it has sent a Responses event
+	torn     bool   // an event was damaged, and no whole item has made up for it
+
+	// Whose turn it is.
+	open  *item
+	queue []*source
+	ready int // how many in the queue have something to show
+
+	// What the client has been told.
+	finished []*item
+	callIDs  map[string]bool
+	sequence int
+	buf      []byte
+	out      [][]byte
+	outcome  wire.Outcome // has a status once the stream is done
+}
+
+// notes is what every part of a stream reports to.
+type notes struct {
+	repairs wire.Repair
+	size    int64 // bytes of output held
+}
+
+// New returns a Stream for one response.
+func New(o Options) *Stream {
+	if len(o.Response) == 0 {
+		o.Response = []byte(`{"id":"resp_0","object":"response"}`)
+	}
+	if o.ItemID == nil {
+		o.ItemID = func(_ string, index int) string { return fmt.Sprint("item_", index) }
+	}
+	s := &Stream{opts: o, numbered: -1, callIDs: map[string]bool{}}
+	s.items = newMatcher(&s.notes)
+	return s
+}
+
+// Push takes upstream events, each the data of one SSE event, and returns the
+// events that can be sent now. It never returns the terminal event, so that the
+// caller can save the response first. With no events it only starts the stream.
+func (s *Stream) Push(events ...[]byte) [][]byte {
+	s.begin()
+	for _, data := range events {
+		if s.Done() {
+			break
+		}
+		s.push(bytes.TrimSpace(data))
+	}
+	return s.out
+}
+
+// Keepalive returns an event that keeps a client waiting through silence.
+func (s *Stream) Keepalive() [][]byte {
+	s.begin()
+	s.emit("keepalive")
+	return s.out
+}
+
+// Done reports whether the response has ended, and only its terminal event is left.
+func (s *Stream) Done() bool { return s.outcome.Status != "" }
+
+func (s *Stream) push(data []byte) {
+	e := readEvent(data)
+	if s.isRepeat(&e, data) {
+		s.repairs |= wire.RepeatedEvent
+		return
+	}
+	s.repairs |= e.repairs
+	if !s.heard && e.verb != stray && e.verb != damaged && e.verb != sentinel {
+		s.heard = true
+		if e.verb != lifecycle {
+			s.repairs |= wire.MissingStart
+		}
+	}
+	switch e.verb {
+	case stray, lifecycle:
+	case damaged:
+		s.torn = true
+	case sentinel:
+		s.endWithoutTerminal(true)
+	case failure:
+		s.failAsUpstream(data)
+	case terminal:
+		s.endAsUpstream(&e, data)
+	default:
+		s.take(&e)
+	}
+	if s.opts.MaxOutput > 0 && s.size > s.opts.MaxOutput {
+		s.Fail("response_too_large", fmt.Sprintf("The response passed the limit of %d bytes (--max-request-size).", s.opts.MaxOutput))
+	}
+}
+
+// isRepeat notices a numbered event that comes twice. Equal deltas can be
+// honest, so an upstream whose numbers have never risen is not judged.
+func (s *Stream) isRepeat(e *event, data []byte) bool {
+	const worthKeeping = 4 << 10
+	if e.sequence > s.numbered && s.numbered >= 0 && len(data) <= worthKeeping {
+		s.previous = append(s.previous[:0], data...)
+	} else if bytes.Equal(data, s.previous) && len(data) > 0 {
+		return true
+	} else {
+		s.previous = s.previous[:0]
+	}
+	s.numbered = max(s.numbered, e.sequence)
+	return false
+}
+
+// take handles an event about one item.
+func (s *Stream) take(e *event) {
+	if e.verb == progress || s.streamsOpenCallAsAnother(e) {
+		s.relay(e)
+		return
+	}
+	src := s.items.sourceOf(e)
+	t := src.take(e)
+	if e.verb == itemDone {
+		s.torn = false
+	}
+	var speaker *source
+	if e.verb == textDelta {
+		speaker = src
+	}
+	if speaker != nil && t != nil && t.part != nil {
+		s.emitDelta(t.part, t.heard) // nearly every event ends here
+		return
+	}
+	s.enqueue(src)
+	s.advance(speaker)
+}
+
+// streamsOpenCallAsAnother reports whether e streams a known call under the
+// event names of another kind of call. The item's own done has the whole.
+func (s *Stream) streamsOpenCallAsAnother(e *event) bool {
+	last := s.items.latest
+	return e.channel != nil && e.channel.list == "" && e.id != "" &&
+		last != nil && last.isCall() && !last.done && last.kind != e.kind && last.id == e.id
+}
