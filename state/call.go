@@ -1,0 +1,71 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/state/internal/kv"
+)
+
+const (
+	callTimeout    = 2 * time.Second
+	bytesPerSecond = 8 << 20 // a call gets more time for a large record
+	restTime       = time.Second
+)
+
+// keyOf returns the key of a tree or a conversation. The braces put it, and the
+// keys made from it, in one cluster slot.
+func keyOf(tenant string, id wire.ID) string {
+	return "statefuld:1:{" + url.QueryEscape(tenant) + ":" + string(id.Class) + id.Tree + "}"
+}
+
+// call bounds one call to the back end that moves about size bytes, and keeps
+// track of whether the back end is there.
+func (s *Store) call(ctx context.Context, size int64, do func(context.Context) error) error {
+	bounded, cancel := context.WithTimeout(ctx, callTimeout+time.Duration(size)*(time.Second/bytesPerSecond))
+	defer cancel()
+	err := do(bounded)
+	switch {
+	case err == nil || conflictOf(err) != "":
+		if s.failedAt.Swap(0) != 0 {
+			s.opts.Logger.Info("the store answers again")
+		}
+		return err
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	}
+	if s.failedAt.Swap(time.Now().UnixNano()) == 0 {
+		s.opts.Logger.Warn("the store is unavailable", "error", err)
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}
+
+// resting reports whether a call has just failed. Turns that can do without the
+// store then skip it, so that each does not wait for its own timeout.
+func (s *Store) resting() bool {
+	return time.Since(time.Unix(0, s.failedAt.Load())) < restTime
+}
+
+func (s *Store) get(ctx context.Context, key string, size int64, fields ...string) (values [][]byte, err error) {
+	err = s.call(ctx, size, func(ctx context.Context) error {
+		values, err = s.backend.Get(ctx, key, fields...)
+		return err
+	})
+	return values, err
+}
+
+func (s *Store) apply(ctx context.Context, key string, c kv.Change) error {
+	return s.call(ctx, c.Size(), func(ctx context.Context) error { return s.backend.Apply(ctx, key, c) })
+}
+
+// conflictOf returns the field whose guard failed, or "" for any other outcome.
+func conflictOf(err error) string {
+	if conflict, ok := errors.AsType[*kv.Conflict](err); ok {
+		return conflict.Field
+	}
+	return ""
+}

@@ -1,0 +1,151 @@
+package state
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// Keep says how long a response is kept.
+type Keep int
+
+const (
+	// KeepStored is store:true. The response is in the store when Commit returns.
+	KeepStored Keep = iota
+	// KeepTransient is store:false on a connection. The response can be a parent
+	// for a while, but cannot be retrieved, and is never written to a file.
+	KeepTransient
+	// KeepNothing is for a response that will never be a parent.
+	KeepNothing
+)
+
+// Turn says what a new response follows, and how it is kept.
+type Turn struct {
+	Tenant string // nobody else can reach the response
+	Keep   Keep
+
+	// At most one of these: the id of an earlier response, or of a conversation.
+	Parent, Conversation string
+
+	Session *Session // the connection that asks, if any
+	Lane    string
+}
+
+// A Draft is a response that is being made. Close it when it is done with,
+// committed or not. Its methods are for one goroutine.
+type Draft struct {
+	store *Store
+	turn  Turn
+	id    wire.ID
+
+	context  []Item
+	cached   bool
+	parent   *node  // in the same tree; nil if the record must hold its whole context
+	settings string // the digest of settings that the tree is known to have
+
+	conversation *lockedConversation
+	run          *run
+	committed    bool
+}
+
+// A tree is left for a new one when it holds far more than the context in use,
+// so that abandoned branches can expire.
+const treeAllowance, treeFactor = 16 << 20, 4
+
+// Begin loads the context of a new response and mints its id.
+func (s *Store) Begin(ctx context.Context, t Turn) (*Draft, error) {
+	d := &Draft{store: s, turn: t, id: wire.NewID(s.classOf(t.Keep)), cached: true}
+	var err error
+	switch {
+	case t.Conversation != "":
+		err = d.followConversation(ctx)
+	case t.Parent != "":
+		err = d.followParent(ctx)
+	case t.Keep == KeepStored && s.failedAt.Load() != 0:
+		err = s.Ping(ctx) // rather now than after the model has been paid
+	}
+	if err != nil {
+		d.release()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (s *Store) classOf(k Keep) wire.Class {
+	switch {
+	case k == KeepStored:
+		return wire.Stored
+	case k == KeepTransient && s.shared && !s.opts.SessionOnly:
+		return wire.Transient
+	}
+	return wire.Unstored
+}
+
+// ID returns the response's id.
+func (d *Draft) ID() string { return d.id.String() }
+
+// Context returns the items that come before the turn's input. Do not change it.
+func (d *Draft) Context() []Item { return d.context }
+
+// Cached reports whether all of the context was in memory.
+func (d *Draft) Cached() bool { return d.cached }
+
+// cacheKey is the store's key, narrowed to the session where that is all who may know.
+func (d *Draft) cacheKey(id wire.ID) string {
+	key := keyOf(d.turn.Tenant, id)
+	if id.Class == wire.Unstored && d.store.opts.SessionOnly && d.turn.Session != nil {
+		return key + d.turn.Session.id
+	}
+	return key
+}
+
+func (d *Draft) followParent(ctx context.Context) error {
+	id, ok := wire.ParseID(d.turn.Parent)
+	if !ok || id.Class == wire.Conversation {
+		return ErrNotFound
+	}
+	var parent *node
+	var treeSize int64
+	if id.Class != wire.Stored { // a stored one may have been deleted at another replica
+		parent, treeSize = d.store.cache.get(d.cacheKey(id), id.Node)
+	}
+	if parent == nil && id.Class == wire.Unstored {
+		return ErrNotFound
+	}
+	if parent == nil {
+		f, err := d.store.readHead(ctx, d.turn.Tenant, id)
+		if err != nil {
+			return err
+		}
+		if f.Status != Finished {
+			return fmt.Errorf("%w: it is %s", ErrNotFound, f.Status)
+		}
+		if parent, d.cached, err = d.store.loadResponse(ctx, f); err != nil {
+			return err
+		}
+		treeSize, d.settings = f.treeSize, f.Settings
+	}
+	d.context = parent.context()
+	if id.Class == d.id.Class && treeSize <= treeAllowance+treeFactor*parent.size {
+		d.id, d.parent = id.Sibling(), parent
+	}
+	return nil
+}
+
+// Close ends the draft. It may be called more than once.
+func (d *Draft) Close() {
+	if id, ok := wire.ParseID(d.turn.Parent); ok && id.Class == wire.Unstored && d.store.opts.SessionOnly && !d.committed {
+		d.store.cache.hide(d.cacheKey(id), id.Node)
+	}
+	d.release()
+}
+
+func (d *Draft) release() {
+	if d.run != nil {
+		d.run.stop()
+	}
+	if d.conversation != nil {
+		d.conversation.lease.release()
+	}
+}

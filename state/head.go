@@ -1,0 +1,78 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/state/internal/kv"
+)
+
+// The fields of a tree's hash, besides its records.
+const (
+	headPrefix     = "h:" // and a node
+	settingsPrefix = "s:" // and a digest
+	liveField      = "live"
+	sizeField      = "size"
+)
+
+func recordField(node string) string { return kv.RecordPrefix + node }
+
+// A head makes a record a response. Deleting the response removes the head, and
+// leaves the record to its descendants.
+type head struct {
+	Version  int      `json:"v"`
+	Status   Status   `json:"status,omitzero"`
+	Record   string   `json:"record"`          // the node whose record ends its context
+	Size     int64    `json:"size"`            // of that context
+	Logged   bool     `json:"logged,omitzero"` // it ran in the background, and may have a log
+	Settings string   `json:"settings,omitzero"`
+	Response wire.Raw `json:"response,omitzero"`
+}
+
+// A found is a response's head, with where it is and what came with it.
+type found struct {
+	head
+	id       wire.ID
+	key      string
+	stored   []byte // the head as it is stored, for guards
+	treeSize int64
+}
+
+func (f *found) field() string { return headPrefix + f.id.Node }
+
+func (f *found) unchanged() kv.Guard { return kv.Equal(f.field(), f.stored) }
+
+func (s *Store) readHead(ctx context.Context, tenant string, id wire.ID) (*found, error) {
+	f := &found{id: id, key: keyOf(tenant, id)}
+	values, err := s.get(ctx, f.key, 0, f.field(), sizeField)
+	if err != nil {
+		return nil, err
+	}
+	f.stored = values[0]
+	f.treeSize, _ = strconv.ParseInt(string(values[1]), 10, 64) // it only tunes when a tree is left
+	return f, decodeHead(f.stored, &f.head)
+}
+
+// decodeHead reads the head of a response or of a conversation.
+func decodeHead(stored wire.Raw, into any) error {
+	if stored == nil {
+		return ErrNotFound
+	}
+	if version := stored.Get("v").Count(); version != formatVersion {
+		return unknownVersion(version)
+	}
+	if wire.Unmarshal(stored, into) != nil {
+		return fmt.Errorf("%w: a head is damaged", ErrUnavailable)
+	}
+	return nil
+}
+
+// replaceHead writes h in place of the head that f saw, if it is still there.
+func (s *Store) replaceHead(ctx context.Context, f *found, h head) error {
+	return s.apply(ctx, f.key, kv.Change{
+		If:  []kv.Guard{f.unchanged()},
+		Set: []kv.Pair{{Field: f.field(), Value: wire.Marshal(h)}},
+	})
+}

@@ -1,0 +1,101 @@
+// Package kv is the little that state asks of a back end: expiring hashes,
+// changed atomically and on condition. Memory, a bbolt file and Redis each
+// provide it, and hold the same bytes.
+package kv
+
+import (
+	"context"
+	"time"
+)
+
+// A Backend holds hashes. It is safe for concurrent use. Values are never empty,
+// and nobody changes one after handing it over.
+type Backend interface {
+	// Get returns the values of fields, nil where there is none.
+	Get(ctx context.Context, key string, fields ...string) ([][]byte, error)
+
+	// Walk returns the record of a node, then that of its parent, and so on. It
+	// stops at a root, at a missing record, at limit records, or past WalkBytes.
+	Walk(ctx context.Context, key, node string, limit int) ([][]byte, error)
+
+	// Apply makes a whole change, or none of it and returns a *Conflict. A lost
+	// reply can make a back end repeat the change, so it must be guarded or harmless.
+	Apply(ctx context.Context, key string, c Change) error
+
+	// Sweep frees what has expired.
+	Sweep(ctx context.Context) error
+
+	Ping(ctx context.Context) error
+	Close() error
+}
+
+// What Walk knows of records. walk.lua knows the same.
+const (
+	// RecordPrefix and a node make the field of its record.
+	RecordPrefix = "r:"
+	// A record's bytes from LinkStart to LinkEnd name its parent, or are NoLink.
+	LinkStart, LinkEnd = 1, 17
+	NoLink             = "----------------"
+	// WalkBytes keeps one call from holding up the back end.
+	WalkBytes = 4 << 20
+)
+
+// A Change is applied to one hash, in the order of its fields.
+type Change struct {
+	If     []Guard
+	Set    []Pair
+	Delete []string
+	Add    []Counter     // the hash is dropped when one is lowered to zero
+	TTL    time.Duration // the hash's new life; zero leaves it as it is
+	Drop   bool
+}
+
+// Size is the number of bytes that the change writes.
+func (c Change) Size() (n int64) {
+	for _, p := range c.Set {
+		n += int64(len(p.Field) + len(p.Value))
+	}
+	return n
+}
+
+// Pair is a field and its value.
+type Pair struct {
+	Field string
+	Value []byte
+}
+
+// Counter is an amount to add to a field that holds a decimal number.
+type Counter struct {
+	Field string
+	N     int64
+}
+
+// A Guard is a condition on one field.
+type Guard struct {
+	Field string
+	test  string // as apply.lua reads it: "+", "-", or "=" and a value
+}
+
+// Present holds if the field exists.
+func Present(field string) Guard { return Guard{field, "+"} }
+
+// Absent holds if the field does not exist.
+func Absent(field string) Guard { return Guard{field, "-"} }
+
+// Equal holds if the field has this value.
+func Equal(field string, value []byte) Guard { return Guard{field, "=" + string(value)} }
+
+func (g Guard) holds(value []byte) bool {
+	switch g.test {
+	case "+":
+		return value != nil
+	case "-":
+		return value == nil
+	}
+	return g.test[1:] == string(value)
+}
+
+// Conflict names the first guard that did not hold.
+type Conflict struct{ Field string }
+
+func (c *Conflict) Error() string { return "the field " + c.Field + " is not as expected" }

@@ -1,0 +1,138 @@
+// Package state keeps chains of items, so that a turn can name its parent in
+// place of sending its context again. The context that it returns is exact, or
+// it returns an error.
+//
+// A turn is a [Draft]: [Store.Begin] loads its context and mints its id, and
+// [Draft.Commit] saves it. Memory, a file and Redis all hold the same bytes,
+// which docs/storage.md describes.
+package state
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/statefuld/statefuld/state/internal/kv"
+)
+
+var (
+	// ErrNotFound is for what is unknown, expired, deleted or another tenant's,
+	// and for a chain with a hole.
+	ErrNotFound = errors.New("not found")
+	// ErrUnavailable is for a store that cannot be reached, written or understood.
+	// It says nothing of whether the thing asked for exists.
+	ErrUnavailable = errors.New("the store is unavailable")
+	// ErrLocked is for a conversation on which another turn is running.
+	ErrLocked = errors.New("the conversation is locked")
+	// ErrTooLarge is for a conversation that would outgrow [Options.MaxConversationSize].
+	ErrTooLarge = errors.New("the conversation is too large")
+)
+
+// Options configure a [Store]. The zero value of a field means its default.
+type Options struct {
+	// Retention is the life of a tree of [KeepStored] responses after its last
+	// turn, on any branch. The default is 30 days.
+	Retention time.Duration
+	// TransientRetention is the same for [KeepTransient]. The default is an hour.
+	TransientRetention time.Duration
+	// SessionOnly keeps [KeepTransient] responses in memory, for their [Session]
+	// alone, and lets a failed turn take its parent with it.
+	SessionOnly bool
+	// CacheSize bounds the bytes of context held in memory. The default is 256 MiB.
+	CacheSize int64
+	// MaxConversationSize bounds the bytes in a conversation. The default is 128 MiB.
+	MaxConversationSize int64
+	// Logger is told when the store goes away and comes back. The default is silent.
+	Logger *slog.Logger
+}
+
+// Item is one input or output item. Its bytes are shared, and must never be changed.
+type Item struct {
+	JSON       []byte // as the client saw it
+	UpstreamID string // the id that the upstream knows it by, if any
+}
+
+// Store holds responses and conversations. It is safe for concurrent use.
+type Store struct {
+	opts    Options
+	backend kv.Backend
+	shared  bool // other processes can use the back end
+	cache   *cache
+
+	failedAt atomic.Int64 // in Unix nanoseconds; zero once a call has worked
+
+	stopSweeping context.CancelFunc
+	sweeper      sync.WaitGroup
+}
+
+const memoryStoreLimit = 1 << 30
+
+// Open opens the store that url names: "memory", a Redis URL, or the path of a
+// file. A Redis that cannot be reached yet is no error; one that refuses us is.
+func Open(ctx context.Context, url string, o Options) (*Store, error) {
+	o.Retention = cmp.Or(o.Retention, 720*time.Hour)
+	o.TransientRetention = cmp.Or(o.TransientRetention, time.Hour)
+	o.CacheSize = cmp.Or(o.CacheSize, 256<<20)
+	o.MaxConversationSize = cmp.Or(o.MaxConversationSize, 128<<20)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+
+	s := &Store{opts: o, cache: newCache(o.CacheSize), shared: strings.Contains(url, "://")}
+	var err error
+	switch {
+	case url == "memory":
+		s.backend = kv.NewMemory(memoryStoreLimit)
+	case s.shared:
+		s.backend, err = kv.OpenRedis(url)
+	default:
+		s.backend, err = kv.OpenFile(url)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Ping(ctx); kv.Misconfigured(err) {
+		return nil, errors.Join(err, s.backend.Close())
+	}
+	sweeping, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s.stopSweeping = stop
+	s.sweeper.Go(func() { s.sweep(sweeping) })
+	return s, nil
+}
+
+// Ping reports whether the store can be reached.
+func (s *Store) Ping(ctx context.Context) error { return s.call(ctx, 0, s.backend.Ping) }
+
+// Close releases the store. Finish every [Draft] first.
+func (s *Store) Close() error {
+	s.stopSweeping()
+	s.sweeper.Wait()
+	return s.backend.Close()
+}
+
+func (s *Store) sweep(ctx context.Context) {
+	interval := max(min(s.opts.Retention, s.opts.TransientRetention, time.Minute), 100*time.Millisecond)
+	every(ctx, interval, func() {
+		s.cache.sweep()
+		if err := s.backend.Sweep(ctx); err != nil {
+			s.opts.Logger.Warn("cannot free expired responses", "error", err)
+		}
+	})
+}
+
+// every calls do at each interval until ctx ends.
+func every(ctx context.Context, interval time.Duration, do func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			do()
+		}
+	}
+}
