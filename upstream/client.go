@@ -1,0 +1,142 @@
+// Package upstream makes one stateless model call: it sends a whole context to a
+// Responses or Chat Completions endpoint, and reads back Responses events. It
+// never repeats a call.
+package upstream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/statefuld/statefuld/upstream/internal/lower"
+)
+
+// Options configure a [Client]. The zero value of a field means its default.
+type Options struct {
+	// Chat says that the upstream speaks Chat Completions, and not Responses.
+	Chat bool
+	// Profile names what the upstream accepts. The default, "auto", goes by its host.
+	Profile string
+	// PassFields and DropFields amend the profile. Each is the name of a
+	// request's field, or "object.member".
+	PassFields, DropFields []string
+
+	// Key is sent as a bearer token. Without it, the client's own key is passed on.
+	Key string
+	// Header is added to every request.
+	Header http.Header
+
+	// IdleTimeout is the silence after which a call fails. The default is 10 minutes.
+	IdleTimeout time.Duration
+	// MaxEventSize bounds one event from the upstream. The default is 128 MiB.
+	MaxEventSize int64
+	// CacheSize bounds the bytes of context that are kept ready to send again.
+	// The default is 64 MiB.
+	CacheSize int64
+	// Logger is told once of each kind of thing that cannot be sent. The default is silent.
+	Logger *slog.Logger
+}
+
+// ErrProfile is wrapped by the error of [New] for a profile that does not exist
+// or does not suit the API.
+var ErrProfile = errors.New("no such profile")
+
+// Client calls one upstream. It is safe for concurrent use.
+type Client struct {
+	opts    Options
+	base    *url.URL
+	http    *http.Client
+	lowerer *lower.Lowerer
+	secrets *strings.Replacer
+
+	mu      sync.Mutex
+	dropped map[string]bool // what has been logged
+
+	drains sync.WaitGroup
+}
+
+// New returns a client for the upstream at a base URL. A trailing slash, or a
+// pasted /responses or /chat/completions, makes no difference; a query is kept.
+func New(baseURL string, o Options) (*Client, error) {
+	base, err := parseBase(baseURL)
+	if err != nil {
+		return nil, err
+	}
+	profile, err := lower.Choose(cmp.Or(o.Profile, "auto"), base.Hostname(), o.Chat)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrProfile, err)
+	}
+	o.IdleTimeout = cmp.Or(o.IdleTimeout, 10*time.Minute)
+	o.MaxEventSize = min(cmp.Or(o.MaxEventSize, 128<<20), math.MaxInt32)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+
+	c := &Client{opts: o, base: base, http: newHTTPClient(), secrets: newScrubber(base, o), dropped: map[string]bool{}}
+	c.lowerer = lower.New(lower.Config{
+		Profile: profile, Chat: o.Chat, Pass: slices.Clone(o.PassFields), Drop: slices.Clone(o.DropFields),
+		CacheSize: cmp.Or(o.CacheSize, 64<<20), Dropped: c.logDropped,
+	})
+	return c, nil
+}
+
+// parseBase never quotes the URL in an error, since it may hold a key.
+func parseBase(raw string) (*url.URL, error) {
+	u, err := url.Parse(strings.TrimSpace(raw))
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		return nil, errors.New("not an http or https URL, such as https://api.deepseek.com")
+	}
+	path := strings.TrimRight(u.EscapedPath(), "/")
+	path = strings.TrimRight(strings.TrimSuffix(strings.TrimSuffix(path, "/responses"), "/chat/completions"), "/")
+	u.Path, u.RawPath, u.Fragment = "/", "", ""
+	return u.JoinPath(path), nil
+}
+
+func newHTTPClient() *http.Client {
+	return &http.Client{
+		Transport: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         dial,
+			TLSHandshakeTimeout: 15 * time.Second,
+			ForceAttemptHTTP2:   true,
+			HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
+			MaxIdleConnsPerHost: 256,
+			IdleConnTimeout:     90 * time.Second,
+			DisableCompression:  true, // a compressing gateway holds deltas back
+		},
+		// A redirect would turn the POST into a GET, or take the key elsewhere.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	return (&net.Dialer{Timeout: 15 * time.Second}).DialContext(ctx, network, address)
+}
+
+// Profile returns the name of the profile in use.
+func (c *Client) Profile() string { return c.lowerer.Profile.Name }
+
+// Close releases the client's connections. Close every [Stream] first.
+func (c *Client) Close() {
+	c.drains.Wait()
+	c.http.CloseIdleConnections()
+}
+
+func (c *Client) logDropped(what string) {
+	const maxKinds, maxName = 512, 100 // clients choose the names
+	what = strings.ToValidUTF8(what[:min(len(what), maxName)], "")
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.dropped[what] && len(c.dropped) < maxKinds {
+		c.dropped[strings.Clone(what)] = true
+		c.opts.Logger.Info("left out of requests from now on", "what", what, "profile", c.Profile())
+	}
+}

@@ -1,0 +1,123 @@
+package upstream
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/sse"
+)
+
+const maxRefusal = 256 << 10
+
+// refusal reads a reply that is not a success.
+func (c *Client) refusal(x *exchange) *wire.Error {
+	status := x.reply.StatusCode
+	if status < http.StatusBadRequest {
+		to, _, _ := strings.Cut(x.reply.Header.Get("Location"), "?")
+		return wire.Errorf(http.StatusBadGateway, wire.CodeUpstream, "The upstream answered %d and points to %q. Check --upstream.", status, c.Scrub(to))
+	}
+	x.patience = min(x.patience, 5*time.Second)
+	body, _ := io.ReadAll(io.LimitReader(x, maxRefusal)) // the status stands, with as many words as came
+	if data, framed := bytes.CutPrefix(bytes.TrimSpace(body), []byte("data:")); framed {
+		body, _, _ = bytes.Cut(data, []byte("\n"))
+	}
+	e := wire.ReadRefusal(status, body)
+	e.Message, e.Code, e.Param = c.Scrub(e.Message), c.Scrub(e.Code), c.Scrub(e.Param)
+	e.RetryAfter = x.reply.Header.Get("Retry-After")
+	return e
+}
+
+var (
+	aboutModel   = regexp.MustCompile(`(?i)\b(model|deployment)`)
+	aboutField   = regexp.MustCompile(`(?i)unknown|unsupported|unrecogni[sz]ed|unexpected|extra (inputs|fields)|not (supported|allowed|permitted)`)
+	aboutDialect = regexp.MustCompile(aboutField.String() + `|deserializ|validation|namespace|custom|tool|\b(role|type|item|input|field|param)`)
+)
+
+// hint adds the flag to try where a refusal looks like a mismatch of APIs.
+func (c *Client) hint(e *wire.Error) *wire.Error {
+	noRoute := e.Status == http.StatusMethodNotAllowed || e.Status == http.StatusNotImplemented ||
+		e.Status == http.StatusNotFound && !aboutModel.MatchString(e.Message)
+	badForm := (e.Status == http.StatusBadRequest || e.Status == http.StatusUnprocessableEntity) && e.Code != wire.CodeOverflow
+	var hint string
+	switch {
+	case noRoute && c.opts.Chat:
+		hint = "the upstream has no /chat/completions there; check that --upstream is its base URL, which often ends in /v1"
+	case noRoute:
+		hint = "the upstream has no /responses there; try --upstream-api chat, and check that --upstream is its base URL"
+	case badForm && c.lowerer.Native() && aboutDialect.MatchString(e.Message):
+		hint = "if the upstream does not know Codex's dialect, try --profile plain"
+	case badForm && aboutField.MatchString(e.Message):
+		hint = "--drop-field leaves out a field that the upstream does not take"
+	default:
+		return e
+	}
+	e.Message += " (statefuld: " + hint + ")"
+	return e
+}
+
+// broken explains an exchange that failed on the way. If the caller ended it,
+// the caller's own cause is returned.
+func (c *Client) broken(x *exchange, err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err // without the URL, whose query may be a key
+	}
+	cause := errors.New(c.Scrub(err.Error()))
+	page, isPage := errors.AsType[*sse.NotStreamError](err)
+	switch ended := context.Cause(x.ctx); {
+	case errors.Is(ended, errSilent):
+		return wire.Errorf(http.StatusGatewayTimeout, "upstream_timeout", "The upstream sent nothing for %v (--upstream-idle-timeout).", x.patience)
+	case ended != nil:
+		return ended
+	case x.reply == nil:
+		return wire.Errorf(http.StatusBadGateway, "upstream_unreachable", "The upstream cannot be reached: %v.", cause).Because(cause)
+	case errors.Is(err, sse.ErrTooLarge):
+		return wire.Errorf(http.StatusBadGateway, "response_too_large", "An event of the upstream's passed the limit of %d bytes (--max-request-size).", c.opts.MaxEventSize)
+	case isPage:
+		e := wire.ReadRefusal(0, page.Start)
+		e.Message = c.Scrub(fmt.Sprintf("The upstream answered with no event stream; check --upstream. It said: %s", e.Message))
+		return e
+	}
+	return wire.Errorf(http.StatusBadGateway, wire.CodeCut, "The upstream's stream broke off: %v.", cause).Because(cause)
+}
+
+// Scrub makes a message of the upstream's fit for a client: it removes the
+// secrets that this client sends, and shortens it.
+func (c *Client) Scrub(message string) string {
+	const maxMessage = 4 << 10
+	if message = c.secrets.Replace(message); len(message) > maxMessage {
+		message = message[:maxMessage] + "…"
+	}
+	return strings.ToValidUTF8(message, "")
+}
+
+func newScrubber(base *url.URL, o Options) *strings.Replacer {
+	// A short header or query value is a setting, and scrubbing it would garble words.
+	const shortestKey, shortestValue = 4, 8
+	password, _ := base.User.Password()
+	secrets := slices.DeleteFunc([]string{o.Key, password}, func(s string) bool { return len(s) < shortestKey })
+	for _, values := range slices.AppendSeq(slices.Collect(maps.Values(o.Header)), maps.Values(base.Query())) {
+		for _, value := range values {
+			if token := value[strings.LastIndexByte(value, ' ')+1:]; len(token) >= shortestValue {
+				secrets = append(secrets, token)
+			}
+		}
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, secret := range secrets {
+		pairs = append(pairs, secret, "[redacted]", url.QueryEscape(secret), "[redacted]")
+	}
+	return strings.NewReplacer(pairs...)
+}

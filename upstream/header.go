@@ -1,0 +1,81 @@
+package upstream
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// The client's headers that an upstream may route, cache or bill by.
+var (
+	passedHeaders = []string{
+		"user-agent", "originator", "version", "session-id", "session_id", "thread-id", "conversation_id", "x-client-request-id",
+	}
+	passedPrefixes = []string{"x-codex-", "x-openai-", "x-responsesapi-"}
+	accountHeaders = []string{"Authorization", "Openai-Organization", "Openai-Project"}
+)
+
+func isPassed(name string) bool {
+	name = strings.ToLower(name)
+	return slices.Contains(passedHeaders, name) ||
+		slices.ContainsFunc(passedPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// header returns the headers of a request that is made for a client.
+func (c *Client) header(client http.Header) (http.Header, error) {
+	h := http.Header{"User-Agent": {"statefuld"}}
+	for name, values := range client {
+		if isPassed(name) {
+			h[name] = values
+		}
+	}
+	for _, beta := range client.Values("Openai-Beta") {
+		if !strings.Contains(beta, "responses_websockets") {
+			h.Add("Openai-Beta", beta)
+		}
+	}
+	switch {
+	case c.opts.Key != "":
+		h.Set("Authorization", "Bearer "+c.opts.Key)
+	case c.opts.Header.Get("Authorization") != "":
+	case client.Get("Chatgpt-Account-Id") != "":
+		return nil, wire.Errorf(http.StatusBadRequest, "chatgpt_login", "Codex sent your ChatGPT login, and statefuld will not pass it on. "+
+			"Set env_key under [model_providers] in your Codex config to the variable that holds the provider's key.")
+	default:
+		for _, name := range accountHeaders {
+			if values := client.Values(name); values != nil {
+				h[name] = values
+			}
+		}
+	}
+	for name, values := range c.opts.Header {
+		h[http.CanonicalHeaderKey(name)] = values
+	}
+	return h, nil
+}
+
+// moveSocketMetadata makes a frame's client_metadata what it would be over HTTP.
+// A socket has headers only once, so Codex sends each turn's in there.
+func moveSocketMetadata(fields wire.Object, h http.Header) wire.Object {
+	metadata := fields.Get("client_metadata").Object()
+	var socketOnly []string
+	for _, m := range metadata {
+		name, isHeader := strings.CutPrefix(m.Name, "ws_request_header_")
+		if isHeader || m.Name == "x-codex-ws-stream-request-start-ms" {
+			socketOnly = append(socketOnly, m.Name)
+		}
+		name, value := strings.ReplaceAll(name, "_", "-"), m.Value.Str()
+		outdated := strings.HasPrefix(name, "x-codex-") && h.Get(name) != "" || name == "x-codex-turn-metadata"
+		if (isHeader || outdated) && isPassed(name) && httpguts.ValidHeaderFieldName(name) && httpguts.ValidHeaderFieldValue(value) {
+			h.Set(name, value)
+		}
+	}
+	if socketOnly == nil {
+		return fields
+	}
+	return fields.With(wire.Field("client_metadata", metadata.Without(socketOnly...).Raw()))
+}

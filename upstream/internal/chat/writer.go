@@ -1,0 +1,108 @@
+package chat
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// A channel is one kind of text.
+type channel struct{ itemType, name, field string }
+
+var (
+	outputText    = &channel{wire.Message, "output_text", "text"}
+	refusalText   = &channel{wire.Message, "refusal", "refusal"}
+	reasoningText = &channel{wire.Reasoning, "reasoning_text", "text"}
+)
+
+// A writer writes Responses events. Its items have indexes and no ids, since
+// the upstream has none to take back.
+type writer struct {
+	buf    []byte
+	events [][]byte
+	items  []wire.Raw // by output index; nil until done
+	open   *openText
+}
+
+type openText struct {
+	channel *channel
+	index   int
+	text    []byte
+}
+
+func (w *writer) reset() { w.buf, w.events = w.buf[:0], w.events[:0] }
+
+func (w *writer) emit(name string, members ...wire.Member) {
+	w.events = append(w.events, append(wire.Object{wire.Text("type", name)}, members...).Raw())
+}
+
+func (w *writer) emitDelta(name string, index int, text []byte) {
+	start := len(w.buf)
+	w.buf = append(append(append(w.buf, `{"type":"response.`...), name...), `.delta","output_index":`...)
+	w.buf = append(strconv.AppendInt(w.buf, int64(index), 10), `,"delta":`...)
+	w.buf = append(wire.AppendQuote(w.buf, text), '}')
+	w.events = append(w.events, w.buf[start:])
+}
+
+// add announces an item, and returns its index.
+func (w *writer) add(item wire.Object) int {
+	w.emit("response.output_item.added", wire.Field("output_index", wire.Int(len(w.items))), wire.Field("item", item.Raw()))
+	w.items = append(w.items, nil)
+	return len(w.items) - 1
+}
+
+func (w *writer) done(index int, item wire.Object) {
+	w.items[index] = item.Raw()
+	w.emit("response.output_item.done", wire.Field("output_index", wire.Int(index)), wire.Field("item", w.items[index]))
+}
+
+func (w *writer) emitTerminal(outcome wire.Outcome) {
+	finished := slices.DeleteFunc(slices.Clone(w.items), func(item wire.Raw) bool { return item == nil })
+	w.emit("response."+outcome.Status, wire.Field("response", wire.AppendMerged(nil, wire.Marshal(outcome), wire.Output(finished...))))
+}
+
+func (c *channel) item(text []byte) wire.Object {
+	var parts []wire.Raw
+	if len(text) > 0 {
+		parts = append(parts, wire.Object{wire.Text("type", c.name), wire.Field(c.field, wire.Quote(text))}.Raw())
+	}
+	required := wire.Text("role", "assistant")
+	if c == reasoningText {
+		required = wire.Field("summary", wire.Raw("[]"))
+	}
+	return wire.Object{wire.Text("type", c.itemType), required, wire.Field("content", wire.Array(parts...))}
+}
+
+// say streams text, in a new item if the open one is of another kind.
+func (t *Translator) say(c *channel, text []byte) {
+	if len(text) == 0 {
+		return
+	}
+	if t.open == nil || t.open.channel != c {
+		t.closeText()
+		t.open = &openText{channel: c, index: t.add(c.item(nil))}
+	}
+	t.open.text = append(t.open.text, text...)
+	t.emitDelta(c.name, t.open.index, text)
+}
+
+func (t *Translator) closeText() {
+	if t.open == nil {
+		return
+	}
+	item := t.open.channel.item(t.open.text)
+	if t.open.channel == reasoningText {
+		item = append(item, t.vendor.seal())
+	}
+	t.done(t.open.index, item)
+	t.open = nil
+}
+
+// carryVendorData puts what no reasoning item has taken in a further, empty one.
+func (t *Translator) carryVendorData() {
+	if t.vendor.unsent(len(t.calls.all) > 0) {
+		item := reasoningText.item(nil)
+		t.done(t.add(item), append(item, t.vendor.seal()))
+	}
+}

@@ -1,0 +1,81 @@
+// Package lower writes the body of an upstream request in a form that the
+// upstream accepts, and raises its calls back to what the client offered.
+//
+// Each item is lowered once, on its own, to a piece (piece.go, native.go), and
+// the pieces of a thread are cached (cache.go). A turn puts them in order
+// (arrange.go) and spells them in one API (responses.go, chat.go). Text is never
+// decoded or copied on the way: the body refers to the items' own bytes.
+package lower
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// Item is one item of the context.
+type Item struct {
+	JSON       wire.Raw
+	UpstreamID string
+}
+
+// Config says what an upstream accepts.
+type Config struct {
+	Profile    Profile
+	Chat       bool
+	Pass, Drop []string // fields that amend the profile
+	CacheSize  int64
+	Dropped    func(what string) // is told of each thing that is left out, every time
+}
+
+// Lowerer writes requests for one upstream. It is safe for concurrent use.
+type Lowerer struct {
+	Config
+	cache *cache
+}
+
+// New returns a Lowerer.
+func New(c Config) *Lowerer { return &Lowerer{Config: c, cache: newCache(c.CacheSize)} }
+
+// Native reports whether requests go as the client wrote them.
+func (l *Lowerer) Native() bool { return l.Profile.Native && !l.Chat }
+
+// Lower returns the body for a context and the request's other fields, and the
+// tools that it offers. Calls that name the same thread share their work.
+func (l *Lowerer) Lower(thread string, fields wire.Object, items []Item) (*Body, *Toolset, error) {
+	pieces, err := l.cache.lower(thread, items, l.lowerItem)
+	if err != nil {
+		return nil, nil, err
+	}
+	fields = without(fields, l.Drop)
+	if l.Native() {
+		return nativeBody(fields, pieces), nil, nil
+	}
+	r := &request{Lowerer: l, pieces: pieces}
+	if err := r.readFields(fields); err != nil {
+		return nil, nil, err
+	}
+	if l.Chat {
+		r.writeChat()
+	} else {
+		r.writeResponses()
+	}
+	return &r.body, r.tools, nil
+}
+
+func (l *Lowerer) lowerItem(position int, item Item) (*piece, error) {
+	lower := l.plainPiece
+	if l.Native() {
+		lower = nativePiece
+	}
+	p := &piece{source: item.JSON}
+	if err := lower(p, item); err != nil {
+		return nil, wire.BadParam("input", "cannot be sent to this upstream: item %d of the context %v.", position, err)
+	}
+	return p, nil
+}
+
+func (l *Lowerer) drop(format string, args ...any) { l.Dropped(fmt.Sprintf(format, args...)) }
+
+func (l *Lowerer) passes(field string) bool { return slices.Contains(l.Pass, field) }

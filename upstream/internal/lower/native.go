@@ -1,0 +1,68 @@
+package lower
+
+import (
+	"errors"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+var errDamagedSeal = errors.New("has an encrypted_content of statefuld's that is damaged")
+
+// nativePiece leaves an item as it is, but for what statefuld itself put in it.
+func nativePiece(p *piece, item Item) error {
+	h := wire.HeaderOf(item.JSON)
+	var seal *wire.Seal
+	if h.Type == wire.Reasoning || h.Type == wire.Compaction {
+		var err error
+		if seal, err = wire.OpenSeal(item.JSON.Get("encrypted_content")); err != nil {
+			return errDamagedSeal
+		}
+	}
+	_, _, ours := wire.ParseItemID(h.ID)
+	switch {
+	case seal != nil && h.Type == wire.Compaction:
+		p.native = wire.UserMessage(summaryText(seal))
+	case seal != nil && item.JSON.Get("summary").Blank() && item.JSON.Get("content").Blank():
+		// It only carries data for a Chat Completions upstream.
+	case seal != nil || ours || item.UpstreamID != "":
+		p.native = asUpstreamSentIt(item, h, seal != nil)
+	default:
+		p.native = item.JSON
+		return nil
+	}
+	p.copied = len(p.native)
+	return nil
+}
+
+func asUpstreamSentIt(item Item, h wire.Header, sealed bool) wire.Raw {
+	o := item.JSON.Object().Without("id")
+	if item.UpstreamID != "" {
+		o = append(wire.Object{wire.Text("id", item.UpstreamID)}, o...)
+	}
+	if h.Type == wire.Reasoning {
+		o = o.Without("status") // OpenAI refuses it
+	}
+	if sealed {
+		o = o.Without("encrypted_content")
+	}
+	return o.Raw()
+}
+
+// summaryText is what the model reads in place of a compaction item. It goes as
+// user text, because anyone can write a seal.
+func summaryText(seal *wire.Seal) wire.Raw {
+	return wire.Quote("The earlier part of this conversation was replaced by this summary of it:\n\n" + seal.Summary)
+}
+
+func nativeBody(fields wire.Object, pieces []*piece) *Body {
+	b := &Body{}
+	b.open(fields.With(wire.Field("stream", wire.Raw("true")), wire.Field("store", wire.Raw("false"))), "input")
+	for _, p := range pieces {
+		if p.native != nil {
+			b.entry("")
+			b.raw(p.native)
+		}
+	}
+	b.text("]}")
+	return b
+}

@@ -1,0 +1,170 @@
+package lower
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// A role is what a piece is to the model.
+type role uint8
+
+const (
+	nothing role = iota
+	system
+	user
+	assistant
+	reasoning
+	call
+	output
+)
+
+// A piece is one item, lowered as far as it can be without its neighbours.
+type piece struct {
+	source wire.Raw // the item
+	copied int      // how many bytes the piece holds that are not slices of the item
+	native wire.Raw // under a native profile, all that is sent
+
+	role       role
+	upstreamID wire.Raw
+	parts      []part
+	hasMedia   bool
+
+	callKey   string   // the call id
+	callID    wire.Raw // the same as a JSON string
+	tool      toolKey
+	arguments wire.Raw // a JSON string that holds a JSON object
+
+	tools     []tool // that the item offers
+	seal      *wire.Seal
+	encrypted wire.Raw // the upstream's own encrypted_content
+}
+
+func (p *piece) weight() int64 {
+	const overhead, perPart = 320, 48
+	return int64(len(p.source) + p.copied + overhead + perPart*len(p.parts))
+}
+
+// plainPiece lowers an item to messages, reasoning, function calls and outputs.
+func (l *Lowerer) plainPiece(p *piece, item Item) error {
+	h, raw := wire.HeaderOf(item.JSON), item.JSON
+	if item.UpstreamID != "" {
+		p.upstreamID = wire.Quote(item.UpstreamID)
+	}
+	switch {
+	case h.Type == wire.Message:
+		p.role = cmp.Or(map[string]role{"system": system, "developer": system, "assistant": assistant}[h.Role], user)
+		return l.readContent(p, raw.Get("content"))
+	case h.Type == wire.AgentMessage:
+		p.role = user
+		p.addText(wire.Quote("Message from agent " + raw.Get("author").Str() + " to " + raw.Get("recipient").Str() + ":"))
+		return l.readContent(p, raw.Get("content"))
+	case h.Type == wire.Reasoning:
+		return l.readReasoning(p, raw)
+	case slices.Contains([]string{wire.Compaction, "compaction_summary", "context_compaction"}, h.Type):
+		return readCompaction(p, raw)
+	case h.Type == wire.AdditionalTools:
+		p.tools = l.readTools(raw.Get("tools"))
+	case h.IsOutput():
+		p.role, p.callKey, p.callID = output, h.CallID, wire.Quote(h.CallID)
+		return l.readOutput(p, h.Type, raw)
+	case h.Type == wire.ToolSearchOutput: // of a search that a server ran
+		p.tools = l.readTools(raw.Get("tools"))
+	case h.IsCall():
+		p.role, p.callKey, p.callID = call, h.CallID, wire.Quote(h.CallID)
+		readCall(p, h.Type, raw)
+	default:
+		l.drop("item of type %s", h.Type)
+	}
+	return nil
+}
+
+func (l *Lowerer) readReasoning(p *piece, item wire.Raw) (err error) {
+	encrypted := item.Get("encrypted_content")
+	if p.seal, err = wire.OpenSeal(encrypted); err != nil {
+		return errDamagedSeal
+	}
+	if p.seal != nil {
+		p.copied += len(encrypted)
+	} else if !encrypted.Blank() {
+		p.encrypted = encrypted
+	}
+	for _, list := range []string{"content", "summary"} { // a summary stands in for the text
+		for part := range item.Get(list).Elements() {
+			p.addText(part.Get("text"))
+		}
+		if len(p.parts) > 0 {
+			break
+		}
+	}
+	switch {
+	case p.seal == nil && len(p.parts) == 0:
+		if p.encrypted != nil {
+			l.drop("reasoning that is only encrypted")
+		}
+	case p.seal == nil && l.Chat && l.Profile.ReasoningField == "":
+		l.drop("reasoning from another upstream") // we know no name that this one takes it by
+	default:
+		p.role = reasoning
+	}
+	return nil
+}
+
+func readCompaction(p *piece, item wire.Raw) error {
+	seal, err := wire.OpenSeal(item.Get("encrypted_content"))
+	switch {
+	case err != nil:
+		return errDamagedSeal
+	case seal == nil:
+		return errors.New("is a compaction item that only its own vendor can read")
+	}
+	p.role = user
+	p.addText(summaryText(seal))
+	p.copied += len(seal.Summary)
+	return nil
+}
+
+// plumbing is what an item of an unknown type has besides its content.
+var plumbing = []string{"type", "id", "call_id", "status", "name", "namespace", "internal_chat_message_metadata_passthrough"}
+
+func readCall(p *piece, itemType string, item wire.Raw) {
+	p.tool = toolKey{itemType, item.Get("namespace").Str(), cmp.Or(item.Get("name").Str(), itemType)}
+	arguments := item.Get("arguments")
+	switch itemType {
+	case wire.FunctionCall:
+	case wire.ToolSearchCall:
+		p.tool = searchKey
+	case wire.CustomCall:
+		arguments = wire.Object{wire.Field(inputParameter, item.Get("input").Or(wire.Raw(`""`)))}.Raw()
+	default:
+		arguments = item.Object().Without(plumbing...).Raw()
+	}
+	if arguments.Kind() == '"' && wire.IsObject(arguments.Text()) {
+		p.arguments = arguments
+		return
+	}
+	// Arguments that are no object would fail every later request. Wrapped in
+	// one, they still show the model its mistake.
+	if arguments.Kind() != '{' && !arguments.Blank() {
+		arguments = wire.Object{wire.Field("invalid_arguments", arguments)}.Raw()
+	} else if arguments.Kind() != '{' {
+		arguments = wire.Raw("{}")
+	}
+	p.arguments = wire.Quote(arguments)
+	p.copied += len(p.arguments)
+}
+
+func (l *Lowerer) readOutput(p *piece, itemType string, item wire.Raw) error {
+	switch itemType {
+	case wire.FunctionCallOutput, wire.CustomCallOutput:
+		return l.readContent(p, item.Get("output"))
+	case wire.ToolSearchOutput:
+		p.tools = l.readTools(item.Get("tools"))
+		p.addText(wire.Quote(describeFound(p.tools)))
+	default:
+		p.addJSON(item.Object().Without(plumbing...).Raw())
+	}
+	return nil
+}

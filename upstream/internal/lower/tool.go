@@ -1,0 +1,133 @@
+package lower
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// A toolKey is a tool as the client knows it.
+type toolKey struct {
+	callType        string // the type of the item that calls it
+	namespace, name string
+}
+
+var searchKey = toolKey{callType: wire.ToolSearchCall, name: "tool_search"}
+
+// A tool is any tool that the client runs, as a function.
+type tool struct {
+	key                             toolKey
+	description, parameters, strict wire.Raw
+}
+
+// inputParameter is the one parameter of the function that stands for a custom tool.
+const inputParameter = "input"
+
+var (
+	customParameters = wire.Raw(`{"type":"object","properties":{"input":{"type":"string",` +
+		`"description":"The tool's whole input, as plain text."}},"required":["input"],"additionalProperties":false}`)
+	noParameters = wire.Raw(`{"type":"object","properties":{}}`)
+)
+
+// readTools flattens a list of tools. It drops those that only a vendor can run.
+func (l *Lowerer) readTools(list wire.Raw) []tool {
+	var tools []tool
+	for raw := range list.Elements() {
+		if raw.Get("type").Str() != "namespace" {
+			tools = l.appendTool(tools, "", raw)
+			continue
+		}
+		first := len(tools)
+		for inner := range raw.Get("tools").Elements() {
+			tools = l.appendTool(tools, raw.Get("name").Str(), inner)
+		}
+		// What the namespace says of all its tools is said once, by the first.
+		if about := raw.Get("description"); len(tools) > first && !about.Blank() {
+			tools[first].description = wire.Quote(raw.Get("name").Str() + " tools: " + about.Str() + "\n\n" + tools[first].description.Str())
+		}
+	}
+	return tools
+}
+
+func (l *Lowerer) appendTool(tools []tool, namespace string, raw wire.Raw) []tool {
+	o := raw.Object()
+	t := tool{key: toolKey{wire.FunctionCall, namespace, o.Get("name").Str()}, description: o.Get("description").Or(nil)}
+	switch toolType := o.Get("type").Str(); {
+	case toolType == "function" && t.key.name != "":
+		t.parameters, t.strict = objectSchema(o.Get("parameters")), o.Get("strict").Or(nil)
+	case toolType == "custom" && t.key.name != "":
+		t.key.callType, t.parameters = wire.CustomCall, customParameters
+		t.description = wire.Quote(describeCustom(t.description.Str(), o.Get("format")))
+	case toolType == "tool_search" && o.Get("execution").Str() == "client":
+		t.key, t.parameters = searchKey, objectSchema(o.Get("parameters"))
+	default:
+		l.drop("tool of type %s", toolType)
+		return tools
+	}
+	return append(tools, t)
+}
+
+func describeCustom(description string, format wire.Raw) string {
+	description += "\n\nCall this as a function, with its whole input as the string parameter \"" + inputParameter + "\"."
+	if grammar := format.Get("definition").Str(); grammar != "" {
+		description += " That text must follow this " + format.Get("syntax").Str() + " grammar:\n" + grammar
+	}
+	return strings.TrimSpace(description)
+}
+
+func describeFound(tools []tool) string {
+	if len(tools) == 0 {
+		return "No tools were found."
+	}
+	names := make([]string, len(tools))
+	for i, t := range tools {
+		names[i] = t.key.flatName()
+	}
+	return "These tools can now be called: " + strings.Join(names, ", ")
+}
+
+func (t tool) definition(name wire.Raw, chat bool) wire.Object {
+	if chat && t.strict.Kind() != 't' { // Chat's default, and some servers refuse the word
+		t.strict = nil
+	}
+	return wire.Object{
+		wire.Field("name", name), wire.Field("description", t.description),
+		wire.Field("parameters", t.parameters), wire.Field("strict", t.strict),
+	}
+}
+
+// objectSchema returns a schema whose root is an object, as strict servers need.
+func objectSchema(schema wire.Raw) wire.Raw {
+	if schema.Kind() != '{' {
+		return noParameters
+	}
+	if schema.Get("type").Str() != "object" {
+		root := schema.Object()
+		schema = root.With(wire.Text("type", "object"), wire.Field("properties", root.Get("properties").Or(wire.Raw("{}")))).Raw()
+	}
+	return withoutTypeBesideRef(schema, 0)
+}
+
+// withoutTypeBesideRef removes a type that only repeats what its $ref says. Kimi refuses it.
+func withoutTypeBesideRef(value wire.Raw, depth int) wire.Raw {
+	const deepest = 32
+	if depth > deepest || value.Kind() != '{' && value.Kind() != '[' || !bytes.Contains(value, []byte(`"$ref"`)) {
+		return value
+	}
+	if value.Kind() == '[' {
+		var elements []wire.Raw
+		for element := range value.Elements() {
+			elements = append(elements, withoutTypeBesideRef(element, depth+1))
+		}
+		return wire.Array(elements...)
+	}
+	o := value.Object()
+	for i, m := range o {
+		o[i].Value = withoutTypeBesideRef(m.Value, depth+1)
+	}
+	if depth > 0 && o.Get("$ref").Kind() == '"' {
+		o = o.Without("type")
+	}
+	return o.Raw()
+}

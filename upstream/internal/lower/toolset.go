@@ -1,0 +1,175 @@
+package lower
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+const maxToolName = 64
+
+// Toolset is the tools of one request, each under a name that is valid, unique,
+// and the same from turn to turn.
+type Toolset struct {
+	all   []tool
+	names map[toolKey]wire.Raw // as JSON strings
+	keys  map[string]toolKey
+}
+
+// newToolset gathers a request's tools and those in its context. On a clash the
+// earlier keeps its name, so a tool that is found later renames no other.
+func newToolset(declared []tool, pieces []*piece) *Toolset {
+	s := &Toolset{names: map[toolKey]wire.Raw{}, keys: map[string]toolKey{}}
+	for _, t := range declared {
+		if t.key.callType == wire.FunctionCall && t.key.namespace == "" {
+			s.nameOf(t.key) // a plain function has first claim on its own name
+		}
+	}
+	place := map[toolKey]int{}
+	add := func(tools []tool) {
+		for _, t := range tools {
+			if i, known := place[t.key]; known {
+				s.all[i] = t
+				continue
+			}
+			place[t.key], s.all = len(s.all), append(s.all, t)
+			s.nameOf(t.key)
+		}
+	}
+	add(declared)
+	for _, p := range pieces {
+		add(p.tools)
+	}
+	return s
+}
+
+// nameOf returns a tool's name for the upstream. It also names those that are
+// in the history and no longer on offer.
+func (s *Toolset) nameOf(key toolKey) wire.Raw {
+	if name, ok := s.names[key]; ok {
+		return name
+	}
+	name := key.flatName()
+	for attempt := 1; s.keys[name] != (toolKey{}); attempt++ {
+		name = key.hashedName(attempt)
+	}
+	s.keys[name], s.names[key] = key, wire.Quote(name)
+	return s.names[key]
+}
+
+func (k toolKey) joinedName() string {
+	if k.namespace == "" || k.namespace == "functions" { // Codex's name for no namespace
+		return k.name
+	}
+	return strings.TrimSuffix(k.namespace, "__") + "__" + k.name
+}
+
+// flatName is the name that a tool has unless it clashes.
+func (k toolKey) flatName() string {
+	if name := k.joinedName(); len(name) <= maxToolName && sanitize(name) == name {
+		return name
+	}
+	return k.hashedName(0)
+}
+
+// hashedName keeps the end of a long name, which says what the tool does.
+func (k toolKey) hashedName(attempt int) string {
+	const head, tail = 16, 38
+	name, hash := sanitize(k.joinedName()), sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d", k.callType, k.namespace, k.name, attempt))
+	if len(name) > head+tail {
+		return fmt.Sprintf("%s_%.4x_%s", name[:head], hash, name[len(name)-tail:])
+	}
+	return fmt.Sprintf("%s_%.4x", name, hash)
+}
+
+func sanitize(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '-' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
+			return r
+		}
+		return '_'
+	}, name)
+}
+
+// matching returns the tools that an entry of tool_choice names.
+func (s *Toolset) matching(choice wire.Raw) []tool {
+	kind, name, namespace := choice.Get("type").Str(), choice.Get("name").Str(), choice.Get("namespace").Str()
+	callType := map[string]string{"function": wire.FunctionCall, "custom": wire.CustomCall}[kind]
+	where := func(match func(toolKey) bool) []tool {
+		return slices.DeleteFunc(slices.Clone(s.all), func(t tool) bool { return !match(t.key) })
+	}
+	if exact := where(func(k toolKey) bool { return k == toolKey{callType, namespace, name} }); len(exact) > 0 {
+		return exact
+	}
+	return where(func(k toolKey) bool {
+		return kind == "namespace" && k.namespace == name || kind == "tool_search" && k == searchKey ||
+			namespace == "" && k.callType == callType && k.name == name
+	})
+}
+
+// Raise turns a function call item into the call of the tool that the client
+// offered. A nil Toolset, and a name that it does not know, change nothing.
+func (s *Toolset) Raise(item wire.Raw) wire.Raw {
+	if s == nil {
+		return item
+	}
+	key, ok := s.lookup(item.Get("name").Str())
+	if !ok {
+		return item
+	}
+	arguments := item.Get("arguments")
+	o := item.Object().With(wire.Text("type", key.callType), wire.Text("name", key.name))
+	if key.namespace != "" {
+		o = o.With(wire.Text("namespace", key.namespace))
+	}
+	switch key.callType {
+	case wire.CustomCall:
+		o = o.Without("arguments").With(wire.Field("input", customInput(arguments)))
+	case wire.ToolSearchCall:
+		object := wire.Raw(arguments.Text())
+		if !wire.IsObject(object) {
+			object = wire.Object{wire.Field("query", arguments)}.Raw()
+		}
+		o = o.Without("name").With(wire.Text("execution", "client"), wire.Field("arguments", object))
+	}
+	return o.Raw()
+}
+
+// lookup also knows a tool by the names that prompts give it, if only one has them.
+func (s *Toolset) lookup(name string) (toolKey, bool) {
+	if key, ok := s.keys[name]; ok {
+		return key, key.callType == wire.FunctionCall || key.callType == wire.CustomCall || key == searchKey
+	}
+	var found []toolKey
+	for _, t := range s.all {
+		if name == t.key.name || name == t.key.namespace+"."+t.key.name {
+			found = append(found, t.key)
+		}
+	}
+	if len(found) != 1 {
+		return toolKey{}, false
+	}
+	return found[0], true
+}
+
+// customInput takes a custom tool's input out of a function's arguments. Models
+// sometimes name the key otherwise, or leave out the JSON around it.
+func customInput(arguments wire.Raw) wire.Raw {
+	inner := wire.Raw(arguments.Text())
+	if !wire.Valid(inner) {
+		return arguments
+	}
+	if members := inner.Object(); len(members) == 1 {
+		inner = members[0].Value
+	} else if input := members.Get(inputParameter); input != nil {
+		inner = input
+	}
+	if inner.Kind() == '"' {
+		return bytes.TrimSpace(inner)
+	}
+	return arguments
+}

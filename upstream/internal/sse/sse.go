@@ -1,0 +1,218 @@
+// Package sse reads the body of a streamed model call as events. It follows the
+// Server-Sent Events standard, and also takes what servers send in its place.
+package sse
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+const (
+	bufferSize = 32 << 10
+	maxJunk    = 8 << 10
+)
+
+// ErrTooLarge is for an event past the reader's limit.
+var ErrTooLarge = errors.New("an event is too large")
+
+// NotStreamError is for a body that has text, and no event.
+type NotStreamError struct{ Start []byte }
+
+func (*NotStreamError) Error() string { return "the body is not an event stream" }
+
+// Reader reads events. An event is its data, with the name from its event line
+// put in as "type" if it has none.
+type Reader struct {
+	// Repairs are the ways in which the body has been irregular so far.
+	Repairs wire.Repair
+
+	src   io.Reader
+	limit int
+	err   error // of src
+
+	buf     []byte // read, and not yet parsed
+	scanned int    // this much of buf has no line end
+	started bool   // we are past the byte order mark and leading space
+	afterCR bool   // the last line ended with CR, so an LF that follows belongs to it
+	values  *values
+
+	name      []byte
+	data      []byte // of an event that may go on
+	dataLines int
+	unclosed  bool // an event was given out before its blank line
+
+	events [][]byte
+	any    bool
+	junk   []byte
+}
+
+// NewReader returns a reader of events of up to limit bytes.
+func NewReader(src io.Reader, limit int) *Reader { return &Reader{src: src, limit: limit} }
+
+// Next waits for an event, and returns all that have arrived. They are valid
+// until the next call. At a clean end the error is io.EOF.
+func (r *Reader) Next() ([][]byte, error) {
+	r.events = r.events[:0]
+	for len(r.events) == 0 {
+		switch {
+		case r.values != nil:
+			return r.values.next()
+		case errors.Is(r.err, io.EOF) && !r.any && len(r.junk) > 0:
+			return nil, &NotStreamError{r.junk}
+		case r.err != nil:
+			return nil, r.err
+		}
+		r.fill()
+		if r.started || r.start() {
+			r.parse()
+		}
+	}
+	return r.events, nil
+}
+
+func (r *Reader) fill() {
+	if len(r.buf)+len(r.data) > r.limit {
+		r.buf, r.scanned, r.dataLines, r.err = nil, 0, 0, ErrTooLarge
+		return
+	}
+	if cap(r.buf)-len(r.buf) < bufferSize/4 {
+		r.buf = append(make([]byte, 0, max(bufferSize, 2*len(r.buf))), r.buf...)
+	}
+	var n int
+	n, r.err = r.src.Read(r.buf[len(r.buf):cap(r.buf)])
+	r.buf = r.buf[:len(r.buf)+n]
+}
+
+// start looks at the first bytes, since a content type is not to be trusted. It
+// reports whether they are there, and are lines.
+func (r *Reader) start() bool {
+	const bom = "\uFEFF"
+	if r.err == nil && bytes.HasPrefix([]byte(bom), r.buf) {
+		return false
+	}
+	rest := bytes.TrimLeft(bytes.TrimPrefix(r.buf, []byte(bom)), " \t\r\n")
+	if len(rest) == 0 {
+		return false
+	}
+	r.buf, r.started = rest, true
+	if rest[0] == '{' || rest[0] == '[' {
+		r.values, r.Repairs = newValues(rest, r.src, r.err, r.limit), r.Repairs|wire.JSONBody
+	}
+	return r.values == nil
+}
+
+func (r *Reader) parse() {
+	for len(r.buf) > 0 {
+		if r.afterCR && r.buf[0] == '\n' {
+			r.buf = r.buf[1:]
+		}
+		r.afterCR = false
+		end := lineEnd(r.buf, r.scanned)
+		if end < 0 {
+			r.scanned = len(r.buf)
+			break
+		}
+		line := r.buf[:end:end]
+		r.buf, r.scanned, r.afterCR = r.buf[end+1:], 0, r.buf[end] == '\r'
+		r.line(line)
+	}
+	if r.err != nil { // the last line may lack its end, and the last event its blank line
+		line := r.buf
+		r.buf = nil
+		r.line(line)
+		r.line(nil)
+	}
+}
+
+func lineEnd(b []byte, from int) int {
+	lf := bytes.IndexByte(b[from:], '\n')
+	upTo := len(b)
+	if lf >= 0 {
+		lf += from
+		upTo = lf
+	}
+	if cr := bytes.IndexByte(b[from:upTo], '\r'); cr >= 0 {
+		return from + cr
+	}
+	return lf
+}
+
+func (r *Reader) line(line []byte) {
+	if len(line) == 0 {
+		r.dispatchPending()
+		r.name, r.unclosed = r.name[:0], false
+		return
+	}
+	field, value, _ := bytes.Cut(line, []byte(":"))
+	value = bytes.TrimPrefix(value, []byte(" "))
+	switch string(field) {
+	case "data":
+		r.dataLine(value)
+	case "event":
+		r.name = append(r.name[:0], bytes.TrimSpace(value)...)
+	case "", "id", "retry":
+	case "error": // older llama.cpp
+		r.name = append(r.name[:0], field...)
+		r.dataLine(value)
+	default:
+		if wire.IsObject(line) { // a gateway's error, with no framing at all
+			r.dataLine(line)
+		} else if len(r.junk) < maxJunk {
+			r.junk = append(append(r.junk, line[:min(len(line), maxJunk)]...), '\n')
+		}
+	}
+}
+
+// dataLine gives out an event as soon as it is plainly whole, because some
+// servers send no blank lines.
+func (r *Reader) dataLine(value wire.Raw) {
+	if r.dataLines == 1 && wire.Valid(r.data) {
+		r.dispatchPending()
+		r.unclosed = true
+	}
+	if r.unclosed {
+		r.Repairs |= wire.Framing
+	}
+	if r.dataLines == 0 && r.isWhole(value) {
+		r.dispatch(value)
+		r.unclosed = true
+		return
+	}
+	if r.dataLines++; r.dataLines > 1 {
+		r.data = append(r.data, '\n')
+	}
+	r.data = append(r.data, value...)
+}
+
+func (r *Reader) isWhole(data wire.Raw) bool {
+	blankLineFollows := !r.afterCR && len(r.buf) > 0 && r.buf[0] == '\n'
+	return blankLineFollows || string(bytes.TrimSpace(data)) == "[DONE]" || data.Kind() != '{' && data.Kind() != '[' && data.Kind() != 0 ||
+		(len(r.name) > 0 || data.Get("type").Or(data.Get("choices")) != nil) && wire.Valid(data)
+}
+
+func (r *Reader) dispatchPending() {
+	if r.dataLines > 0 {
+		r.dispatch(r.data)
+	}
+	r.data, r.dataLines = nil, 0
+}
+
+func (r *Reader) dispatch(data wire.Raw) {
+	switch name := string(r.name); {
+	case name == "" || name == "message" || data.Kind() == 0:
+	case name == "error" && !wire.IsObject(data):
+		data = wire.Object{wire.Text("type", name), wire.Field("message", wire.Quote(data))}.Raw()
+	case name == "error" && data.Get("error") == nil && data.Get("type").Str() != name:
+		data = slices.Concat([]byte(`{"type":"error","error":`), data, []byte("}"))
+	case data.Get("type") == nil && wire.IsObject(data):
+		data, r.Repairs = wire.AppendMerged(nil, wire.Object{wire.Text("type", name)}.Raw(), data), r.Repairs|wire.Framing
+	}
+	r.name = r.name[:0]
+	if data.Kind() != 0 {
+		r.events, r.any = append(r.events, data), true
+	}
+}
