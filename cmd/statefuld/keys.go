@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/statefuld/statefuld/httpapi"
+)
+
+// keys returns those of --api-key and --api-key-file.
+func (c *serveCmd) keys() ([]httpapi.Key, error) {
+	var keys []httpapi.Key
+	for _, secret := range c.APIKey {
+		keys = append(keys, httpapi.Key{Secret: strings.TrimSpace(secret)})
+	}
+	if c.APIKeyFile == nil {
+		return keys, nil
+	}
+	text, err := os.ReadFile(*c.APIKeyFile)
+	if err != nil {
+		return nil, fmt.Errorf("--api-key-file: %w", err)
+	}
+	named, err := parseKeyFile(string(text))
+	if err != nil {
+		return nil, fmt.Errorf("--api-key-file: %w", err)
+	}
+	return append(keys, named...), nil
+}
+
+// parseKeyFile reads lines of name:key. Its errors give line numbers, and never a line.
+func parseKeyFile(text string) ([]httpapi.Key, error) {
+	var keys []httpapi.Key
+	names := map[string]string{} // by key
+	for i, line := range strings.Split(strings.TrimPrefix(text, "\uFEFF"), "\n") {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
+		}
+		name, secret, _ := strings.Cut(line, ":")
+		name, secret = strings.TrimSpace(name), strings.TrimSpace(secret)
+		switch other, used := names[secret]; {
+		case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
+			return nil, fmt.Errorf("line %d is not UTF-8; save the file as UTF-8", i+1)
+		case name == "" || secret == "" || strings.ContainsFunc(secret, unicode.IsSpace):
+			return nil, fmt.Errorf("line %d is not name:key, with no space in the key", i+1)
+		case used && other != name:
+			return nil, fmt.Errorf("line %d has a key that an earlier line gives to another name", i+1)
+		}
+		names[secret], keys = name, append(keys, httpapi.Key{Name: name, Secret: secret})
+	}
+	return keys, nil
+}

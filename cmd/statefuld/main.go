@@ -1,0 +1,71 @@
+// Command statefuld makes a stateless model endpoint behave like OpenAI's
+// stateful Responses API.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// version can be set with -ldflags "-X main.version=…".
+var version string
+
+type cli struct {
+	Serve   serveCmd         `cmd:"" help:"Serve the stateful Responses API in front of an upstream."`
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+// console is where a command writes: its result to out, and logs and progress to err.
+type console struct{ out, err io.Writer }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	if err := run(ctx, os.Args[1:], console{os.Stdout, os.Stderr}); err != nil {
+		fmt.Fprintln(os.Stderr, "statefuld:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string, c console) error {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	parser := newParser(&cli{}, c)
+	command, err := parser.Parse(args)
+	if err != nil {
+		return fmt.Errorf("%w (see --help)", withoutStrayValue(err))
+	}
+	command.BindTo(ctx, (*context.Context)(nil))
+	return command.Run(c)
+}
+
+func newParser(into *cli, c console) *kong.Kong {
+	return kong.Must(into, kong.Name("statefuld"), kong.Writers(c.out, c.err),
+		kong.Description("Makes a stateless model endpoint behave like OpenAI's stateful Responses API."),
+		kong.Vars{"version": "statefuld " + buildVersion()})
+}
+
+// withoutStrayValue keeps a key that lost its flag out of the message.
+func withoutStrayValue(err error) error {
+	if strings.HasPrefix(err.Error(), "unexpected argument") && !strings.Contains(err.Error(), "did you mean") {
+		return errors.New("unexpected argument: it is no command and follows no flag; quote a value that has spaces")
+	}
+	return err
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}

@@ -1,0 +1,183 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/statefuld/statefuld/httpapi"
+	"github.com/statefuld/statefuld/internal/demo"
+	"github.com/statefuld/statefuld/internal/loopback"
+	"github.com/statefuld/statefuld/state"
+	"github.com/statefuld/statefuld/upstream"
+)
+
+// Run serves until ctx ends, and then drains.
+func (c *serveCmd) Run(ctx context.Context, con console) (err error) {
+	reload := make(chan os.Signal, 1)
+	signal.Notify(reload, syscall.SIGHUP)
+	defer signal.Stop(reload)
+	if err := c.check(); err != nil {
+		return err
+	}
+	keys, err := c.keys()
+	if err != nil {
+		return err
+	} else if c.APIKeyFile != nil && len(keys) == 0 {
+		return errors.New("--api-key-file has no keys")
+	}
+	log := c.logger(con)
+
+	upstreamURL := c.Upstream
+	if c.Upstream == "demo" {
+		model, err := loopback.Serve(demo.Handler(4 * int64(c.MaxRequestSize)))
+		if err != nil {
+			return err
+		}
+		defer model.Close()
+		upstreamURL = model.URL
+	}
+	up, err := c.newUpstream(upstreamURL, log)
+	if err != nil {
+		return err
+	}
+	defer up.Close()
+	store, err := c.openStore(ctx, log)
+	if err != nil {
+		return fmt.Errorf("--store: %w", err)
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+
+	api := httpapi.New(store, up, httpapi.Options{
+		Keys: keys, AllowAnyKey: c.AllowAnyKey, MaxRequestSize: int64(c.MaxRequestSize), Keepalive: time.Duration(c.Keepalive), Logger: log,
+	})
+	listener, err := c.listen(ctx)
+	if err != nil {
+		return err
+	}
+	c.announce(con, log, listener.Addr(), up.Profile())
+	return c.serve(ctx, listener, api, reload, log)
+}
+
+func (c *serveCmd) logger(con console) *slog.Logger {
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(con.err, nil))
+	}
+	return slog.New(slog.NewTextHandler(con.err, nil))
+}
+
+// upstreamCacheShare is the part of --cache-size for contexts in the form in
+// which they are sent. The store's cache gets the rest.
+const upstreamCacheShare = 4
+
+func (c *serveCmd) newUpstream(url string, log *slog.Logger) (*upstream.Client, error) {
+	header, err := parseHeaders(c.UpstreamHeader)
+	if err != nil {
+		return nil, err
+	}
+	up, err := upstream.New(url, upstream.Options{
+		Chat: c.UpstreamAPI == "chat", Profile: c.Profile, PassFields: c.PassField, DropFields: c.DropField,
+		Key: strings.TrimSpace(strings.Join(values(c.UpstreamKey), "")), Header: header,
+		IdleTimeout: time.Duration(c.UpstreamIdleTimeout), MaxEventSize: int64(c.MaxRequestSize),
+		CacheSize: max(1, int64(c.CacheSize)/upstreamCacheShare), Logger: log,
+	})
+	switch {
+	case errors.Is(err, upstream.ErrProfile):
+		return nil, fmt.Errorf("--profile: %w", err)
+	case err != nil:
+		return nil, fmt.Errorf("--upstream: %w", err)
+	}
+	return up, nil
+}
+
+func (c *serveCmd) openStore(ctx context.Context, log *slog.Logger) (_ *state.Store, err error) {
+	if c.Store == "" {
+		if c.Store, err = defaultStore(); err != nil {
+			return nil, err
+		}
+	}
+	return state.Open(ctx, c.Store, state.Options{
+		Retention: time.Duration(c.Retention), TransientRetention: time.Duration(c.TransientRetention),
+		SessionOnly: c.StoreFalse == "connection", CacheSize: int64(c.CacheSize - c.CacheSize/upstreamCacheShare),
+		MaxConversationSize: int64(c.MaxRequestSize), Logger: log,
+	})
+}
+
+func (c *serveCmd) listen(ctx context.Context) (net.Listener, error) {
+	var certificate tls.Certificate
+	if c.TLSCert != "" {
+		var err error
+		if certificate, err = tls.LoadX509KeyPair(c.TLSCert, c.TLSKey); err != nil {
+			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Listen)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("--listen: %w", err)
+	case c.TLSCert == "":
+		return listener, nil
+	}
+	// HTTP/1.1 alone, because a client that chose HTTP/2 could not upgrade.
+	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"http/1.1"}}), nil
+}
+
+func (c *serveCmd) serve(ctx context.Context, listener net.Listener, api *httpapi.Server, reload <-chan os.Signal, log *slog.Logger) error {
+	server := &http.Server{
+		Handler: api, ReadHeaderTimeout: 20 * time.Second, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: 256 << 10,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	stopped := make(chan error, 1)
+	go func() { stopped <- server.Serve(listener) }()
+	for {
+		select {
+		case <-reload:
+			c.reloadKeys(api, log)
+		case err := <-stopped:
+			c.drain(ctx, api, server, log)
+			return err
+		case <-ctx.Done():
+			c.drain(ctx, api, server, log)
+			<-stopped
+			return nil
+		}
+	}
+}
+
+func (c *serveCmd) reloadKeys(api *httpapi.Server, log *slog.Logger) {
+	if c.APIKeyFile == nil {
+		return
+	}
+	keys, err := c.keys()
+	if err != nil {
+		log.Error("the keys stay as they were", "error", err)
+		return
+	}
+	api.SetKeys(keys)
+	log.Info("keys read again", "keys", len(keys))
+}
+
+// drain keeps listening while turns finish, so that /readyz can say why not to come.
+func (c *serveCmd) drain(ctx context.Context, api *httpapi.Server, server *http.Server, log *slog.Logger) {
+	log.Info("draining", "timeout", time.Duration(c.DrainTimeout))
+	ctx = context.WithoutCancel(ctx)
+	turns, cancel := context.WithTimeout(ctx, time.Duration(c.DrainTimeout))
+	defer cancel()
+	if api.Shutdown(turns) != nil {
+		log.Warn("failed the turns that were still running at --drain-timeout")
+	}
+	lastBytes, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if server.Shutdown(lastBytes) != nil {
+		_ = server.Close() // only connections that never sent a request are left
+	}
+}

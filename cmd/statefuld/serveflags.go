@@ -1,0 +1,147 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// serveCmd is the flags of serve. docs/configuration.md lists them too.
+type serveCmd struct {
+	Upstream       string   `group:"Upstream" env:"STATEFULD_UPSTREAM" required:"" placeholder:"URL" help:"Base URL of the model endpoint, or \"demo\" for a scripted model."`
+	UpstreamAPI    string   `group:"Upstream" env:"STATEFULD_UPSTREAM_API" name:"upstream-api" default:"responses" enum:"responses,chat" help:"The API that it speaks: responses or chat."`
+	Profile        string   `group:"Upstream" env:"STATEFULD_PROFILE" default:"auto" help:"What it accepts: auto, native, plain, deepseek or openai."`
+	PassField      []string `group:"Upstream" env:"STATEFULD_PASS_FIELD" placeholder:"NAME" help:"A request field to send although the profile would not. Repeatable."`
+	DropField      []string `group:"Upstream" env:"STATEFULD_DROP_FIELD" placeholder:"NAME" help:"A request field to leave out. Repeatable."`
+	UpstreamKey    *string  `group:"Upstream" env:"STATEFULD_UPSTREAM_KEY" placeholder:"KEY" help:"Key for the upstream. Without it, the client's own key is passed on."`
+	UpstreamHeader []string `group:"Upstream" env:"STATEFULD_UPSTREAM_HEADER" sep:"none" placeholder:"K:V" help:"Header for the upstream. Repeatable."`
+
+	Listen      string   `group:"Clients" env:"STATEFULD_LISTEN" default:"127.0.0.1:8787" help:"Address to serve on."`
+	APIKey      []string `group:"Clients" env:"STATEFULD_API_KEY" name:"api-key" sep:"none" placeholder:"KEY" help:"A key that clients may use. Repeatable."`
+	APIKeyFile  *string  `group:"Clients" env:"STATEFULD_API_KEY_FILE" name:"api-key-file" placeholder:"FILE" help:"Keys as lines of name:key, read again on SIGHUP."`
+	AllowAnyKey bool     `group:"Clients" env:"STATEFULD_ALLOW_ANY_KEY" help:"Let any key in, from anywhere, as its own tenant."`
+	TLSCert     string   `group:"Clients" env:"STATEFULD_TLS_CERT" name:"tls-cert" placeholder:"FILE" help:"Certificate, to serve https and wss."`
+	TLSKey      string   `group:"Clients" env:"STATEFULD_TLS_KEY" name:"tls-key" placeholder:"FILE" help:"Its private key."`
+
+	Store              string `group:"State" env:"STATEFULD_STORE" placeholder:"STORE" help:"A file's path, memory, or redis[s][+cluster|+sentinel]://… The default is a file in your state folder."`
+	Retention          span   `group:"State" env:"STATEFULD_RETENTION" default:"720h" help:"Life of store:true responses after their tree's last turn."`
+	TransientRetention span   `group:"State" env:"STATEFULD_TRANSIENT_RETENTION" default:"1h" help:"The same for store:false."`
+	StoreFalse         string `group:"State" env:"STATEFULD_STORE_FALSE" default:"shared" enum:"shared,connection" help:"Who can continue a store:false response: any socket (shared), or only its own (connection)."`
+	CacheSize          size   `group:"State" env:"STATEFULD_CACHE_SIZE" default:"256MiB" help:"Bound on the context held in memory."`
+
+	MaxRequestSize      size   `group:"Running" env:"STATEFULD_MAX_REQUEST_SIZE" default:"128MiB" help:"Bound on one request, one rebuilt context, and one response's output."`
+	Keepalive           span   `group:"Running" env:"STATEFULD_KEEPALIVE" default:"15s" help:"Silence after which a client gets a keepalive event."`
+	UpstreamIdleTimeout span   `group:"Running" env:"STATEFULD_UPSTREAM_IDLE_TIMEOUT" default:"10m" help:"Silence after which the upstream call fails."`
+	DrainTimeout        span   `group:"Running" env:"STATEFULD_DRAIN_TIMEOUT" default:"2m" help:"How long running turns get after SIGTERM."`
+	LogFormat           string `group:"Running" env:"STATEFULD_LOG_FORMAT" default:"text" enum:"text,json" help:"text or json."`
+}
+
+// check trims the flags, and refuses those that are unsafe or make no sense together.
+func (c *serveCmd) check() error {
+	c.Upstream, c.Store, c.Listen = strings.TrimSpace(c.Upstream), strings.TrimSpace(c.Store), strings.TrimSpace(c.Listen)
+	if err := c.checkKeysAreSet(); err != nil {
+		return err
+	}
+	hasKeys := len(c.APIKey) > 0 || c.APIKeyFile != nil
+	host, _, err := net.SplitHostPort(c.Listen)
+	switch {
+	case err != nil:
+		return errors.New("--listen must be HOST:PORT, such as 127.0.0.1:8787")
+	case !hasKeys && !c.AllowAnyKey && host != "localhost" && !net.ParseIP(host).IsLoopback():
+		return errors.New("--listen is not a loopback address, so give --api-key, --api-key-file or --allow-any-key")
+	case c.AllowAnyKey && (c.UpstreamKey != nil || c.hasOtherCredentials()):
+		return errors.New("--allow-any-key cannot be combined with --upstream-key, or with a key in --upstream-header or --upstream: anyone could spend it")
+	case c.AllowAnyKey && hasKeys:
+		return errors.New("--allow-any-key cannot be combined with --api-key or --api-key-file")
+	case (c.TLSCert == "") != (c.TLSKey == ""):
+		return errors.New("--tls-cert and --tls-key go together")
+	case c.Upstream == "demo" && c.UpstreamAPI == "chat":
+		return errors.New("--upstream demo speaks only the Responses API; leave out --upstream-api")
+	}
+	return c.checkFields()
+}
+
+// checkKeysAreSet stops an unset shell variable from quietly opening the server.
+// kong reads an empty variable as none, so the environment is asked again.
+func (c *serveCmd) checkKeysAreSet() error {
+	given := map[string][]string{"api-key": c.APIKey, "api-key-file": values(c.APIKeyFile), "upstream-key": values(c.UpstreamKey)}
+	for flag, keys := range given {
+		variable := "STATEFULD_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+		if value, set := os.LookupEnv(variable); set && len(keys) == 0 {
+			keys = []string{value}
+		}
+		for _, key := range keys {
+			if key = strings.TrimSpace(key); key == "" || strings.ContainsAny(key, "\r\n") {
+				return fmt.Errorf("--%s (%s) is set, but is empty or has several lines", flag, variable)
+			}
+		}
+	}
+	return nil
+}
+
+func values(optional *string) []string {
+	if optional == nil {
+		return nil
+	}
+	return []string{*optional}
+}
+
+var credentialName = regexp.MustCompile(`(?i)auth|key|token|secret|^sig$|^code$`)
+
+func (c *serveCmd) hasOtherCredentials() bool {
+	var names []string
+	if u, err := url.Parse(c.Upstream); err == nil {
+		if u.User != nil {
+			return true
+		}
+		names = slices.Collect(maps.Keys(u.Query()))
+	}
+	for _, header := range c.UpstreamHeader {
+		name, _, _ := strings.Cut(header, ":")
+		names = append(names, name)
+	}
+	return slices.ContainsFunc(names, credentialName.MatchString)
+}
+
+func (c *serveCmd) checkFields() error {
+	for flag, fields := range map[string][]string{"pass-field": c.PassField, "drop-field": c.DropField} {
+		for i := range fields {
+			fields[i] = strings.TrimSpace(fields[i])
+			if slices.Contains([]string{"", "model", "input", "messages", "stream"}, fields[i]) {
+				return fmt.Errorf("--%s cannot be %q", flag, fields[i])
+			}
+		}
+	}
+	for _, field := range c.PassField {
+		if slices.Contains(c.DropField, field) {
+			return fmt.Errorf("--pass-field and --drop-field both name %q", field)
+		}
+	}
+	return nil
+}
+
+// defaultStore is a file where the system keeps a user's state.
+func defaultStore() (string, error) {
+	var dir string
+	var err error
+	switch {
+	case filepath.IsAbs(os.Getenv("XDG_STATE_HOME")):
+		dir = os.Getenv("XDG_STATE_HOME")
+	case runtime.GOOS == "windows":
+		dir, err = os.UserCacheDir() // %LocalAppData%
+	case runtime.GOOS == "darwin":
+		dir, err = os.UserConfigDir()
+	default:
+		dir, err = os.UserHomeDir()
+		dir = filepath.Join(dir, ".local", "state")
+	}
+	return filepath.Join(dir, "statefuld", "state.db"), err
+}

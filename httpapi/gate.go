@@ -1,0 +1,122 @@
+package httpapi
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"sync/atomic"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// Key is a key that clients may use.
+type Key struct {
+	// Name, if set, is what the key's data belongs to, so that the secret can be
+	// replaced. It appears in logs and metrics. Keys with one name share their data.
+	Name   string
+	Secret string
+}
+
+// A caller is who was let in.
+type caller struct {
+	tenant, keyName string
+}
+
+// tenantOf is for good: stored data is found by it. The labels keep a key from
+// passing for a name.
+func tenantOf(k Key) caller {
+	label := "statefuld tenant key\x00" + k.Secret
+	if k.Name != "" {
+		label = "statefuld tenant name\x00" + k.Name
+	}
+	sum := sha256.Sum256([]byte(label))
+	return caller{hex.EncodeToString(sum[:]), strings.ToValidUTF8(k.Name, "\uFFFD")}
+}
+
+type knownKey struct {
+	digest [sha256.Size]byte
+	caller caller
+}
+
+// A gate decides who may enter.
+type gate struct {
+	keys      atomic.Pointer[[]knownKey] // nil if none were ever configured
+	anyKey    bool
+	crossSite http.CrossOriginProtection
+}
+
+func newGate(o Options) *gate {
+	g := &gate{anyKey: o.AllowAnyKey}
+	if len(o.Keys) > 0 {
+		g.setKeys(o.Keys)
+	}
+	return g
+}
+
+func (g *gate) setKeys(keys []Key) {
+	var known []knownKey
+	for _, k := range keys {
+		if k.Secret != "" {
+			known = append(known, knownKey{sha256.Sum256([]byte(k.Secret)), tenantOf(k)})
+		}
+	}
+	g.keys.Store(&known)
+}
+
+func (g *gate) admit(r *http.Request) (caller, error) {
+	// The check trusts a GET, but an upgrade is one, and so is reading a response.
+	if g.crossSite.Check(&http.Request{Method: http.MethodPost, Header: r.Header, Host: r.Host, URL: r.URL}) != nil {
+		return caller{}, wire.Errorf(http.StatusForbidden, "cross_site_request", "statefuld does not take requests from another site's page.")
+	}
+	secret := secretOf(r.Header)
+	if keys := g.keys.Load(); keys != nil {
+		return match(*keys, secret)
+	}
+	if !g.anyKey && !isLocal(r) {
+		return caller{}, wire.Errorf(http.StatusForbidden, "local_only",
+			"With no keys configured, statefuld serves only direct requests to localhost. Start it with --api-key, --api-key-file or --allow-any-key.")
+	}
+	return tenantOf(Key{Secret: secret}), nil
+}
+
+func secretOf(h http.Header) string {
+	value := strings.TrimSpace(h.Get("Authorization"))
+	if scheme, token, _ := strings.Cut(value, " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return value
+}
+
+// match compares digests, and all of them, so that its time tells nothing.
+func match(keys []knownKey, secret string) (caller, error) {
+	digest, found := sha256.Sum256([]byte(secret)), -1
+	for i, k := range keys {
+		found = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(digest[:], k.digest[:]), i, found)
+	}
+	if found < 0 {
+		return caller{}, wire.Errorf(http.StatusUnauthorized, "invalid_api_key", "The API key is missing, or is not one that this statefuld knows.")
+	}
+	return keys[found].caller, nil
+}
+
+// isLocal reports whether a request came straight from this machine, and meant
+// to: a page whose name was pointed at loopback has another Host.
+func isLocal(r *http.Request) bool {
+	for name := range r.Header {
+		if name == "Forwarded" || name == "Via" || name == "X-Real-Ip" || name == "Cf-Connecting-Ip" || strings.HasPrefix(name, "X-Forwarded-") {
+			return false
+		}
+	}
+	peer, _, _ := net.SplitHostPort(r.RemoteAddr) // one that does not parse is not loopback
+	return isLoopback(peer) && isLoopback((&url.URL{Host: r.Host}).Hostname())
+}
+
+func isLoopback(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	return err == nil && addr.Unmap().IsLoopback() || strings.EqualFold(strings.TrimSuffix(host, "."), "localhost")
+}

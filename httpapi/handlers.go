@@ -1,0 +1,115 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/statefuld/statefuld/internal/resource"
+	"github.com/statefuld/statefuld/internal/turn"
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/ws"
+)
+
+// create runs a turn over HTTP.
+func (s *Server) create(compact bool) handler {
+	return func(r *request) (wire.Raw, error) {
+		body, received, err := r.readBody()
+		if err != nil {
+			return nil, err
+		}
+		return s.turns.Run(r.ctx, turn.Call{
+			Tenant: r.caller.tenant, KeyName: r.caller.keyName, Header: r.Request().Header,
+			Body: body, Received: received, Compact: compact, Send: r.sendEvents,
+		})
+	}
+}
+
+// upgrade runs turns over a WebSocket.
+func (s *Server) upgrade(r *request) (wire.Raw, error) {
+	handshake := r.Request()
+	if !httpguts.HeaderValuesContainsToken(handshake.Header["Upgrade"], "websocket") {
+		// On this status Codex goes on over HTTP at once.
+		return nil, wire.Errorf(http.StatusUpgradeRequired, "upgrade_required",
+			"GET /responses is a WebSocket. If a proxy is in between, have it pass on the Upgrade and Connection headers.")
+	}
+	socket := s.turns.NewSocket()
+	defer s.turns.CloseSocket(socket)
+	received := s.metrics.ClientReceived.WithLabelValues("websocket")
+	ws.Serve(r.Response(), handshake.WithContext(r.ctx), ws.Options{
+		Create: func(ctx context.Context, frame ws.Request) error {
+			who, err := s.gate.admit(handshake) // the key may have been removed since
+			if err != nil {
+				return err
+			}
+			_, err = s.turns.Run(ctx, turn.Call{
+				Tenant: who.tenant, KeyName: who.keyName, Header: handshake.Header,
+				Body: frame.Frame, Received: frame.WireSize, Socket: socket, Lane: frame.Lane, Send: frame.Send,
+			})
+			return err
+		},
+		Interrupt:      socket.Interrupt,
+		Received:       func(n int) { received.Add(float64(n)) },
+		MaxMessageSize: s.opts.MaxRequestSize,
+		Drain:          s.work.draining,
+	})
+	return nil, nil
+}
+
+// retrieve returns a response, or streams a background one again.
+func retrieve(r *request) (wire.Raw, error) {
+	query, after := r.QueryParams(), -1
+	stream, err := strconv.ParseBool(query.Get("stream"))
+	if err != nil && query.Has("stream") {
+		return nil, wire.BadParam("stream", "must be true or false.")
+	}
+	if query.Has("starting_after") {
+		if after, err = strconv.Atoi(query.Get("starting_after")); err != nil || after < -1 {
+			return nil, wire.BadParam("starting_after", "must be the sequence_number of an event.")
+		}
+	}
+	if stream {
+		return nil, r.tenant.Replay(r.ctx, r.Param("id"), after, r.sendEvents)
+	}
+	return r.tenant.Response(r.ctx, r.Param("id"))
+}
+
+func createConversation(r *request) (wire.Raw, error) {
+	body, _, err := r.readBody()
+	if err != nil {
+		return nil, err
+	}
+	return r.tenant.CreateConversation(r.ctx, body)
+}
+
+// The other routes differ only in the method that they call.
+
+func byID(method func(resource.Tenant, context.Context, string) (wire.Raw, error)) handler {
+	return func(r *request) (wire.Raw, error) { return method(r.tenant, r.ctx, r.Param("id")) }
+}
+
+func byItem(method func(resource.Tenant, context.Context, string, string) (wire.Raw, error)) handler {
+	return func(r *request) (wire.Raw, error) { return method(r.tenant, r.ctx, r.Param("id"), r.Param("item")) }
+}
+
+func paged(method func(resource.Tenant, context.Context, string, resource.Page) (wire.Raw, error)) handler {
+	return func(r *request) (wire.Raw, error) {
+		page, err := resource.ParsePage(r.QueryParams())
+		if err != nil {
+			return nil, err
+		}
+		return method(r.tenant, r.ctx, r.Param("id"), page)
+	}
+}
+
+func withBody(method func(resource.Tenant, context.Context, string, []byte) (wire.Raw, error)) handler {
+	return func(r *request) (wire.Raw, error) {
+		body, _, err := r.readBody()
+		if err != nil {
+			return nil, err
+		}
+		return method(r.tenant, r.ctx, r.Param("id"), body)
+	}
+}

@@ -1,0 +1,56 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+const (
+	writeSize = 64 << 10        // what a client must take within the stall timeout
+	lastWords = 2 * time.Second // what it has once its request is ended
+)
+
+// control goes past echo's writer, whose Flush hides errors.
+func (r *request) control() *http.ResponseController {
+	return http.NewResponseController(r.Response().Writer)
+}
+
+// write sends bytes at once, and gives up on a client that takes none.
+func (r *request) write(p []byte) error {
+	control := r.control()
+	// A writer that knows no deadlines is not a network's.
+	allow := func(d time.Duration) { _ = control.SetWriteDeadline(time.Now().Add(d)) }
+	defer func() { _ = control.SetWriteDeadline(time.Time{}) }() // HTTP/2's would fire in the silence that follows
+	defer context.AfterFunc(r.ctx, func() { allow(lastWords) })()
+	for piece := range slices.Chunk(p, writeSize) {
+		if allow(stallTimeout); r.ctx.Err() != nil {
+			allow(lastWords)
+		}
+		if _, err := r.Response().Write(piece); err != nil {
+			return err
+		}
+	}
+	return control.Flush()
+}
+
+// sendEvents writes events as SSE, after the headers if these are the first.
+func (r *request) sendEvents(events [][]byte) error {
+	if !r.Response().Committed {
+		h := r.Response().Header()
+		h.Set("Content-Type", "text/event-stream")
+		h.Set("Cache-Control", "no-cache")
+		h.Set("X-Accel-Buffering", "no") // or nginx holds the deltas back
+		r.Response().WriteHeader(http.StatusOK)
+	}
+	b := r.sse[:0]
+	for _, event := range events {
+		b = append(append(b, "event: "...), wire.Raw(event).Get("type").Text()...)
+		b = append(append(append(b, "\ndata: "...), event...), "\n\n"...)
+	}
+	r.sse = b
+	return r.write(b)
+}

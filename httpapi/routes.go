@@ -1,0 +1,142 @@
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/statefuld/statefuld/internal/resource"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+func (s *Server) routes() *echo.Echo {
+	e := echo.New()
+	e.Logger.SetOutput(io.Discard)
+	e.HTTPErrorHandler = s.writeError
+	e.Pre(cleanPath)
+
+	probe := []string{http.MethodGet, http.MethodHead}
+	e.Match(probe, "/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	e.Match(probe, "/readyz", s.ready)
+	e.GET("/metrics", s.serveMetrics)
+	for _, prefix := range []string{"", "/v1"} {
+		for _, r := range s.api() {
+			e.Add(r.method, prefix+r.path, s.admitted(r.handle))
+		}
+	}
+	return e
+}
+
+type route struct {
+	method, path string
+	handle       handler
+}
+
+// A handler returns the JSON of its reply, or nil if it has written its own.
+type handler func(*request) (wire.Raw, error)
+
+func (s *Server) api() []route {
+	type tenant = resource.Tenant
+	return []route{
+		{http.MethodGet, "/responses", s.upgrade},
+		{http.MethodPost, "/responses", s.create(false)},
+		{http.MethodPost, "/responses/compact", s.create(true)},
+		{http.MethodGet, "/responses/:id", retrieve},
+		{http.MethodDelete, "/responses/:id", byID(tenant.DeleteResponse)},
+		{http.MethodPost, "/responses/:id/cancel", byID(tenant.Cancel)},
+		{http.MethodGet, "/responses/:id/input_items", paged(tenant.InputItems)},
+
+		{http.MethodPost, "/conversations", createConversation},
+		{http.MethodGet, "/conversations/:id", byID(tenant.Conversation)},
+		{http.MethodPost, "/conversations/:id", withBody(tenant.UpdateConversation)},
+		{http.MethodDelete, "/conversations/:id", byID(tenant.DeleteConversation)},
+		{http.MethodGet, "/conversations/:id/items", paged(tenant.ConversationItems)},
+		{http.MethodPost, "/conversations/:id/items", withBody(tenant.AddConversationItems)},
+		{http.MethodGet, "/conversations/:id/items/:item", byItem(tenant.ConversationItem)},
+		{http.MethodDelete, "/conversations/:id/items/:item", byItem(tenant.DeleteConversationItem)},
+
+		{http.MethodGet, "/models", func(r *request) (wire.Raw, error) { return s.upstream.Models(r.ctx, r.Request().Header) }},
+	}
+}
+
+// cleanPath forgives the slashes that come of joining a base URL and a path.
+func cleanPath(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		u := c.Request().URL
+		u.Path, u.RawPath = path.Clean("/"+u.Path), ""
+		return next(c)
+	}
+}
+
+// A request is one that has been let in.
+type request struct {
+	echo.Context
+	server *Server
+	ctx    context.Context
+	caller caller
+	tenant resource.Tenant
+	sse    []byte // the buffer of sendEvents
+}
+
+func (s *Server) admitted(handle handler) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if strings.Contains(c.Param("id")+c.Param("item"), "/") { // echo lets a last parameter take the rest
+			return echo.ErrNotFound
+		}
+		who, err := s.gate.admit(c.Request())
+		if err != nil {
+			return err
+		}
+		ctx, end, err := s.work.begin(c.Request().Context())
+		if err != nil {
+			return err
+		}
+		defer end()
+		r := &request{Context: c, server: s, ctx: ctx, caller: who, tenant: resource.Tenant{Store: s.store, Name: who.tenant}}
+		reply, err := handle(r)
+		if err != nil || reply == nil {
+			return err
+		}
+		c.Response().Header().Set("Content-Type", "application/json")
+		return r.write(reply)
+	}
+}
+
+func (s *Server) writeError(err error, c echo.Context) {
+	if c.Response().Committed {
+		panic(http.ErrAbortHandler) // so that the client can tell that the reply is cut
+	}
+	e, r := wire.AsError(err), c.Request()
+	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
+		e = wire.Errorf(routing.Code, "unknown_url", "statefuld has no route %.16s %.200s. It serves the Responses API: /responses, /conversations and /models.", r.Method, r.URL.Path)
+	} else if e.Status == http.StatusInternalServerError && e.Cause != nil && r.Context().Err() == nil {
+		s.opts.Logger.Error("request failed", "route", c.Path(), "error", e.Cause)
+	}
+	if e.RetryAfter != "" {
+		c.Response().Header().Set("Retry-After", e.RetryAfter)
+	}
+	_ = c.JSONBlob(e.Status, e.Body()) // nobody is left to tell if this fails
+}
+
+func (s *Server) ready(c echo.Context) error {
+	if s.work.isDraining() {
+		return wire.ShuttingDown()
+	}
+	if err := s.store.Ping(c.Request().Context()); err != nil {
+		return resource.Explain(err, "", "")
+	}
+	return c.String(http.StatusOK, "ok\n")
+}
+
+func (s *Server) serveMetrics(c echo.Context) error {
+	if _, err := s.gate.admit(c.Request()); err != nil {
+		return err
+	}
+	s.metrics.ServeHTTP(c.Response(), c.Request())
+	return nil
+}

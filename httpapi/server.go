@@ -1,0 +1,78 @@
+// Package httpapi serves the stateful Responses API over HTTP and WebSocket, and
+// decides who may enter by either.
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/statefuld/statefuld/internal/metrics"
+	"github.com/statefuld/statefuld/internal/turn"
+	"github.com/statefuld/statefuld/state"
+	"github.com/statefuld/statefuld/upstream"
+)
+
+// Options configure a [Server]. The zero value of a field means its default.
+type Options struct {
+	// Keys are those that clients may use. With none, any key or no key is let in
+	// as its own tenant, but only from this machine and not through a proxy.
+	Keys []Key
+	// AllowAnyKey lifts that limit. Never combine it with an upstream key of the
+	// server's own: anyone could spend it.
+	AllowAnyKey bool
+
+	// MaxRequestSize bounds a message or body after decompression, a rebuilt
+	// context, and a response's output. The default is 128 MiB.
+	MaxRequestSize int64
+	// Keepalive is the silence after which a client gets a keepalive event. The
+	// default is 15 seconds.
+	Keepalive time.Duration
+	// Logger gets a line for each turn. The default is silent.
+	Logger *slog.Logger
+}
+
+// Server is an [http.Handler]. Do not give its [http.Server] a read or write
+// timeout, which would cut long turns; it bounds its own reads and writes.
+type Server struct {
+	store    *state.Store
+	upstream *upstream.Client
+	opts     Options
+
+	router  *echo.Echo
+	gate    *gate
+	work    *work
+	turns   *turn.Runner
+	metrics *metrics.Set
+}
+
+// New returns a server. Close the store and the upstream after [Server.Shutdown].
+func New(store *state.Store, up *upstream.Client, o Options) *Server {
+	o.MaxRequestSize = cmp.Or(o.MaxRequestSize, 128<<20)
+	o.Keepalive = cmp.Or(o.Keepalive, 15*time.Second)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+
+	s := &Server{store: store, upstream: up, opts: o, gate: newGate(o), work: newWork(), metrics: metrics.New()}
+	s.turns = &turn.Runner{
+		Store: store, Upstream: up, Metrics: s.metrics, Logger: o.Logger,
+		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Detach: s.work.detach,
+	}
+	s.router = s.routes()
+	return s
+}
+
+// ServeHTTP serves the API with and without /v1, and /healthz, /readyz and /metrics.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.router.ServeHTTP(w, r) }
+
+// SetKeys replaces the keys that clients may use. A removed key is refused from
+// its next request, on an open socket too. An empty list lets nobody in.
+func (s *Server) SetKeys(keys []Key) { s.gate.setKeys(keys) }
+
+// Shutdown refuses new work, closes idle sockets so that their clients
+// reconnect, and waits for running turns. When ctx ends it fails those that are
+// left, waits for that, and returns ctx's error.
+func (s *Server) Shutdown(ctx context.Context) error { return s.work.drain(ctx) }

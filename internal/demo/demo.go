@@ -1,0 +1,65 @@
+// Package demo is a scripted model for trying statefuld without a key. Like the
+// upstreams that statefuld is for, it keeps no state and sends no deltas.
+package demo
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// Model is the name that the demo lists. It answers to any.
+const Model = "demo"
+
+// Handler serves the model at /responses and /models.
+func Handler(maxBody int64) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /responses", respond)
+	mux.HandleFunc("GET /models", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprintf(w, `{"object":"list","data":[{"id":%q,"object":"model","created":0,"owned_by":"statefuld"}]}`, Model)
+	})
+	return http.MaxBytesHandler(mux, maxBody)
+}
+
+func respond(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil || !wire.IsObject(body) {
+		http.Error(w, "the demo model needs a JSON object", http.StatusBadRequest)
+		return
+	}
+	text := answer(body)
+	item := fmt.Sprintf(`{"type":"message","id":"msg_demo","role":"assistant","content":[{"type":"output_text","text":%s}]}`, wire.Quote(text))
+	const bytesPerToken = 4 // it has no tokenizer
+	in, out := len(body)/bytesPerToken, len(text)/bytesPerToken
+
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, event := range []string{
+		`{"type":"response.created","response":{"id":"resp_demo"}}`,
+		`{"type":"response.output_item.added","output_index":0,"item":` + item + `}`,
+		`{"type":"response.output_item.done","output_index":0,"item":` + item + `}`,
+		fmt.Sprintf(`{"type":"response.completed","response":{"id":"resp_demo","output":[],"usage":{"input_tokens":%d,"output_tokens":%d}}}`, in, out),
+	} {
+		_, _ = fmt.Fprintf(w, "data: %s\n\n", event) // a caller that has gone needs no answer
+	}
+}
+
+func answer(request wire.Raw) string {
+	var items int
+	var said []string
+	input := request.Get("input")
+	for item := range input.Elements() {
+		items++
+		if content := item.Get("content"); item.Get("role").Str() == "user" {
+			said = append(said, content.First().Get("text").Or(content).Str())
+		}
+	}
+	text := fmt.Sprintf("I am statefuld's scripted demo, not a real model. I keep no state and send no deltas. "+
+		"This request gave me %d bytes of context in %d item(s).", len(input), items)
+	if n := len(said); n > 1 && !strings.HasPrefix(said[n-2], "<") { // Codex wraps its own notes in tags
+		text += fmt.Sprintf(" Before this, you said %.80q.", said[n-2])
+	}
+	return text
+}

@@ -1,0 +1,65 @@
+// Package loopback runs an HTTP server on a free port of this machine, for the
+// built-in models and for measuring.
+package loopback
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Server is a running server.
+type Server struct {
+	URL string
+
+	received atomic.Int64
+	server   *http.Server
+	serving  sync.WaitGroup
+}
+
+// Serve starts a server.
+func Serve(handler http.Handler) (*Server, error) {
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{URL: "http://" + listener.Addr().String(), server: &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}}
+	s.serving.Go(func() { _ = s.server.Serve(countingListener{listener, &s.received}) }) // it ends only by Close
+	return s, nil
+}
+
+// Received returns the number of bytes that have come in over TCP.
+func (s *Server) Received() int64 { return s.received.Load() }
+
+// Close stops the server, and drops the connections that it has not handed over.
+func (s *Server) Close() {
+	_ = s.server.Close() // nothing is lost with a listener
+	s.serving.Wait()
+}
+
+type countingListener struct {
+	net.Listener
+	received *atomic.Int64
+}
+
+func (l countingListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return countingConn{conn, l.received}, nil
+}
+
+type countingConn struct {
+	net.Conn
+	received *atomic.Int64
+}
+
+func (c countingConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	c.received.Add(int64(n))
+	return n, err
+}

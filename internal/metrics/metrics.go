@@ -1,0 +1,53 @@
+// Package metrics defines what statefuld tells Prometheus. No label takes a
+// value that a client or an upstream chooses, so the series are bounded.
+package metrics
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// Set is one server's metrics. It serves them over HTTP.
+type Set struct {
+	http.Handler
+
+	Turns          *prometheus.CounterVec
+	ClientReceived *prometheus.CounterVec
+	UpstreamSent   prometheus.Counter
+	Repairs        *prometheus.CounterVec
+	Tokens         *prometheus.CounterVec
+	ContextLoads   *prometheus.CounterVec
+	Store          *prometheus.HistogramVec
+	Upstream       *prometheus.HistogramVec
+	OpenSockets    prometheus.Gauge
+}
+
+// New returns a set with a registry of its own.
+func New() *Set {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	f := promauto.With(prometheus.WrapRegistererWithPrefix("statefuld_", registry))
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return f.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	histogram := func(name, help string, shortest, longest float64, label string) *prometheus.HistogramVec {
+		buckets := prometheus.ExponentialBucketsRange(shortest, longest, 14)
+		return f.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{label})
+	}
+	return &Set{
+		Handler:        promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		Turns:          counter("turns_total", "Turns that have ended.", "transport", "mode", "outcome"),
+		ClientReceived: counter("client_received_bytes_total", "Bytes of frames and bodies from clients, before decompression.", "transport"),
+		UpstreamSent:   counter("upstream_sent_bytes_total", "Bytes of request bodies that the upstream accepted.").WithLabelValues(),
+		Repairs:        counter("repairs_total", "Responses that needed a kind of repair.", "repair"),
+		Tokens:         counter("tokens_total", "Tokens as the upstream counted them, by the name of the client's key.", "key", "kind"),
+		ContextLoads:   counter("context_loads_total", "Contexts rebuilt from memory alone (hit), or with the store (miss).", "cache"),
+		Store:          histogram("store_duration_seconds", "Time to load a context, or to save a response.", 0.0001, 5, "operation"),
+		Upstream:       histogram("upstream_duration_seconds", "Time to the upstream's status line, and to its answer's end.", 0.005, 600, "until"),
+		OpenSockets:    f.NewGauge(prometheus.GaugeOpts{Name: "open_sockets", Help: "WebSockets that are open."}),
+	}
+}

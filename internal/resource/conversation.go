@@ -1,0 +1,131 @@
+package resource
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/state"
+)
+
+func conversation(id string, c *state.Conversation, err error) (wire.Raw, error) {
+	if err != nil {
+		return nil, Explain(err, "Conversation", id)
+	}
+	return wire.Marshal(struct {
+		ID        string   `json:"id"`
+		Object    string   `json:"object"`
+		CreatedAt int64    `json:"created_at"`
+		Metadata  wire.Raw `json:"metadata"`
+	}{c.ID, "conversation", c.CreatedAt.Unix(), c.Metadata}), nil
+}
+
+func readMetadata(fields wire.Object) (wire.Raw, error) {
+	metadata := fields.Get("metadata").Or(wire.Raw("{}"))
+	return metadata, wire.CheckMetadata("metadata", metadata)
+}
+
+func (t Tenant) readItems(ctx context.Context, fields wire.Object) ([]state.Item, error) {
+	raws, err := wire.DecodeItems("items", fields.Get("items"))
+	if err != nil {
+		return nil, err
+	}
+	return t.Resolve(ctx, "items", raws)
+}
+
+// CreateConversation makes a conversation from a request's body, which may be empty.
+func (t Tenant) CreateConversation(ctx context.Context, body []byte) (wire.Raw, error) {
+	if len(bytes.TrimSpace(body)) == 0 {
+		body = []byte("{}")
+	}
+	fields, err := wire.DecodeObject(body)
+	if err != nil {
+		return nil, err
+	}
+	metadata, err := readMetadata(fields)
+	if err != nil {
+		return nil, err
+	}
+	items, err := t.readItems(ctx, fields)
+	if err != nil {
+		return nil, err
+	}
+	c, err := t.Store.CreateConversation(ctx, t.Name, metadata, items)
+	return conversation("", c, err)
+}
+
+// Conversation returns a conversation.
+func (t Tenant) Conversation(ctx context.Context, id string) (wire.Raw, error) {
+	c, err := t.Store.Conversation(ctx, t.Name, id)
+	return conversation(id, c, err)
+}
+
+// UpdateConversation replaces a conversation's metadata with that in a request's body.
+func (t Tenant) UpdateConversation(ctx context.Context, id string, body []byte) (wire.Raw, error) {
+	fields, err := wire.DecodeObject(body)
+	if err != nil {
+		return nil, err
+	}
+	if fields.Get("metadata") == nil {
+		return nil, wire.Missing("metadata")
+	}
+	metadata, err := readMetadata(fields)
+	if err != nil {
+		return nil, err
+	}
+	c, err := t.Store.UpdateConversation(ctx, t.Name, id, metadata)
+	return conversation(id, c, err)
+}
+
+// DeleteConversation deletes a conversation.
+func (t Tenant) DeleteConversation(ctx context.Context, id string) (wire.Raw, error) {
+	return deleted(id, "conversation.deleted"), Explain(t.Store.DeleteConversation(ctx, t.Name, id), "Conversation", id)
+}
+
+// ConversationItems returns a page of a conversation's items.
+func (t Tenant) ConversationItems(ctx context.Context, id string, page Page) (wire.Raw, error) {
+	entries, err := t.Store.ConversationItems(ctx, t.Name, id)
+	if err != nil {
+		return nil, Explain(err, "Conversation", id)
+	}
+	return page.of(entries)
+}
+
+// AddConversationItems adds the items in a request's body, and lists them.
+func (t Tenant) AddConversationItems(ctx context.Context, id string, body []byte) (wire.Raw, error) {
+	fields, err := wire.DecodeObject(body)
+	if err != nil {
+		return nil, err
+	}
+	if fields.Get("items").Null() {
+		return nil, wire.Missing("items")
+	}
+	items, err := t.readItems(ctx, fields)
+	if err != nil {
+		return nil, err
+	}
+	added, err := t.Store.AddConversationItems(ctx, t.Name, id, items)
+	return list(added, false), Explain(err, "Conversation", id)
+}
+
+// ConversationItem returns one item of a conversation.
+func (t Tenant) ConversationItem(ctx context.Context, id, itemID string) (wire.Raw, error) {
+	entries, err := t.Store.ConversationItems(ctx, t.Name, id)
+	if err != nil {
+		return nil, Explain(err, "Conversation", id)
+	}
+	at := indexOf(entries, itemID)
+	if at < 0 {
+		return nil, Explain(state.ErrNotFound, "Item", itemID)
+	}
+	return wire.FullForm(entries[at].JSON, itemID), nil
+}
+
+// DeleteConversationItem deletes one item, and returns the conversation.
+func (t Tenant) DeleteConversationItem(ctx context.Context, id, itemID string) (wire.Raw, error) {
+	c, err := t.Store.DeleteConversationItem(ctx, t.Name, id, itemID)
+	if err != nil {
+		return nil, Explain(err, "Conversation item", itemID)
+	}
+	return conversation(id, c, nil)
+}

@@ -1,0 +1,61 @@
+// Package resource presents what the store holds as the API's objects: stored
+// responses, their items and events, and conversations.
+package resource
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/state"
+)
+
+// Tenant is one tenant's view of the store. Its errors are fit for the client.
+type Tenant struct {
+	Store *state.Store
+	Name  string
+}
+
+// Explain turns an error of the store's, about the thing with an id, into the client's.
+func Explain(err error, thing, id string) error {
+	switch {
+	case errors.Is(err, state.ErrNotFound):
+		return wire.Errorf(http.StatusNotFound, "not_found", "%s with id %.100q %v.", thing, id, err)
+	case errors.Is(err, state.ErrLocked):
+		return wire.Errorf(http.StatusBadRequest, "conversation_locked", "Another turn is running on this conversation.").On("conversation")
+	case errors.Is(err, state.ErrTooLarge):
+		return wire.Errorf(http.StatusBadRequest, wire.CodeOverflow, "Nothing was added, as %v (--max-request-size).", err)
+	case errors.Is(err, state.ErrUnavailable):
+		return wire.Errorf(http.StatusServiceUnavailable, "store_unavailable",
+			"statefuld cannot use its store just now; its log has the cause. Send the request again.").Because(err)
+	}
+	return err
+}
+
+// Resolve returns the items of a parameter, with each item_reference replaced by its item.
+func (t Tenant) Resolve(ctx context.Context, param string, raws []wire.Raw) ([]state.Item, error) {
+	items := make([]state.Item, len(raws))
+	referred := map[string]state.Item{}
+	for i, raw := range raws {
+		h := wire.HeaderOf(raw)
+		if h.Type != wire.ItemReference {
+			items[i].JSON = raw
+			continue
+		}
+		if _, known := referred[h.ID]; !known {
+			item, err := t.Store.Item(ctx, t.Name, h.ID)
+			if err != nil {
+				return nil, wire.AsError(Explain(err, "Item", h.ID)).On(fmt.Sprintf("%s[%d].id", param, i))
+			}
+			referred[h.ID] = item
+		}
+		items[i] = referred[h.ID]
+	}
+	return items, nil
+}
+
+func deleted(id, object string) wire.Raw {
+	return wire.Object{wire.Text("id", id), wire.Text("object", object), wire.Field("deleted", wire.Raw("true"))}.Raw()
+}

@@ -1,0 +1,92 @@
+package resource
+
+import (
+	"context"
+
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/state"
+)
+
+// Response returns a stored response.
+func (t Tenant) Response(ctx context.Context, id string) (wire.Raw, error) {
+	stored, err := t.Store.Get(ctx, t.Name, id)
+	if err != nil {
+		return nil, Explain(err, "Response", id)
+	}
+	// A run that was ended from outside was last described as in progress.
+	own := wire.Raw(stored.Response).Object()
+	switch stored.Status {
+	case state.Cancelled:
+		own = own.With(wire.Text("status", wire.Cancelled))
+	case state.Lost:
+		failure := wire.Failure{Code: "server_error", Message: "The process that ran this response ended before it was finished."}
+		own = own.With(wire.Text("status", wire.Failed), wire.Field("error", wire.Marshal(failure)))
+	case state.Finished, state.Running, state.Failed:
+	}
+	output := make([][]byte, len(stored.Output))
+	for i, item := range stored.Output {
+		output[i] = item.JSON
+	}
+	return wire.AppendMerged(nil, own.Raw(), stored.Settings, wire.Output(output...)), nil
+}
+
+// DeleteResponse deletes a stored response.
+func (t Tenant) DeleteResponse(ctx context.Context, id string) (wire.Raw, error) {
+	return deleted(id, "response"), Explain(t.Store.Delete(ctx, t.Name, id), "Response", id)
+}
+
+// InputItems returns a page of the context that a response was made from.
+func (t Tenant) InputItems(ctx context.Context, id string, page Page) (wire.Raw, error) {
+	entries, err := t.Store.InputItems(ctx, t.Name, id)
+	if err != nil {
+		return nil, Explain(err, "Response", id)
+	}
+	return page.of(entries)
+}
+
+// Cancel ends a background response, unless it has ended, and returns it.
+func (t Tenant) Cancel(ctx context.Context, id string) (wire.Raw, error) {
+	if err := t.requireBackground(ctx, id, "response_id", "be cancelled"); err != nil {
+		return nil, err
+	}
+	if err := t.Store.Cancel(ctx, t.Name, id); err != nil {
+		return nil, Explain(err, "Response", id)
+	}
+	return t.Response(ctx, id)
+}
+
+func (t Tenant) requireBackground(ctx context.Context, id, param, to string) error {
+	response, err := t.Response(ctx, id)
+	if err == nil && response.Get("background").Kind() != 't' {
+		return wire.BadParam(param, "is wrong here: only a response made with background:true can %s.", to)
+	}
+	return err
+}
+
+// Replay sends the events of a background response that follow a sequence
+// number, and follows it to its end. send is also called with no events.
+func (t Tenant) Replay(ctx context.Context, id string, after int, send func([][]byte) error) error {
+	if err := t.requireBackground(ctx, id, "stream", "be streamed again"); err != nil {
+		return err
+	}
+	sequence := 0
+	sendUnseen := func(events [][]byte) error {
+		seen := min(max(after-sequence, -1), len(events)-1) + 1
+		sequence += len(events)
+		return send(events[seen:])
+	}
+	if err := t.Store.Follow(ctx, t.Name, id, sendUnseen); err != nil {
+		return Explain(err, "Response", id)
+	}
+	// The log has no terminal event, since a run can be ended from outside.
+	response, err := t.Response(ctx, id)
+	if err != nil {
+		return err
+	}
+	status := response.Get("status").Str()
+	if status == wire.Cancelled { // for which the SDKs know no event
+		status = wire.Failed
+	}
+	terminal := wire.Object{wire.Text("type", "response."+status), wire.Field("sequence_number", wire.Int(sequence)), wire.Field("response", response)}
+	return sendUnseen([][]byte{terminal.Raw()})
+}

@@ -1,0 +1,41 @@
+package turn
+
+import (
+	"context"
+
+	"github.com/statefuld/statefuld/internal/resource"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// runInBackground starts a turn that outlives its request. Its events go to the
+// store, and the request that started it reads them from there like any other.
+func (t *turn) runInBackground(ctx context.Context) (wire.Raw, error) {
+	if err := t.checkSize(); err != nil {
+		return nil, t.refuse(err)
+	}
+	tenant, id, send := t.tenant(), t.draft.ID(), t.call.Send
+	started := make(chan error, 1)
+	err := t.Detach(func(ctx context.Context) {
+		ctx, err := t.start(ctx)
+		if started <- err; err == nil {
+			_, _ = t.answer(ctx) // it has no client to answer; the store has the outcome
+		}
+	})
+	if err == nil {
+		err = <-started
+	}
+	switch {
+	case err != nil:
+		return nil, t.refuse(resource.Explain(err, "", ""))
+	case t.streaming:
+		return nil, tenant.Replay(ctx, id, -1, send)
+	}
+	return t.response(wire.Marshal(wire.Outcome{Status: wire.Queued}), nil), nil
+}
+
+// start makes the run known to every replica.
+func (t *turn) start(ctx context.Context) (context.Context, error) {
+	t.out.started = true
+	t.out.deliver = func(events [][]byte) error { return t.draft.Log(ctx, events) }
+	return t.draft.Start(ctx, t.record(wire.Marshal(wire.Outcome{Status: wire.InProgress})), t.out.stream.Push())
+}

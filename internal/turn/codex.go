@@ -1,0 +1,33 @@
+package turn
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// This file has all that is done for Codex alone.
+
+// isCodex goes by a header whose value is the name of Codex's front end. Codex
+// cannot parse a refusal part and drops its message, so it gets text.
+func (t *turn) isCodex() bool { return len(t.call.Header["Originator"]) > 0 }
+
+// parentNotFoundStatus is OpenAI's 400, except where Codex 0.144 would give up
+// on that: on a 404 every version sends its history again.
+func (t *turn) parentNotFoundStatus() int {
+	if t.isCodex() && t.call.Socket != nil {
+		return http.StatusNotFound
+	}
+	return http.StatusBadRequest
+}
+
+// echoedFields leaves out the tools where Codex says that it has no use for
+// them. They would go back to it three times a turn.
+func (t *turn) echoedFields() wire.Object {
+	if !t.request.Store && slices.Contains(strings.Split(t.call.Header.Get("X-Codex-Exclude"), ","), "tools") {
+		return t.request.Fields.Without("tools")
+	}
+	return t.request.Fields
+}

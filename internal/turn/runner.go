@@ -1,0 +1,109 @@
+// Package turn runs one turn, the same for both transports: it rebuilds the
+// context, calls the upstream, repairs the answer, and holds the terminal event
+// until the response is saved. Start at turn.go.
+package turn
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/metrics"
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/state"
+	"github.com/statefuld/statefuld/upstream"
+)
+
+// Runner runs turns. Set all of its fields; it is then safe for concurrent use.
+type Runner struct {
+	Store     *state.Store
+	Upstream  *upstream.Client
+	Metrics   *metrics.Set
+	Logger    *slog.Logger
+	Keepalive time.Duration
+	MaxSize   int64 // of a rebuilt context, and of a response's output
+
+	// Detach runs a background turn in a goroutine that the server waits for,
+	// under a context that ends when it will wait no longer. It may refuse.
+	Detach func(run func(context.Context)) error
+}
+
+// Call is a client's request for a turn.
+type Call struct {
+	Tenant  string
+	KeyName string      // for the log and the metrics; empty if the key has none
+	Header  http.Header // the client's
+
+	Body     []byte
+	Received int64 // its size on the wire
+	Compact  bool  // it came to /responses/compact
+
+	Socket *Socket // nil over HTTP
+	Lane   string
+
+	// Send delivers events. It is never called concurrently, or after Run has returned.
+	Send func(events [][]byte) error
+}
+
+// Run runs a turn. If the request asks for a stream, the answer goes to Send;
+// otherwise it is returned. An error is for the client, in place of either.
+func (r *Runner) Run(ctx context.Context, call Call) (wire.Raw, error) {
+	t := &turn{Runner: r, call: call, began: time.Now()}
+	if err := t.prepare(ctx); err != nil {
+		return nil, t.refuse(err)
+	}
+	if t.request.Background {
+		return t.runInBackground(ctx)
+	}
+	if call.Socket != nil {
+		var unregister func()
+		ctx, unregister = call.Socket.register(ctx, t.draft.ID())
+		defer unregister()
+	}
+	return t.answer(ctx)
+}
+
+// Socket is what the turns of one WebSocket share. It is safe for concurrent use.
+type Socket struct {
+	session *state.Session
+
+	mu      sync.Mutex
+	running map[string]context.CancelCauseFunc // by response id
+}
+
+// NewSocket returns a Socket, to be closed after its last turn.
+func (r *Runner) NewSocket() *Socket {
+	r.Metrics.OpenSockets.Inc()
+	return &Socket{session: r.Store.NewSession(), running: map[string]context.CancelCauseFunc{}}
+}
+
+// CloseSocket releases a Socket.
+func (r *Runner) CloseSocket(s *Socket) {
+	s.session.Close()
+	r.Metrics.OpenSockets.Dec()
+}
+
+// Interrupt ends a running response with the items that it has finished. An
+// interrupt that comes too late does nothing.
+func (s *Socket) Interrupt(responseID string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if cancel := s.running[responseID]; cancel != nil {
+		cancel(errInterrupted)
+	}
+}
+
+func (s *Socket) register(ctx context.Context, responseID string) (_ context.Context, unregister func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.running[responseID] = cancel
+	return ctx, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.running, responseID)
+		cancel(nil)
+	}
+}

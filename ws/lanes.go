@@ -1,0 +1,94 @@
+package ws
+
+import (
+	"context"
+	"net/http"
+	"sync"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+const (
+	maxNamedLanes = 32
+	maxRunning    = 16
+	maxAccepted   = 256 // requests that run or wait
+)
+
+// lanes runs the requests of each lane in order, and lanes side by side.
+type lanes struct {
+	maxBytes int64         // of the accepted requests
+	running  chan struct{} // has a token for each request that runs
+	workers  sync.WaitGroup
+
+	mu       sync.Mutex
+	queues   map[string][]Request // the first of each is running, or about to
+	accepted int
+	bytes    int64
+	idle     chan struct{} // nil until new requests are refused; closed when none is left
+}
+
+func newLanes(maxMessageSize int64) *lanes {
+	// Twice, so that the next request fits while the last is being cleared away.
+	return &lanes{maxBytes: 2 * maxMessageSize, running: make(chan struct{}, maxRunning), queues: map[string][]Request{"": nil}}
+}
+
+// enqueue accepts a request, for which answer will be called, or says why not.
+func (l *lanes) enqueue(ctx context.Context, r Request, answer func(context.Context, Request)) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	queue, known := l.queues[r.Lane]
+	switch {
+	case l.idle != nil:
+		return wire.ShuttingDown()
+	case !known && len(l.queues) > maxNamedLanes:
+		return wire.Errorf(http.StatusBadRequest, "websocket_stream_limit_reached",
+			"A socket can have %d named lanes. Use one of them again, or open another socket.", maxNamedLanes).On("stream_id")
+	case l.accepted == maxAccepted || l.bytes+int64(len(r.Frame)) > l.maxBytes:
+		return wire.Errorf(http.StatusBadRequest, "websocket_queue_limit_reached",
+			"A socket can have %d unanswered requests, of %d bytes in all. Wait for an answer.", maxAccepted, l.maxBytes)
+	}
+	l.queues[r.Lane], l.accepted, l.bytes = append(queue, r), l.accepted+1, l.bytes+int64(len(r.Frame))
+	if len(queue) == 0 {
+		l.workers.Go(func() { l.work(ctx, r, answer) })
+	}
+	return nil
+}
+
+// work answers a lane's requests until it has none.
+func (l *lanes) work(ctx context.Context, r Request, answer func(context.Context, Request)) {
+	for more := true; more; r, more = l.next(r) {
+		l.running <- struct{}{}
+		if ctx.Err() == nil {
+			answer(ctx, r)
+		}
+		<-l.running
+	}
+}
+
+// next clears away a lane's first request, and returns the one after it.
+func (l *lanes) next(done Request) (Request, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	queue := l.queues[done.Lane]
+	queue[0], queue = Request{}, queue[1:]
+	l.queues[done.Lane], l.accepted, l.bytes = queue, l.accepted-1, l.bytes-int64(len(done.Frame))
+	if l.accepted == 0 && l.idle != nil {
+		close(l.idle)
+	}
+	if len(queue) == 0 {
+		return Request{}, false
+	}
+	return queue[0], true
+}
+
+// refuseNew stops accepting requests. The channel is closed when none is left.
+func (l *lanes) refuseNew() <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.idle == nil {
+		if l.idle = make(chan struct{}); l.accepted == 0 {
+			close(l.idle)
+		}
+	}
+	return l.idle
+}

@@ -1,0 +1,135 @@
+// Package ws speaks the Responses API's WebSocket mode: frames, lanes, pings and
+// closing. What a request means is up to its caller.
+package ws
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+)
+
+// Request is one response.create frame.
+type Request struct {
+	Frame    []byte // not yet checked, beyond its type and lane
+	Lane     string // its stream_id, or ""
+	WireSize int64  // about what it took on the wire
+
+	// Send writes events, which are JSON objects, to the client at once. It adds
+	// the lane's stream_id to each. It fails once the client has gone.
+	Send func(events [][]byte) error
+}
+
+// Options configure [Serve]. Only Create is required.
+type Options struct {
+	// Create answers a request. It is called for one request of a lane at a
+	// time, and for several lanes at once. Its context ends when the client hangs
+	// up. An error is sent as an error frame, so return one only in place of events.
+	Create func(context.Context, Request) error
+
+	// Interrupt is told of each response.interrupt. It must not block.
+	Interrupt func(responseID string)
+
+	// Received is told of the bytes that are read from the connection.
+	Received func(n int)
+
+	// MaxMessageSize bounds one message after decompression. The default is 128 MiB.
+	MaxMessageSize int64
+
+	// Drain, once closed, makes the socket refuse new requests, and close when
+	// it has answered those that it has, with a code that makes clients reconnect.
+	Drain <-chan struct{}
+}
+
+// These are variables so that tests can shorten them.
+var (
+	pingInterval = 20 * time.Second // nginx closes a socket that is idle for 60 s
+	stallTimeout = 60 * time.Second // for a client that takes nothing
+)
+
+// closeTimeout is the time that a socket gets for its last words.
+const closeTimeout = 2 * time.Second
+
+// A socket is one connection. The goroutine of Serve reads it, another tends it,
+// and each lane with work has one.
+type socket struct {
+	opts Options
+	conn *websocket.Conn
+	link *link
+	*lanes
+
+	sending sync.Mutex // keeps the events of one Send together
+}
+
+// Serve upgrades a request and serves the socket until it closes, and until
+// every call of Create has returned. If the upgrade fails, it has answered the
+// request. It does not check who is asking: do that first, Origin included.
+//
+// When the request's context ends, so do the running requests, and then the socket.
+func Serve(w http.ResponseWriter, r *http.Request, o Options) {
+	o.MaxMessageSize = cmp.Or(o.MaxMessageSize, 128<<20)
+	hijacker := &hijacker{ResponseWriter: w, received: o.Received}
+	conn, err := websocket.Accept(hijacker, r, &websocket.AcceptOptions{
+		InsecureSkipVerify: true,
+		// The client's window is what saves the upload. We compress nothing, so
+		// the writer's 1.2 MB is never allocated.
+		CompressionMode:      websocket.CompressionContextTakeover,
+		CompressionThreshold: math.MaxInt,
+	})
+	if err != nil {
+		return
+	}
+	conn.SetReadLimit(-1) // its own limit closes the socket with no error frame
+
+	ctx, hangUp := context.WithCancel(r.Context())
+	s := &socket{opts: o, conn: conn, link: hijacker.link}
+	s.lanes = newLanes(o.MaxMessageSize)
+	var tender sync.WaitGroup
+	tender.Go(func() { s.tend(ctx) })
+
+	s.read(ctx)
+	hangUp()
+	_ = conn.CloseNow() // it has failed or been closed already
+	s.workers.Wait()
+	tender.Wait()
+}
+
+// tend pings an idle socket, and closes it when the server stops.
+func (s *socket) tend(ctx context.Context) {
+	ticker := time.NewTicker(pingInterval)
+	defer ticker.Stop()
+	var idle <-chan struct{}
+	for drain, stopping := s.opts.Drain, false; !stopping; {
+		select {
+		case <-ticker.C:
+			s.ping(ctx)
+		case <-drain:
+			drain, idle = nil, s.refuseNew()
+		case <-idle:
+			stopping = true
+		case <-ctx.Done():
+			stopping = true
+		}
+	}
+	// A client that neither reads nor answers must not hold up the server.
+	cutOff := time.AfterFunc(closeTimeout, func() { _ = s.link.Close() })
+	defer cutOff.Stop()
+	<-s.refuseNew()
+	_ = s.conn.Close(websocket.StatusServiceRestart, "statefuld is shutting down") // fails if the client went first
+}
+
+// ping keeps proxies from closing the socket. A missing pong closes nothing: a
+// client that reads only during a turn is not dead, and TCP finds one that is.
+func (s *socket) ping(ctx context.Context) {
+	if !s.sending.TryLock() {
+		return
+	}
+	s.sending.Unlock()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = s.conn.Ping(ctx)
+}
