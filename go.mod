@@ -15,6 +15,7 @@ require (
 	github.com/redis/go-redis/v9 v9.24.1
 	go.etcd.io/bbolt v1.5.1
 	golang.org/x/net v0.65.0
+	pgregory.net/rapid v1.3.0
 )
 
 require (

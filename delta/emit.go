@@ -198,7 +198,7 @@ func (s *Stream) closeItem(status string) {
 
 // relay passes on an event that carries no text of ours, if it is about the open item.
 func (s *Stream) relay(e *event) {
-	if s.open == nil || s.open.src.kind != e.kind || e.verb != progress {
+	if s.open == nil || s.open.src.kind != e.kind {
 		return
 	}
 	it := s.open

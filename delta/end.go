@@ -155,6 +155,8 @@ func (s *Stream) takeOutput(list wire.Raw, completed bool) {
 		}
 		s.enqueue(src)
 	}
+	// A message that was empty until now takes its old place.
+	slices.SortFunc(s.queue, func(a, b *source) int { return a.serial - b.serial })
 }
 
 // endWithoutTerminal completes only what is plainly whole.

@@ -14,7 +14,7 @@ type clue uint8
 
 const (
 	byIndex clue = 1 << iota
-	byText       // a whole item's text is related to the source's
+	byText       // a whole text is related to the source's
 	byID
 	byCallID
 
@@ -55,7 +55,9 @@ func (m *matcher) family(kind string) *family {
 // sourceOf returns the source that a streamed event is about, which may be new.
 func (m *matcher) sourceOf(e *event) *source {
 	src := m.best(e, m.fits)
-	if src == nil {
+	if src == nil && m.namesLatestCall(e) {
+		return m.latest
+	} else if src == nil {
 		src = m.create(e)
 	}
 	if e.index < 0 {
@@ -63,6 +65,15 @@ func (m *matcher) sourceOf(e *event) *source {
 	}
 	m.learn(src, e)
 	return src
+}
+
+// namesLatestCall reports whether e has input for the latest call, whatever kind that is.
+func (m *matcher) namesLatestCall(e *event) bool {
+	if e.channel == nil || e.channel.list != "" || m.latest == nil || m.latest.kind == e.kind || !m.latest.isCall() || m.latest.done {
+		return false
+	}
+	same, other := compare(m.latest, e)
+	return same&byID != 0 && other == 0
 }
 
 // best returns the candidate that has most for it, among those that fit. On a
@@ -87,8 +98,10 @@ func (m *matcher) best(e *event, fits func(src *source, e *event, same, other cl
 			continue
 		}
 		same, other := compare(src, e)
-		other &^= m.fickle
-		score := 2 * (int(same) - int(other))
+		if other &^= m.fickle; e.verb == listed {
+			other &^= byIndex // the terminal output may have other items before it
+		}
+		score := 2*int(same) - 16*int(other) // a shared id says less than a clue that differs
 		if !src.done {
 			score++
 		}
@@ -122,16 +135,18 @@ func compare(src *source, e *event) (same, other clue) {
 	judge(byCallID, e.callID != "" && src.callID != "", e.callID == src.callID)
 	judge(byID, e.id != "" && (src.id != "" || src.alias != "" || e.id == src.callID),
 		e.id == src.id || e.id == src.alias || e.id == src.callID) // llama.cpp's item_id is the call_id
+	var said, have []byte
 	if e.item != nil {
-		said, have := e.item.text(), src.text()
-		judge(byText, !isPlaceholder(said) && !isPlaceholder(have), related(said, have))
+		said, have = e.item.text(), src.text()
+	} else if e.verb == textDone && src.track(e.channel).current != nil {
+		said, have = textOf(e.text), src.track(e.channel).current.value()
 	}
+	judge(byText, !isPlaceholder(said) && !isPlaceholder(have) && (e.item != nil || related(said, have)), related(said, have))
 	return same, other
 }
 
 // fits reports whether a streamed event can be about src.
 func (m *matcher) fits(src *source, e *event, same, other clue) bool {
-	starts := e.verb == itemAdded || e.verb == textDelta
 	switch {
 	case e.verb == itemAdded && src.announced: // only an exact repeat is not a new item
 		return !src.done && other == 0 && same&^byText != 0
@@ -139,10 +154,10 @@ func (m *matcher) fits(src *source, e *event, same, other clue) bool {
 		return fitsDone(src, e, same, other)
 	case other&^byText == 0:
 		return true
-	case starts && src.streamed && other&m.steady != 0:
+	case src.streamed && other&m.steady != 0 && (same&byText == 0 || src.isCall() && same&^byText == 0):
 		return false
 	}
-	return same.count() >= other.count() || other.count() == 1 && (src.announced || src.isText())
+	return same.count() >= other.count() || other.count() == 1 && src.announced || other == byID && src.isText()
 }
 
 // fitsDone reports whether an event is a latecomer or a repeat for a done source.
@@ -162,6 +177,9 @@ func fitsDone(src *source, e *event, same, other clue) bool {
 
 func (m *matcher) create(e *event) *source {
 	src := &source{notes: m.notes, kind: e.kind, index: -1}
+	if m.latest != nil {
+		src.serial = m.latest.serial + 1
+	}
 	if e.verb == itemAdded {
 		src.twin = m.best(e, func(src *source, _ *event, same, other clue) bool {
 			return src.done && other == 0 && same&byAnyID != 0
@@ -205,11 +223,11 @@ func (m *matcher) learn(src *source, e *event) {
 // an id have found their sources, the rest go by text and order.
 func (m *matcher) list(output []*event) []*source {
 	byIDs := func(src *source, _ *event, same, other clue) bool {
-		return !src.listed && same&byAnyID != 0 && same > other&^byIndex
+		return !src.listed && same&byAnyID != 0 && same > other
 	}
 	byOrder := func(src *source, _ *event, same, other clue) bool {
 		if src.listed {
-			return same&byAnyID != 0 && other&^byIndex == 0
+			return same&byAnyID != 0 && other == 0
 		}
 		return other&byText == 0 || other&byCallID == 0 && (same != 0 || !src.done)
 	}

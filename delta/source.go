@@ -18,15 +18,16 @@ type source struct {
 	*notes
 	kind, id, callID, name string
 	index                  int
+	serial                 int    // counts the stream's sources
 	alias                  string // the item_id that its other events last used
 
 	texts  []*text
-	byPart map[partKey]*text
+	tracks map[*channel]*track
 	opaque []wire.Raw
 	fields wire.Object
 
 	announced bool    // the upstream sent its added
-	streamed  bool    // or a delta
+	streamed  bool    // or an event with text
 	done      bool    // or its done
 	cut       bool    // or said that it is incomplete
 	listed    bool    // or has it in the terminal event
@@ -41,9 +42,12 @@ type source struct {
 	changed       int // the first text that may have something unsent
 }
 
-type partKey struct {
-	channel *channel
-	index   int
+// A track is a source's texts in one channel.
+type track struct {
+	texts   []*text
+	visited int // how many of them events have been about; whole items tell of the rest
+	current *text
+	byIndex map[int]*text
 }
 
 func (src *source) isText() bool { return src.kind == wire.Message || src.kind == wire.Reasoning }
@@ -71,7 +75,6 @@ func (src *source) take(e *event) *text {
 	}
 	switch e.verb {
 	case textDelta:
-		src.streamed = true
 		t.hear(e.text, src.notes)
 		if e.logprobs.Kind() == '[' && !e.logprobs.Blank() {
 			t.logprobs = bytes.Clone(wire.ValidUTF8(e.logprobs.OneLine()))
@@ -83,7 +86,7 @@ func (src *source) take(e *event) *text {
 		t.closed = true
 		t.claim(textOf(e.text), src.notes)
 	}
-	if !src.announced {
+	if src.streamed = src.streamed || e.verb != partAdded; !src.announced {
 		src.repairs |= wire.MissingAdded
 	}
 	return t
@@ -143,30 +146,41 @@ func (src *source) setExtra(t *text, extra wire.Object) {
 	src.size += int64(len(t.extra.Raw()))
 }
 
-// textFor finds the text that an event is about. An event with no index, or
-// with one that no event has used, may still mean the latest of its channel.
+// textFor finds the text that an event is about. The events of a channel go
+// through its texts in order, so a new index means the next one. With no index,
+// a new part means the next, and so does a delta past the end of a known text.
 func (src *source) textFor(e *event) *text {
-	key, latest := partKey{e.channel, e.part}, partKey{e.channel, -1}
-	t := src.byPart[key]
-	if t == nil && (e.channel.list == "" || src.byPart[latest] != nil && !src.byPart[latest].indexed) {
-		t = src.byPart[latest]
+	tr := src.track(e.channel)
+	t := tr.byIndex[e.part]
+	if e.part < 0 || e.channel.list == "" {
+		t = tr.current
 	}
-	if t == nil || e.verb == partAdded && t.announced && t.closed && e.channel.list != "" {
-		t = src.newText(e.channel)
+	if t == nil || e.channel.list != "" && e.verb == partAdded && t.announced && t.closed ||
+		e.part < 0 && e.verb == textDelta && t.heard == len(t.body) && tr.visited < len(tr.texts) {
+		if tr.visited == len(tr.texts) {
+			src.newText(e.channel)
+		}
+		t = tr.texts[tr.visited]
+		tr.visited++
+		tr.byIndex[e.part] = t
 	}
-	if e.part >= 0 && e.channel.list != "" && src.byPart[key] != t {
-		src.byPart[key], t.indexed = t, true
-	}
-	src.changed = min(src.changed, t.position)
+	tr.current, src.changed = t, min(src.changed, t.position)
 	return t
 }
 
-func (src *source) newText(ch *channel) *text {
-	if src.byPart == nil {
-		src.byPart = map[partKey]*text{}
+func (src *source) track(ch *channel) *track {
+	if src.tracks[ch] == nil {
+		if src.tracks == nil {
+			src.tracks = map[*channel]*track{}
+		}
+		src.tracks[ch] = &track{byIndex: map[int]*text{}}
 	}
-	t := &text{channel: ch, position: len(src.texts)}
-	src.texts, src.byPart[partKey{ch, -1}] = append(src.texts, t), t
+	return src.tracks[ch]
+}
+
+func (src *source) newText(ch *channel) *text {
+	t, tr := &text{channel: ch, position: len(src.texts)}, src.track(ch)
+	src.texts, tr.texts = append(src.texts, t), append(tr.texts, t)
 	src.size += overhead
 	return t
 }
@@ -175,15 +189,12 @@ func (src *source) newText(ch *channel) *text {
 // of a channel is the nth, unless that does not fit and they are the same words
 // cut in other places.
 func (src *source) reconcile(claims []claim, final bool) {
-	unpaired := map[*channel][]*text{}
-	for _, t := range src.texts {
-		unpaired[t.channel] = append(unpaired[t.channel], t)
-	}
-	pairs, fitting := make([]*text, len(claims)), 0
+	pairs, paired, fitting := make([]*text, len(claims)), map[*channel]int{}, 0
 	for i, c := range claims {
-		if rest := unpaired[c.channel]; len(rest) > 0 {
-			pairs[i], unpaired[c.channel] = rest[0], rest[1:]
-			if bytes.HasPrefix(bytes.TrimSpace(c.text), bytes.TrimSpace(rest[0].body)) {
+		if texts := src.track(c.channel).texts; paired[c.channel] < len(texts) {
+			pairs[i] = texts[paired[c.channel]]
+			paired[c.channel]++
+			if bytes.HasPrefix(bytes.TrimSpace(c.text), bytes.TrimSpace(pairs[i].body)) {
 				fitting++
 			}
 		}
@@ -211,26 +222,22 @@ func (src *source) reconcile(claims []claim, final bool) {
 func (src *source) recut(claims []claim) bool {
 	var have []byte
 	for _, t := range src.texts {
-		have = append(have, squeeze(t.body)...)
+		have = append(have, t.body...)
 	}
-	said := squeeze((&snapshot{claims: claims}).text())
-	if len(have) == 0 || !related(have, said) {
+	known, ok := covered((&snapshot{claims: claims}).text(), have)
+	if !ok {
 		return false
 	}
 	for _, t := range src.texts {
 		t.final = nil
 	}
-	left := len(have)
 	for _, c := range claims {
-		switch words := len(squeeze(c.text)); {
-		case words <= left:
-			left -= words
-		case left > 0:
-			src.texts[len(src.texts)-1].extend(after(c.text, left), src.notes)
-			left = 0
-		default:
+		if known == 0 {
 			src.newText(c.channel).claim(c.text, src.notes)
+		} else if known < len(c.text) {
+			src.texts[len(src.texts)-1].extend(c.text[known:], src.notes)
 		}
+		known = max(0, known-len(c.text))
 	}
 	return true
 }

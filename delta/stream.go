@@ -166,11 +166,17 @@ func (s *Stream) isRepeat(e *event, data []byte) bool {
 
 // take handles an event about one item.
 func (s *Stream) take(e *event) {
-	if e.verb == progress || s.streamsOpenCallAsAnother(e) {
+	if e.verb == progress {
 		s.relay(e)
 		return
 	}
 	src := s.items.sourceOf(e)
+	if e.kind != src.kind { // a call that is streamed under another kind's event names
+		if s.repairs |= wire.RenamedEvent; !src.isTool() {
+			return // its done has the whole
+		}
+		e.channel = callChannel(src.kind)
+	}
 	t := src.take(e)
 	if e.verb == itemDone {
 		s.torn = false
@@ -185,12 +191,4 @@ func (s *Stream) take(e *event) {
 	}
 	s.enqueue(src)
 	s.advance(speaker)
-}
-
-// streamsOpenCallAsAnother reports whether e streams a known call under the
-// event names of another kind of call. The item's own done has the whole.
-func (s *Stream) streamsOpenCallAsAnother(e *event) bool {
-	last := s.items.latest
-	return e.channel != nil && e.channel.list == "" && e.id != "" &&
-		last != nil && last.isCall() && !last.done && last.kind != e.kind && last.id == e.id
 }

@@ -11,8 +11,7 @@ import (
 // claims of what the whole is, in any order.
 type text struct {
 	channel  *channel
-	position int  // among its source's texts
-	indexed  bool // an event has given it an index
+	position int // among its source's texts
 	extra    wire.Object
 	logprobs wire.Raw // of the latest delta
 	joiner   wire.Joiner
@@ -110,15 +109,24 @@ func related(a, b []byte) bool {
 // squeeze returns b without its white space.
 func squeeze(b []byte) []byte { return bytes.Join(bytes.Fields(b), nil) }
 
-// after returns what follows the first n bytes of b that are not white space.
-func after(b []byte, n int) []byte {
-	for word := range bytes.FieldsSeq(b) {
-		if n == 0 {
+// covered returns how much of said is told by have, and whether their words
+// agree that far. Parts are often joined with other white space than they had.
+func covered(said, have []byte) (int, bool) {
+	left := len(squeeze(have))
+	switch {
+	case left == 0 || !related(squeeze(said), squeeze(have)):
+		return 0, false
+	case bytes.HasPrefix(said, have):
+		return len(have), true
+	case left >= len(squeeze(said)):
+		return len(said), true
+	}
+	rest := said
+	for word := range bytes.FieldsSeq(said) {
+		taken := min(left, len(word))
+		if rest, left = bytes.TrimLeftFunc(rest, unicode.IsSpace)[taken:], left-taken; left == 0 {
 			break
 		}
-		taken := min(n, len(word))
-		b = bytes.TrimLeftFunc(b, unicode.IsSpace)[taken:]
-		n -= taken
 	}
-	return b
+	return len(said) - len(rest), true
 }
