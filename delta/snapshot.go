@@ -108,7 +108,7 @@ func messageChannel(partType string) *channel {
 	switch partType {
 	case "refusal":
 		return refusal
-	case "output_text", "text", "input_text", "":
+	case "output_text", "text", "input_text", "reasoning_text", "summary_text", "":
 		return outputText
 	}
 	return nil
