@@ -70,7 +70,11 @@ func retrieve(r *request) (wire.Raw, error) {
 			return nil, wire.BadParam("starting_after", "must be the sequence_number of an event.")
 		}
 	}
-	if stream {
+	body, _, err := r.readBody()
+	if err != nil {
+		return nil, err
+	}
+	if stream || wire.Raw(body).Get("stream").Kind() == 't' { // the Go SDK asks in the body of its GET
 		return nil, r.tenant.Replay(r.ctx, r.Param("id"), after, r.sendEvents)
 	}
 	return r.tenant.Response(r.ctx, r.Param("id"))

@@ -19,6 +19,7 @@ type Client struct {
 	URL    string // the base URL, without /v1
 	Header http.Header
 	HTTP   *http.Client
+	Plain  bool            // do not offer deflate
 	Conn   *websocket.Conn // opened by the first Send
 
 	t testing.TB
@@ -38,9 +39,11 @@ func NewClient(t testing.TB, url, key string) *Client {
 func (c *Client) Dial() int {
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
-	conn, reply, _ := websocket.Dial(ctx, c.URL+"/v1/responses", &websocket.DialOptions{ //nolint:bodyclose // Dial does
-		HTTPClient: c.HTTP, HTTPHeader: c.Header, CompressionMode: websocket.CompressionContextTakeover,
-	})
+	options := &websocket.DialOptions{HTTPClient: c.HTTP, HTTPHeader: c.Header}
+	if !c.Plain {
+		options.CompressionMode = websocket.CompressionContextTakeover
+	}
+	conn, reply, _ := websocket.Dial(ctx, c.URL+"/v1/responses", options) //nolint:bodyclose // Dial does
 	if c.Conn = conn; conn != nil {
 		conn.SetReadLimit(-1)
 	}

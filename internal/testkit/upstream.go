@@ -29,7 +29,7 @@ type Upstream struct {
 	URL string
 
 	mu       sync.Mutex
-	requests []Request
+	last     Request
 	script   []Reply
 	fallback Reply
 }
@@ -49,8 +49,8 @@ func NewUpstream(t testing.TB) *Upstream {
 func (u *Upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body) // a short one is refused below
 	u.mu.Lock()
-	request, reply := Request{r, len(u.requests) + 1, body}, u.fallback
-	u.requests = append(u.requests, request)
+	request, reply := Request{r, u.last.N + 1, body}, u.fallback
+	u.last = request
 	if len(u.script) > 0 {
 		reply, u.script = u.script[0], u.script[1:]
 	}
@@ -79,10 +79,7 @@ func (u *Upstream) Always(reply Reply) {
 func (u *Upstream) Last() Request {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if len(u.requests) == 0 {
-		return Request{}
-	}
-	return u.requests[len(u.requests)-1]
+	return u.last
 }
 
 // WantContext stops the test unless the latest call had this [Transcript].
@@ -202,5 +199,5 @@ func WithoutDeltas(items ...string) []string {
 			events = append(events, strings.Replace(e, ".done", ".added", 1), e)
 		}
 	}
-	return append(events, `{"type":"response.completed","response":{"output":[],"usage":{"input_tokens":11,"output_tokens":7}}}`)
+	return append(events, `{"type":"response.completed","response":{"id":"resp_up","output":[],"usage":`+Usage+`}}`)
 }

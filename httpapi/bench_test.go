@@ -1,0 +1,88 @@
+package httpapi
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream"
+)
+
+// sink is an upstream that costs as little as one can.
+func sink(b *testing.B, chat bool, deltas int) string {
+	events := testkit.Events(testkit.Assistant(strings.Repeat("word ", deltas)))
+	if chat {
+		events = append(strings.Split(strings.Repeat(testkit.Chunk(`{"content":"word "}`)+"\n", deltas), "\n")[:deltas], testkit.Finish("stop"), "[DONE]")
+	}
+	reply := []byte("data: " + strings.Join(events, "\n\ndata: ") + "\n\n")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, err := io.Copy(io.Discard, r.Body); err == nil {
+			testkit.Write(w, reply)
+		}
+	}))
+	b.Cleanup(server.Close)
+	return server.URL
+}
+
+// finish reads a turn without looking into it, and returns its id.
+func finish(b *testing.B, c *testkit.Client) string {
+	for {
+		_, event, err := c.Conn.Read(b.Context())
+		testkit.Must(b, err)
+		if bytes.HasPrefix(event, []byte(`{"type":"response.completed"`)) {
+			return wire.Raw(event).Get("response", "id").Str()
+		} else if (testkit.Turn{event}).Status() != "" {
+			b.Fatalf("%.300s", event)
+		}
+	}
+}
+
+// BenchmarkTurn shows an incremental turn on Redis, with its client and upstream in the same process.
+func BenchmarkTurn(b *testing.B) {
+	line := strings.Repeat("\tif name := \"value\"; name != other {\n", 100)
+	for _, api := range []string{"responses", "chat"} {
+		for _, shape := range []struct{ kib, tools int }{{100, 17}, {1 << 10, 17}, {10 << 10, 17}, {100 << 10, 17}, {100, 170}} {
+			b.Run(fmt.Sprintf("%s/context=%dKiB/tools=%d", api, shape.kib, shape.tools), func(b *testing.B) {
+				var history, tools []string
+				for i := range shape.kib / 4 {
+					history = append(history, testkit.Call(fmt.Sprint("call", i), "tool0", `{"cmd":"cat"}`), testkit.Output(fmt.Sprint("call", i), line[:3500]))
+				}
+				for i := range shape.tools {
+					tools = append(tools, fmt.Sprintf(`{"type":"function","name":"tool%d","description":%s,"parameters":{"type":"object"}}`, i, wire.Quote(line[:800])))
+				}
+				c := serve(b, sink(b, api == "chat", 5), config{store: testkit.NewRedis(b).URL, upstream: upstream.Options{Chat: api == "chat", CacheSize: 256 << 20}}).client()
+				c.Plain = true
+				c.Send(`"store":false,"input":[%s]`, strings.Join(history, ","))
+				root, toolList := finish(b, c), strings.Join(tools, ",")
+				b.ReportAllocs()
+				for b.Loop() {
+					c.Send(`"store":false,"previous_response_id":%q,"input":"on","tools":[%s]`, root, toolList)
+					finish(b, c)
+				}
+			})
+		}
+	}
+}
+
+// BenchmarkRelay shows a delta's way from the upstream to a socket's client.
+func BenchmarkRelay(b *testing.B) {
+	for _, api := range []string{"responses", "chat"} {
+		for _, deltas := range []int{5_000, 50_000} {
+			b.Run(fmt.Sprintf("%s/deltas=%d", api, deltas), func(b *testing.B) {
+				c := serve(b, sink(b, api == "chat", deltas), config{upstream: upstream.Options{Chat: api == "chat"}}).client()
+				b.ReportAllocs()
+				for b.Loop() {
+					c.Send(`"store":false,"input":"go"`)
+					finish(b, c)
+				}
+				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*deltas), "ns/delta")
+			})
+		}
+	}
+}
