@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -12,15 +14,51 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-// size is a flag such as 256MiB.
+// amount is a flag such as 4KiB, which may be zero.
+type amount uint64
+
+func (a *amount) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(strings.TrimSpace(string(text)))
+	if err != nil || n > math.MaxInt64/4 {
+		return fmt.Errorf("%q is not a size, such as 64MiB", text)
+	}
+	*a = amount(n)
+	return nil
+}
+
+// size is an amount above zero.
 type size int64
 
 func (s *size) UnmarshalText(text []byte) error {
-	n, err := humanize.ParseBytes(strings.TrimSpace(string(text)))
-	if err != nil || n == 0 || n > math.MaxInt64/4 {
+	var a amount
+	if err := a.UnmarshalText(text); err != nil || a == 0 {
 		return fmt.Errorf("%q is not a size above zero, such as 64MiB", text)
 	}
-	*s = size(n)
+	*s = size(a)
+	return nil
+}
+
+// rate is a flag such as 5Mbit/s, in bits a second. A bare number is Mbit/s.
+type rate float64
+
+var rateSyntax = regexp.MustCompile(`^\s*([\d.]+)\s*([kKmMgG]?)(bit/s|bits/s|bit|bps|b/s|B/s|)\s*$`)
+
+func (r *rate) UnmarshalText(text []byte) error {
+	m := rateSyntax.FindStringSubmatch(string(text))
+	if m == nil {
+		m = make([]string, 4)
+	}
+	n, err := strconv.ParseFloat(m[1], 64)
+	if m[2]+m[3] == "" {
+		m[2] = "m"
+	}
+	if m[3] == "B/s" {
+		n *= 8
+	}
+	if n *= map[string]float64{"": 1, "k": 1e3, "m": 1e6, "g": 1e9}[strings.ToLower(m[2])]; err != nil || n < 1 {
+		return fmt.Errorf("%q is not a speed, such as 5Mbit/s", text)
+	}
+	*r = rate(n)
 	return nil
 }
 

@@ -21,6 +21,7 @@ var version string
 
 type cli struct {
 	Serve   serveCmd         `cmd:"" help:"Serve the stateful Responses API in front of an upstream."`
+	Bench   benchCmd         `cmd:"" help:"Measure the upload that statefuld would save you."`
 	Version kong.VersionFlag `help:"Print the version."`
 }
 

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -161,4 +162,14 @@ func (p *Process) Wait() int {
 func (p *Process) Log() string {
 	log, _ := os.ReadFile(filepath.Join(p.Dir, "log")) // there is none before the start
 	return string(log)
+}
+
+// RealSource returns over 120 KiB of real source code: Go's own HTTP server.
+func RealSource(t testing.TB) []byte {
+	t.Helper()
+	root, err := exec.CommandContext(t.Context(), Program(t, "go"), "env", "GOROOT").Output()
+	Must(t, err)
+	source, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(root)), "src", "net", "http", "server.go"))
+	Must(t, err)
+	return source
 }

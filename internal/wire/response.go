@@ -118,3 +118,12 @@ func withDefaults(object Raw, defaults Object) Raw {
 	}
 	return AppendMerged(nil, object, missing.Raw())
 }
+
+// IsTerminal reports whether an event is the last that its request gets.
+func IsTerminal(event Raw) bool {
+	switch event.Get("type").Str() {
+	case "response.completed", "response.incomplete", "response.failed", "error":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/statefuld/statefuld/internal/bench"
+	"github.com/statefuld/statefuld/state"
+)
+
+type benchCmd struct {
+	Rollouts   []string `arg:"" optional:"" name:"rollout.jsonl" help:"Your own Codex threads, from ~/.codex/sessions. With none, a made-up thread is played."`
+	Turns      int      `default:"30" help:"Tool calls in the made-up thread."`
+	OutputSize amount   `default:"4KiB" help:"Size of each of its tool outputs."`
+	ToolsSize  amount   `default:"16737" help:"Bytes of tool definitions that it sends with every request."`
+	Store      string   `default:"memory" help:"As for serve. What is written there expires in ten minutes."`
+	Uplink     rate     `default:"5Mbit/s" help:"Your upload speed."`
+	JSON       bool     `name:"json" help:"Print JSON."`
+	Chart      string   `placeholder:"FILE.svg" help:"Also draw the upload so far after each request."`
+}
+
+func (c *benchCmd) Run(ctx context.Context, con console) (err error) {
+	const perTurn = 256 // the call, and the JSON around its output
+	if c.Turns < 1 || float64(c.Turns)*float64(c.OutputSize+perTurn)+float64(c.ToolsSize) > bench.MaxContext {
+		return fmt.Errorf("--turns must be 1 or more, and with --output-size and --tools-size make at most %s", humanize.IBytes(bench.MaxContext))
+	}
+	store, err := state.Open(ctx, c.Store, state.Options{TransientRetention: 10 * time.Minute})
+	if err != nil {
+		return fmt.Errorf("--store: %w", err)
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+	if err := store.Ping(ctx); err != nil { // or the turns would quietly go on from memory
+		return fmt.Errorf("--store: %w", err)
+	}
+	report, err := c.measure(ctx, store, newProgress(con.err))
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		err = writeJSON(con.out, report)
+	} else {
+		_, err = io.WriteString(con.out, report.Table())
+	}
+	if err == nil && c.Chart != "" {
+		if err := os.WriteFile(c.Chart, []byte(report.Chart()), 0o644); err != nil { //nolint:gosec // a picture to share
+			return fmt.Errorf("--chart: %w", err)
+		}
+	}
+	return err
+}
+
+func (c *benchCmd) measure(ctx context.Context, store *state.Store, p *progress) (*bench.Report, error) {
+	defer p.clear()
+	var which string
+	b, err := bench.New(store, func(done, total int) { p.update("%splaying request %d of %d", which, done, total) })
+	if err != nil {
+		return nil, err
+	}
+	defer b.Close(ctx)
+	if len(c.Rollouts) == 0 {
+		if err := b.Play(ctx, bench.Synthetic(c.Turns, int(c.OutputSize), int(c.ToolsSize))); err != nil {
+			return nil, err
+		}
+		source := fmt.Sprintf("A Codex-shaped thread of %d tool calls with %s outputs", c.Turns, humanize.IBytes(uint64(c.OutputSize)))
+		return b.Report(source, false, float64(c.Uplink)), nil
+	}
+	requests := 0
+	for i, path := range c.Rollouts {
+		which = fmt.Sprintf("file %d of %d: ", i+1, len(c.Rollouts))
+		thread, err := readRollout(path)
+		if err == nil && len(thread.Steps) > 0 {
+			requests, err = requests+len(thread.Steps), b.Play(ctx, thread)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	if requests == 0 {
+		return nil, errors.New("the model has not answered yet in these rollouts, so there is nothing to measure")
+	}
+	source := fmt.Sprintf("An estimate for %d Codex threads", len(c.Rollouts))
+	if len(c.Rollouts) == 1 {
+		source = fmt.Sprintf("An estimate for %q", filepath.Base(c.Rollouts[0]))
+	}
+	return b.Report(source, true, float64(c.Uplink)), nil
+}
+
+func readRollout(path string) (*bench.Thread, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, errors.Unwrap(err) // the caller names the path
+	}
+	defer file.Close()
+	return bench.ReadRollout(file)
+}

@@ -1,0 +1,139 @@
+// Package bench answers "what would statefuld save me?". It plays a thread
+// through a real server in this process in three ways, and counts TCP bytes.
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/state"
+)
+
+// Thread is what a client and a model say to each other.
+type Thread struct {
+	Fields  wire.Object // what the client sends again with every request
+	Prewarm []wire.Raw  // the items before the first step's
+	Steps   []Step
+}
+
+// Step is one request and its answer.
+type Step struct {
+	Input, Output []wire.Raw
+	// Replace says that Input is the whole context, as after a compaction.
+	// Resend says that the client uploads in full all the same.
+	Replace, Resend bool
+}
+
+// Report is the result of a run.
+type Report struct {
+	Source   string  `json:"source"`
+	Estimate bool    `json:"estimate"`
+	Requests int     `json:"requests"`
+	Uplink   float64 `json:"uplink_bits_per_second"`
+	// SameContext is true in every report: a difference is an error.
+	SameContext bool   `json:"same_context"`
+	Ways        []*Way `json:"ways"`
+}
+
+// Way is one way of sending the threads.
+type Way struct {
+	Name          string  `json:"name"`
+	Bytes         int64   `json:"bytes"`
+	Ratio         float64 `json:"ratio"` // of the bytes over HTTP to these
+	UploadSeconds float64 `json:"upload_seconds"`
+	UpstreamBytes int64   `json:"upstream_bytes"`
+	AddedDelayMS  float64 `json:"added_delay_ms"` // the median, over a direct post of the same body
+	Cumulative    []int64 `json:"cumulative_bytes"`
+
+	label   string
+	socket  bool
+	deflate bool
+	delays  []time.Duration
+}
+
+// Bench measures threads, and adds them up.
+type Bench struct {
+	rig      *rig
+	report   Report
+	progress func(done, total int)
+}
+
+// New starts a server on a store. progress is told of each request of a thread.
+func New(store *state.Store, progress func(done, total int)) (*Bench, error) {
+	r, err := newRig(store)
+	if err != nil {
+		return nil, err
+	}
+	return &Bench{rig: r, progress: progress, report: Report{SameContext: true, Ways: []*Way{
+		{Name: "http", label: "HTTP, full context"},
+		{Name: "websocket", label: "WebSocket", socket: true},
+		{Name: "websocket_deflate", label: "WebSocket with deflate", socket: true, deflate: true},
+	}}}, nil
+}
+
+// Close stops the server.
+func (b *Bench) Close(ctx context.Context) { b.rig.close(ctx) }
+
+var errContextDiffers = errors.New("the upstream did not get the same context as over HTTP")
+
+// Play measures one thread in all three ways.
+func (b *Bench) Play(ctx context.Context, t *Thread) error {
+	var first []digest
+	for i, way := range b.report.Ways {
+		contexts, err := b.play(ctx, t, way, func(step int) { b.progress(i*len(t.Steps)+step+1, len(b.report.Ways)*len(t.Steps)) })
+		if i == 0 {
+			first = contexts
+		}
+		if err == nil && !slices.Equal(contexts, first) {
+			err = errContextDiffers
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", way.label, err)
+		}
+	}
+	b.report.Requests += len(t.Steps)
+	return nil
+}
+
+func (b *Bench) play(ctx context.Context, t *Thread, way *Way, progress func(step int)) (contexts []digest, err error) {
+	counted := b.rig.front.Received() - way.Bytes
+	c := &client{url: b.rig.front.URL + "/responses", thread: t}
+	defer c.close()
+	if err := c.open(ctx, way); err != nil {
+		return nil, err
+	}
+	for i, step := range t.Steps {
+		b.rig.model.willAnswer(step.Output)
+		took, err := c.take(ctx, step)
+		if err != nil {
+			return nil, fmt.Errorf("request %d: %w", i+1, err)
+		}
+		body := b.rig.model.lastBody()
+		direct, err := b.rig.postDirectly(ctx, body)
+		if err != nil {
+			return nil, err
+		}
+		contexts = append(contexts, digestOf(body))
+		way.Bytes, way.UpstreamBytes = b.rig.front.Received()-counted, way.UpstreamBytes+int64(len(body))
+		way.Cumulative, way.delays = append(way.Cumulative, way.Bytes), append(way.delays, took-direct)
+		progress(i)
+	}
+	return contexts, nil
+}
+
+// Report sums up the threads so far, of which one must have had a request.
+func (b *Bench) Report(source string, estimate bool, uplink float64) *Report {
+	r := b.report
+	r.Source, r.Estimate, r.Uplink = source, estimate, uplink
+	for _, way := range r.Ways {
+		slices.Sort(way.delays)
+		way.Ratio = float64(r.Ways[0].Bytes) / float64(way.Bytes)
+		way.UploadSeconds = float64(way.Bytes) * 8 / uplink
+		way.AddedDelayMS = max(0, way.delays[len(way.delays)/2].Seconds()*1000)
+	}
+	return &r
+}
