@@ -127,7 +127,7 @@ func (s *Stream) endAsUpstream(e *event, data []byte) {
 func (s *Stream) takeOutput(list wire.Raw, completed bool) {
 	var output []*event
 	for raw := range list.Elements() {
-		e := &event{index: len(output), part: -1}
+		e := &event{clues: clues{index: len(output)}, part: -1}
 		if e.readItem(listed, raw); e.item != nil && len(output) < wire.MaxItems {
 			output, s.repairs = append(output, e), s.repairs|e.repairs
 		}

@@ -72,6 +72,12 @@ const (
 	sentinel // [DONE]
 )
 
+// clues are what an event says of the item that it is about.
+type clues struct {
+	kind, id, callID, function string
+	index                      int
+}
+
 // An event is what we could read of one upstream event. Absent numbers are -1.
 type event struct {
 	verb     verb
@@ -79,9 +85,7 @@ type event struct {
 	sequence int
 	repairs  wire.Repair
 
-	// Clues to the item that it is about.
-	kind, id, callID, function string
-	index                      int
+	clues
 
 	// For an event about one text.
 	channel  *channel
@@ -95,21 +99,23 @@ type event struct {
 	raw      wire.Raw
 }
 
-func readEvent(data wire.Raw) event {
-	e := event{sequence: -1, index: -1, part: -1, raw: data}
+// read replaces the event with the next one.
+func (e *event) read(data wire.Raw) {
+	lastName, lastID := e.name, e.id
+	*e = event{sequence: -1, clues: clues{index: -1}, part: -1, raw: data}
 	if !wire.IsObject(data) {
 		e.readOther(data)
-		return e
+		return
 	}
 	var item, part, failed wire.Raw
 	for name, value := range data.Members() {
 		switch string(name) {
 		case "type":
-			e.name = value.Str()
+			e.name = reuse(lastName, value)
 		case "sequence_number":
 			e.sequence = value.Count()
 		case "item_id":
-			e.id = value.Str()
+			e.id = reuse(lastID, value)
 		case "call_id":
 			e.callID = value.Str()
 		case "name":
@@ -138,7 +144,14 @@ func readEvent(data wire.Raw) event {
 	if e.verb == stray {
 		e.repairs = wire.StrayEvent
 	}
-	return e
+}
+
+// reuse returns a string's text, which is nearly always that of the last event.
+func reuse(last string, value wire.Raw) string {
+	if text := value.Text(); string(text) != last {
+		return string(text)
+	}
+	return last
 }
 
 func (e *event) readOther(data wire.Raw) {

@@ -28,6 +28,10 @@ type matcher struct {
 	notes  *notes
 	kinds  map[string]*family
 	latest *source
+
+	speaker   *source // of the last event, if that was a delta for a known source
+	spokeWith clues
+
 	steady clue // seen to stay the same within an item, so a change means another item
 	fickle clue // seen to change within an item, so a change means nothing
 }
@@ -54,7 +58,14 @@ func (m *matcher) family(kind string) *family {
 
 // sourceOf returns the source that a streamed event is about, which may be new.
 func (m *matcher) sourceOf(e *event) *source {
+	if src := m.speaker; src != nil && e.verb == textDelta && e.clues == m.spokeWith {
+		return src // a run of deltas is matched only until it has shown what is steady
+	}
+	m.speaker = nil
 	src := m.best(e, m.fits)
+	if src != nil && e.verb == textDelta && !src.done {
+		m.speaker, m.spokeWith = src, e.clues
+	}
 	if src == nil && m.namesLatestCall(e) {
 		return m.latest
 	} else if src == nil {

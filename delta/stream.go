@@ -55,6 +55,7 @@ type Stream struct {
 	notes
 
 	// What the upstream has said.
+	event    event // the latest; kept so that a delta allocates nothing
 	items    matcher
 	previous []byte // the last numbered event, to notice it coming twice
 	numbered int    // the highest sequence_number so far
@@ -119,8 +120,9 @@ func (s *Stream) Keepalive() [][]byte {
 func (s *Stream) Done() bool { return s.outcome.Status != "" }
 
 func (s *Stream) push(data []byte) {
-	e := readEvent(data)
-	if s.isRepeat(&e, data) {
+	e := &s.event
+	e.read(data)
+	if s.isRepeat(e, data) {
 		s.repairs |= wire.RepeatedEvent
 		return
 	}
@@ -140,9 +142,9 @@ func (s *Stream) push(data []byte) {
 	case failure:
 		s.failAsUpstream(data)
 	case terminal:
-		s.endAsUpstream(&e, data)
+		s.endAsUpstream(e, data)
 	default:
-		s.take(&e)
+		s.take(e)
 	}
 	if s.opts.MaxOutput > 0 && s.size > s.opts.MaxOutput {
 		s.Fail("response_too_large", fmt.Sprintf("The response passed the limit of %d bytes (--max-request-size).", s.opts.MaxOutput))

@@ -38,11 +38,9 @@ func (c *Client) Call(ctx context.Context, r Request) (*Stream, error) {
 		return nil, err
 	}
 	fields := moveSocketMetadata(wire.Raw(r.Fields).Object(), header)
-	items := make([]lower.Item, len(r.Context))
-	for i, item := range r.Context {
-		items[i] = lower.Item{JSON: item.JSON, UpstreamID: item.UpstreamID}
-	}
-	body, tools, err := c.lowerer.Lower(r.Thread, fields, items)
+	body, tools, err := c.lowerer.Lower(r.Thread, fields, len(r.Context), func(i int) lower.Item {
+		return lower.Item{JSON: r.Context[i].JSON, UpstreamID: r.Context[i].UpstreamID}
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -5,12 +5,10 @@ package upstream
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"math"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -98,27 +96,6 @@ func parseBase(raw string) (*url.URL, error) {
 	path = strings.TrimRight(strings.TrimSuffix(strings.TrimSuffix(path, "/responses"), "/chat/completions"), "/")
 	u.Path, u.RawPath, u.Fragment = "/", "", ""
 	return u.JoinPath(path), nil
-}
-
-func newHTTPClient() *http.Client {
-	return &http.Client{
-		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         dial,
-			TLSHandshakeTimeout: 15 * time.Second,
-			ForceAttemptHTTP2:   true,
-			HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
-			MaxIdleConnsPerHost: 256,
-			IdleConnTimeout:     90 * time.Second,
-			DisableCompression:  true, // a compressing gateway holds deltas back
-		},
-		// A redirect would turn the POST into a GET, or take the key elsewhere.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-}
-
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	return (&net.Dialer{Timeout: 15 * time.Second}).DialContext(ctx, network, address)
 }
 
 // Profile returns the name of the profile in use.

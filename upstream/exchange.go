@@ -31,9 +31,11 @@ type exchange struct {
 
 func (c *Client) exchange(caller context.Context, method, path string, header http.Header, body *lower.Body) (*exchange, error) {
 	x := &exchange{client: c, patience: c.opts.IdleTimeout}
-	x.ctx, x.cancel = context.WithCancelCause(context.WithoutCancel(caller))
-	x.detach = context.AfterFunc(caller, func() { x.cancel(context.Cause(caller)) })
-	x.silence = time.AfterFunc(x.patience, func() { x.cancel(errSilent) })
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(caller))
+	x.ctx, x.cancel = ctx, cancel
+	x.detach = context.AfterFunc(caller, func() { cancel(context.Cause(caller)) })
+	// The runtime keeps a stopped timer for a while, so it must not refer to x and its body.
+	x.silence = time.AfterFunc(x.patience, func() { cancel(errSilent) })
 	defer x.silence.Stop()
 
 	request := (&http.Request{Method: method, URL: c.base.JoinPath(path), Header: header, Host: header.Get("Host")}).WithContext(x.ctx)

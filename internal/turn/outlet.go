@@ -12,8 +12,8 @@ import (
 type outlet struct {
 	deliver func([][]byte) error // nil if nobody wants events
 
-	// mu orders the turn's goroutine and the keepalive timer's. Once the
-	// keepalives are stopped, the turn needs no lock.
+	// mu orders the turn's goroutine and that of the keepalives. Once
+	// they are stopped, the turn needs no lock.
 	mu       sync.Mutex
 	stream   *delta.Stream
 	started  bool // the client has had response.created
@@ -49,27 +49,29 @@ func (o *outlet) send(events [][]byte) error {
 	return nil
 }
 
-func (o *outlet) startKeepalives(interval time.Duration) {
+// keepAlive sends a keepalive after each interval of silence, until stop has returned.
+func (o *outlet) keepAlive(interval time.Duration) (stop func()) {
 	if o.deliver == nil {
-		return
+		return func() {}
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.interval = interval
-	o.silence = time.AfterFunc(interval, func() {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		if o.silence != nil {
-			_ = o.send(o.stream.Keepalive()) // the transport ends the turn of a client that has gone
+	o.interval, o.silence = interval, time.NewTimer(interval)
+	stopped := make(chan struct{})
+	var sender sync.WaitGroup
+	sender.Go(func() {
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-o.silence.C:
+				o.mu.Lock()
+				_ = o.send(o.stream.Keepalive()) // the transport ends the turn of a client that has gone
+				o.mu.Unlock()
+			}
 		}
 	})
-}
-
-// stopKeepalives also waits for one that is being sent.
-func (o *outlet) stopKeepalives() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.silence != nil {
+	return func() {
+		close(stopped)
+		sender.Wait()
 		o.silence.Stop()
 		o.silence = nil
 	}

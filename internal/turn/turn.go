@@ -37,9 +37,9 @@ type turn struct {
 
 // answer generates and finishes a prepared turn.
 func (t *turn) answer(ctx context.Context) (wire.Raw, error) {
-	t.out.startKeepalives(t.Keepalive)
+	stop := t.out.keepAlive(t.Keepalive)
 	err := t.generate(ctx)
-	t.out.stopKeepalives()
+	stop()
 	// What the model has finished is saved, even if the client has just left.
 	return t.finish(context.WithoutCancel(ctx), err)
 }

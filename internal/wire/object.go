@@ -88,7 +88,11 @@ func (o Object) AppendMembers(dst []byte) []byte {
 // AppendMerged appends one object with the members of all the given ones,
 // without scanning them. No name may be in two.
 func AppendMerged(dst []byte, objects ...Raw) []byte {
-	dst = append(dst, '{')
+	size := len("{}")
+	for _, object := range objects {
+		size += len(object)
+	}
+	dst = append(slices.Grow(dst, size), '{')
 	start := len(dst)
 	for _, object := range objects {
 		if object = bytes.TrimSpace(object); len(object) < 2 {

@@ -43,7 +43,10 @@ func (r Raw) Blank() bool {
 }
 
 // Members yields the names and values of an object, in order.
-func (r Raw) Members() iter.Seq2[[]byte, Raw] { return r.members }
+func (r Raw) Members() iter.Seq2[[]byte, Raw] {
+	// A literal is inlined. A method value would move the loop's variables to the heap.
+	return func(yield func([]byte, Raw) bool) { r.members(yield) }
+}
 
 func (r Raw) members(yield func([]byte, Raw) bool) {
 	if r.Kind() != '{' {
@@ -61,7 +64,9 @@ func (r Raw) members(yield func([]byte, Raw) bool) {
 }
 
 // Elements yields the elements of an array, in order.
-func (r Raw) Elements() iter.Seq[Raw] { return r.elements }
+func (r Raw) Elements() iter.Seq[Raw] {
+	return func(yield func(Raw) bool) { r.elements(yield) }
+}
 
 func (r Raw) elements(yield func(Raw) bool) {
 	if r.Kind() != '[' {
@@ -138,11 +143,25 @@ func (r Raw) Count() int {
 	if r.Kind() != '0' {
 		return -1
 	}
+	if n, ok := smallNumber(r); ok {
+		return n
+	}
 	f, err := strconv.ParseFloat(string(r), 64)
 	if err != nil || f < 0 || f > 1<<53 || f != math.Trunc(f) {
 		return -1
 	}
 	return int(f)
+}
+
+// smallNumber reads plain digits, which every delta has several of.
+func smallNumber(digits []byte) (n int, ok bool) {
+	for i, c := range digits {
+		if c < '0' || c > '9' || i == 9 {
+			return 0, false
+		}
+		n = n*10 + int(c-'0')
+	}
+	return n, true
 }
 
 func skipSpace(b []byte, i int) int {

@@ -1,6 +1,9 @@
 package wire
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // The statuses of a response.
 const (
@@ -95,25 +98,28 @@ func Settings(fields Object) Raw {
 	return settings.Raw().OneLine()
 }
 
+// echoTools copies nothing unless a function lacks a field: tools are most of a request.
 func echoTools(tools Raw) Raw {
 	var echoed []Raw
+	size := 0
 	for tool := range tools.elements {
-		if tool.Get("type").Str() == "function" {
+		if size -= len(tool); tool.Get("type").Str() == "function" {
 			tool = withDefaults(tool, functionDefaults)
 		}
-		echoed = append(echoed, tool)
+		echoed, size = append(echoed, tool), size+len(tool)
+	}
+	if size == 0 {
+		return tools
 	}
 	return Array(echoed...)
 }
 
 func withDefaults(object Raw, defaults Object) Raw {
-	var missing Object
-	for _, m := range defaults {
-		if object.Get(m.Name) == nil {
-			missing = append(missing, m)
-		}
+	missing := slices.Clone(defaults)
+	for name := range object.members {
+		missing = slices.DeleteFunc(missing, func(m Member) bool { return m.Name == string(name) })
 	}
-	if missing == nil {
+	if len(missing) == 0 {
 		return object
 	}
 	return AppendMerged(nil, object, missing.Raw())

@@ -48,15 +48,14 @@ func pair(pieces []*piece) []*piece {
 
 // arrange writes pieces in the order that strict servers need: each step whole,
 // and the outputs of its calls directly after it.
-func arrange(pieces []*piece, w speller) {
-	partner := pair(pieces)
+func arrange(pieces, partner []*piece, w speller) {
 	for i := 0; i < len(pieces); i++ {
 		switch p := pieces[i]; {
 		case p.role == output && partner[i] == nil:
 			w.user(append([]part{lateIntro}, p.parts...), p.hasMedia)
 		case p.speaksAsUser():
 			w.user(p.parts, p.hasMedia)
-		case p.role == assistant || p.role == reasoning || p.role == call:
+		case p.byModel():
 			end := stepEnd(pieces, partner, i)
 			writeStep(pieces[i:end], partner[i:end], w)
 			i = end - 1
@@ -64,14 +63,43 @@ func arrange(pieces []*piece, w speller) {
 	}
 }
 
+func (p *piece) byModel() bool { return p.role == assistant || p.role == reasoning || p.role == call }
+
 func (p *piece) speaksAsUser() bool { return (p.role == user || p.role == system) && len(p.parts) > 0 }
 
-// stepEnd returns where the step that starts at i ends: at the next thing that
-// will be written between it and another.
+// endsStep reports whether something will be written between a step before p,
+// which may have called a tool, and one after it.
+func (p *piece) endsStep(partner *piece, called bool) bool {
+	return p.speaksAsUser() || p.role == output && (called || partner == nil)
+}
+
+// closedPrefix returns how many pieces end with no step open and no output to come.
+func closedPrefix(pieces, partner []*piece) (end int) {
+	var awaited int
+	var inStep, called bool
+	for i, p := range pieces {
+		if partner[i] != nil && p.role == call {
+			awaited++
+		} else if partner[i] != nil {
+			awaited--
+		}
+		if p.endsStep(partner[i], called) {
+			inStep, called = false, false
+		} else if p.byModel() {
+			inStep, called = true, called || p.role == call
+		}
+		if awaited == 0 && !inStep {
+			end = i + 1
+		}
+	}
+	return end
+}
+
+// stepEnd returns where the step that starts at i ends.
 func stepEnd(pieces, partner []*piece, i int) int {
 	for called := false; i < len(pieces); i++ {
 		p := pieces[i]
-		if p.speaksAsUser() || p.role == output && (called || partner[i] == nil) {
+		if p.endsStep(partner[i], called) {
 			break
 		}
 		called = called || p.role == call

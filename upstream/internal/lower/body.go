@@ -2,7 +2,6 @@ package lower
 
 import (
 	"io"
-	"net"
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/wire"
@@ -14,8 +13,9 @@ const worthSharing = 256
 // Body is a request body that is never joined into one buffer: it refers to the
 // large slices that it is made of, and copies only what lies between them.
 type Body struct {
-	chunks [][]byte
-	glue   []byte // copied bytes that are not yet a chunk
+	runs   [][][]byte // of chunks; never changed, since the cache shares them
+	chunks [][]byte   // the run in the making
+	glue   []byte     // copied bytes that are not yet a chunk
 	size   int64
 	listed bool // the open list has an entry
 }
@@ -24,14 +24,50 @@ type Body struct {
 func (b *Body) Len() int64 { return b.size }
 
 // Reader returns a new reader of the whole body.
-func (b *Body) Reader() io.Reader {
-	return new(net.Buffers(slices.Concat(b.chunks, [][]byte{b.glue})))
+func (b *Body) Reader() io.Reader { return &bodyReader{runs: b.runs} }
+
+type bodyReader struct {
+	runs   [][][]byte
+	chunks [][]byte
+	rest   []byte
+}
+
+func (r *bodyReader) Read(p []byte) (n int, err error) {
+	for n < len(p) {
+		switch {
+		case len(r.rest) > 0:
+			copied := copy(p[n:], r.rest)
+			n, r.rest = n+copied, r.rest[copied:]
+		case len(r.chunks) > 0:
+			r.rest, r.chunks = r.chunks[0], r.chunks[1:]
+		case len(r.runs) > 0:
+			r.chunks, r.runs = r.runs[0], r.runs[1:]
+		default:
+			return n, io.EOF
+		}
+	}
+	return n, nil
+}
+
+// seal ends the run in the making, and returns a copy of the body that can grow on its own.
+func (b *Body) seal() Body {
+	if len(b.chunks) > 0 || len(b.glue) > 0 {
+		b.runs, b.chunks, b.glue = append(slices.Clip(b.runs), append(b.chunks, b.glue)), nil, nil
+	}
+	return *b
+}
+
+// close adds the list of the context to an opened body, and ends it.
+func (b *Body) close(list *Body) {
+	list.text("]}")
+	b.runs, b.size = append(b.seal().runs, list.seal().runs...), b.size+list.size
 }
 
 // reserve makes room for n copied bytes, without moving those before them.
 func (b *Body) reserve(n int) {
+	const least, most = 512, 8 << 10
 	if cap(b.glue)-len(b.glue) < n {
-		b.chunks, b.glue = append(b.chunks, b.glue), make([]byte, 0, max(n, 8<<10))
+		b.chunks, b.glue = append(b.chunks, b.glue), make([]byte, 0, max(n, min(least+64*len(b.chunks), most)))
 	}
 	b.size += int64(n)
 }

@@ -7,63 +7,85 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
-// A cache holds the pieces of each thread's latest context. A piece is used
-// again only for the very same bytes in memory, so a wrong thread name can cost
-// time, but cannot change a request.
+// A thread is a context as it was last lowered. Its slices never change once it is cached.
+type thread struct {
+	sources []source // beside the pieces, so that a turn need not visit those
+	pieces  []*piece
+	prefix  *prefix
+	size    int64
+}
+
+// A source is what a piece was made from.
+type source struct {
+	first  *byte // this keeps the item's bytes alive, and so in their place
+	length int
+	weight int64
+}
+
+// update makes the thread that of a new context, and lowers only the items that
+// it lacks. A piece is used again only for the very same bytes in memory, so a
+// wrong thread name can cost time, but cannot change a request.
+func (t *thread) update(count int, item func(int) Item, lower func(int, Item) (*piece, error)) error {
+	const threadOverhead = 1 << 10
+	before := *t
+	*t = thread{sources: make([]source, count), pieces: make([]*piece, count), prefix: before.prefix, size: threadOverhead}
+	if t.prefix != nil && t.prefix.pieces > count {
+		t.prefix = nil
+	}
+	for i := range count {
+		it := item(i)
+		s := source{length: len(it.JSON)}
+		if s.length > 0 {
+			s.first = &it.JSON[0]
+		}
+		if i < len(before.sources) && before.sources[i].first == s.first && before.sources[i].length == s.length {
+			s, t.pieces[i] = before.sources[i], before.pieces[i]
+		} else if p, err := lower(i, it); err != nil {
+			return err
+		} else {
+			s.weight, t.pieces[i] = int64(s.length)+p.weight(), p
+			if t.prefix != nil && i < t.prefix.pieces {
+				t.prefix = nil
+			}
+		}
+		t.sources[i], t.size = s, t.size+s.weight
+	}
+	return nil
+}
+
+// A cache holds threads by name, up to a number of bytes. Those include the
+// items' own, which a thread keeps alive.
 type cache struct {
 	limit int64
 
 	mu      sync.Mutex
-	threads *simplelru.LRU[string, lowered]
+	threads *simplelru.LRU[string, thread]
 	size    int64
-}
-
-type lowered struct {
-	pieces []*piece // never changed once cached
-	size   int64    // with the items' bytes, which the pieces keep alive
 }
 
 func newCache(limit int64) *cache {
 	c := &cache{limit: limit}
 	// The only error is for a count that is not positive.
-	c.threads, _ = simplelru.NewLRU(math.MaxInt, func(_ string, l lowered) { c.size -= l.size })
+	c.threads, _ = simplelru.NewLRU(math.MaxInt, func(_ string, t thread) { c.size -= t.size })
 	return c
 }
 
-// lower returns a piece for each item, and calls lowerItem only for new ones.
-func (c *cache) lower(thread string, items []Item, lowerItem func(int, Item) (*piece, error)) ([]*piece, error) {
-	c.mu.Lock()
-	before, _ := c.threads.Get(thread)
-	c.mu.Unlock()
-
-	now := lowered{pieces: make([]*piece, len(items))}
-	for i, item := range items {
-		var err error
-		if i < len(before.pieces) && sameMemory(before.pieces[i].source, item.JSON) {
-			now.pieces[i] = before.pieces[i]
-		} else if now.pieces[i], err = lowerItem(i, item); err != nil {
-			return nil, err
-		}
-		now.size += now.pieces[i].weight()
-	}
-	if thread != "" {
-		c.put(thread, now)
-	}
-	return now.pieces, nil
-}
-
-func (c *cache) put(thread string, l lowered) {
-	const threadOverhead = 256
-	l.size += threadOverhead
+// get returns an empty thread for an unknown name.
+func (c *cache) get(name string) thread {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.threads.Remove(thread); l.size > c.limit {
+	t, _ := c.threads.Get(name)
+	return t
+}
+
+func (c *cache) put(name string, t thread) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.threads.Remove(name); t.size > c.limit {
 		return
 	}
-	c.threads.Add(thread, l)
-	for c.size += l.size; c.size > c.limit; {
+	c.threads.Add(name, t)
+	for c.size += t.size; c.size > c.limit; {
 		c.threads.RemoveOldest()
 	}
 }
-
-func sameMemory(a, b []byte) bool { return len(a) == len(b) && len(a) > 0 && &a[0] == &b[0] }

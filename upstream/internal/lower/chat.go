@@ -15,8 +15,7 @@ func (r *request) writeChat() {
 		r.body.member(`,"content":`, system)
 		r.body.text("}")
 	}
-	arrange(rest, chatSpeller{&r.body, r})
-	r.body.text("]}")
+	r.writeList(rest, func(list *Body) speller { return chatSpeller{list, r} })
 }
 
 type chatSpeller struct {

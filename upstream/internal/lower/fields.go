@@ -11,7 +11,7 @@ import (
 // A request is one lowered request in the making.
 type request struct {
 	*Lowerer
-	pieces       []*piece
+	thread
 	fields       wire.Object // for the upstream
 	instructions wire.Raw
 	tools        *Toolset

@@ -2,9 +2,9 @@
 // upstream accepts, and raises its calls back to what the client offered.
 //
 // Each item is lowered once, on its own, to a piece (piece.go, native.go), and
-// the pieces of a thread are cached (cache.go). A turn puts them in order
-// (arrange.go) and spells them in one API (responses.go, chat.go). Text is never
-// decoded or copied on the way: the body refers to the items' own bytes.
+// the pieces of a thread are cached (cache.go). A turn puts the new ones in order
+// (list.go, arrange.go) and spells them in one API (responses.go, chat.go). Text is
+// never decoded or copied on the way: the body refers to the items' own bytes.
 package lower
 
 import (
@@ -41,25 +41,24 @@ func New(c Config) *Lowerer { return &Lowerer{Config: c, cache: newCache(c.Cache
 // Native reports whether requests go as the client wrote them.
 func (l *Lowerer) Native() bool { return l.Profile.Native && !l.Chat }
 
-// Lower returns the body for a context and the request's other fields, and the
-// tools that it offers. Calls that name the same thread share their work.
-func (l *Lowerer) Lower(thread string, fields wire.Object, items []Item) (*Body, *Toolset, error) {
-	pieces, err := l.cache.lower(thread, items, l.lowerItem)
-	if err != nil {
+// Lower returns the body for a context of so many items and the request's other
+// fields, and the tools that it offers. Calls with the same name share their work.
+func (l *Lowerer) Lower(name string, fields wire.Object, count int, item func(int) Item) (*Body, *Toolset, error) {
+	r := &request{Lowerer: l, thread: l.cache.get(name)}
+	if err := r.update(count, item, l.lowerItem); err != nil {
 		return nil, nil, err
 	}
-	fields = without(fields, l.Drop)
-	if l.Native() {
-		return nativeBody(fields, pieces), nil, nil
-	}
-	r := &request{Lowerer: l, pieces: pieces}
-	if err := r.readFields(fields); err != nil {
+	if fields = without(fields, l.Drop); l.Native() {
+		r.writeNative(fields)
+	} else if err := r.readFields(fields); err != nil {
 		return nil, nil, err
-	}
-	if l.Chat {
+	} else if l.Chat {
 		r.writeChat()
 	} else {
 		r.writeResponses()
+	}
+	if name != "" {
+		l.cache.put(name, r.thread)
 	}
 	return &r.body, r.tools, nil
 }
@@ -69,7 +68,7 @@ func (l *Lowerer) lowerItem(position int, item Item) (*piece, error) {
 	if l.Native() {
 		lower = nativePiece
 	}
-	p := &piece{source: item.JSON}
+	p := &piece{}
 	if err := lower(p, item); err != nil {
 		return nil, wire.BadParam("input", "cannot be sent to this upstream: item %d of the context %v.", position, err)
 	}

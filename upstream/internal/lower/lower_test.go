@@ -36,10 +36,14 @@ func itemsOf(raws ...string) (items []Item) {
 	return items
 }
 
+func (r *rig) lower(fields wire.Object, items []Item) (*Body, *Toolset, error) {
+	return r.Lower("thread", fields, len(items), func(i int) Item { return items[i] })
+}
+
 type fataler interface{ Fatalf(string, ...any) }
 
 func (r *rig) body(t fataler, fields string, items []Item) (wire.Raw, *Toolset) {
-	b, tools, err := r.Lower("thread", wire.Raw(fields).Object(), items)
+	b, tools, err := r.lower(wire.Raw(fields).Object(), items)
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
@@ -154,7 +158,7 @@ func TestWhatCannotBeSentIsRefusedByName(t *testing.T) {
 		"input_image":        {item: `{"role":"user","content":[{"type":"input_image","file_id":"f"}]}`},
 		"input_smell":        {item: `{"role":"user","content":[{"type":"input_smell"}]}`},
 	} {
-		_, _, err := newRig("plain", Config{Chat: true}).Lower("", wire.Raw(c.fields).Object(), itemsOf(c.item))
+		_, _, err := newRig("plain", Config{Chat: true}).lower(wire.Raw(c.fields).Object(), itemsOf(c.item))
 		if err == nil || !strings.Contains(err.Error(), name) || wire.AsError(err).Status != 400 {
 			t.Errorf("%s: %v", name, err)
 		}
@@ -230,25 +234,50 @@ func checkStrictChat(messages wire.Raw) error {
 	return nil
 }
 
-func TestAnyHistoryIsInOrderWholeAndStable(t *testing.T) {
+// drawHistory returns items in any order that a client can send, and the words that the model must read.
+func drawHistory(t *rapid.T) (raws, words []string) {
+	var calls []string
+	for i := range rapid.IntRange(1, 12).Draw(t, "items") {
+		word := fmt.Sprintf("<%d>", i)
+		choices := []string{
+			testkit.User(word), testkit.Assistant(word), `{"role":"developer","content":"` + word + `"}`, testkit.Call(word, "f", "{}"),
+			testkit.User(""), testkit.Assistant(""), sealed(wire.Seal{Field: "reasoning"}, "hm"), `{"type":"web_search_call"}`,
+		}
+		for _, id := range calls {
+			choices = append(choices, testkit.Output(id, word))
+		}
+		raw := rapid.SampledFrom(choices).Draw(t, "item")
+		if raws = append(raws, raw); wire.HeaderOf(wire.Raw(raw)).IsCall() {
+			calls = append(calls, word)
+		} else if strings.Contains(raw, word) {
+			words = append(words, word)
+		}
+	}
+	return raws, words
+}
+
+func TestCachedBodyIsTheFreshOne(t *testing.T) {
 	testkit.Property(t, 1000, func(t *rapid.T) {
-		var raws, words, calls []string
-		for i := range rapid.IntRange(1, 12).Draw(t, "items") {
-			word := fmt.Sprintf("<%d>", i)
-			choices := []string{
-				testkit.User(word), testkit.Assistant(word), `{"role":"developer","content":"` + word + `"}`, testkit.Call(word, "f", "{}"),
-				testkit.User(""), testkit.Assistant(""), sealed(wire.Seal{Field: "reasoning"}, "hm"), `{"type":"web_search_call"}`,
+		raws, _ := drawHistory(t)
+		profile, config := rapid.SampledFrom([]string{"native", "plain"}).Draw(t, "profile"), Config{Chat: rapid.Bool().Draw(t, "chat")}
+		cached, items := newRig(profile, config), itemsOf(raws...)
+		for range 8 { // mostly the context grows, but it may branch, and its settings may rename a tool
+			context := items[:rapid.IntRange(0, len(items)).Draw(t, "length")]
+			if rapid.Bool().Draw(t, "branch") {
+				context = append(slices.Clip(context), itemsOf(testkit.Assistant("elsewhere"))...)
 			}
-			for _, id := range calls {
-				choices = append(choices, testkit.Output(id, word))
-			}
-			raw := rapid.SampledFrom(choices).Draw(t, "item")
-			if raws = append(raws, raw); wire.HeaderOf(wire.Raw(raw)).IsCall() {
-				calls = append(calls, word)
-			} else if strings.Contains(raw, word) {
-				words = append(words, word)
+			fields := rapid.SampledFrom([]string{`{}`, `{}`, `{"instructions":"i"}`, `{"tools":[{"type":"custom","name":"f"}]}`}).Draw(t, "fields")
+			got, _ := cached.body(t, fields, context)
+			if fresh, _ := newRig(profile, config).body(t, fields, context); !bytes.Equal(got, fresh) {
+				t.Fatalf("cached %s\n fresh %s", got, fresh)
 			}
 		}
+	})
+}
+
+func TestAnyHistoryIsInOrderWholeAndStable(t *testing.T) {
+	testkit.Property(t, 1000, func(t *rapid.T) {
+		raws, words := drawHistory(t)
 		r, items := newRig("plain", Config{Chat: true}), itemsOf(append(raws, testkit.User("closed"))...)
 		body, _ := r.body(t, `{}`, items)
 		if err := checkStrictChat(body.Get("messages")); err != nil {
@@ -282,7 +311,7 @@ func FuzzLower(f *testing.F) {
 			items = append(items, Item{JSON: raw})
 		}
 		for _, r := range []*rig{newRig("native", Config{}), newRig("plain", Config{}), newRig("plain", Config{Chat: true})} {
-			if _, _, err := r.Lower("", request.Fields, items); err == nil {
+			if _, _, err := r.lower(request.Fields, items); err == nil {
 				r.body(t, string(request.Fields.Raw()), items) // which must be JSON
 			}
 		}

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/statefuld/statefuld/internal/wire"
@@ -54,15 +55,17 @@ func summaryText(seal *wire.Seal) wire.Raw {
 	return wire.Quote("The earlier part of this conversation was replaced by this summary of it:\n\n" + seal.Summary)
 }
 
-func nativeBody(fields wire.Object, pieces []*piece) *Body {
-	b := &Body{}
-	b.open(fields.With(wire.Field("stream", wire.Raw("true")), wire.Field("store", wire.Raw("false"))), "input")
-	for _, p := range pieces {
+// writeNative adds the new items to the thread's prefix, which here is all of the list.
+func (r *request) writeNative(fields wire.Object) {
+	r.body.open(fields.With(wire.Field("stream", wire.Raw("true")), wire.Field("store", wire.Raw("false"))), "input")
+	before := cmp.Or(r.prefix, &prefix{})
+	list := before.list
+	for _, p := range r.pieces[before.pieces:] {
 		if p.native != nil {
-			b.entry("")
-			b.raw(p.native)
+			list.entry("")
+			list.raw(p.native)
 		}
 	}
-	b.text("]}")
-	return b
+	r.prefix = &prefix{pieces: len(r.pieces), list: list.seal()}
+	r.body.close(&list)
 }

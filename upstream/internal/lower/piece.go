@@ -23,7 +23,6 @@ const (
 
 // A piece is one item, lowered as far as it can be without its neighbours.
 type piece struct {
-	source wire.Raw // the item
 	copied int      // how many bytes the piece holds that are not slices of the item
 	native wire.Raw // under a native profile, all that is sent
 
@@ -42,9 +41,10 @@ type piece struct {
 	encrypted wire.Raw // the upstream's own encrypted_content
 }
 
+// weight is about what the piece and its spelling hold besides the item.
 func (p *piece) weight() int64 {
-	const overhead, perPart = 320, 48
-	return int64(len(p.source) + p.copied + overhead + perPart*len(p.parts))
+	const overhead, perPart, perTool = 768, 96, 256
+	return int64(p.copied + overhead + perPart*len(p.parts) + perTool*len(p.tools))
 }
 
 // plainPiece lowers an item to messages, reasoning, function calls and outputs.

@@ -32,8 +32,7 @@ func (r *request) systemText() (wire.Raw, []*piece) {
 func (r *request) writeResponses() {
 	system, rest := r.systemText()
 	r.body.open(r.fields.With(wire.Field("instructions", system)), "input")
-	arrange(rest, responsesSpeller{&r.body, r.tools})
-	r.body.text("]}")
+	r.writeList(rest, func(list *Body) speller { return responsesSpeller{list, r.tools} })
 }
 
 type responsesSpeller struct {
