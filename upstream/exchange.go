@@ -41,8 +41,8 @@ func (c *Client) exchange(caller context.Context, method, path string, header ht
 	request := (&http.Request{Method: method, URL: c.base.JoinPath(path), Header: header, Host: header.Get("Host")}).WithContext(x.ctx)
 	if body != nil {
 		// With GetBody, net/http starts again if a kept connection closes before a byte is written.
-		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(body.Reader()), nil }
-		request.Body, request.ContentLength = io.NopCloser(body.Reader()), body.Len()
+		request.GetBody = func() (io.ReadCloser, error) { return body.Reader(), nil }
+		request.Body, request.ContentLength = body.Reader(), body.Len()
 	}
 	var err error
 	if x.reply, err = c.http.Do(request); err != nil { //nolint:bodyclose // close does

@@ -5,8 +5,9 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"sync"
 	"time"
+
+	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
 
 func newHTTPClient() *http.Client {
@@ -31,16 +32,18 @@ func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return wideConn{conn}, nil
+	return gatheringConn{conn}, nil
 }
 
-// A wideConn sends a body in fewer system calls than net/http's 32 KiB make.
-type wideConn struct{ net.Conn }
+// A gatheringConn hands a body's slices to the kernel as they are. Without TLS,
+// net/http offers it the body in the way that it offers a file for sendfile.
+type gatheringConn struct{ net.Conn }
 
-var wideBuffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
-
-func (c wideConn) ReadFrom(body io.Reader) (int64, error) {
-	buffer, _ := wideBuffers.Get().(*[256 << 10]byte)
-	defer wideBuffers.Put(buffer)
-	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, body, buffer[:])
+func (c gatheringConn) ReadFrom(r io.Reader) (int64, error) {
+	if limited, ok := r.(*io.LimitedReader); ok {
+		if body, ok := limited.R.(*lower.Reader); ok { // the limit is what is left of it
+			return body.WriteTo(c.Conn)
+		}
+	}
+	return io.Copy(c.Conn, r)
 }

@@ -1,7 +1,6 @@
 package lower
 
 import (
-	"io"
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/wire"
@@ -24,30 +23,7 @@ type Body struct {
 func (b *Body) Len() int64 { return b.size }
 
 // Reader returns a new reader of the whole body.
-func (b *Body) Reader() io.Reader { return &bodyReader{runs: b.runs} }
-
-type bodyReader struct {
-	runs   [][][]byte
-	chunks [][]byte
-	rest   []byte
-}
-
-func (r *bodyReader) Read(p []byte) (n int, err error) {
-	for n < len(p) {
-		switch {
-		case len(r.rest) > 0:
-			copied := copy(p[n:], r.rest)
-			n, r.rest = n+copied, r.rest[copied:]
-		case len(r.chunks) > 0:
-			r.rest, r.chunks = r.chunks[0], r.chunks[1:]
-		case len(r.runs) > 0:
-			r.chunks, r.runs = r.runs[0], r.runs[1:]
-		default:
-			return n, io.EOF
-		}
-	}
-	return n, nil
-}
+func (b *Body) Reader() *Reader { return &Reader{runs: b.runs} }
 
 // seal ends the run in the making, and returns a copy of the body that can grow on its own.
 func (b *Body) seal() Body {
