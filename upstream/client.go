@@ -14,8 +14,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/baseurl"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
 
@@ -60,13 +62,14 @@ type Client struct {
 	mu      sync.Mutex
 	dropped map[string]bool // what has been logged
 
-	drains sync.WaitGroup
+	drains  sync.WaitGroup
+	hangsUp atomic.Bool // its connections are good for one call
 }
 
 // New returns a client for the upstream at a base URL. A trailing slash, or a
 // pasted /responses or /chat/completions, makes no difference; a query is kept.
 func New(baseURL string, o Options) (*Client, error) {
-	base, err := parseBase(baseURL)
+	base, err := baseurl.Parse(baseURL)
 	if err != nil {
 		return nil, err
 	}
@@ -84,18 +87,6 @@ func New(baseURL string, o Options) (*Client, error) {
 		CacheSize: cmp.Or(o.CacheSize, 64<<20), Dropped: c.logDropped,
 	})
 	return c, nil
-}
-
-// parseBase never quotes the URL in an error, since it may hold a key.
-func parseBase(raw string) (*url.URL, error) {
-	u, err := url.Parse(strings.TrimSpace(raw))
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
-		return nil, errors.New("not an http or https URL, such as https://api.deepseek.com")
-	}
-	path := strings.TrimRight(u.EscapedPath(), "/")
-	path = strings.TrimRight(strings.TrimSuffix(strings.TrimSuffix(path, "/responses"), "/chat/completions"), "/")
-	u.Path, u.RawPath, u.Fragment = "/", "", ""
-	return u.JoinPath(path), nil
 }
 
 // Profile returns the name of the profile in use.

@@ -137,18 +137,24 @@ func TestFailuresSayWhatToDo(t *testing.T) {
 	}
 }
 
-func TestConnectionIsUsedAgain(t *testing.T) {
-	up := testkit.NewUpstream(t)
-	c, peers := newClient(t, up.URL, Options{}), map[string]bool{}
-	for range 3 {
-		stream, err := c.Call(t.Context(), Request{})
-		testkit.Must(t, err)
-		stream.Close() // before the end of the body
-		c.drains.Wait()
-		peers[up.Last().RemoteAddr] = true
-	}
-	if len(peers) != 1 {
-		t.Errorf("three calls took %d connections", len(peers))
+func TestConnectionIsUsedAgainUnlessItWillClose(t *testing.T) {
+	for server, want := range map[string]int{"uvicorn": 1, "llama.cpp": 3} {
+		up := testkit.NewUpstream(t)
+		up.Always(func(w http.ResponseWriter, r testkit.Request) {
+			w.Header().Set("Server", server)
+			testkit.Say("hello")(w, r)
+		})
+		c, peers := newClient(t, up.URL, Options{}), map[string]bool{}
+		for range 3 {
+			stream, err := c.Call(t.Context(), Request{})
+			testkit.Must(t, err)
+			stream.Close() // before the end of the body
+			c.drains.Wait()
+			peers[up.Last().RemoteAddr] = true
+		}
+		if len(peers) != want {
+			t.Errorf("three calls to %s took %d connections", server, len(peers))
+		}
 	}
 }
 

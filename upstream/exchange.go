@@ -39,6 +39,7 @@ func (c *Client) exchange(caller context.Context, method, path string, header ht
 	defer x.silence.Stop()
 
 	request := (&http.Request{Method: method, URL: c.base.JoinPath(path), Header: header, Host: header.Get("Host")}).WithContext(x.ctx)
+	request.Close = c.hangsUp.Load()
 	if body != nil {
 		// With GetBody, net/http starts again if a kept connection closes before a byte is written.
 		request.GetBody = func() (io.ReadCloser, error) { return body.Reader(), nil }
@@ -49,6 +50,11 @@ func (c *Client) exchange(caller context.Context, method, path string, header ht
 		defer x.cancel(nil)
 		x.detach()
 		return nil, c.broken(x, err)
+	}
+	// llama.cpp promises keep-alive, and closes just after each stream. A call
+	// that took the connection in between would fail, and may not be repeated.
+	if x.reply.Header.Get("Server") == "llama.cpp" {
+		c.hangsUp.Store(true)
 	}
 	return x, nil
 }
@@ -65,9 +71,11 @@ func (x *exchange) Read(p []byte) (int, error) {
 func (x *exchange) close() {
 	release := func() {
 		_ = x.reply.Body.Close() // nothing is left to learn from it
-		x.cancel(nil)
+		if x.cancel(nil); x.client.hangsUp.Load() {
+			x.client.http.CloseIdleConnections() // those from before we knew
+		}
 	}
-	if !x.detach() || x.ended {
+	if !x.detach() || x.ended || x.client.hangsUp.Load() {
 		release()
 		return
 	}

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/sse"
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/upstream/internal/sse"
 )
 
 const maxRefusal = 256 << 10

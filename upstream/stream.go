@@ -6,9 +6,9 @@ import (
 	"io"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/sse"
 	"github.com/statefuld/statefuld/upstream/internal/chat"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
-	"github.com/statefuld/statefuld/upstream/internal/sse"
 )
 
 // usageWait is how long a finished Chat answer waits for its usage and its end.

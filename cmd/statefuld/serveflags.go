@@ -8,10 +8,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/statefuld/statefuld/internal/baseurl"
 )
 
 // serveCmd is the flags of serve. docs/configuration.md lists them too.
@@ -94,8 +95,6 @@ func values(optional *string) []string {
 	return []string{*optional}
 }
 
-var credentialName = regexp.MustCompile(`(?i)auth|key|token|secret|^sig$|^code$`)
-
 func (c *serveCmd) hasOtherCredentials() bool {
 	var names []string
 	if u, err := url.Parse(c.Upstream); err == nil {
@@ -108,7 +107,7 @@ func (c *serveCmd) hasOtherCredentials() bool {
 		name, _, _ := strings.Cut(header, ":")
 		names = append(names, name)
 	}
-	return slices.ContainsFunc(names, credentialName.MatchString)
+	return slices.ContainsFunc(names, baseurl.IsCredential)
 }
 
 func (c *serveCmd) checkFields() error {

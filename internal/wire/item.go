@@ -81,6 +81,19 @@ func FullForm(item Raw, id string) Raw {
 	return o.Raw()
 }
 
+// AsUpstreamSentIt returns a repaired output item in the form in which its
+// upstream takes it back: under the upstream's id for it, or under none.
+func AsUpstreamSentIt(item Raw, upstreamID string) Object {
+	o := item.Object().Without("id")
+	if upstreamID != "" {
+		o = append(Object{Text("id", upstreamID)}, o...)
+	}
+	if o.Get("type").Str() == Reasoning {
+		o = o.Without("status") // OpenAI refuses it
+	}
+	return o
+}
+
 // MessageText returns the text of an assistant message, and "" for any other item.
 func MessageText(item Raw) string {
 	if item.Get("type").Str() != Message {

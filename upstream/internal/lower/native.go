@@ -25,28 +25,16 @@ func nativePiece(p *piece, item Item) error {
 		p.native = wire.UserMessage(summaryText(seal))
 	case seal != nil && item.JSON.Get("summary").Blank() && item.JSON.Get("content").Blank():
 		// It only carries data for a Chat Completions upstream.
-	case seal != nil || ours || item.UpstreamID != "":
-		p.native = asUpstreamSentIt(item, h, seal != nil)
+	case seal != nil:
+		p.native = wire.AsUpstreamSentIt(item.JSON, item.UpstreamID).Without("encrypted_content").Raw()
+	case ours || item.UpstreamID != "":
+		p.native = wire.AsUpstreamSentIt(item.JSON, item.UpstreamID).Raw()
 	default:
 		p.native = item.JSON
 		return nil
 	}
 	p.copied = len(p.native)
 	return nil
-}
-
-func asUpstreamSentIt(item Item, h wire.Header, sealed bool) wire.Raw {
-	o := item.JSON.Object().Without("id")
-	if item.UpstreamID != "" {
-		o = append(wire.Object{wire.Text("id", item.UpstreamID)}, o...)
-	}
-	if h.Type == wire.Reasoning {
-		o = o.Without("status") // OpenAI refuses it
-	}
-	if sealed {
-		o = o.Without("encrypted_content")
-	}
-	return o.Raw()
 }
 
 // summaryText is what the model reads in place of a compaction item. It goes as

@@ -1,0 +1,45 @@
+// Package baseurl reads the base URL of a model endpoint as people paste it, and
+// knows which parts of it are secret.
+package baseurl
+
+import (
+	"errors"
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+// Parse cuts a trailing slash, /responses or /chat/completions, and keeps a
+// query. Its error never quotes the URL, which may hold a key.
+func Parse(raw string) (*url.URL, error) {
+	u, err := url.Parse(strings.TrimSpace(raw))
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		return nil, errors.New("not an http or https URL, such as https://api.deepseek.com")
+	}
+	path := strings.TrimRight(u.EscapedPath(), "/")
+	path = strings.TrimRight(strings.TrimSuffix(strings.TrimSuffix(path, "/responses"), "/chat/completions"), "/")
+	u.Path, u.RawPath, u.Fragment = "/", "", ""
+	return u.JoinPath(path), nil
+}
+
+var credentialName = regexp.MustCompile(`(?i)auth|key|token|secret|^sig$|^code$`)
+
+// IsCredential reports whether a query parameter or a header looks as if it held a key.
+func IsCredential(name string) bool { return credentialName.MatchString(name) }
+
+// Redacted returns the URL with the word SECRET in place of each credential.
+func Redacted(u *url.URL) string {
+	shown, query := *u, u.Query()
+	if shown.User != nil {
+		shown.User = url.User("SECRET")
+	}
+	for name := range query {
+		if IsCredential(name) {
+			query.Set(name, "SECRET")
+		}
+	}
+	if shown.RawQuery = query.Encode(); shown.Path == "/" {
+		shown.Path = ""
+	}
+	return shown.String()
+}
