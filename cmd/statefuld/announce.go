@@ -10,6 +10,9 @@ import (
 	"github.com/statefuld/statefuld/internal/demo"
 )
 
+// keyVariable is where the printed config has Codex look for its key.
+const keyVariable = "PROVIDER_API_KEY"
+
 const codexConfig = `# statefuld is ready. For the OpenAI SDKs, the base URL is %[1]s
 # For Codex, put this at the top of ~/.codex/config.toml, and set %[3]s to %[4]s.
 
@@ -41,7 +44,7 @@ func (c *serveCmd) announce(con console, log *slog.Logger, addr net.Addr, profil
 	case c.Upstream == "demo" || c.UpstreamKey != nil:
 		key = "any value"
 	}
-	_, _ = fmt.Fprintf(con.out, codexConfig, base, model, "PROVIDER_API_KEY", key) // the server works without it
+	_, _ = fmt.Fprintf(con.out, codexConfig, base, model, keyVariable, key) // the server works without it
 }
 
 func (c *serveCmd) baseURL(addr net.Addr) string {

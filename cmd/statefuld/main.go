@@ -22,6 +22,7 @@ var version string
 type cli struct {
 	Serve   serveCmd         `cmd:"" help:"Serve the stateful Responses API in front of an upstream."`
 	Bench   benchCmd         `cmd:"" help:"Measure the upload that statefuld would save you."`
+	Doctor  doctorCmd        `cmd:"" help:"Find out what an endpoint really does, and why its answers are empty."`
 	Version kong.VersionFlag `help:"Print the version."`
 }
 

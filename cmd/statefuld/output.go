@@ -32,8 +32,15 @@ func newProgress(w io.Writer) *progress {
 
 const clearLine = "\r\x1b[K"
 
+// update is show for steps that come too fast to read.
 func (p *progress) update(format string, args ...any) {
-	if p.terminal != nil && time.Since(p.shown) > 100*time.Millisecond {
+	if time.Since(p.shown) > 100*time.Millisecond {
+		p.show(format, args...)
+	}
+}
+
+func (p *progress) show(format string, args ...any) {
+	if p.terminal != nil {
 		p.shown = time.Now()
 		fmt.Fprintf(p.terminal, clearLine+format, args...)
 	}

@@ -1,0 +1,159 @@
+// Package doctor tries a model endpoint, and says what it really does.
+//
+// An endpoint that ignores something still answers 200. So a check plants a word
+// that cannot be guessed, asks for it back, and compares input tokens (recall.go).
+// state.go and items.go have the checks; endpoint.go and socket.go make the calls.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/statefuld/statefuld/internal/baseurl"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// MaxCalls is the most model calls that a run makes.
+const MaxCalls = 28
+
+// ErrKey is wrapped by the error for an endpoint that refuses the key.
+var ErrKey = errors.New("the endpoint refused the key")
+
+// Options say what to try.
+type Options struct {
+	URL, Model string
+	Key        string // none is sent if it is empty
+
+	// Progress is told of each model call before it is made, counting from 1.
+	Progress func(call int)
+}
+
+// A doctor is one run: its endpoint, and what it has learnt so far.
+type doctor struct {
+	*endpoint
+	report Report
+
+	baseline    int     // input tokens of the question alone; 0 if they are not reported
+	guesses     bool    // the endpoint remembers requests that were never chained
+	noReasoning bool    // it refuses its own reasoning items back
+	thought     *answer // the first answer, if that had a reasoning item
+}
+
+// Run makes the checks, and deletes what they stored. An error is one line that
+// says why they could not be run.
+func Run(ctx context.Context, o Options) (*Report, error) {
+	e, err := newEndpoint(o)
+	if err != nil {
+		return nil, err
+	}
+	defer e.close()
+	d := &doctor{endpoint: e, report: Report{URL: baseurl.Redacted(e.base), Model: o.Model}}
+	if err := d.greet(ctx); err != nil {
+		return nil, err
+	}
+	d.examine(ctx)
+	d.report.NotDeleted = d.cleanUp(context.WithoutCancel(ctx))
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("stopped before the checks were done; stored objects left behind: %d", len(d.report.NotDeleted))
+	}
+	d.report.conclude(e)
+	return &d.report, nil
+}
+
+// examine runs the checks in an order in which each can build on the last.
+func (d *doctor) examine(ctx context.Context) {
+	r := &d.report
+	r.set(reasoningRow, d.reasoning(ctx))
+	r.set(replayRow, d.replay(ctx))
+	if d.chat {
+		d.tools(ctx, false)
+		for _, row := range []row{parentRow, transportsRow, socketRow, socketStateRow, conversationsRow, compactionRow} {
+			r.set(row, no("it has no Responses API"))
+		}
+		r.set(dialectRow, all(d.unknownField(ctx), no("Codex's dialect: Codex does not speak Chat Completions")))
+		return
+	}
+	overHTTP := d.parent(ctx)
+	d.tools(ctx, overHTTP.Verdict != No)
+	onSocket := d.sockets(ctx)
+	if r.set(parentRow, overHTTP); overHTTP.Verdict != Yes && onSocket.Verdict == Yes {
+		r.set(parentRow, onSocket.about("on a WebSocket"))
+	}
+	r.set(transportsRow, all(overHTTP.brief("HTTP"), onSocket.brief("WebSocket")))
+	r.set(conversationsRow, d.conversation(ctx))
+	r.set(compactionRow, d.compaction(ctx))
+	r.set(dialectRow, all(d.unknownField(ctx), d.dialect(ctx)))
+}
+
+// greet finds the API that the endpoint speaks, and takes the baseline.
+func (d *doctor) greet(ctx context.Context) error {
+	word := newWord()
+	hello := request{input: items(plant(word))}
+	first := d.ask(ctx, hello)
+	if first.refused() && strings.Contains(first.failure.Param+first.failure.Message, limitField) {
+		d.fields = d.fields.Without(limitField)
+		first = d.ask(ctx, hello)
+	}
+	d.report.set(itemsRow, yes("POST /responses takes and returns items"))
+	if responses := first; responses.failure != nil {
+		if !responses.worthAnotherAPI() {
+			return d.cannotRun(responses)
+		}
+		d.chat = true
+		if first = d.ask(ctx, hello); first.failure != nil {
+			return d.cannotRun(moreTelling(responses, first))
+		}
+		d.report.set(itemsRow, responses.trouble().about("only Chat Completions; POST /responses"))
+	}
+	if first.find(wire.Reasoning) != nil {
+		d.thought = first
+	}
+	alone := d.ask(ctx, request{input: items(question)})
+	d.baseline, d.guesses = alone.inputTokens, alone.says(word)
+	return nil
+}
+
+func (a *answer) worthAnotherAPI() bool {
+	status := a.failure.Status
+	return status != unreachable && status != http.StatusUnauthorized && status != http.StatusTooManyRequests
+}
+
+// moreTelling prefers the failure of a route that exists.
+func moreTelling(responses, chat *answer) *answer {
+	webPage := responses.failure.Status == http.StatusOK && chat.failure.Status == http.StatusBadGateway
+	if responses.noRoute() && !chat.noRoute() && !webPage || chat.failure.Status == http.StatusUnauthorized {
+		return chat
+	}
+	return responses
+}
+
+var aboutModel = regexp.MustCompile(`(?i)\b(model|deployment)`)
+
+func (a *answer) noRoute() bool {
+	switch a.failure.Status {
+	case http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented, http.StatusOK:
+		return !aboutModel.MatchString(a.failure.Message)
+	}
+	return false
+}
+
+// cannotRun blames the key, the URL or the model.
+func (d *doctor) cannotRun(a *answer) error {
+	switch status := a.failure.Status; {
+	case status == unreachable:
+		return fmt.Errorf("no answer from %s: %s", d.report.URL, a.failure.Message)
+	case status == http.StatusUnauthorized:
+		return fmt.Errorf("%w: %s", ErrKey, a.complaint())
+	case a.noRoute() || status < http.StatusBadRequest:
+		return fmt.Errorf("%s has neither /responses nor /chat/completions; give the base URL, which often ends in /v1: %s", d.report.URL, a.complaint())
+	case status != http.StatusTooManyRequests && aboutModel.MatchString(a.failure.Code+" "+a.failure.Message):
+		return fmt.Errorf("the endpoint refused --model %q: %s", d.report.Model, a.complaint())
+	case status == http.StatusForbidden:
+		return fmt.Errorf("%w: %s", ErrKey, a.complaint())
+	}
+	return fmt.Errorf("the endpoint failed the simplest request: %s", a.complaint())
+}

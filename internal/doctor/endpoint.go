@@ -1,0 +1,222 @@
+package doctor
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/baseurl"
+	"github.com/statefuld/statefuld/internal/sse"
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream"
+)
+
+const (
+	callTimeout = 3 * time.Minute
+	maxBody     = 4 << 20
+
+	// The limit leaves a reasoning model room to answer.
+	limitField, tokenLimit = "max_output_tokens", 2048
+	unknownField           = "statefuld_doctor_unknown_field"
+)
+
+// An endpoint makes calls, and keeps account of them.
+type endpoint struct {
+	opts    Options
+	base    *url.URL
+	http    *http.Client
+	viaChat *upstream.Client // speaks Chat Completions for us, and knows the secrets to scrub
+	chat    bool             // there is no Responses API
+	fields  wire.Object      // of every request
+
+	calls   int
+	answers []*answer // of the calls that worked, but for prewarms
+	stored  []string  // the paths of what is to be deleted
+}
+
+func newEndpoint(o Options) (*endpoint, error) {
+	base, err := baseurl.Parse(o.URL)
+	if err != nil {
+		return nil, err
+	}
+	viaChat, err := upstream.New(o.URL, upstream.Options{
+		Chat: true, Key: o.Key, PassFields: []string{unknownField}, IdleTimeout: callTimeout, MaxEventSize: maxBody,
+	})
+	return &endpoint{
+		opts: o, base: base, viaChat: viaChat,
+		fields: wire.Object{wire.Text("model", o.Model), wire.Field(limitField, wire.Int(tokenLimit))},
+		http: &http.Client{
+			// A kept connection that the endpoint has just closed would spoil a check.
+			Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: 15 * time.Second, DisableKeepAlives: true},
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	}, err
+}
+
+func (e *endpoint) close() { e.viaChat.Close() }
+
+// A request is one model call.
+type request struct {
+	input  []wire.Raw
+	fields wire.Object
+	store  bool
+	parent string
+}
+
+func (e *endpoint) body(r request) wire.Object {
+	body := e.fields.With(r.fields...).With(wire.Field("input", wire.Array(r.input...)), wire.Field("store", wire.Marshal(r.store)))
+	if r.parent != "" {
+		body = body.With(wire.Text("previous_response_id", r.parent))
+	}
+	return body
+}
+
+// call counts and bounds a model call, however it is made.
+func (e *endpoint) call(ctx context.Context, do func(context.Context) *answer) *answer {
+	if e.calls++; e.opts.Progress != nil {
+		e.opts.Progress(e.calls)
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return e.scrubbed(do(ctx))
+}
+
+func (e *endpoint) scrubbed(a *answer) *answer {
+	if a.failure != nil {
+		a.failure.Message = e.viaChat.Scrub(a.failure.Message)
+	}
+	return a
+}
+
+// note keeps an answer for what it shows of the endpoint's streams.
+func (e *endpoint) note(a *answer) *answer {
+	if a.failure == nil {
+		e.answers = append(e.answers, a)
+	}
+	return a
+}
+
+// ask makes a streamed call over HTTP.
+func (e *endpoint) ask(ctx context.Context, r request) *answer {
+	a := e.call(ctx, func(ctx context.Context) *answer {
+		if e.chat {
+			return e.askByChat(ctx, r)
+		}
+		reply, failure := e.send(ctx, http.MethodPost, "responses", e.body(r).With(wire.Field("stream", wire.Raw("true"))))
+		if failure != nil {
+			return failure
+		}
+		defer reply.Close()
+		events := sse.NewReader(reply, maxBody)
+		a := readAnswer(func() ([][]byte, error) {
+			next, err := events.Next()
+			if page, ok := errors.AsType[*sse.NotStreamError](err); ok {
+				return nil, wire.ReadRefusal(http.StatusOK, page.Start)
+			}
+			return next, err
+		})
+		a.repairs = append(a.repairs, events.Repairs.Names()...)
+		return a
+	})
+	if r.store && a.id != "" {
+		e.stored = append(e.stored, "responses/"+url.PathEscape(a.id))
+	}
+	return e.note(a)
+}
+
+func (e *endpoint) askByChat(ctx context.Context, r request) *answer {
+	call := upstream.Request{Fields: e.fields.With(r.fields...).Raw()}
+	for _, item := range r.input {
+		call.Context = append(call.Context, upstream.Item{JSON: item})
+	}
+	reply, err := e.viaChat.Call(ctx, call)
+	if err != nil {
+		return &answer{failure: asFailure(err)}
+	}
+	defer reply.Close()
+	a := readAnswer(reply.Next)
+	a.repairs = append(a.repairs, reply.Repairs()...)
+	return a
+}
+
+func (e *endpoint) compact(ctx context.Context, input wire.Raw) *answer {
+	return e.call(ctx, func(ctx context.Context) *answer {
+		reply, failure := e.fetch(ctx, http.MethodPost, "responses/compact", wire.Object{wire.Text("model", e.opts.Model), wire.Field("input", input)})
+		return cmp.Or(failure, &answer{output: slices.Collect(reply.Get("output").Elements())})
+	})
+}
+
+func (e *endpoint) header() http.Header {
+	header := http.Header{"User-Agent": {"statefuld-doctor"}}
+	if e.opts.Key != "" {
+		header.Set("Authorization", "Bearer "+e.opts.Key)
+	}
+	return header
+}
+
+// send returns the body of a success, or else the failure.
+func (e *endpoint) send(ctx context.Context, method, path string, body wire.Object) (io.ReadCloser, *answer) {
+	var content []byte
+	if body != nil {
+		content = body.Raw()
+	}
+	request, err := http.NewRequestWithContext(ctx, method, e.base.JoinPath(path).String(), bytes.NewReader(content))
+	if err != nil {
+		return nil, noAnswer(err)
+	}
+	request.Header = e.header()
+	request.Header.Set("Content-Type", "application/json")
+	reply, err := e.http.Do(request)
+	if err != nil {
+		return nil, noAnswer(err)
+	}
+	if reply.StatusCode/100 == 2 {
+		return reply.Body, nil
+	}
+	defer reply.Body.Close()
+	return nil, refusal(reply)
+}
+
+func noAnswer(err error) *answer {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err // without the URL, whose query may be a key
+	}
+	return failed(unreachable, "%v", err)
+}
+
+func refusal(reply *http.Response) *answer {
+	if to, _, _ := strings.Cut(reply.Header.Get("Location"), "?"); to != "" {
+		return failed(reply.StatusCode, "moved to %s", to)
+	}
+	words, _ := io.ReadAll(io.LimitReader(reply.Body, maxBody)) // the status stands, with as many as came
+	if len(bytes.TrimSpace(words)) == 0 {
+		words = []byte(http.StatusText(reply.StatusCode))
+	}
+	return &answer{failure: wire.ReadRefusal(reply.StatusCode, words)}
+}
+
+// fetch makes a request whose reply is one JSON object.
+func (e *endpoint) fetch(ctx context.Context, method, path string, body wire.Object) (wire.Raw, *answer) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	reply, failure := e.send(ctx, method, path, body)
+	if failure != nil {
+		return nil, e.scrubbed(failure)
+	}
+	defer reply.Close()
+	object, err := io.ReadAll(io.LimitReader(reply, maxBody))
+	if err != nil {
+		return nil, e.scrubbed(noAnswer(err))
+	}
+	if !wire.IsObject(object) {
+		return nil, nil // the caller will find nothing in it
+	}
+	return object, nil
+}

@@ -1,0 +1,160 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// This file has the checks of the items and fields that an endpoint takes.
+
+// reasoning gets a reasoning item, and sends it back.
+func (d *doctor) reasoning(ctx context.Context) Finding {
+	sealed := wire.Field("include", wire.Raw(`["reasoning.encrypted_content"]`))
+	sum := userSays("What is 17 times 23? Reply with the number alone.")
+	a := d.ask(ctx, request{input: items(sum), fields: wire.Object{wire.Field("reasoning", wire.Raw(`{"effort":"low"}`)), sealed}})
+	if a.failure == nil {
+		d.fields = d.fields.With(sealed) // without which OpenAI cannot take store:false reasoning back
+	}
+	switch {
+	case a.find(wire.Reasoning) != nil:
+	case d.thought != nil:
+		a = d.thought
+	case a.failure != nil:
+		return a.trouble().about("a request for reasoning")
+	default:
+		return unsure("the model gave no reasoning item; it may not be one that reasons")
+	}
+	back := d.ask(ctx, request{input: slices.Concat(items(sum), a.output, items(userSays("Reply with OK.")))})
+	if d.noReasoning = back.refused(); back.failure != nil {
+		return back.trouble().about("it gives reasoning items; sent back")
+	}
+	return yes("it gives reasoning items, and takes them back")
+}
+
+// history is an answer's items, as far as the endpoint takes them back.
+func (d *doctor) history(a *answer) []wire.Raw {
+	if d.noReasoning {
+		return slices.DeleteFunc(slices.Clone(a.output), isA(wire.Reasoning))
+	}
+	return a.output
+}
+
+var (
+	weatherQuestion = userSays("Call get_weather for San Francisco. Once you have its result, reply with OK alone.")
+	weatherTool     = wire.Object{wire.Field("tools", wire.Array(function("get_weather", "Gives the weather at a place. "+padding)))}
+)
+
+func function(name, description string) wire.Raw {
+	return fmt.Appendf(nil, `{"type":"function","name":%q,"description":%q,"strict":false,`+
+		`"parameters":{"type":"object","properties":{"location":{"type":"string"}},"required":["location"]}}`, name, description)
+}
+
+// tools fills the rows of tool calls. chained says that the endpoint keeps the
+// history; if not, it is replayed.
+func (d *doctor) tools(ctx context.Context, chained bool) {
+	called := d.ask(ctx, request{input: items(weatherQuestion), fields: weatherTool, store: chained})
+	if called.find(wire.FunctionCall) == nil {
+		f := d.noCall(called)
+		d.report.set(callsRow, f)
+		d.report.set(resultRow, found(f.Verdict, "there was no tool call to answer"))
+		return
+	}
+	word := newWord()
+	results := resultsOf(called, "Fog. "+secret(word))
+	history := slices.Concat(items(weatherQuestion), d.history(called), results)
+	told := d.ask(ctx, request{input: history, fields: weatherTool})
+	if told.failure != nil {
+		d.report.set(callsRow, told.trouble().about("it gives a function_call; its output"))
+	} else {
+		d.report.set(callsRow, yes("the model called the tool, and its output was accepted"))
+	}
+
+	route, next := "in a replay", request{input: history, fields: weatherTool}
+	if chained {
+		told = d.ask(ctx, request{input: results, fields: weatherTool, store: true, parent: called.id})
+		route, next = "by previous_response_id", request{fields: weatherTool, parent: told.id}
+	} else {
+		next.input = append(next.input, d.history(told)...)
+	}
+	d.report.set(resultRow, d.resultReaches(ctx, next, told, word, called.inputTokens).about(route))
+}
+
+func (d *doctor) noCall(a *answer) Finding {
+	switch {
+	case a.failure != nil:
+		return a.trouble()
+	case a.inputTokens > 0 && d.baseline > 0 && !a.grewFrom(d.baseline):
+		return no("tools are ignored in silence: no call, and %d input tokens, against %d without them", a.inputTokens, d.baseline)
+	}
+	return unsure("the tool was accepted, but the model did not call it")
+}
+
+// resultsOf answers every call of an answer with the same text.
+func resultsOf(a *answer, text string) (results []wire.Raw) {
+	for _, item := range a.output {
+		if h := wire.HeaderOf(item); h.Type == wire.FunctionCall {
+			results = append(results, wire.Object{wire.Text("type", wire.FunctionCallOutput), wire.Text("call_id", h.CallID), wire.Text("output", text)}.Raw())
+		}
+	}
+	return results
+}
+
+// resultReaches asks for a tool result's word one turn after the model was told it.
+func (d *doctor) resultReaches(ctx context.Context, next request, told *answer, word string, without int) Finding {
+	if told.failure != nil {
+		return told.trouble()
+	}
+	next.input = slices.Concat(next.input, resultsOf(told, "Fog."), items(question)) // it may have called again
+	a := d.ask(ctx, next)
+	switch shrank := a.inputTokens > 0 && a.inputTokens < told.inputTokens; {
+	case a.says(word) && told.says(word) && (shrank || !a.grewFrom(without)):
+		return unsure("the model said the word, but may have it from its own last answer")
+	case !a.says(word) && shrank && d.report.verdict(replayRow) == Yes: // dropped reasoning also shrinks it, so the model must be one that plays along
+		return no("lost in silence: no word, and input tokens fell from %d to %d", told.inputTokens, a.inputTokens)
+	}
+	return d.recalled(a, word, without)
+}
+
+func (d *doctor) unknownField(ctx context.Context) Finding {
+	return d.accepts(ctx, request{input: items(question), fields: wire.Object{wire.Text(unknownField, "1")}}).about("an unknown field")
+}
+
+func (d *doctor) accepts(ctx context.Context, r request) Finding {
+	if a := d.ask(ctx, r); a.failure != nil {
+		return a.trouble()
+	}
+	return yes("accepted")
+}
+
+// codexFields are those that Codex sends to any model.
+var codexFields = wire.Raw(`{"client_metadata":{"x-codex-installation-id":"doctor"},"prompt_cache_key":"doctor",` +
+	`"parallel_tool_calls":false,"tool_choice":"auto","tools":[{"type":"web_search","external_web_access":false}]}`).Object()
+
+// dialect hides a word in each of the forms that Codex uses and few servers read.
+func (d *doctor) dialect(ctx context.Context) Finding {
+	parts := []Finding{d.accepts(ctx, request{input: items(userSays("Reply with OK. Do not search.")), fields: codexFields}).about("Codex's fields")}
+	for _, form := range []struct {
+		name, field, format string
+		wrap                func(text string) wire.Raw
+	}{
+		{"developer messages", "input", `{"type":"message","role":"developer","content":[{"type":"input_text","text":%s}]}`, wire.Quote[string]},
+		{"custom tools", "tools", `{"type":"custom","name":"notes","description":%s}`, wire.Quote[string]},
+		{"namespaces", "tools", `{"type":"namespace","name":"office","description":"Office tools.","tools":[%s]}`, noteTool},
+		{"additional_tools", "input", `{"type":"additional_tools","role":"developer","tools":[%s]}`, noteTool},
+	} {
+		word := newWord()
+		hidden, r := wire.Raw(fmt.Appendf(nil, form.format, form.wrap(secret(word)))), request{input: items(question)}
+		if form.field == "input" {
+			r.input = items(hidden, question)
+		} else {
+			r.fields = wire.Object{wire.Field(form.field, wire.Array(hidden))}
+		}
+		parts = append(parts, d.recalled(d.ask(ctx, r), word, d.baseline).about(form.name))
+	}
+	return all(parts...)
+}
+
+func noteTool(description string) wire.Raw { return function("notes", description) }
