@@ -179,9 +179,10 @@ func (e *event) classify(item, part, failed wire.Raw) {
 	case "error":
 		e.verb = failure
 	case "output_item":
-		if phase == "added" {
+		switch phase {
+		case "added":
 			e.readItem(itemAdded, item)
-		} else if phase == "done" {
+		case "done":
 			e.readItem(itemDone, item)
 		}
 	case "content_part", "reasoning_summary_part":

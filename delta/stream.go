@@ -155,11 +155,12 @@ func (s *Stream) push(data []byte) {
 // honest, so an upstream whose numbers have never risen is not judged.
 func (s *Stream) isRepeat(e *event, data []byte) bool {
 	const worthKeeping = 4 << 10
-	if e.sequence > s.numbered && s.numbered >= 0 && len(data) <= worthKeeping {
+	switch {
+	case e.sequence > s.numbered && s.numbered >= 0 && len(data) <= worthKeeping:
 		s.previous = append(s.previous[:0], data...)
-	} else if bytes.Equal(data, s.previous) && len(data) > 0 {
+	case bytes.Equal(data, s.previous) && len(data) > 0:
 		return true
-	} else {
+	default:
 		s.previous = s.previous[:0]
 	}
 	s.numbered = max(s.numbered, e.sequence)

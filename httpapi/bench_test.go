@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,7 +19,7 @@ import (
 func sink(b *testing.B, chat bool, deltas int) string {
 	events := testkit.Events(testkit.Assistant(strings.Repeat("word ", deltas)))
 	if chat {
-		events = append(strings.Split(strings.Repeat(testkit.Chunk(`{"content":"word "}`)+"\n", deltas), "\n")[:deltas], testkit.Finish("stop"), "[DONE]")
+		events = append(slices.Repeat([]string{testkit.Chunk(`{"content":"word "}`)}, deltas), testkit.Finish("stop"), "[DONE]")
 	}
 	reply := []byte("data: " + strings.Join(events, "\n\ndata: ") + "\n\n")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

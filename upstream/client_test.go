@@ -24,13 +24,6 @@ func newClient(t testing.TB, url string, o Options) *Client {
 	return c
 }
 
-func contextOf(items ...string) (list []Item) {
-	for _, item := range items {
-		list = append(list, Item{JSON: []byte(item)})
-	}
-	return list
-}
-
 // call reads an answer to its end, and returns the error that ended it.
 func call(t testing.TB, c *Client, r Request) error {
 	if r.Fields == nil {

@@ -147,7 +147,9 @@ func (c *serveCmd) serve(ctx context.Context, listener net.Listener, api *httpap
 			return err
 		case <-ctx.Done():
 			c.drain(ctx, api, server, log)
-			<-stopped
+			if err := <-stopped; !errors.Is(err, http.ErrServerClosed) {
+				return err
+			}
 			return nil
 		}
 	}

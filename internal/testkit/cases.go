@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -78,9 +79,7 @@ func Cases(t testing.TB) []Case {
 // should return once the client has had the delta X.
 func (c Case) Play(await func(delta string)) Reply {
 	return func(w http.ResponseWriter, _ Request) {
-		for name, values := range c.Header {
-			w.Header()[name] = values
-		}
+		maps.Copy(w.Header(), c.Header)
 		w.WriteHeader(c.Status)
 		step := len(c.Body)
 		for line := range strings.Lines(c.Body) {

@@ -98,11 +98,11 @@ func (c Content) Equal(other Content) bool {
 
 // TextOf returns a string, or the joined text of a list of parts.
 func TextOf(content wire.Raw) string {
-	text := content.Str()
+	texts := []string{content.Str()}
 	for part := range content.Elements() {
-		text += part.Get("text").Or(part.Get("refusal")).Str()
+		texts = append(texts, part.Get("text").Or(part.Get("refusal")).Str())
 	}
-	return text
+	return strings.Join(texts, "")
 }
 
 // Transcript is what a model would read in a list of items, a line for each.

@@ -34,8 +34,9 @@ const (
 	// RecordPrefix and a node make the field of its record.
 	RecordPrefix = "r:"
 	// A record's bytes from LinkStart to LinkEnd name its parent, or are NoLink.
-	LinkStart, LinkEnd = 1, 17
-	NoLink             = "----------------"
+	LinkStart = 1
+	LinkEnd   = LinkStart + len(NoLink)
+	NoLink    = "----------------"
 	// WalkBytes keeps one call from holding up the back end.
 	WalkBytes = 4 << 20
 )

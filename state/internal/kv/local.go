@@ -2,6 +2,7 @@ package kv
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -90,7 +91,7 @@ func (l local) Apply(_ context.Context, key string, c Change) error {
 }
 
 func write(t table, key string, c Change) error {
-	pairs := c.Set[:len(c.Set):len(c.Set)]
+	pairs := slices.Clip(c.Set)
 	for _, counter := range c.Add {
 		n := number(t.get(key, counter.Field)) + counter.N
 		c.Drop = c.Drop || counter.N < 0 && n <= 0

@@ -36,7 +36,8 @@ func (b *Body) seal() Body {
 // close adds the list of the context to an opened body, and ends it.
 func (b *Body) close(list *Body) {
 	list.text("]}")
-	b.runs, b.size = append(b.seal().runs, list.seal().runs...), b.size+list.size
+	b.seal()
+	b.runs, b.size = append(b.runs, list.seal().runs...), b.size+list.size
 }
 
 // reserve makes room for n copied bytes, without moving those before them.
