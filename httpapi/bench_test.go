@@ -44,26 +44,40 @@ func finish(b *testing.B, c *testkit.Client) string {
 	}
 }
 
-// BenchmarkTurn shows an incremental turn on Redis, with its client and upstream in the same process.
+// thread returns the items and the tools of a made-up thread, each joined by commas.
+func thread(kib, toolCount int) (items, tools string) {
+	text := strings.Repeat("\tif name := \"value\"; name != other {\n", 100)
+	var history, list []string
+	for i := range kib / 4 {
+		history = append(history, testkit.Call(fmt.Sprint("call", i), "tool0", `{"cmd":"cat"}`), testkit.Output(fmt.Sprint("call", i), text[:3500]))
+	}
+	for i := range toolCount {
+		list = append(list, fmt.Sprintf(`{"type":"function","name":"tool%d","description":%s,"parameters":{"type":"object"}}`, i, wire.Quote(text[:800])))
+	}
+	return strings.Join(history, ","), strings.Join(list, ",")
+}
+
+// BenchmarkTurn shows an incremental turn on Redis, with its client and upstream
+// in the same process, beside a direct post of the full body.
 func BenchmarkTurn(b *testing.B) {
-	line := strings.Repeat("\tif name := \"value\"; name != other {\n", 100)
-	for _, api := range []string{"responses", "chat"} {
-		for _, shape := range []struct{ kib, tools int }{{100, 17}, {1 << 10, 17}, {10 << 10, 17}, {100 << 10, 17}, {100, 170}} {
-			b.Run(fmt.Sprintf("%s/context=%dKiB/tools=%d", api, shape.kib, shape.tools), func(b *testing.B) {
-				var history, tools []string
-				for i := range shape.kib / 4 {
-					history = append(history, testkit.Call(fmt.Sprint("call", i), "tool0", `{"cmd":"cat"}`), testkit.Output(fmt.Sprint("call", i), line[:3500]))
-				}
-				for i := range shape.tools {
-					tools = append(tools, fmt.Sprintf(`{"type":"function","name":"tool%d","description":%s,"parameters":{"type":"object"}}`, i, wire.Quote(line[:800])))
-				}
+	for _, shape := range []struct{ kib, tools int }{{100, 17}, {1 << 10, 17}, {10 << 10, 17}, {100 << 10, 17}, {100, 170}} {
+		name := fmt.Sprintf("context=%dKiB/tools=%d/", shape.kib, shape.tools)
+		items, tools := thread(shape.kib, shape.tools)
+		b.Run(name+"direct", func(b *testing.B) {
+			c, body := testkit.NewClient(b, sink(b, false, 5), "k"), fmt.Sprintf(`{"input":[%s],"tools":[%s]}`, items, tools)
+			for b.Loop() {
+				c.Do(http.MethodPost, "/responses", body)
+			}
+		})
+		for _, api := range []string{"responses", "chat"} {
+			b.Run(name+api, func(b *testing.B) {
 				c := serve(b, sink(b, api == "chat", 5), config{store: testkit.NewRedis(b).URL, upstream: upstream.Options{Chat: api == "chat", CacheSize: 256 << 20}}).client()
 				c.Plain = true
-				c.Send(`"store":false,"input":[%s]`, strings.Join(history, ","))
-				root, toolList := finish(b, c), strings.Join(tools, ",")
+				c.Send(`"store":false,"input":[%s]`, items)
+				root := finish(b, c)
 				b.ReportAllocs()
 				for b.Loop() {
-					c.Send(`"store":false,"previous_response_id":%q,"input":"on","tools":[%s]`, root, toolList)
+					c.Send(`"store":false,"previous_response_id":%q,"input":"on","tools":[%s]`, root, tools)
 					finish(b, c)
 				}
 			})

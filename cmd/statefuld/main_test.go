@@ -29,11 +29,11 @@ func TestMain(m *testing.M) {
 // A server is "statefuld serve" in a process of its own.
 type server struct {
 	*testkit.Process
-	t   *testing.T
+	t   testing.TB
 	URL string
 }
 
-func newServer(t *testing.T, flags ...string) *server {
+func newServer(t testing.TB, flags ...string) *server {
 	self, err := os.Executable()
 	testkit.Must(t, err)
 	addr := testkit.FreeAddr(t)
@@ -47,7 +47,7 @@ func newServer(t *testing.T, flags ...string) *server {
 	return s
 }
 
-func startServer(t *testing.T, flags ...string) *server {
+func startServer(t testing.TB, flags ...string) *server {
 	s := newServer(t, flags...)
 	s.Start()
 	return s

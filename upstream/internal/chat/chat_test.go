@@ -36,10 +36,10 @@ func cutUp(t *rapid.T, text string) (pieces []string) {
 }
 
 func drawCall(t *rapid.T, n int, habit, arguments string) (chunks []string) {
-	sent := ""
+	sent := 0
 	for i, piece := range cutUp(t, arguments) {
-		if sent += piece; habit == "cumulative" {
-			piece = sent
+		if sent += len(piece); habit == "cumulative" {
+			piece = arguments[:sent]
 		}
 		index, id, name := wire.Int(n), wire.Quote(fmt.Sprint("call", n)), wire.Quote("f")
 		switch habit {
