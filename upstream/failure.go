@@ -40,21 +40,18 @@ func (c *Client) refusal(x *exchange) *wire.Error {
 }
 
 var (
-	aboutModel   = regexp.MustCompile(`(?i)\b(model|deployment)`)
 	aboutField   = regexp.MustCompile(`(?i)unknown|unsupported|unrecogni[sz]ed|unexpected|extra (inputs|fields)|not (supported|allowed|permitted)`)
 	aboutDialect = regexp.MustCompile(aboutField.String() + `|deserializ|validation|namespace|custom|tool|\b(role|type|item|input|field|param)`)
 )
 
 // hint adds the flag to try where a refusal looks like a mismatch of APIs.
 func (c *Client) hint(e *wire.Error) *wire.Error {
-	noRoute := e.Status == http.StatusMethodNotAllowed || e.Status == http.StatusNotImplemented ||
-		e.Status == http.StatusNotFound && !aboutModel.MatchString(e.Message)
 	badForm := (e.Status == http.StatusBadRequest || e.Status == http.StatusUnprocessableEntity) && e.Code != wire.CodeOverflow
 	var hint string
 	switch {
-	case noRoute && c.opts.Chat:
+	case e.NoRoute() && c.opts.Chat:
 		hint = "the upstream has no /chat/completions there; check that --upstream is its base URL, which often ends in /v1"
-	case noRoute:
+	case e.NoRoute():
 		hint = "the upstream has no /responses there; try --upstream-api chat, and check that --upstream is its base URL"
 	case badForm && c.lowerer.Native() && aboutDialect.MatchString(e.Message):
 		hint = "if the upstream does not know Codex's dialect, try --profile plain"

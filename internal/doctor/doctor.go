@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/baseurl"
@@ -124,21 +123,16 @@ func (a *answer) worthAnotherAPI() bool {
 
 // moreTelling prefers the failure of a route that exists.
 func moreTelling(responses, chat *answer) *answer {
-	webPage := responses.failure.Status == http.StatusOK && chat.failure.Status == http.StatusBadGateway
+	webPage := responses.failure.Status < http.StatusBadRequest && chat.failure.Status == http.StatusBadGateway
 	if responses.noRoute() && !chat.noRoute() && !webPage || chat.failure.Status == http.StatusUnauthorized {
 		return chat
 	}
 	return responses
 }
 
-var aboutModel = regexp.MustCompile(`(?i)\b(model|deployment)`)
-
+// noRoute also holds for a web page, or a redirect to one.
 func (a *answer) noRoute() bool {
-	switch a.failure.Status {
-	case http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented, http.StatusOK:
-		return !aboutModel.MatchString(a.failure.Message)
-	}
-	return false
+	return a.failure.NoRoute() || a.failure.Status != unreachable && a.failure.Status < http.StatusBadRequest
 }
 
 // cannotRun blames the key, the URL or the model.
@@ -148,9 +142,9 @@ func (d *doctor) cannotRun(a *answer) error {
 		return fmt.Errorf("no answer from %s: %s", d.report.URL, a.failure.Message)
 	case status == http.StatusUnauthorized:
 		return fmt.Errorf("%w: %s", ErrKey, a.complaint())
-	case a.noRoute() || status < http.StatusBadRequest:
+	case a.noRoute():
 		return fmt.Errorf("%s has neither /responses nor /chat/completions; give the base URL, which often ends in /v1: %s", d.report.URL, a.complaint())
-	case status != http.StatusTooManyRequests && aboutModel.MatchString(a.failure.Code+" "+a.failure.Message):
+	case status != http.StatusTooManyRequests && a.failure.AboutModel():
 		return fmt.Errorf("the endpoint refused --model %q: %s", d.report.Model, a.complaint())
 	case status == http.StatusForbidden:
 		return fmt.Errorf("%w: %s", ErrKey, a.complaint())

@@ -125,6 +125,7 @@ func TestWhatStopsTheChecksIsOneLine(t *testing.T) {
 		{testkit.Refuse(404, "The model m does not exist"), `refused --model "m"`},
 		{testkit.Refuse(400, "Model Not Exist"), `refused --model "m"`},
 		{testkit.Refuse(404, "Not Found"), "often ends in /v1"},
+		{testkit.Refuse(404, "No route /openai/deployments/responses. Try /v1/models."), "often ends in /v1"},
 		{page, "often ends in /v1"},
 		{moved, "/elsewhere"},
 		{testkit.Refuse(429, "Too many requests for this model"), "simplest request: 429"},

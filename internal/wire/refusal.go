@@ -29,6 +29,9 @@ var (
 		`context_?window_?exceeded`,                   // LiteLLM, GLM
 	}, "|"))
 
+	// After a slash the word is part of a path, such as the one that was not found.
+	modelWords = regexp.MustCompile(`(?i)(^|[^/\w])(model|deployment)`)
+
 	markup = regexp.MustCompile(`(?is)<(script|style)\b.*?</(script|style)>|<[^>]*>`)
 )
 
@@ -51,6 +54,14 @@ func ReadRefusal(status int, body []byte) *Error {
 	e.Message = cmp.Or(e.Message, strings.TrimSpace("The upstream failed and gave no reason. "+http.StatusText(status)))
 	e.classify(kind)
 	return e
+}
+
+// AboutModel reports whether an upstream's refusal speaks of the model.
+func (e *Error) AboutModel() bool { return modelWords.MatchString(e.Code + " " + e.Message) }
+
+// NoRoute reports whether it says that there is no such route. An unknown model is a 404 too.
+func (e *Error) NoRoute() bool {
+	return e.Status == http.StatusMethodNotAllowed || e.Status == http.StatusNotImplemented || e.Status == http.StatusNotFound && !e.AboutModel()
 }
 
 // errorObject digs the error out of what vendors wrap it in.
