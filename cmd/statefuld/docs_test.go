@@ -1,0 +1,95 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+func readDoc(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	testkit.Must(t, err)
+	return strings.ReplaceAll(string(text), "\r\n", "\n")
+}
+
+func manual(t *testing.T, page string) string { return readDoc(t, testkit.Path(t, "docs", page)) }
+
+// matches returns each match of a pattern, spelled by a template.
+func matches(text, pattern, template string) (found []string) {
+	re := regexp.MustCompile(pattern)
+	for _, at := range re.FindAllStringSubmatchIndex(text, -1) {
+		found = append(found, string(re.ExpandString(nil, template, text, at)))
+	}
+	return found
+}
+
+func TestManualListsTheFlagsOfHelp(t *testing.T) {
+	self, err := os.Executable()
+	testkit.Must(t, err)
+	for command, page := range map[string]string{"serve": "configuration.md", "bench": "performance.md", "doctor": "doctor.md"} {
+		cmd := exec.CommandContext(t.Context(), self, command, "--help")
+		cmd.Env = []string{roleVariable + "=statefuld"}
+		help, err := cmd.Output()
+		testkit.Must(t, err)
+		// --help shows a default in place of a placeholder, which is in capitals.
+		want := slices.DeleteFunc(matches(string(help), `(?m)^ {2,6}(--[a-z-]+)(?:="?([a-z\d][^"\s]*))?`, "$1=$2"), func(flag string) bool { return flag == "--version=" })
+		got := matches(manual(t, page), "(?m)^\\| `(--[a-z-]+)` \\| (?:`([^`]+)`)?", "$1=$2")
+		if len(want) == 0 || !slices.Equal(got, want) {
+			t.Errorf("%s has\n%q\nand %s --help has\n%q", page, got, command, want)
+		}
+	}
+}
+
+func TestManualListsTheRepairs(t *testing.T) {
+	var want []string
+	for _, repair := range wire.Repairs {
+		want = append(want, repair.Name+": "+repair.Fault)
+	}
+	if got := matches(strings.ReplaceAll(manual(t, "guarantee.md"), "`", ""), `(?m)^\| ([a-z_]+) \| (.*?) \|`, "$1: $2"); !slices.Equal(got, want) {
+		t.Errorf("guarantee.md has\n%q\nand the code has\n%q", got, want)
+	}
+}
+
+func TestManualHasThePrintedConfig(t *testing.T) {
+	printed := fmt.Sprintf(codexConfig, "http://127.0.0.1:8787/v1", "", keyVariable, "")
+	if settings := strings.TrimSpace(printed[strings.Index(printed, "model_provider ="):]); !strings.Contains(manual(t, "codex.md"), settings) {
+		t.Errorf("codex.md lacks\n%s", settings)
+	}
+}
+
+func TestLinksInTheManualLeadSomewhere(t *testing.T) {
+	pages, err := filepath.Glob(testkit.Path(t, "docs", "*.md"))
+	testkit.Must(t, err)
+	for _, page := range append(pages, testkit.Path(t, "README.md")) {
+		for _, link := range matches(readDoc(t, page), `\]\(([^:)]+)\)`, "$1") {
+			file, anchor, _ := strings.Cut(link, "#")
+			target := page
+			if file != "" {
+				target = filepath.Join(filepath.Dir(page), file)
+			}
+			headings := matches(strings.NewReplacer(" ", "-", "`", "").Replace(strings.ToLower(readDoc(t, target))), `(?m)^#+-(.*)`, "$1")
+			if anchor != "" && !slices.Contains(headings, anchor) {
+				t.Errorf("%s links to %s, and there is no such heading", filepath.Base(page), link)
+			}
+		}
+	}
+}
+
+func TestSDKExample(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, "--upstream", "demo")
+	cmd := exec.CommandContext(t.Context(), testkit.Program(t, "go"), "run", "./docs/example", "demo")
+	cmd.Dir, cmd.Env = testkit.Path(t), append(os.Environ(), "OPENAI_BASE_URL="+s.URL+"/v1", "OPENAI_API_KEY=any")
+	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), `you said "My name is Ada."`) {
+		t.Errorf("%v: %s", err, out)
+	}
+}
