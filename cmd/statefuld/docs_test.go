@@ -61,7 +61,9 @@ func TestManualListsTheRepairs(t *testing.T) {
 
 func TestManualHasThePrintedConfig(t *testing.T) {
 	printed := fmt.Sprintf(codexConfig, "http://127.0.0.1:8787/v1", "", keyVariable, "")
-	if settings := strings.TrimSpace(printed[strings.Index(printed, "model_provider ="):]); !strings.Contains(manual(t, "codex.md"), settings) {
+	const first = "model_provider ="
+	_, rest, found := strings.Cut(printed, first)
+	if settings := strings.TrimSpace(first + rest); !found || !strings.Contains(manual(t, "codex.md"), settings) {
 		t.Errorf("codex.md lacks\n%s", settings)
 	}
 }
