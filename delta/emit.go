@@ -191,6 +191,7 @@ func (s *Stream) closeItem(status string) {
 	if it.status = status; src.cut {
 		it.status = wire.Incomplete
 	}
+	it.opaque, src.opaqueSent = src.opaque[src.opaqueSent:], len(src.opaque)
 	src.changed, src.hollow = len(src.texts), false
 	s.emit("response.output_item.done", wire.Field("output_index", wire.Int(it.index)), wire.Field("item", it.render(false)))
 	s.open, s.finished = nil, append(s.finished, it)

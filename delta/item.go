@@ -17,6 +17,7 @@ type item struct {
 
 	parts  []*part
 	inList map[string][]*part // the same, by "content" and "summary"
+	opaque []wire.Raw         // parts that hold no text, once it is closed
 }
 
 // A part is the stretch of a text that one item holds.
@@ -96,9 +97,7 @@ func (it *item) renderList(list string, empty bool) wire.Member {
 		for _, p := range it.inList[list] {
 			parts = append(parts, p.render())
 		}
-		if !it.further {
-			parts = append(parts, it.src.opaque...)
-		}
+		parts = append(parts, it.opaque...)
 	}
 	return wire.Field(list, wire.Array(parts...))
 }

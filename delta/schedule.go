@@ -78,12 +78,12 @@ func (s *Stream) openNext() {
 	src := s.dequeue()
 	switch {
 	case src.repeatsTwin():
-		src.shown = true
+		src.shown, src.opaqueSent = true, len(src.opaque)
 		for _, t := range src.texts {
 			t.sent = len(t.body)
 		}
 		s.repairs |= wire.RepeatedEvent
-	case src.kind == wire.Message && !src.unsent() && len(src.opaque) == 0:
+	case src.kind == wire.Message && !src.unsent():
 	case s.changesType(src):
 		src.shown, src.done, src.hollow = true, true, false
 		s.openItem(s.raisedWhole(src))

@@ -23,8 +23,10 @@ type source struct {
 
 	texts  []*text
 	tracks map[*channel]*track
-	opaque []wire.Raw
 	fields wire.Object
+
+	opaque     []wire.Raw // parts that hold no text
+	opaqueSent int        // how many of them the client has had
 
 	announced bool    // the upstream sent its added
 	streamed  bool    // or an event with text
@@ -134,9 +136,9 @@ func (src *source) takeFields(e *event) {
 			src.size += int64(len(m.Name) + len(m.Value) - len(old))
 		}
 	}
-	if src.opaque == nil {
-		src.opaque = e.item.opaque
-		src.size += int64(len(wire.Array(src.opaque...)))
+	if parts := e.item.opaque; len(parts) > len(src.opaque) || len(parts) == len(src.opaque) && !src.done {
+		src.size += int64(len(wire.Array(parts...)) - len(wire.Array(src.opaque...)))
+		src.opaque = parts
 	}
 }
 
@@ -254,9 +256,10 @@ func (src *source) text() []byte {
 	return all
 }
 
-// unsent reports whether it has text that the client has not had.
+// unsent reports whether it has content that the client has not had.
 func (src *source) unsent() bool {
-	return slices.ContainsFunc(src.texts[src.changed:], func(t *text) bool { return t.sent < len(t.body) })
+	return src.opaqueSent < len(src.opaque) ||
+		slices.ContainsFunc(src.texts[src.changed:], func(t *text) bool { return t.sent < len(t.body) })
 }
 
 // unheard reports whether it has text that no delta has brought.

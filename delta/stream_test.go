@@ -135,6 +135,33 @@ func TestLateFieldsGoToTheFirstItemOnly(t *testing.T) {
 	}
 }
 
+func TestPartWithoutTextIsStreamedAndStoredOnce(t *testing.T) {
+	const words, image = `{"type":"output_text","text":"see"}`, `{"type":"output_image","data":"PIXELS"}`
+	message := func(parts ...string) string {
+		return `{"type":"message","id":"m","content":[` + strings.Join(parts, ",") + `]}`
+	}
+	whole, other := message(words, image), done(1, testkit.Call("c", "f", `{"a":1}`))
+	listed := `{"type":"response.completed","response":{"output":[` + whole + `]}}`
+	for name, events := range map[string][]string{
+		"in every event":             {added(0, whole), done(0, whole), listed},
+		"alone":                      {done(0, message(image)), completed},
+		"empty at first":             {added(0, message(`{"type":"output_image"}`)), done(0, whole), completed},
+		"after another item began":   {deltaOf("output_text", 0, "see"), other, done(0, whole), listed},
+		"only in the terminal event": {done(0, message(words)), listed},
+		"in a replayed item":         {added(0, message()), done(0, whole), added(0, message()), done(0, whole), listed},
+	} {
+		turn, result := repair(delta.Options{}, events...)
+		testkit.Must(t, turn.Check(false))
+		streamed, stored := bytes.Count(wire.Array(turn.Items()...), []byte(image)), 0
+		for _, item := range result.Output {
+			stored += bytes.Count(item.JSON, []byte(image))
+		}
+		if streamed != 1 || stored != 1 {
+			t.Errorf("%s: streamed %d times and stored %d times", name, streamed, stored)
+		}
+	}
+}
+
 func TestOutputIsBounded(t *testing.T) {
 	for name, event := range map[string]func(int) string{
 		"text":        func(int) string { return deltaOf("output_text", 0, strings.Repeat("x", 100)) },
