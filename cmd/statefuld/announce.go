@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/statefuld/statefuld/internal/demo"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/demo"
 )
 
 // keyVariable is where the printed config has Codex look for its key.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/statefuld/statefuld/internal/bench"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/bench"
 	"github.com/statefuld/statefuld/state"
 )
 

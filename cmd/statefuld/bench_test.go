@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/statefuld/statefuld/internal/bench"
-	"github.com/statefuld/statefuld/internal/loopback"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/bench"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/loopback"
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 

@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/statefuld/statefuld/internal/doctor"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/doctor"
 )
 
 type doctorCmd struct {

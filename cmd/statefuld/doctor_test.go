@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/statefuld/statefuld/internal/doctor"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/doctor"
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 

@@ -14,9 +14,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/demo"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/loopback"
 	"github.com/statefuld/statefuld/httpapi"
-	"github.com/statefuld/statefuld/internal/demo"
-	"github.com/statefuld/statefuld/internal/loopback"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
 )

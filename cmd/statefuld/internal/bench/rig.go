@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/loopback"
 	"github.com/statefuld/statefuld/httpapi"
-	"github.com/statefuld/statefuld/internal/loopback"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
