@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -37,17 +39,17 @@ func (s *Stream) endEvent(start int) {
 	s.out = append(s.out, s.buf[start:len(s.buf):len(s.buf)])
 }
 
-func (s *Stream) emit(name string, members ...wire.Member) { s.emitAt(name, nil, members...) }
+func (s *Stream) emit(name string, members ...rawjson.Member) { s.emitAt(name, nil, members...) }
 
-func (s *Stream) emitAt(name string, at []byte, members ...wire.Member) {
+func (s *Stream) emitAt(name string, at []byte, members ...rawjson.Member) {
 	start := s.startEvent(name)
-	s.buf = wire.Object(members).AppendMembers(append(s.buf, at...))
+	s.buf = rawjson.Object(members).AppendMembers(append(s.buf, at...))
 	s.endEvent(start)
 }
 
 func (s *Stream) emitResponse(name string, outcome wire.Outcome, output [][]byte) {
 	start := s.startEvent(name)
-	s.buf = wire.AppendMerged(append(s.buf, `,"response":`...), s.opts.Response, wire.Marshal(outcome), wire.Output(output...))
+	s.buf = rawjson.AppendMerged(append(s.buf, `,"response":`...), s.opts.Response, rawjson.Marshal(outcome), wire.Output(output...))
 	s.endEvent(start)
 }
 
@@ -59,13 +61,13 @@ func (s *Stream) openItem(src *source) {
 	}
 	s.open, src.shown = it, true
 	s.size += overhead
-	s.emit("response.output_item.added", wire.Field("output_index", wire.Int(it.index)), wire.Field("item", it.render(true)))
+	s.emit("response.output_item.added", rawjson.Field("output_index", rawjson.Int(it.index)), rawjson.Field("item", it.render(true)))
 }
 
 // uniqueCallID keeps the upstream's call id, which some need back, where it can.
 func (s *Stream) uniqueCallID(id, itemID string) string {
-	for id = string(wire.ValidUTF8([]byte(id))); id == "" || s.callIDs[id]; {
-		s.repairs |= wire.CallID
+	for id = string(rawjson.ValidUTF8([]byte(id))); id == "" || s.callIDs[id]; {
+		s.repairs |= repair.CallID
 		id = fmt.Sprintf("call_%.12x", sha256.Sum256([]byte(id+itemID)))
 	}
 	s.callIDs[id] = true
@@ -73,8 +75,8 @@ func (s *Stream) uniqueCallID(id, itemID string) string {
 }
 
 // place returns the members that put an event in the open item.
-func (it *item) place() wire.Object {
-	return wire.Object{wire.Text("item_id", it.id), wire.Field("output_index", wire.Int(it.index))}
+func (it *item) place() rawjson.Object {
+	return rawjson.Object{rawjson.Text("item_id", it.id), rawjson.Field("output_index", rawjson.Int(it.index))}
 }
 
 // emitHeard sends what the upstream has streamed of the open item. A text that
@@ -102,7 +104,7 @@ func (s *Stream) emitText(t *text, upTo int) {
 		return
 	}
 	if upTo > t.heard {
-		s.repairs |= wire.MissingDeltas
+		s.repairs |= repair.MissingDeltas
 	}
 	if t.part == nil {
 		s.openPart(t)
@@ -117,9 +119,9 @@ func (s *Stream) emitDelta(p *part, upTo int) {
 	}
 	start := s.startEvent(p.channel.delta)
 	s.buf = append(append(s.buf, p.at...), `,"delta":`...)
-	s.buf = wire.AppendQuote(s.buf, t.body[t.sent:upTo])
+	s.buf = rawjson.AppendQuote(s.buf, t.body[t.sent:upTo])
 	if p.channel == outputText {
-		s.buf = append(append(s.buf, `,"logprobs":`...), t.logprobs.Or(wire.Raw("[]"))...)
+		s.buf = append(append(s.buf, `,"logprobs":`...), t.logprobs.Or(rawjson.Value("[]"))...)
 	}
 	s.endEvent(start)
 	t.sent, t.logprobs = upTo, nil
@@ -135,13 +137,13 @@ func (s *Stream) openPart(t *text) {
 		s.closePart(siblings[n-1])
 	}
 	if p.channel.list != "" {
-		at = append(at, wire.Field(p.channel.index, wire.Int(len(siblings))))
+		at = append(at, rawjson.Field(p.channel.index, rawjson.Int(len(siblings))))
 	}
 	p.at, t.part = at.AppendMembers(nil), p
 	it.parts, it.inList[p.channel.list] = append(it.parts, p), append(siblings, p)
 	s.size += overhead
 	if p.channel.list != "" {
-		s.emitAt(p.channel.partAdded, p.at, wire.Field("part", p.render()))
+		s.emitAt(p.channel.partAdded, p.at, rawjson.Field("part", p.render()))
 	}
 }
 
@@ -156,16 +158,16 @@ func (s *Stream) closePart(p *part) {
 	}
 	s.emitText(t, len(t.body))
 	p.value, t.part = t.body[p.from:len(t.body):len(t.body)], nil
-	done := wire.Object{wire.Field(p.channel.field, wire.Quote(p.value))}
+	done := rawjson.Object{rawjson.Field(p.channel.field, rawjson.Quote(p.value))}
 	switch p.channel {
 	case outputText:
-		done = append(done, wire.Field("logprobs", p.extra("logprobs")))
+		done = append(done, rawjson.Field("logprobs", p.extra("logprobs")))
 	case arguments:
-		done = append(done, wire.Text("name", s.open.name()))
+		done = append(done, rawjson.Text("name", s.open.name()))
 	}
 	s.emitAt(p.channel.done, p.at, done...)
 	if p.channel.list != "" {
-		s.emitAt(p.channel.partDone, p.at, wire.Field("part", p.render()))
+		s.emitAt(p.channel.partDone, p.at, rawjson.Field("part", p.render()))
 	}
 }
 
@@ -186,14 +188,14 @@ func (s *Stream) closeItem(status string) {
 		s.closePart(p)
 	}
 	if !src.done && !s.Done() {
-		s.repairs |= wire.OverlappingItems
+		s.repairs |= repair.OverlappingItems
 	}
 	if it.status = status; src.cut {
 		it.status = wire.Incomplete
 	}
 	it.opaque, src.opaqueSent = src.opaque[src.opaqueSent:], len(src.opaque)
 	src.changed, src.hollow = len(src.texts), false
-	s.emit("response.output_item.done", wire.Field("output_index", wire.Int(it.index)), wire.Field("item", it.render(false)))
+	s.emit("response.output_item.done", rawjson.Field("output_index", rawjson.Int(it.index)), rawjson.Field("item", it.render(false)))
 	s.open, s.finished = nil, append(s.finished, it)
 }
 
@@ -213,9 +215,9 @@ func (s *Stream) relay(e *event) {
 		}
 		name, at = "response.output_text.annotation.added", it.parts[len(it.parts)-1].at
 	}
-	var fields wire.Object
+	var fields rawjson.Object
 	for _, name := range []string{"annotation_index", "annotation", "partial_image_index", "partial_image_b64"} {
-		fields = append(fields, wire.Field(name, wire.ValidUTF8(e.raw.Get(name).OneLine())))
+		fields = append(fields, rawjson.Field(name, rawjson.ValidUTF8(e.raw.Get(name).OneLine())))
 	}
 	s.emitAt(name, at, fields...)
 }

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -16,6 +19,9 @@ type Result struct {
 
 	// For a failed response: the error's code, and its message in the upstream's own words.
 	Code, Message string
+	// Err is the same failure in full, if the upstream's stream is what failed.
+	// It is nil after [Stream.Fail].
+	Err error
 
 	// Outcome is a JSON object with the fields of the response that tell how it
 	// ended: status, completed_at, incomplete_details, error and usage.
@@ -45,6 +51,7 @@ func (s *Stream) End() [][]byte {
 // item is never finished.
 func (s *Stream) Fail(code, message string) {
 	s.outcome = wire.Outcome{Status: wire.Failed, Error: &wire.Failure{Code: code, Message: message}, Usage: s.outcome.Usage}
+	s.failure = nil
 }
 
 // Interrupt ends a running response as incomplete, with the items finished so far.
@@ -57,9 +64,12 @@ func (s *Stream) Interrupt() {
 // Result returns how the response ended at the given time. Call it once the
 // stream is done.
 func (s *Stream) Result(at time.Time) Result {
-	r := Result{Status: s.outcome.Status, Outcome: wire.Marshal(s.outcomeAt(at)), Repairs: s.repairs.Names()}
-	if failure := s.outcome.Error; failure != nil {
-		r.Code, r.Message = failure.Code, failure.Message
+	r := Result{Status: s.outcome.Status, Outcome: rawjson.Marshal(s.outcomeAt(at)), Repairs: s.repairs.Names()}
+	if e := s.outcome.Error; e != nil {
+		r.Code, r.Message = e.Code, e.Message
+	}
+	if s.failure != nil {
+		r.Err = s.failure
 	}
 	for _, it := range s.finished {
 		out := Item{JSON: it.render(false)}
@@ -95,23 +105,27 @@ func (s *Stream) outcomeAt(at time.Time) wire.Outcome {
 	return outcome
 }
 
-func (s *Stream) failCut(message string) { s.Fail(wire.CodeCut, message) }
-
-func (s *Stream) failAsUpstream(data []byte) {
-	e := wire.ReadRefusal(0, data)
+// failBy ends the response with a failure of the upstream's.
+func (s *Stream) failBy(f *failure.Upstream) {
+	e := f.ForClient()
 	s.Fail(e.Code, e.Message)
+	s.failure = f
 }
+
+func (s *Stream) failCut(message string) { s.failBy(failure.Newf(failure.Cut, "%s", message)) }
+
+func (s *Stream) failAsUpstream(data []byte) { s.failBy(failure.Read(0, data)) }
 
 // endAsUpstream takes a terminal event. Where its name and its status differ, the worse holds.
 func (s *Stream) endAsUpstream(e *event, data []byte) {
 	usage, regular := wire.ReadUsage(e.response.Get("usage").Or(e.raw.Get("usage")))
 	if s.outcome.Usage = usage; !regular {
-		s.repairs |= wire.IrregularUsage
+		s.repairs |= repair.IrregularUsage
 	}
 	said := []string{strings.TrimPrefix(e.name, "response."), e.response.Get("status").Str()}
 	switch {
-	case slices.Contains(said, wire.Failed) || wire.IsFailure(e.response.Get("error")):
-		s.failAsUpstream(wire.Object{wire.Field("response", e.response.Or(data))}.Raw())
+	case slices.Contains(said, wire.Failed) || failure.InField(e.response.Get("error")):
+		s.failAsUpstream(rawjson.Object{rawjson.Field("response", e.response.Or(data))}.Raw())
 	case slices.Contains(said, wire.Cancelled) || e.name == "" && (said[1] == wire.InProgress || said[1] == wire.Queued):
 		s.failCut("The upstream did not finish the response.")
 	case slices.Contains(said, wire.Incomplete):
@@ -124,7 +138,7 @@ func (s *Stream) endAsUpstream(e *event, data []byte) {
 }
 
 // takeOutput learns from the items of a terminal event.
-func (s *Stream) takeOutput(list wire.Raw, completed bool) {
+func (s *Stream) takeOutput(list rawjson.Value, completed bool) {
 	var output []*event
 	for raw := range list.Elements() {
 		e := &event{clues: clues{index: len(output)}, part: -1}
@@ -133,7 +147,7 @@ func (s *Stream) takeOutput(list wire.Raw, completed bool) {
 		}
 	}
 	if s.torn = s.torn && len(output) == 0; len(output) == 0 && s.items.latest != nil {
-		s.repairs |= wire.ThinTerminal
+		s.repairs |= repair.ThinTerminal
 	}
 	regrouped := map[string]bool{}
 	for _, kind := range []string{wire.Message, wire.Reasoning} {
@@ -151,7 +165,7 @@ func (s *Stream) takeOutput(list wire.Raw, completed bool) {
 		}
 		src.take(e)
 		if !src.done && (completed || e.item.status == wire.Completed) {
-			src.done, s.repairs = true, s.repairs|wire.MissingDone
+			src.done, s.repairs = true, s.repairs|repair.MissingDone
 		}
 		s.enqueue(src)
 	}
@@ -164,12 +178,12 @@ func (s *Stream) endWithoutTerminal(sentinel bool) {
 	pending := s.pending()
 	switch {
 	case !s.heard:
-		s.failCut("The upstream sent no Responses events. If it speaks Chat Completions, use --upstream-api chat.")
+		s.failBy(failure.Newf(failure.Cut, "The upstream sent no Responses events.").With(wire.HintUpstreamAPI))
 	case len(s.finished) == 0 && !slices.ContainsFunc(pending, func(src *source) bool { return src.shown || src.ready }),
 		!sentinel && (s.items.latest.kind == wire.Reasoning || slices.ContainsFunc(pending, func(src *source) bool { return !src.done })):
 		s.failCut("The upstream's stream ended before the response was finished.")
 	default:
-		s.repairs |= wire.MissingTerminal
+		s.repairs |= repair.MissingTerminal
 		s.complete(false)
 	}
 }
@@ -222,7 +236,7 @@ func (s *Stream) flush(keep func(*source) bool) {
 				status = s.outcome.Status
 			}
 			if !s.open.src.done && s.outcome.Status == wire.Completed {
-				s.repairs |= wire.MissingDone
+				s.repairs |= repair.MissingDone
 			}
 			s.closeItem(status)
 		}

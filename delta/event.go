@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -68,7 +71,7 @@ const (
 	listed   // an item in the terminal event's output
 	progress // a hosted item's news, or an annotation
 	terminal
-	failure
+	upstreamError
 	sentinel // [DONE]
 )
 
@@ -83,31 +86,31 @@ type event struct {
 	verb     verb
 	name     string
 	sequence int
-	repairs  wire.Repair
+	repairs  repair.Set
 
 	clues
 
 	// For an event about one text.
 	channel  *channel
 	part     int
-	text     wire.Raw
-	logprobs wire.Raw
-	extra    wire.Object
+	text     rawjson.Value
+	logprobs rawjson.Value
+	extra    rawjson.Object
 
-	item     *snapshot // for an event with a whole item
-	response wire.Raw  // for a terminal event
-	raw      wire.Raw
+	item     *snapshot     // for an event with a whole item
+	response rawjson.Value // for a terminal event
+	raw      rawjson.Value
 }
 
 // read replaces the event with the next one.
-func (e *event) read(data wire.Raw) {
+func (e *event) read(data rawjson.Value) {
 	lastName, lastID := e.name, e.id
 	*e = event{sequence: -1, clues: clues{index: -1}, part: -1, raw: data}
-	if !wire.IsObject(data) {
+	if !rawjson.IsObject(data) {
 		e.readOther(data)
 		return
 	}
-	var item, part, failed wire.Raw
+	var item, part, failed rawjson.Value
 	for name, value := range data.Members() {
 		switch string(name) {
 		case "type":
@@ -142,42 +145,42 @@ func (e *event) read(data wire.Raw) {
 	}
 	e.classify(item, part, failed)
 	if e.verb == stray {
-		e.repairs = wire.StrayEvent
+		e.repairs = repair.StrayEvent
 	}
 }
 
 // reuse returns a string's text, which is nearly always that of the last event.
-func reuse(last string, value wire.Raw) string {
+func reuse(last string, value rawjson.Value) string {
 	if text := value.Text(); string(text) != last {
 		return string(text)
 	}
 	return last
 }
 
-func (e *event) readOther(data wire.Raw) {
+func (e *event) readOther(data rawjson.Value) {
 	switch {
 	case string(data) == "[DONE]":
 		e.verb = sentinel
 	case data.Kind() == '{':
-		e.verb, e.repairs = damaged, wire.StrayEvent
-	case data.Kind() == '[' && wire.Valid(data) && wire.IsBareFailure(data.First()):
-		e.verb = failure
+		e.verb, e.repairs = damaged, repair.StrayEvent
+	case data.Kind() == '[' && rawjson.Valid(data) && failure.InObject(data.First()):
+		e.verb = upstreamError
 	default:
-		e.repairs = wire.StrayEvent
+		e.repairs = repair.StrayEvent
 	}
 }
 
-func (e *event) classify(item, part, failed wire.Raw) {
+func (e *event) classify(item, part, failed rawjson.Value) {
 	subject, phase, _ := strings.Cut(strings.TrimPrefix(e.name, "response."), ".")
 	switch subject {
 	case "created", "in_progress", "queued", "keepalive":
 		e.verb = lifecycle
 	case "done", "cancelled":
-		e.verb, e.repairs = terminal, wire.RenamedEvent
+		e.verb, e.repairs = terminal, repair.RenamedEvent
 	case wire.Completed, wire.Incomplete, wire.Failed:
 		e.verb = terminal
 	case "error":
-		e.verb = failure
+		e.verb = upstreamError
 	case "output_item":
 		switch phase {
 		case "added":
@@ -190,8 +193,8 @@ func (e *event) classify(item, part, failed wire.Raw) {
 	case "":
 		e.readUntyped()
 	default:
-		if e.readText(subject, phase); e.verb == stray && wire.IsFailure(failed) {
-			e.verb = failure
+		if e.readText(subject, phase); e.verb == stray && failure.InField(failed) {
+			e.verb = upstreamError
 		}
 	}
 }
@@ -201,19 +204,19 @@ func (e *event) readUntyped() {
 	switch {
 	case e.raw.Get("output").Kind() == '[' || e.raw.Get("object").Str() == "response":
 		e.verb, e.response = terminal, e.raw
-	case wire.IsBareFailure(e.raw):
-		e.verb = failure
+	case failure.InObject(e.raw):
+		e.verb = upstreamError
 	}
 }
 
-func (e *event) readItem(v verb, item wire.Raw) {
+func (e *event) readItem(v verb, item rawjson.Value) {
 	if e.item = readSnapshot(item); e.item != nil {
 		e.verb, e.kind, e.repairs = v, e.item.kind, e.item.repairs
 		e.id, e.callID, e.function = cmp.Or(e.item.id, e.id), e.item.callID, e.item.name
 	}
 }
 
-func (e *event) readPart(subject, phase string, part wire.Raw) {
+func (e *event) readPart(subject, phase string, part rawjson.Value) {
 	switch partType := part.Get("type").Str(); {
 	case phase != "added" && phase != "done":
 		return
@@ -240,7 +243,7 @@ func (e *event) readText(subject, phase string) {
 		return
 	}
 	if e.channel = channels[subject]; e.channel == nil {
-		e.channel, e.repairs = otherNames[subject], wire.RenamedEvent
+		e.channel, e.repairs = otherNames[subject], repair.RenamedEvent
 	}
 	switch {
 	case e.channel != nil && phase == "delta":

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -34,7 +35,7 @@ func drawPlan(t *rapid.T, n int) plan {
 		"function_call_arguments", "function_call_arguments", "custom_tool_call_input",
 	}).Draw(t, "channel"); channel {
 	case "function_call_arguments": // two calls may well be the same
-		value := string(wire.Quote(words.Draw(t, "value")))
+		value := string(rawjson.Quote(words.Draw(t, "value")))
 		parts := rapid.SampledFrom([][]string{{`{"a":`, value, "}"}, {`{"a":` + value + "}"}, {"{}"}}).Draw(t, "arguments")
 		return plan{wire.FunctionCall, channel, rapid.SampledFrom([]string{"f", "g"}).Draw(t, "name"), [][]string{parts}}
 	case "custom_tool_call_input":
@@ -121,22 +122,22 @@ type gateway struct {
 	rotated int
 }
 
-func (g *gateway) id(n int, terminal bool) wire.Raw {
+func (g *gateway) id(n int, terminal bool) rawjson.Value {
 	switch {
 	case g.IDs == "omitted":
 		return nil
 	case g.IDs == "reused":
-		return wire.Quote("same")
+		return rawjson.Quote("same")
 	case g.IDs == "rotated" || g.IDs == "renewed" && terminal:
 		g.rotated++
-		return wire.Quote(fmt.Sprint("random", g.rotated))
+		return rawjson.Quote(fmt.Sprint("random", g.rotated))
 	}
-	return wire.Quote(fmt.Sprint("id", n))
+	return rawjson.Quote(fmt.Sprint("id", n))
 }
 
-func (g *gateway) event(name string, n int, members ...wire.Member) wire.Object {
-	index := map[string]wire.Raw{"kept": wire.Int(n), "reused": wire.Int(0)}[g.Indexes]
-	return append(wire.Object{wire.Text("type", "response."+name), wire.Field("output_index", index)}, members...)
+func (g *gateway) event(name string, n int, members ...rawjson.Member) rawjson.Object {
+	index := map[string]rawjson.Value{"kept": rawjson.Int(n), "reused": rawjson.Int(0)}[g.Indexes]
+	return append(rawjson.Object{rawjson.Text("type", "response."+name), rawjson.Field("output_index", index)}, members...)
 }
 
 func (p plan) spelling() (list, partType, field string) {
@@ -145,35 +146,35 @@ func (p plan) spelling() (list, partType, field string) {
 		cmp.Or(map[string]string{"refusal": "refusal", "function_call_arguments": "arguments", "custom_tool_call_input": "input"}[p.channel], "text")
 }
 
-func (g *gateway) item(p plan, n int, filled, terminal bool) wire.Raw {
+func (g *gateway) item(p plan, n int, filled, terminal bool) rawjson.Value {
 	list, partType, field := p.spelling()
-	o := wire.Object{wire.Text("type", p.kind), wire.Field("id", g.id(n, terminal))}
+	o := rawjson.Object{rawjson.Text("type", p.kind), rawjson.Field("id", g.id(n, terminal))}
 	if p.isCall() {
-		callID := map[string]wire.Raw{"kept": wire.Quote(fmt.Sprint("call", n)), "shared": wire.Quote("call")}[g.CallIDs]
-		return append(o, wire.Field("call_id", callID), wire.Text("name", p.name), wire.Text(field, map[bool]string{true: p.text()}[filled])).Raw()
+		callID := map[string]rawjson.Value{"kept": rawjson.Quote(fmt.Sprint("call", n)), "shared": rawjson.Quote("call")}[g.CallIDs]
+		return append(o, rawjson.Field("call_id", callID), rawjson.Text("name", p.name), rawjson.Text(field, map[bool]string{true: p.text()}[filled])).Raw()
 	}
-	var parts []wire.Raw
+	var parts []rawjson.Value
 	for _, deltas := range p.parts {
 		if filled {
-			parts = append(parts, wire.Object{wire.Text("type", partType), wire.Text(field, strings.Join(deltas, ""))}.Raw())
+			parts = append(parts, rawjson.Object{rawjson.Text("type", partType), rawjson.Text(field, strings.Join(deltas, ""))}.Raw())
 		}
 	}
-	return append(o, wire.Field(list, wire.Array(parts...))).Raw()
+	return append(o, rawjson.Field(list, rawjson.Array(parts...))).Raw()
 }
 
-func (g *gateway) texts(p plan, n int) (events []wire.Object) {
+func (g *gateway) texts(p plan, n int) (events []rawjson.Object) {
 	list, partType, field := p.spelling()
 	partEvent := map[string]string{"summary": "reasoning_summary_part", "content": "content_part"}[list]
 	for i, deltas := range p.parts {
-		add := func(name string, m wire.Member) {
-			e := g.event(name, n, wire.Field("item_id", g.id(n, false)), m)
+		add := func(name string, m rawjson.Member) {
+			e := g.event(name, n, rawjson.Field("item_id", g.id(n, false)), m)
 			if !p.isCall() && !g.NoPartIndexes {
-				e = append(e, wire.Field(list+"_index", wire.Int(i)))
+				e = append(e, rawjson.Field(list+"_index", rawjson.Int(i)))
 			}
 			events = append(events, e)
 		}
-		part := func(text string) wire.Member {
-			return wire.Field("part", wire.Object{wire.Text("type", partType), wire.Text(field, text)}.Raw())
+		part := func(text string) rawjson.Member {
+			return rawjson.Field("part", rawjson.Object{rawjson.Text("type", partType), rawjson.Text(field, text)}.Raw())
 		}
 		whole := strings.Join(deltas, "")
 		if !g.NoPartEvents && !p.isCall() {
@@ -184,11 +185,11 @@ func (g *gateway) texts(p plan, n int) (events []wire.Object) {
 		}
 		for _, d := range deltas {
 			for _, fragment := range g.fragments(d) {
-				add(p.channel+".delta", wire.Field("delta", fragment))
+				add(p.channel+".delta", rawjson.Field("delta", fragment))
 			}
 		}
 		if !g.NoPartEvents {
-			add(p.channel+".done", wire.Text(field, whole))
+			add(p.channel+".done", rawjson.Text(field, whole))
 		}
 		if !g.NoPartEvents && !p.isCall() {
 			add(partEvent+".done", part(whole))
@@ -197,22 +198,22 @@ func (g *gateway) texts(p plan, n int) (events []wire.Object) {
 	return events
 }
 
-func (g *gateway) fragments(delta string) []wire.Raw {
+func (g *gateway) fragments(delta string) []rawjson.Value {
 	switch {
 	case g.Deltas == "none":
 		return nil
 	case g.SplitCharacters && delta == "😀":
 		high, low := utf16.EncodeRune('😀')
-		return []wire.Raw{fmt.Appendf(nil, `"\u%x"`, high), fmt.Appendf(nil, `"\u%x"`, low)}
+		return []rawjson.Value{fmt.Appendf(nil, `"\u%x"`, high), fmt.Appendf(nil, `"\u%x"`, low)}
 	case g.SplitCharacters && delta == "日本":
-		return []wire.Raw{wire.Raw(`"` + delta[:4] + `"`), wire.Raw(`"` + delta[4:] + `"`)}
+		return []rawjson.Value{rawjson.Value(`"` + delta[:4] + `"`), rawjson.Value(`"` + delta[4:] + `"`)}
 	}
-	return []wire.Raw{wire.Quote(delta)}
+	return []rawjson.Value{rawjson.Quote(delta)}
 }
 
 // itemEvents returns an item's events, and those that wait for the end of the stream.
-func (g *gateway) itemEvents(p plan, n int) (events, late []wire.Object) {
-	added := g.event("output_item.added", n, wire.Field("item", g.item(p, n, g.Added != "empty", false)))
+func (g *gateway) itemEvents(p plan, n int) (events, late []rawjson.Object) {
+	added := g.event("output_item.added", n, rawjson.Field("item", g.item(p, n, g.Added != "empty", false)))
 	events = g.texts(p, n)
 	switch g.Added {
 	case "empty", "prefilled":
@@ -220,7 +221,7 @@ func (g *gateway) itemEvents(p plan, n int) (events, late []wire.Object) {
 	case "late":
 		events = append(events, added)
 	}
-	done := g.event("output_item.done", n, wire.Field("item", g.item(p, n, g.Done != "erased", false)))
+	done := g.event("output_item.done", n, rawjson.Field("item", g.item(p, n, g.Done != "erased", false)))
 	switch g.Done {
 	case "whole", "erased":
 		events = append(events, done)
@@ -233,9 +234,9 @@ func (g *gateway) itemEvents(p plan, n int) (events, late []wire.Object) {
 }
 
 func (g *gateway) stream(plans []plan) []string {
-	events, late := []wire.Object{{wire.Text("type", "response.created")}}, []wire.Object(nil)
-	var output []wire.Raw
-	var held []wire.Object // the end of the last call, which may go on among this item's events
+	events, late := []rawjson.Object{{rawjson.Text("type", "response.created")}}, []rawjson.Object(nil)
+	var output []rawjson.Value
+	var held []rawjson.Object // the end of the last call, which may go on among this item's events
 	for n, p := range plans {
 		own, atEnd := g.itemEvents(p, n)
 		for len(held) > 0 {
@@ -254,11 +255,11 @@ func (g *gateway) stream(plans []plan) []string {
 		}
 	}
 	name := map[string]string{"completed": "response.completed", "renamed": "response.done"}[g.End]
-	events = append(slices.Concat(events, late), wire.Object{wire.Text("type", name), wire.Field("response", wire.Output(output...))})
+	events = append(slices.Concat(events, late), rawjson.Object{rawjson.Text("type", name), rawjson.Field("response", wire.Output(output...))})
 
 	var lines []string
 	for i, e := range events {
-		line := string(append(e, wire.Field("sequence_number", wire.Int(i))).Raw())
+		line := string(append(e, rawjson.Field("sequence_number", rawjson.Int(i))).Raw())
 		if lines = append(lines, line); g.Doubled {
 			lines = append(lines, line)
 		}

@@ -3,6 +3,7 @@ package delta
 import (
 	"cmp"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -17,7 +18,7 @@ type item struct {
 
 	parts  []*part
 	inList map[string][]*part // the same, by "content" and "summary"
-	opaque []wire.Raw         // parts that hold no text, once it is closed
+	opaque []rawjson.Value    // parts that hold no text, once it is closed
 }
 
 // A part is the stretch of a text that one item holds.
@@ -32,15 +33,15 @@ type part struct {
 // render returns the item as it stands, or as it was before any of its text.
 // Fields are read from the source each time, so that late ones reach the
 // terminal event and the state.
-func (it *item) render(empty bool) wire.Raw {
+func (it *item) render(empty bool) rawjson.Value {
 	src, status := it.src, it.status
 	if empty {
 		status = wire.InProgress
 	}
-	o := wire.Object{wire.Text("id", it.id), wire.Text("type", src.kind), wire.Text("status", status)}
+	o := rawjson.Object{rawjson.Text("id", it.id), rawjson.Text("type", src.kind), rawjson.Text("status", status)}
 	switch {
 	case src.kind == wire.Message:
-		o = append(o, wire.Text("role", "assistant"), it.renderList("content", empty))
+		o = append(o, rawjson.Text("role", "assistant"), it.renderList("content", empty))
 	case src.kind == wire.Reasoning:
 		o = append(o, it.renderList("summary", empty), it.renderList("content", empty))
 	case src.isTool():
@@ -48,25 +49,25 @@ func (it *item) render(empty bool) wire.Raw {
 		if !empty && len(it.parts) > 0 {
 			input = it.parts[0].value
 		}
-		o = append(o, wire.Text("call_id", it.callID), wire.Text("name", it.name()), wire.Field(callChannel(src.kind).field, wire.Quote(input)))
+		o = append(o, rawjson.Text("call_id", it.callID), rawjson.Text("name", it.name()), rawjson.Field(callChannel(src.kind).field, rawjson.Quote(input)))
 	default:
 		return it.renderWhole(o, empty)
 	}
-	return wire.ValidUTF8(o.With(it.fields(empty)...).Raw())
+	return rawjson.ValidUTF8(o.With(it.fields(empty)...).Raw())
 }
 
 // renderWhole renders an item that we do not know with the fields that it came with.
-func (it *item) renderWhole(o wire.Object, empty bool) wire.Raw {
+func (it *item) renderWhole(o rawjson.Object, empty bool) rawjson.Value {
 	fields := it.src.fields
 	if it.src.standsIn {
-		o = append(o, wire.Text("call_id", it.callID))
+		o = append(o, rawjson.Text("call_id", it.callID))
 	} else if fields.Get("status") == nil {
 		o = o.Without("status")
 	}
 	if empty || !it.src.done {
 		fields = fields.Without("status")
 	}
-	return wire.ValidUTF8(o.With(fields...).Raw())
+	return rawjson.ValidUTF8(o.With(fields...).Raw())
 }
 
 func (it *item) name() string {
@@ -78,8 +79,8 @@ func (it *item) name() string {
 
 // fields returns what else the upstream put on the item. A further item gets
 // only the phase, because sealed reasoning must go back once.
-func (it *item) fields(empty bool) wire.Object {
-	var fields wire.Object
+func (it *item) fields(empty bool) rawjson.Object {
+	var fields rawjson.Object
 	for _, m := range it.src.fields {
 		if !m.Value.Blank() && (!it.further || m.Name == "phase") && (!empty || m.Name != "encrypted_content") {
 			fields = append(fields, m)
@@ -91,29 +92,29 @@ func (it *item) fields(empty bool) wire.Object {
 	return fields
 }
 
-func (it *item) renderList(list string, empty bool) wire.Member {
-	var parts []wire.Raw
+func (it *item) renderList(list string, empty bool) rawjson.Member {
+	var parts []rawjson.Value
 	if !empty {
 		for _, p := range it.inList[list] {
 			parts = append(parts, p.render())
 		}
 		parts = append(parts, it.opaque...)
 	}
-	return wire.Field(list, wire.Array(parts...))
+	return rawjson.Field(list, rawjson.Array(parts...))
 }
 
-func (p *part) render() wire.Raw {
-	o := wire.Object{wire.Text("type", p.channel.partType), wire.Field(p.channel.field, wire.Quote(p.value))}
+func (p *part) render() rawjson.Value {
+	o := rawjson.Object{rawjson.Text("type", p.channel.partType), rawjson.Field(p.channel.field, rawjson.Quote(p.value))}
 	if p.channel == outputText {
-		o = append(o, wire.Field("annotations", p.extra("annotations")), wire.Field("logprobs", p.extra("logprobs")))
+		o = append(o, rawjson.Field("annotations", p.extra("annotations")), rawjson.Field("logprobs", p.extra("logprobs")))
 	}
 	return o.Raw()
 }
 
 // extra returns a list that belongs to the whole text; its first part gets it.
-func (p *part) extra(name string) wire.Raw {
+func (p *part) extra(name string) rawjson.Value {
 	if list := p.text.extra.Get(name); list != nil && p.from == 0 && p.value != nil {
-		return wire.ValidUTF8(list)
+		return rawjson.ValidUTF8(list)
 	}
-	return wire.Raw("[]")
+	return rawjson.Value("[]")
 }

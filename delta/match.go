@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"math/bits"
 
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/repair"
 )
 
 // A clue is a set of the things by which an event can be known to be about a
@@ -72,7 +72,7 @@ func (m *matcher) sourceOf(e *event) *source {
 		src = m.create(e)
 	}
 	if e.index < 0 {
-		m.notes.repairs |= wire.ItemIdentity
+		m.notes.repairs |= repair.ItemIdentity
 	}
 	m.learn(src, e)
 	return src
@@ -198,7 +198,7 @@ func (m *matcher) create(e *event) *source {
 	}
 	f := m.family(e.kind)
 	if f.byName[e.id] != nil || f.byIndex[e.index] != nil {
-		m.notes.repairs |= wire.ItemIdentity
+		m.notes.repairs |= repair.ItemIdentity
 	}
 	f.all, m.latest = append(f.all, src), src
 	m.notes.size += int64(overhead + len(e.kind) + len(e.id) + len(e.callID) + len(e.function))
@@ -212,7 +212,7 @@ func (m *matcher) learn(src *source, e *event) {
 	m.steady |= same &^ byText
 	if other &^= byText; other != 0 {
 		m.fickle |= other
-		m.notes.repairs |= wire.ItemIdentity
+		m.notes.repairs |= repair.ItemIdentity
 	}
 	f := m.kinds[e.kind]
 	if e.id != "" && e.id != src.alias && e.id != src.id {

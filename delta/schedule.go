@@ -3,6 +3,8 @@ package delta
 import (
 	"bytes"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -82,7 +84,7 @@ func (s *Stream) openNext() {
 		for _, t := range src.texts {
 			t.sent = len(t.body)
 		}
-		s.repairs |= wire.RepeatedEvent
+		s.repairs |= repair.RepeatedEvent
 	case src.kind == wire.Message && !src.unsent():
 	case s.changesType(src):
 		src.shown, src.done, src.hollow = true, true, false
@@ -107,7 +109,7 @@ func (s *Stream) raise(src *source, arguments []byte) *snapshot {
 	if s.opts.Raise == nil || src.kind != wire.FunctionCall {
 		return nil
 	}
-	call := wire.Object{wire.Text("type", src.kind), wire.Text("name", src.name), wire.Field("arguments", wire.Quote(arguments))}
+	call := rawjson.Object{rawjson.Text("type", src.kind), rawjson.Text("name", src.name), rawjson.Field("arguments", rawjson.Quote(arguments))}
 	return readSnapshot(s.opts.Raise(call.Raw()))
 }
 

@@ -3,6 +3,8 @@ package delta
 import (
 	"bytes"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -10,26 +12,26 @@ import (
 type snapshot struct {
 	kind, id, callID, name, status string
 
-	claims  []claim     // its texts
-	opaque  []wire.Raw  // parts of a message that hold no text
-	fields  wire.Object // the rest
-	repairs wire.Repair
+	claims  []claim         // its texts
+	opaque  []rawjson.Value // parts of a message that hold no text
+	fields  rawjson.Object  // the rest
+	repairs repair.Set
 }
 
 // A claim is what an event says that one whole text is.
 type claim struct {
 	channel *channel
 	text    []byte
-	extra   wire.Object // annotations, logprobs and the like
+	extra   rawjson.Object // annotations, logprobs and the like
 }
 
 // readSnapshot returns nil for what is no item. It keeps no slice of item but
 // in the texts of its claims.
-func readSnapshot(item wire.Raw) *snapshot {
-	var o wire.Object
+func readSnapshot(item rawjson.Value) *snapshot {
+	var o rawjson.Object
 	for name, value := range item.Members() {
 		if len(o) < wire.MaxMembers {
-			o = append(o, wire.Field(string(name), value))
+			o = append(o, rawjson.Field(string(name), value))
 		}
 	}
 	s := &snapshot{
@@ -37,7 +39,7 @@ func readSnapshot(item wire.Raw) *snapshot {
 		callID: o.Get("call_id").Str(), name: o.Get("name").Str(),
 	}
 	if s.kind == "" {
-		s.kind, s.repairs = guessKind(o), wire.MalformedItem
+		s.kind, s.repairs = guessKind(o), repair.MalformedItem
 	}
 	switch s.kind {
 	case "":
@@ -65,7 +67,7 @@ func readSnapshot(item wire.Raw) *snapshot {
 	return s
 }
 
-func guessKind(o wire.Object) string {
+func guessKind(o rawjson.Object) string {
 	switch {
 	case o.Get("summary") != nil:
 		return wire.Reasoning
@@ -79,14 +81,14 @@ func guessKind(o wire.Object) string {
 
 func (s *snapshot) require(ok bool) {
 	if !ok {
-		s.repairs |= wire.MalformedItem
+		s.repairs |= repair.MalformedItem
 	}
 }
 
 // readParts reads a list of parts, or a bare string. A nil channel means a message's.
-func (s *snapshot) readParts(list wire.Raw, of *channel) {
+func (s *snapshot) readParts(list rawjson.Value, of *channel) {
 	if list.Kind() == '"' || list.Kind() == '{' {
-		list = wire.Array(list)
+		list = rawjson.Array(list)
 	}
 	for part := range list.Elements() {
 		ch := of
@@ -99,7 +101,7 @@ func (s *snapshot) readParts(list wire.Raw, of *channel) {
 		}
 		s.require(part.Get("type").Str() == ch.partType)
 		text := part.Get(ch.field).Or(part.Get("text")).Or(part)
-		s.claims = append(s.claims, claim{ch, wire.ValidUTF8(text.Text()), partExtra(part)})
+		s.claims = append(s.claims, claim{ch, rawjson.ValidUTF8(text.Text()), partExtra(part)})
 	}
 }
 
@@ -122,21 +124,21 @@ func callChannel(kind string) *channel {
 }
 
 // textOf returns a string's text. Arguments that come as an object are their JSON.
-func textOf(value wire.Raw) []byte {
+func textOf(value rawjson.Value) []byte {
 	switch {
 	case value.Null():
 		return nil
 	case value.Kind() == '"':
-		return wire.ValidUTF8(value.Text())
+		return rawjson.ValidUTF8(value.Text())
 	}
-	return wire.ValidUTF8(value.OneLine())
+	return rawjson.ValidUTF8(value.OneLine())
 }
 
-func partExtra(part wire.Raw) wire.Object {
-	var extra wire.Object
+func partExtra(part rawjson.Value) rawjson.Object {
+	var extra rawjson.Object
 	for _, name := range []string{"annotations", "logprobs"} {
 		if value := part.Get(name); value.Kind() == '[' && !value.Blank() {
-			extra = append(extra, wire.Field(name, value))
+			extra = append(extra, rawjson.Field(name, value))
 		}
 	}
 	return kept(extra)
@@ -144,11 +146,11 @@ func partExtra(part wire.Raw) wire.Object {
 
 // kept makes fields safe to hold and to send: copied out of their event, on one
 // line, and each name once.
-func kept(fields wire.Object) wire.Object {
-	var o wire.Object
+func kept(fields rawjson.Object) rawjson.Object {
+	var o rawjson.Object
 	for _, m := range fields {
-		if m.Name = string(wire.ValidUTF8([]byte(m.Name))); o.Get(m.Name) == nil {
-			o = append(o, wire.Field(m.Name, bytes.Clone(m.Value.OneLine())))
+		if m.Name = string(rawjson.ValidUTF8([]byte(m.Name))); o.Get(m.Name) == nil {
+			o = append(o, rawjson.Field(m.Name, bytes.Clone(m.Value.OneLine())))
 		}
 	}
 	return o

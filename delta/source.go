@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -23,10 +25,10 @@ type source struct {
 
 	texts  []*text
 	tracks map[*channel]*track
-	fields wire.Object
+	fields rawjson.Object
 
-	opaque     []wire.Raw // parts that hold no text
-	opaqueSent int        // how many of them the client has had
+	opaque     []rawjson.Value // parts that hold no text
+	opaqueSent int             // how many of them the client has had
 
 	announced bool    // the upstream sent its added
 	streamed  bool    // or an event with text
@@ -63,7 +65,7 @@ func (src *source) isCall() bool { return !src.isText() && hostedProgress[src.ki
 // take learns from an event, and returns the text that it is about, if any.
 func (src *source) take(e *event) *text {
 	if src.isCall() && src.done && !src.hollow && e.item == nil {
-		src.repairs |= wire.RepeatedEvent
+		src.repairs |= repair.RepeatedEvent
 		return nil
 	}
 	src.callID, src.name = cmp.Or(src.callID, e.callID), cmp.Or(src.name, e.function)
@@ -79,7 +81,7 @@ func (src *source) take(e *event) *text {
 	case textDelta:
 		t.hear(e.text, src.notes)
 		if e.logprobs.Kind() == '[' && !e.logprobs.Blank() {
-			t.logprobs = bytes.Clone(wire.ValidUTF8(e.logprobs.OneLine()))
+			t.logprobs = bytes.Clone(rawjson.ValidUTF8(e.logprobs.OneLine()))
 		}
 	case partAdded:
 		t.announced = true
@@ -89,7 +91,7 @@ func (src *source) take(e *event) *text {
 		t.claim(textOf(e.text), src.notes)
 	}
 	if src.streamed = src.streamed || e.verb != partAdded; !src.announced {
-		src.repairs |= wire.MissingAdded
+		src.repairs |= repair.MissingAdded
 	}
 	return t
 }
@@ -103,10 +105,10 @@ func (src *source) prefill(t *text, text []byte) {
 
 func (src *source) takeItem(e *event) {
 	if e.verb == itemAdded && src.announced || e.verb == itemDone && src.done {
-		src.repairs |= wire.RepeatedEvent
+		src.repairs |= repair.RepeatedEvent
 	}
 	if !src.announced && e.verb != itemAdded {
-		src.repairs |= wire.MissingAdded
+		src.repairs |= repair.MissingAdded
 	}
 	src.takeFields(e)
 	if src.isCall() && src.shown && src.done && !src.hollow {
@@ -120,7 +122,7 @@ func (src *source) takeItem(e *event) {
 	src.cut = src.cut || e.item.status == wire.Incomplete
 	if e.verb == itemDone {
 		src.done = true
-		src.hollow = src.isTool() && (isPlaceholder(src.text()) || src.kind == wire.FunctionCall && !wire.Valid(src.text()))
+		src.hollow = src.isTool() && (isPlaceholder(src.text()) || src.kind == wire.FunctionCall && !rawjson.Valid(src.text()))
 	}
 }
 
@@ -137,12 +139,12 @@ func (src *source) takeFields(e *event) {
 		}
 	}
 	if parts := e.item.opaque; len(parts) > len(src.opaque) || len(parts) == len(src.opaque) && !src.done {
-		src.size += int64(len(wire.Array(parts...)) - len(wire.Array(src.opaque...)))
+		src.size += int64(len(rawjson.Array(parts...)) - len(rawjson.Array(src.opaque...)))
 		src.opaque = parts
 	}
 }
 
-func (src *source) setExtra(t *text, extra wire.Object) {
+func (src *source) setExtra(t *text, extra rawjson.Object) {
 	src.size -= int64(len(t.extra.Raw()))
 	t.extra = t.extra.With(extra...)
 	src.size += int64(len(t.extra.Raw()))
@@ -280,5 +282,5 @@ func (src *source) whole(vouched bool) bool {
 	}
 	// Arguments that are not JSON are the model's own mistake if the upstream
 	// stands by both the call and the response. The client will tell it so.
-	return wire.Valid(src.text()) || src.done && vouched
+	return rawjson.Valid(src.text()) || src.done && vouched
 }

@@ -16,6 +16,8 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -73,12 +75,13 @@ type Stream struct {
 	sequence int
 	buf      []byte
 	out      [][]byte
-	outcome  wire.Outcome // has a status once the stream is done
+	outcome  wire.Outcome      // has a status once the stream is done
+	failure  *failure.Upstream // why the outcome is failed, if that is the upstream's doing
 }
 
 // notes is what every part of a stream reports to.
 type notes struct {
-	repairs wire.Repair
+	repairs repair.Set
 	size    int64 // bytes of output held
 }
 
@@ -90,8 +93,8 @@ func New(o Options) *Stream {
 	if o.ItemID == nil {
 		o.ItemID = func(_ string, index int) string { return fmt.Sprint("item_", index) }
 	}
-	s := &Stream{opts: o, numbered: -1, callIDs: map[string]bool{}}
-	s.items = newMatcher(&s.notes)
+	s := &Stream{opts: o}
+	s.Restart()
 	return s
 }
 
@@ -116,6 +119,22 @@ func (s *Stream) Keepalive() [][]byte {
 	return s.out
 }
 
+// HasOutput reports whether an output item has gone to the client.
+func (s *Stream) HasOutput() bool { return s.open != nil || len(s.finished) > 0 }
+
+// Restart forgets all that the upstream has said, a failure included, so that
+// the answer to another call can be pushed. The client sees one response:
+// response.created is not sent again, and the numbering goes on. An item cannot
+// be taken back, so once [Stream.HasOutput] it changes nothing and returns false.
+func (s *Stream) Restart() bool {
+	if s.HasOutput() {
+		return false
+	}
+	*s = Stream{opts: s.opts, sequence: s.sequence, numbered: -1, callIDs: map[string]bool{}}
+	s.items = newMatcher(&s.notes)
+	return true
+}
+
 // Done reports whether the response has ended, and only its terminal event is left.
 func (s *Stream) Done() bool { return s.outcome.Status != "" }
 
@@ -123,14 +142,14 @@ func (s *Stream) push(data []byte) {
 	e := &s.event
 	e.read(data)
 	if s.isRepeat(e, data) {
-		s.repairs |= wire.RepeatedEvent
+		s.repairs |= repair.RepeatedEvent
 		return
 	}
 	s.repairs |= e.repairs
 	if !s.heard && e.verb != stray && e.verb != damaged && e.verb != sentinel {
 		s.heard = true
 		if e.verb != lifecycle {
-			s.repairs |= wire.MissingStart
+			s.repairs |= repair.MissingStart
 		}
 	}
 	switch e.verb {
@@ -139,7 +158,7 @@ func (s *Stream) push(data []byte) {
 		s.torn = true
 	case sentinel:
 		s.endWithoutTerminal(true)
-	case failure:
+	case upstreamError:
 		s.failAsUpstream(data)
 	case terminal:
 		s.endAsUpstream(e, data)
@@ -147,7 +166,7 @@ func (s *Stream) push(data []byte) {
 		s.take(e)
 	}
 	if s.opts.MaxOutput > 0 && s.size > s.opts.MaxOutput {
-		s.Fail("response_too_large", fmt.Sprintf("The response passed the limit of %d bytes (--max-request-size).", s.opts.MaxOutput))
+		s.failBy(failure.PastLimit(s.opts.MaxOutput))
 	}
 }
 
@@ -175,7 +194,7 @@ func (s *Stream) take(e *event) {
 	}
 	src := s.items.sourceOf(e)
 	if e.kind != src.kind { // a call that is streamed under another kind's event names
-		if s.repairs |= wire.RenamedEvent; !src.isTool() {
+		if s.repairs |= repair.RenamedEvent; !src.isTool() {
 			return // its done has the whole
 		}
 		e.channel = callChannel(src.kind)

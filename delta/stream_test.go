@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -28,7 +29,7 @@ func done(index int, item string) string {
 }
 
 func deltaOf(channel string, index int, text string) string {
-	return fmt.Sprintf(`{"type":"response.%s.delta","output_index":%d,"delta":%s}`, channel, index, wire.Quote(text))
+	return fmt.Sprintf(`{"type":"response.%s.delta","output_index":%d,"delta":%s}`, channel, index, rawjson.Quote(text))
 }
 
 func TestGoodStreamNeedsNoRepair(t *testing.T) {
@@ -152,7 +153,7 @@ func TestPartWithoutTextIsStreamedAndStoredOnce(t *testing.T) {
 	} {
 		turn, result := repair(delta.Options{}, events...)
 		testkit.Must(t, turn.Check(false))
-		streamed, stored := bytes.Count(wire.Array(turn.Items()...), []byte(image)), 0
+		streamed, stored := bytes.Count(rawjson.Array(turn.Items()...), []byte(image)), 0
 		for _, item := range result.Output {
 			stored += bytes.Count(item.JSON, []byte(image))
 		}
@@ -183,7 +184,7 @@ func FuzzStream(f *testing.F) {
 		f.Add([]byte(strings.ReplaceAll(c.Body, "data: ", "")))
 	}
 	toCustom := func(call []byte) []byte {
-		return []byte(`{"type":"custom_tool_call","name":"raised","input":` + string(wire.Raw(call).Get("arguments")) + `}`)
+		return []byte(`{"type":"custom_tool_call","name":"raised","input":` + string(rawjson.Value(call).Get("arguments")) + `}`)
 	}
 	f.Fuzz(func(t *testing.T, lines []byte) {
 		for _, o := range []delta.Options{{}, {Raise: toCustom, RefusalAsText: true, MaxOutput: 3000}} {

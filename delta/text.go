@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"unicode"
 
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/repair"
 )
 
 // A text is one streamable text of a source. It learns from deltas, and from
@@ -12,9 +13,9 @@ import (
 type text struct {
 	channel  *channel
 	position int // among its source's texts
-	extra    wire.Object
-	logprobs wire.Raw // of the latest delta
-	joiner   wire.Joiner
+	extra    rawjson.Object
+	logprobs rawjson.Value // of the latest delta
+	joiner   rawjson.Joiner
 
 	body  []byte // the most that is known; what has been sent never changes
 	heard int    // how far the upstream's deltas have come
@@ -26,7 +27,7 @@ type text struct {
 }
 
 // hear takes a delta. Deltas may repeat what a claim has already told.
-func (t *text) hear(fragment wire.Raw, n *notes) {
+func (t *text) hear(fragment rawjson.Value, n *notes) {
 	var delta []byte
 	if fragment.Kind() == '"' {
 		delta = t.joiner.Next(fragment)
@@ -34,7 +35,7 @@ func (t *text) hear(fragment wire.Raw, n *notes) {
 		delta = textOf(fragment)
 	}
 	if t.joiner.Holding() {
-		n.repairs |= wire.SplitCharacter
+		n.repairs |= repair.SplitCharacter
 	}
 	if t.heard == 0 && t.sent == 0 && len(delta) > 0 && isPlaceholder(t.body) {
 		t.body = t.body[:0]
@@ -58,9 +59,9 @@ func (t *text) claim(whole []byte, n *notes) {
 	case bytes.HasPrefix(said, have):
 		t.extend(said[len(have):], n)
 		t.final = nil
-		n.repairs |= wire.FinalTextShort
+		n.repairs |= repair.FinalTextShort
 	case isPlaceholder(whole) || bytes.HasPrefix(have, bytes.TrimSpace(said)):
-		n.repairs |= wire.FinalTextShort
+		n.repairs |= repair.FinalTextShort
 	default:
 		t.contradict(whole, n)
 	}
@@ -70,7 +71,7 @@ func (t *text) claim(whole []byte, n *notes) {
 // against it, else from the text's done event on.
 func (t *text) contradict(whole []byte, n *notes) {
 	if t.heard > 0 || t.sent > 0 {
-		n.repairs |= wire.FinalTextDiffers
+		n.repairs |= repair.FinalTextDiffers
 	}
 	n.size += int64(max(0, len(whole)-max(len(t.body), len(t.final))))
 	if bytes.HasPrefix(whole, t.body[:t.sent]) {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
-	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
 )
 
@@ -37,7 +37,7 @@ func finish(b *testing.B, c *testkit.Client) string {
 		_, event, err := c.Conn.Read(b.Context())
 		testkit.Must(b, err)
 		if bytes.HasPrefix(event, []byte(`{"type":"response.completed"`)) {
-			return wire.Raw(event).Get("response", "id").Str()
+			return rawjson.Value(event).Get("response", "id").Str()
 		} else if (testkit.Turn{event}).Status() != "" {
 			b.Fatalf("%.300s", event)
 		}
@@ -52,7 +52,7 @@ func thread(kib, toolCount int) (items, tools string) {
 		history = append(history, testkit.Call(fmt.Sprint("call", i), "tool0", `{"cmd":"cat"}`), testkit.Output(fmt.Sprint("call", i), text[:3500]))
 	}
 	for i := range toolCount {
-		list = append(list, fmt.Sprintf(`{"type":"function","name":"tool%d","description":%s,"parameters":{"type":"object"}}`, i, wire.Quote(text[:800])))
+		list = append(list, fmt.Sprintf(`{"type":"function","name":"tool%d","description":%s,"parameters":{"type":"object"}}`, i, rawjson.Quote(text[:800])))
 	}
 	return strings.Join(history, ","), strings.Join(list, ",")
 }

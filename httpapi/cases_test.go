@@ -12,6 +12,7 @@ import (
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/responses"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
@@ -27,7 +28,7 @@ type witness struct {
 func (w *witness) see(raw string, known bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.turn = append(w.turn, wire.Raw(raw)); !known {
+	if w.turn = append(w.turn, rawjson.Value(raw)); !known {
 		w.t.Errorf("the SDK does not know the event %s", raw)
 	}
 }
@@ -36,7 +37,7 @@ func (w *witness) await(delta string) {
 	testkit.Eventually(w.t, "the client has the delta "+delta, func() bool {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		return slices.ContainsFunc(w.turn, func(e wire.Raw) bool { return strings.Contains(e.Get("delta").Str(), delta) })
+		return slices.ContainsFunc(w.turn, func(e rawjson.Value) bool { return strings.Contains(e.Get("delta").Str(), delta) })
 	})
 }
 
@@ -132,17 +133,17 @@ func checkWhatIsKept(t *testing.T, r *rig, c testkit.Case, turn testkit.Turn) {
 		}
 		return
 	}
-	var input []wire.Raw
+	var input []rawjson.Value
 	for _, item := range turn.Items() {
 		if h := wire.HeaderOf(item); h.IsCall() {
 			input = append(input, fmt.Appendf(nil, `{"type":"%s_output","call_id":%q,"output":"ok"}`, h.Type, h.CallID))
 		}
 	}
-	r.client().Must(`"previous_response_id":%q,"input":%s`, turn.ID(), wire.Array(input...))
+	r.client().Must(`"previous_response_id":%q,"input":%s`, turn.ID(), rawjson.Array(input...))
 	if !strings.Contains(string(r.up.Last().Body), c.Want.Kept) {
 		t.Errorf("%s did not go back: %s", c.Want.Kept, r.up.Last().Body)
 	}
 	if !c.Chat {
-		r.up.WantContext(t, append([]string{"user: go"}, testkit.Transcript(wire.Array(append(turn.Items(), input...)...))...)...)
+		r.up.WantContext(t, append([]string{"user: go"}, testkit.Transcript(rawjson.Array(append(turn.Items(), input...)...))...)...)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/turn"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -15,7 +16,7 @@ import (
 
 // create runs a turn over HTTP.
 func (s *Server) create(compact bool) handler {
-	return func(r *request) (wire.Raw, error) {
+	return func(r *request) (rawjson.Value, error) {
 		body, received, err := r.readBody()
 		if err != nil {
 			return nil, err
@@ -28,7 +29,7 @@ func (s *Server) create(compact bool) handler {
 }
 
 // upgrade runs turns over a WebSocket.
-func (s *Server) upgrade(r *request) (wire.Raw, error) {
+func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 	handshake := r.Request()
 	if !httpguts.HeaderValuesContainsToken(handshake.Header["Upgrade"], "websocket") {
 		// On this status Codex goes on over HTTP at once.
@@ -59,7 +60,7 @@ func (s *Server) upgrade(r *request) (wire.Raw, error) {
 }
 
 // retrieve returns a response, or streams a background one again.
-func retrieve(r *request) (wire.Raw, error) {
+func retrieve(r *request) (rawjson.Value, error) {
 	query, after := r.QueryParams(), -1
 	stream, err := strconv.ParseBool(query.Get("stream"))
 	if err != nil && query.Has("stream") {
@@ -74,13 +75,13 @@ func retrieve(r *request) (wire.Raw, error) {
 	if err != nil {
 		return nil, err
 	}
-	if stream || wire.Raw(body).Get("stream").Kind() == 't' { // the Go SDK asks in the body of its GET
+	if stream || rawjson.Value(body).Get("stream").Kind() == 't' { // the Go SDK asks in the body of its GET
 		return nil, r.tenant.Replay(r.ctx, r.Param("id"), after, r.sendEvents)
 	}
 	return r.tenant.Response(r.ctx, r.Param("id"))
 }
 
-func createConversation(r *request) (wire.Raw, error) {
+func createConversation(r *request) (rawjson.Value, error) {
 	body, _, err := r.readBody()
 	if err != nil {
 		return nil, err
@@ -90,16 +91,18 @@ func createConversation(r *request) (wire.Raw, error) {
 
 // The other routes differ only in the method that they call.
 
-func byID(method func(resource.Tenant, context.Context, string) (wire.Raw, error)) handler {
-	return func(r *request) (wire.Raw, error) { return method(r.tenant, r.ctx, r.Param("id")) }
+func byID(method func(resource.Tenant, context.Context, string) (rawjson.Value, error)) handler {
+	return func(r *request) (rawjson.Value, error) { return method(r.tenant, r.ctx, r.Param("id")) }
 }
 
-func byItem(method func(resource.Tenant, context.Context, string, string) (wire.Raw, error)) handler {
-	return func(r *request) (wire.Raw, error) { return method(r.tenant, r.ctx, r.Param("id"), r.Param("item")) }
+func byItem(method func(resource.Tenant, context.Context, string, string) (rawjson.Value, error)) handler {
+	return func(r *request) (rawjson.Value, error) {
+		return method(r.tenant, r.ctx, r.Param("id"), r.Param("item"))
+	}
 }
 
-func paged(method func(resource.Tenant, context.Context, string, resource.Page) (wire.Raw, error)) handler {
-	return func(r *request) (wire.Raw, error) {
+func paged(method func(resource.Tenant, context.Context, string, resource.Page) (rawjson.Value, error)) handler {
+	return func(r *request) (rawjson.Value, error) {
 		page, err := resource.ParsePage(r.QueryParams())
 		if err != nil {
 			return nil, err
@@ -108,8 +111,8 @@ func paged(method func(resource.Tenant, context.Context, string, resource.Page) 
 	}
 }
 
-func withBody(method func(resource.Tenant, context.Context, string, []byte) (wire.Raw, error)) handler {
-	return func(r *request) (wire.Raw, error) {
+func withBody(method func(resource.Tenant, context.Context, string, []byte) (rawjson.Value, error)) handler {
+	return func(r *request) (rawjson.Value, error) {
 		body, _, err := r.readBody()
 		if err != nil {
 			return nil, err

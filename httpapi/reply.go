@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 const (
@@ -48,7 +48,7 @@ func (r *request) sendEvents(events [][]byte) error {
 	}
 	b := r.sse[:0]
 	for _, event := range events {
-		b = append(append(b, "event: "...), wire.Raw(event).Get("type").Text()...)
+		b = append(append(b, "event: "...), rawjson.Value(event).Get("type").Text()...)
 		b = append(append(append(b, "\ndata: "...), event...), "\n\n"...)
 	}
 	r.sse = b

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"path"
+	"strconv"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -38,7 +41,7 @@ type route struct {
 }
 
 // A handler returns the JSON of its reply, or nil if it has written its own.
-type handler func(*request) (wire.Raw, error)
+type handler func(*request) (rawjson.Value, error)
 
 func (s *Server) api() []route {
 	type tenant = resource.Tenant
@@ -60,7 +63,7 @@ func (s *Server) api() []route {
 		{http.MethodGet, "/conversations/:id/items/:item", byItem(tenant.ConversationItem)},
 		{http.MethodDelete, "/conversations/:id/items/:item", byItem(tenant.DeleteConversationItem)},
 
-		{http.MethodGet, "/models", func(r *request) (wire.Raw, error) { return s.upstream.Models(r.ctx, r.Request().Header) }},
+		{http.MethodGet, "/models", func(r *request) (rawjson.Value, error) { return s.upstream.Models(r.ctx, r.Request().Header) }},
 	}
 }
 
@@ -117,8 +120,8 @@ func (s *Server) writeError(err error, c echo.Context) {
 	} else if e.Status == http.StatusInternalServerError && e.Cause != nil && r.Context().Err() == nil {
 		s.opts.Logger.Error("request failed", "route", c.Path(), "error", e.Cause)
 	}
-	if e.RetryAfter != "" {
-		c.Response().Header().Set("Retry-After", e.RetryAfter)
+	if e.RetryAfter > 0 {
+		c.Response().Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(e.RetryAfter.Seconds()))))
 	}
 	_ = c.JSONBlob(e.Status, e.Body()) // nobody is left to tell if this fails
 }

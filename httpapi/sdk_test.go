@@ -11,8 +11,8 @@ import (
 	"github.com/openai/openai-go/v3/packages/ssestream"
 	"github.com/openai/openai-go/v3/responses"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
-	"github.com/statefuld/statefuld/internal/wire"
 )
 
 func ask(text string) responses.ResponseNewParams {
@@ -54,13 +54,13 @@ func TestSDKRetrieveListAndDelete(t *testing.T) {
 			t.Errorf("GET gave\n%s\nPOST gave\n%s", again.RawJSON(), root.RawJSON())
 		}
 
-		var listed []wire.Raw
+		var listed []rawjson.Value
 		pages := one.InputItems.ListAutoPaging(ctx, child.ID, responses.InputItemListParams{Limit: openai.Int(2), Order: "asc"})
 		for pages.Next() {
-			listed = append(listed, wire.Raw(pages.Current().RawJSON()))
+			listed = append(listed, rawjson.Value(pages.Current().RawJSON()))
 		}
 		testkit.Must(t, pages.Err())
-		a.up.WantContext(t, testkit.Transcript(wire.Array(listed...))...)
+		a.up.WantContext(t, testkit.Transcript(rawjson.Array(listed...))...)
 		refused(one.InputItems.List(ctx, child.ID, responses.InputItemListParams{After: openai.String("nothing")}))(t, 400, "after")
 
 		refer := ask("")
@@ -117,7 +117,7 @@ func read(t *testing.T, stream *ssestream.Stream[responses.ResponseStreamEventUn
 	t.Helper()
 	defer stream.Close()
 	for len(turn) != limit && stream.Next() {
-		turn = append(turn, wire.Raw(stream.Current().RawJSON()))
+		turn = append(turn, rawjson.Value(stream.Current().RawJSON()))
 	}
 	testkit.Must(t, stream.Err())
 	return turn
@@ -182,14 +182,14 @@ func TestSDKCompaction(t *testing.T) {
 		refused(api.New(ctx, after(compacted.ID, "no parent")))(t, 400, "previous_response_not_found")
 
 		elsewhere := newRig(t, config{})
-		elsewhere.client().Must(`"input":%s`, wire.Raw(compacted.RawJSON()).Get("output"))
+		elsewhere.client().Must(`"input":%s`, rawjson.Value(compacted.RawJSON()).Get("output"))
 		if lines := testkit.Transcript(elsewhere.up.Last().Body.Get("input")); len(lines) != 2 || lines[0] != "user: one" ||
 			!strings.HasPrefix(lines[1], "user: ") || !strings.HasSuffix(lines[1], "THE GIST") || compacted.Usage.TotalTokens != 18 {
 			t.Errorf("%s became %q", compacted.RawJSON(), lines)
 		}
 
 		turn := b.client().Must(`"input":[%s,{"type":"compaction_trigger"}],"tools":[{"type":"function","name":"f"}]`, testkit.User("one"))
-		if got := fmt.Sprint(testkit.Transcript(wire.Array(turn.Items()...))); got != "[compaction]" || a.up.Last().Body.Get("tools") != nil {
+		if got := fmt.Sprint(testkit.Transcript(rawjson.Array(turn.Items()...))); got != "[compaction]" || a.up.Last().Body.Get("tools") != nil {
 			t.Errorf("a trigger gave %s, by %s", got, a.up.Last().Body)
 		}
 	})

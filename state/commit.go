@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"slices"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
@@ -88,7 +89,7 @@ func (d *Draft) change(n *node, h head, settings []byte, linked bool) kv.Change 
 	} else {
 		r.items = n.context()
 	}
-	c.Set = []kv.Pair{{Field: recordField(n.id), Value: r.encode()}, {Field: headPrefix + d.id.Node, Value: wire.Marshal(h)}}
+	c.Set = []kv.Pair{{Field: recordField(n.id), Value: r.encode()}, {Field: headPrefix + d.id.Node, Value: rawjson.Marshal(h)}}
 	if h.Settings != "" && (!linked || h.Settings != d.settings) {
 		c.Set = append(c.Set, kv.Pair{Field: settingsPrefix + h.Settings, Value: settings})
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
@@ -27,7 +28,7 @@ type conversationHead struct {
 	Version   int           `json:"v"`
 	Revision  string        `json:"revision"` // new at each change
 	CreatedAt int64         `json:"created_at"`
-	Metadata  wire.Raw      `json:"metadata"`
+	Metadata  rawjson.Value `json:"metadata"`
 	Records   int           `json:"records"`
 	Count     int           `json:"count"` // of positions, with the gaps that deleted items leave
 	Size      int64         `json:"size"`
@@ -80,7 +81,7 @@ func (s *Store) CreateConversation(ctx context.Context, tenant string, metadata 
 	if err != nil {
 		return nil, err
 	}
-	pairs = append(pairs, kv.Pair{Field: conversationField, Value: wire.Marshal(c.conversationHead)})
+	pairs = append(pairs, kv.Pair{Field: conversationField, Value: rawjson.Marshal(c.conversationHead)})
 	return c.public(), s.apply(ctx, keyOf(tenant, c.id), kv.Change{Set: pairs})
 }
 
@@ -132,7 +133,7 @@ func (s *Store) editConversation(ctx context.Context, tenant, id string, edit fu
 		c.Revision = revision
 		err = s.apply(ctx, c.key, kv.Change{
 			If:  []kv.Guard{kv.Equal(conversationField, c.stored)},
-			Set: append(pairs, kv.Pair{Field: conversationField, Value: wire.Marshal(c.conversationHead)}),
+			Set: append(pairs, kv.Pair{Field: conversationField, Value: rawjson.Marshal(c.conversationHead)}),
 		})
 		if conflictOf(err) == "" {
 			return c, err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
@@ -22,13 +23,13 @@ func recordField(node string) string { return kv.RecordPrefix + node }
 // A head makes a record a response. Deleting the response removes the head, and
 // leaves the record to its descendants.
 type head struct {
-	Version  int      `json:"v"`
-	Status   Status   `json:"status,omitzero"`
-	Record   string   `json:"record"`          // the node whose record ends its context
-	Size     int64    `json:"size"`            // of that context
-	Logged   bool     `json:"logged,omitzero"` // it ran in the background, and may have a log
-	Settings string   `json:"settings,omitzero"`
-	Response wire.Raw `json:"response,omitzero"`
+	Version  int           `json:"v"`
+	Status   Status        `json:"status,omitzero"`
+	Record   string        `json:"record"`          // the node whose record ends its context
+	Size     int64         `json:"size"`            // of that context
+	Logged   bool          `json:"logged,omitzero"` // it ran in the background, and may have a log
+	Settings string        `json:"settings,omitzero"`
+	Response rawjson.Value `json:"response,omitzero"`
 }
 
 // A found is a response's head, with where it is and what came with it.
@@ -56,14 +57,14 @@ func (s *Store) readHead(ctx context.Context, tenant string, id wire.ID) (*found
 }
 
 // decodeHead reads the head of a response or of a conversation.
-func decodeHead(stored wire.Raw, into any) error {
+func decodeHead(stored rawjson.Value, into any) error {
 	if stored == nil {
 		return ErrNotFound
 	}
 	if version := stored.Get("v").Count(); version != formatVersion {
 		return unknownVersion(version)
 	}
-	if wire.Unmarshal(stored, into) != nil {
+	if rawjson.Unmarshal(stored, into) != nil {
 		return fmt.Errorf("%w: a head is damaged", ErrUnavailable)
 	}
 	return nil
@@ -73,6 +74,6 @@ func decodeHead(stored wire.Raw, into any) error {
 func (s *Store) replaceHead(ctx context.Context, f *found, h head) error {
 	return s.apply(ctx, f.key, kv.Change{
 		If:  []kv.Guard{f.unchanged()},
-		Set: []kv.Pair{{Field: f.field(), Value: wire.Marshal(h)}},
+		Set: []kv.Pair{{Field: f.field(), Value: rawjson.Marshal(h)}},
 	})
 }

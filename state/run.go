@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
@@ -57,7 +58,7 @@ func (d *Draft) Start(ctx context.Context, r Record, first [][]byte) (context.Co
 		return nil, err
 	}
 	d.parent, d.context, d.settings = n, n.context(), h.Settings
-	d.run.started = &found{head: h, id: d.id, key: key, stored: wire.Marshal(h)}
+	d.run.started = &found{head: h, id: d.id, key: key, stored: rawjson.Marshal(h)}
 	return d.watch(ctx, lease), nil
 }
 

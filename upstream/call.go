@@ -5,7 +5,7 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
 
@@ -37,7 +37,7 @@ func (c *Client) Call(ctx context.Context, r Request) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields := moveSocketMetadata(wire.Raw(r.Fields).Object(), header)
+	fields := moveSocketMetadata(rawjson.Value(r.Fields).Object(), header)
 	body, tools, err := c.lowerer.Lower(r.Thread, fields, len(r.Context), func(i int) lower.Item {
 		return lower.Item{JSON: r.Context[i].JSON, UpstreamID: r.Context[i].UpstreamID}
 	})
@@ -84,10 +84,10 @@ func (c *Client) Models(ctx context.Context, clientHeader http.Header) ([]byte, 
 	switch {
 	case err != nil:
 		return nil, c.broken(x, err)
-	case wire.IsObject(list):
+	case rawjson.IsObject(list):
 		return list, nil
-	case wire.Raw(list).Kind() == '[' && wire.Valid(list):
-		return wire.Object{wire.Text("object", "list"), wire.Field("data", list)}.Raw(), nil
+	case rawjson.Value(list).Kind() == '[' && rawjson.Valid(list):
+		return rawjson.Object{rawjson.Text("object", "list"), rawjson.Field("data", list)}.Raw(), nil
 	}
 	return empty, nil
 }

@@ -1,11 +1,9 @@
 package upstream
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -15,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/sse"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -22,21 +21,12 @@ import (
 const maxRefusal = 256 << 10
 
 // refusal reads a reply that is not a success.
-func (c *Client) refusal(x *exchange) *wire.Error {
-	status := x.reply.StatusCode
-	if status < http.StatusBadRequest {
-		to, _, _ := strings.Cut(x.reply.Header.Get("Location"), "?")
-		return wire.Errorf(http.StatusBadGateway, wire.CodeUpstream, "The upstream answered %d and points to %q. Check --upstream.", status, c.Scrub(to))
-	}
+func (c *Client) refusal(x *exchange) *failure.Upstream {
 	x.patience = min(x.patience, 5*time.Second)
 	body, _ := io.ReadAll(io.LimitReader(x, maxRefusal)) // the status stands, with as many words as came
-	if data, framed := bytes.CutPrefix(bytes.TrimSpace(body), []byte("data:")); framed {
-		body, _, _ = bytes.Cut(data, []byte("\n"))
-	}
-	e := wire.ReadRefusal(status, body)
-	e.Message, e.Code, e.Param = c.Scrub(e.Message), c.Scrub(e.Code), c.Scrub(e.Param)
-	e.RetryAfter = x.reply.Header.Get("Retry-After")
-	return e
+	f := failure.ReadReply(x.reply.StatusCode, x.reply.Header, body)
+	f.Message, f.Code, f.Param = c.Scrub(f.Message), c.Scrub(f.Code), c.Scrub(f.Param)
+	return f
 }
 
 var (
@@ -45,8 +35,8 @@ var (
 )
 
 // hint adds the flag to try where a refusal looks like a mismatch of APIs.
-func (c *Client) hint(e *wire.Error) *wire.Error {
-	badForm := (e.Status == http.StatusBadRequest || e.Status == http.StatusUnprocessableEntity) && e.Code != wire.CodeOverflow
+func (c *Client) hint(e *failure.Upstream) *failure.Upstream {
+	badForm := (e.Status == http.StatusBadRequest || e.Status == http.StatusUnprocessableEntity) && e.Kind != failure.Overflow
 	var hint string
 	switch {
 	case e.NoRoute() && c.opts.Chat:
@@ -82,9 +72,9 @@ func (c *Client) broken(x *exchange, err error) error {
 	case errors.Is(err, sse.ErrTooLarge):
 		return wire.Errorf(http.StatusBadGateway, "response_too_large", "An event of the upstream's passed the limit of %d bytes (--max-request-size).", c.opts.MaxEventSize)
 	case isPage:
-		e := wire.ReadRefusal(0, page.Start)
-		e.Message = c.Scrub(fmt.Sprintf("The upstream answered with no event stream; check --upstream. It said: %s", e.Message))
-		return e
+		f := failure.ReadPage(page.Start)
+		f.Message = c.Scrub(f.Message)
+		return f
 	}
 	return wire.Errorf(http.StatusBadGateway, wire.CodeCut, "The upstream's stream broke off: %v.", cause).Because(cause)
 }

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -60,7 +61,7 @@ func (c *Client) header(client http.Header) (http.Header, error) {
 
 // moveSocketMetadata makes a frame's client_metadata what it would be over HTTP.
 // A socket has headers only once, so Codex sends each turn's in there.
-func moveSocketMetadata(fields wire.Object, h http.Header) wire.Object {
+func moveSocketMetadata(fields rawjson.Object, h http.Header) rawjson.Object {
 	metadata := fields.Get("client_metadata").Object()
 	var socketOnly []string
 	for _, m := range metadata {
@@ -77,5 +78,5 @@ func moveSocketMetadata(fields wire.Object, h http.Header) wire.Object {
 	if socketOnly == nil {
 		return fields
 	}
-	return fields.With(wire.Field("client_metadata", metadata.Without(socketOnly...).Raw()))
+	return fields.With(rawjson.Field("client_metadata", metadata.Without(socketOnly...).Raw()))
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"regexp"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -35,7 +36,7 @@ func (s *socket) read(ctx context.Context) {
 	}
 }
 
-func (s *socket) handle(ctx context.Context, frame wire.Raw, wireSize int64) {
+func (s *socket) handle(ctx context.Context, frame rawjson.Value, wireSize int64) {
 	frame = bytes.TrimPrefix(frame, []byte("\uFEFF"))
 	kind := frame.Get("type").Str()
 	lane, err := laneOf(frame)
@@ -71,7 +72,7 @@ func (s *socket) answer(ctx context.Context, r Request) {
 
 var laneName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,256}$`)
 
-func laneOf(frame wire.Raw) (string, error) {
+func laneOf(frame rawjson.Value) (string, error) {
 	id := frame.Get("stream_id")
 	if id.Null() || laneName.Match(id.Text()) {
 		return id.Str(), nil
@@ -80,11 +81,11 @@ func laneOf(frame wire.Raw) (string, error) {
 		"'stream_id' must be 1 to 256 letters, digits, underscores, dots and hyphens.").On("stream_id")
 }
 
-func steeringNotSupported(frame wire.Raw) wire.Raw {
+func steeringNotSupported(frame rawjson.Value) rawjson.Value {
 	failure := wire.Errorf(http.StatusBadRequest, "steering_not_supported", "statefuld cannot steer a running response. Send the input in the next response.create.")
-	steer := wire.Object{wire.Field("previous_response_id", frame.Get("previous_response_id")), wire.Field("input", frame.Get("input"))}
-	return wire.Object{
-		wire.Text("type", "response.steer.failed"), wire.Field("sequence_number", wire.Int(0)),
-		wire.Field("steer", steer.Raw()), wire.Field("error", failure.Object()),
+	steer := rawjson.Object{rawjson.Field("previous_response_id", frame.Get("previous_response_id")), rawjson.Field("input", frame.Get("input"))}
+	return rawjson.Object{
+		rawjson.Text("type", "response.steer.failed"), rawjson.Field("sequence_number", rawjson.Int(0)),
+		rawjson.Field("steer", steer.Raw()), rawjson.Field("error", failure.Object()),
 	}.Raw()
 }

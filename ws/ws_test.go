@@ -14,8 +14,8 @@ import (
 	"github.com/coder/websocket"
 	"go.uber.org/goleak"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
-	"github.com/statefuld/statefuld/internal/wire"
 )
 
 func TestMain(m *testing.M) {
@@ -48,7 +48,7 @@ func wait(t *testing.T, c <-chan struct{}, what string) {
 
 // echo answers with the request's input.
 func echo(_ context.Context, r Request) error {
-	return r.Send([][]byte{fmt.Appendf(nil, `{"type":"response.completed","input":%s}`, wire.Raw(r.Frame).Get("input"))})
+	return r.Send([][]byte{fmt.Appendf(nil, `{"type":"response.completed","input":%s}`, rawjson.Value(r.Frame).Get("input"))})
 }
 
 // gated answers once the gate is closed.

@@ -15,12 +15,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
-	"github.com/statefuld/statefuld/internal/wire"
 )
 
 func shellArguments(command string) string {
-	return fmt.Sprintf(`{"cmd":%s,"login":false}`, wire.Quote(command))
+	return fmt.Sprintf(`{"cmd":%s,"login":false}`, rawjson.Quote(command))
 }
 
 func shell(id, command string) string {
@@ -31,7 +31,7 @@ func shell(id, command string) string {
 func (s *server) metric(prefix string) (sum int) {
 	for line := range strings.Lines(string(s.client("k").Do(http.MethodGet, "/metrics", "").Body)) {
 		if strings.HasPrefix(line, "statefuld_"+prefix) {
-			sum += wire.Raw(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):])).Count()
+			sum += rawjson.Value(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):])).Count()
 		}
 	}
 	return sum
@@ -126,7 +126,7 @@ func callOffered(t *testing.T, part, arguments string) testkit.Reply {
 				return
 			default:
 				testkit.Stream(testkit.Chunk(`{"reasoning_content":"THOUGHT"}`),
-					testkit.Chunk(`{"tool_calls":[{"index":0,"id":%q,"function":{"name":%q,"arguments":%s}}]}`, id, name, wire.Quote(arguments)), testkit.Finish("tool_calls"))(w, r)
+					testkit.Chunk(`{"tool_calls":[{"index":0,"id":%q,"function":{"name":%q,"arguments":%s}}]}`, id, name, rawjson.Quote(arguments)), testkit.Finish("tool_calls"))(w, r)
 				return
 			}
 		}
@@ -196,7 +196,7 @@ func TestCodexSubAgentOnAPlainUpstream(t *testing.T) {
 // serveMCP is an MCP server with one tool.
 func serveMCP(in io.Reader, out io.Writer) {
 	for lines := bufio.NewScanner(in); lines.Scan(); {
-		request, result := wire.Raw(lines.Bytes()), `{}`
+		request, result := rawjson.Value(lines.Bytes()), `{}`
 		switch request.Get("method").Str() {
 		case "initialize":
 			result = fmt.Sprintf(`{"protocolVersion":%s,"capabilities":{"tools":{}},"serverInfo":{"name":"tides","version":"1"}}`, request.Get("params", "protocolVersion"))

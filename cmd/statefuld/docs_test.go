@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/testkit"
-	"github.com/statefuld/statefuld/internal/wire"
 )
 
 func readDoc(t *testing.T, path string) string {
@@ -51,7 +51,7 @@ func TestManualListsTheFlagsOfHelp(t *testing.T) {
 
 func TestManualListsTheRepairs(t *testing.T) {
 	var want []string
-	for _, repair := range wire.Repairs {
+	for _, repair := range repair.All {
 		want = append(want, repair.Name+": "+repair.Fault)
 	}
 	if got := matches(strings.ReplaceAll(manual(t, "guarantee.md"), "`", ""), `(?m)^\| ([a-z_]+) \| (.*?) \|`, "$1: $2"); !slices.Equal(got, want) {

@@ -4,28 +4,29 @@ import (
 	"bytes"
 	"context"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 )
 
-func conversation(id string, c *state.Conversation, err error) (wire.Raw, error) {
+func conversation(id string, c *state.Conversation, err error) (rawjson.Value, error) {
 	if err != nil {
 		return nil, Explain(err, "Conversation", id)
 	}
-	return wire.Marshal(struct {
-		ID        string   `json:"id"`
-		Object    string   `json:"object"`
-		CreatedAt int64    `json:"created_at"`
-		Metadata  wire.Raw `json:"metadata"`
+	return rawjson.Marshal(struct {
+		ID        string        `json:"id"`
+		Object    string        `json:"object"`
+		CreatedAt int64         `json:"created_at"`
+		Metadata  rawjson.Value `json:"metadata"`
 	}{c.ID, "conversation", c.CreatedAt.Unix(), c.Metadata}), nil
 }
 
-func readMetadata(fields wire.Object) (wire.Raw, error) {
-	metadata := fields.Get("metadata").Or(wire.Raw("{}"))
+func readMetadata(fields rawjson.Object) (rawjson.Value, error) {
+	metadata := fields.Get("metadata").Or(rawjson.Value("{}"))
 	return metadata, wire.CheckMetadata("metadata", metadata)
 }
 
-func (t Tenant) readItems(ctx context.Context, fields wire.Object) ([]state.Item, error) {
+func (t Tenant) readItems(ctx context.Context, fields rawjson.Object) ([]state.Item, error) {
 	raws, err := wire.DecodeItems("items", fields.Get("items"))
 	if err != nil {
 		return nil, err
@@ -34,7 +35,7 @@ func (t Tenant) readItems(ctx context.Context, fields wire.Object) ([]state.Item
 }
 
 // CreateConversation makes a conversation from a request's body, which may be empty.
-func (t Tenant) CreateConversation(ctx context.Context, body []byte) (wire.Raw, error) {
+func (t Tenant) CreateConversation(ctx context.Context, body []byte) (rawjson.Value, error) {
 	if len(bytes.TrimSpace(body)) == 0 {
 		body = []byte("{}")
 	}
@@ -55,13 +56,13 @@ func (t Tenant) CreateConversation(ctx context.Context, body []byte) (wire.Raw, 
 }
 
 // Conversation returns a conversation.
-func (t Tenant) Conversation(ctx context.Context, id string) (wire.Raw, error) {
+func (t Tenant) Conversation(ctx context.Context, id string) (rawjson.Value, error) {
 	c, err := t.Store.Conversation(ctx, t.Name, id)
 	return conversation(id, c, err)
 }
 
 // UpdateConversation replaces a conversation's metadata with that in a request's body.
-func (t Tenant) UpdateConversation(ctx context.Context, id string, body []byte) (wire.Raw, error) {
+func (t Tenant) UpdateConversation(ctx context.Context, id string, body []byte) (rawjson.Value, error) {
 	fields, err := wire.DecodeObject(body)
 	if err != nil {
 		return nil, err
@@ -78,12 +79,12 @@ func (t Tenant) UpdateConversation(ctx context.Context, id string, body []byte) 
 }
 
 // DeleteConversation deletes a conversation.
-func (t Tenant) DeleteConversation(ctx context.Context, id string) (wire.Raw, error) {
+func (t Tenant) DeleteConversation(ctx context.Context, id string) (rawjson.Value, error) {
 	return deleted(id, "conversation.deleted"), Explain(t.Store.DeleteConversation(ctx, t.Name, id), "Conversation", id)
 }
 
 // ConversationItems returns a page of a conversation's items.
-func (t Tenant) ConversationItems(ctx context.Context, id string, page Page) (wire.Raw, error) {
+func (t Tenant) ConversationItems(ctx context.Context, id string, page Page) (rawjson.Value, error) {
 	entries, err := t.Store.ConversationItems(ctx, t.Name, id)
 	if err != nil {
 		return nil, Explain(err, "Conversation", id)
@@ -92,7 +93,7 @@ func (t Tenant) ConversationItems(ctx context.Context, id string, page Page) (wi
 }
 
 // AddConversationItems adds the items in a request's body, and lists them.
-func (t Tenant) AddConversationItems(ctx context.Context, id string, body []byte) (wire.Raw, error) {
+func (t Tenant) AddConversationItems(ctx context.Context, id string, body []byte) (rawjson.Value, error) {
 	fields, err := wire.DecodeObject(body)
 	if err != nil {
 		return nil, err
@@ -109,7 +110,7 @@ func (t Tenant) AddConversationItems(ctx context.Context, id string, body []byte
 }
 
 // ConversationItem returns one item of a conversation.
-func (t Tenant) ConversationItem(ctx context.Context, id, itemID string) (wire.Raw, error) {
+func (t Tenant) ConversationItem(ctx context.Context, id, itemID string) (rawjson.Value, error) {
 	entries, err := t.Store.ConversationItems(ctx, t.Name, id)
 	if err != nil {
 		return nil, Explain(err, "Conversation", id)
@@ -122,7 +123,7 @@ func (t Tenant) ConversationItem(ctx context.Context, id, itemID string) (wire.R
 }
 
 // DeleteConversationItem deletes one item, and returns the conversation.
-func (t Tenant) DeleteConversationItem(ctx context.Context, id, itemID string) (wire.Raw, error) {
+func (t Tenant) DeleteConversationItem(ctx context.Context, id, itemID string) (rawjson.Value, error) {
 	c, err := t.Store.DeleteConversationItem(ctx, t.Name, id, itemID)
 	if err != nil {
 		return nil, Explain(err, "Conversation item", itemID)

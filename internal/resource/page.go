@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 )
@@ -34,7 +35,7 @@ func ParsePage(query url.Values) (Page, error) {
 }
 
 // of returns the page of entries, which are oldest first.
-func (p Page) of(entries []state.Entry) (wire.Raw, error) {
+func (p Page) of(entries []state.Entry) (rawjson.Value, error) {
 	if !p.ascending {
 		slices.Reverse(entries)
 	}
@@ -52,17 +53,17 @@ func indexOf(entries []state.Entry, id string) int {
 	return slices.IndexFunc(entries, func(e state.Entry) bool { return e.ID == id })
 }
 
-func list(entries []state.Entry, more bool) wire.Raw {
+func list(entries []state.Entry, more bool) rawjson.Value {
 	page := struct {
-		Object  string     `json:"object"`
-		Data    []wire.Raw `json:"data"`
-		FirstID *string    `json:"first_id"`
-		LastID  *string    `json:"last_id"`
-		HasMore bool       `json:"has_more"`
+		Object  string          `json:"object"`
+		Data    []rawjson.Value `json:"data"`
+		FirstID *string         `json:"first_id"`
+		LastID  *string         `json:"last_id"`
+		HasMore bool            `json:"has_more"`
 	}{Object: "list", HasMore: more}
 	for i, e := range entries {
 		page.Data = append(page.Data, wire.FullForm(e.JSON, e.ID))
 		page.FirstID, page.LastID = &entries[0].ID, &entries[i].ID
 	}
-	return wire.Marshal(page)
+	return rawjson.Marshal(page)
 }

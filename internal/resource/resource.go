@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 )
@@ -35,7 +36,7 @@ func Explain(err error, thing, id string) error {
 }
 
 // Resolve returns the items of a parameter, with each item_reference replaced by its item.
-func (t Tenant) Resolve(ctx context.Context, param string, raws []wire.Raw) ([]state.Item, error) {
+func (t Tenant) Resolve(ctx context.Context, param string, raws []rawjson.Value) ([]state.Item, error) {
 	items := make([]state.Item, len(raws))
 	referred := map[string]state.Item{}
 	for i, raw := range raws {
@@ -56,6 +57,6 @@ func (t Tenant) Resolve(ctx context.Context, param string, raws []wire.Raw) ([]s
 	return items, nil
 }
 
-func deleted(id, object string) wire.Raw {
-	return wire.Object{wire.Text("id", id), wire.Text("object", object), wire.Field("deleted", wire.Raw("true"))}.Raw()
+func deleted(id, object string) rawjson.Value {
+	return rawjson.Object{rawjson.Text("id", id), rawjson.Text("object", object), rawjson.Field("deleted", rawjson.Value("true"))}.Raw()
 }

@@ -3,40 +3,41 @@ package resource
 import (
 	"context"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 )
 
 // Response returns a stored response.
-func (t Tenant) Response(ctx context.Context, id string) (wire.Raw, error) {
+func (t Tenant) Response(ctx context.Context, id string) (rawjson.Value, error) {
 	stored, err := t.Store.Get(ctx, t.Name, id)
 	if err != nil {
 		return nil, Explain(err, "Response", id)
 	}
 	// A run that was ended from outside was last described as in progress.
-	own := wire.Raw(stored.Response).Object()
+	own := rawjson.Value(stored.Response).Object()
 	switch stored.Status {
 	case state.Cancelled:
-		own = own.With(wire.Text("status", wire.Cancelled))
+		own = own.With(rawjson.Text("status", wire.Cancelled))
 	case state.Lost:
 		failure := wire.Failure{Code: "server_error", Message: "The process that ran this response ended before it was finished."}
-		own = own.With(wire.Text("status", wire.Failed), wire.Field("error", wire.Marshal(failure)))
+		own = own.With(rawjson.Text("status", wire.Failed), rawjson.Field("error", rawjson.Marshal(failure)))
 	case state.Finished, state.Running, state.Failed:
 	}
 	output := make([][]byte, len(stored.Output))
 	for i, item := range stored.Output {
 		output[i] = item.JSON
 	}
-	return wire.AppendMerged(nil, own.Raw(), stored.Settings, wire.Output(output...)), nil
+	return rawjson.AppendMerged(nil, own.Raw(), stored.Settings, wire.Output(output...)), nil
 }
 
 // DeleteResponse deletes a stored response.
-func (t Tenant) DeleteResponse(ctx context.Context, id string) (wire.Raw, error) {
+func (t Tenant) DeleteResponse(ctx context.Context, id string) (rawjson.Value, error) {
 	return deleted(id, "response"), Explain(t.Store.Delete(ctx, t.Name, id), "Response", id)
 }
 
 // InputItems returns a page of the context that a response was made from.
-func (t Tenant) InputItems(ctx context.Context, id string, page Page) (wire.Raw, error) {
+func (t Tenant) InputItems(ctx context.Context, id string, page Page) (rawjson.Value, error) {
 	entries, err := t.Store.InputItems(ctx, t.Name, id)
 	if err != nil {
 		return nil, Explain(err, "Response", id)
@@ -45,7 +46,7 @@ func (t Tenant) InputItems(ctx context.Context, id string, page Page) (wire.Raw,
 }
 
 // Cancel ends a background response, unless it has ended, and returns it.
-func (t Tenant) Cancel(ctx context.Context, id string) (wire.Raw, error) {
+func (t Tenant) Cancel(ctx context.Context, id string) (rawjson.Value, error) {
 	if err := t.requireBackground(ctx, id, "response_id", "be cancelled"); err != nil {
 		return nil, err
 	}
@@ -87,6 +88,6 @@ func (t Tenant) Replay(ctx context.Context, id string, after int, send func([][]
 	if status == wire.Cancelled { // for which the SDKs know no event
 		status = wire.Failed
 	}
-	terminal := wire.Object{wire.Text("type", "response."+status), wire.Field("sequence_number", wire.Int(sequence)), wire.Field("response", response)}
+	terminal := rawjson.Object{rawjson.Text("type", "response."+status), rawjson.Field("sequence_number", rawjson.Int(sequence)), rawjson.Field("response", response)}
 	return sendUnseen([][]byte{terminal.Raw()})
 }

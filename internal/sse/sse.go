@@ -8,7 +8,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/repair"
 )
 
 const (
@@ -28,7 +29,7 @@ func (*NotStreamError) Error() string { return "the body is not an event stream"
 // put in as "type" if it has none.
 type Reader struct {
 	// Repairs are the ways in which the body has been irregular so far.
-	Repairs wire.Repair
+	Repairs repair.Set
 
 	src   io.Reader
 	limit int
@@ -100,7 +101,7 @@ func (r *Reader) start() bool {
 	}
 	r.buf, r.started = rest, true
 	if rest[0] == '{' || rest[0] == '[' {
-		r.values, r.Repairs = newValues(rest, r.src, r.err, r.limit), r.Repairs|wire.JSONBody
+		r.values, r.Repairs = newValues(rest, r.src, r.err, r.limit), r.Repairs|repair.JSONBody
 	}
 	return r.values == nil
 }
@@ -159,7 +160,7 @@ func (r *Reader) line(line []byte) {
 		r.name = append(r.name[:0], field...)
 		r.dataLine(value)
 	default:
-		if wire.IsObject(line) { // a gateway's error, with no framing at all
+		if rawjson.IsObject(line) { // a gateway's error, with no framing at all
 			r.dataLine(line)
 		} else if len(r.junk) < maxJunk {
 			r.junk = append(append(r.junk, line[:min(len(line), maxJunk)]...), '\n')
@@ -169,13 +170,13 @@ func (r *Reader) line(line []byte) {
 
 // dataLine gives out an event as soon as it is plainly whole, because some
 // servers send no blank lines.
-func (r *Reader) dataLine(value wire.Raw) {
-	if r.dataLines == 1 && wire.Valid(r.data) {
+func (r *Reader) dataLine(value rawjson.Value) {
+	if r.dataLines == 1 && rawjson.Valid(r.data) {
 		r.dispatchPending()
 		r.unclosed = true
 	}
 	if r.unclosed {
-		r.Repairs |= wire.Framing
+		r.Repairs |= repair.Framing
 	}
 	if r.dataLines == 0 && r.isWhole(value) {
 		r.dispatch(value)
@@ -188,10 +189,10 @@ func (r *Reader) dataLine(value wire.Raw) {
 	r.data = append(r.data, value...)
 }
 
-func (r *Reader) isWhole(data wire.Raw) bool {
+func (r *Reader) isWhole(data rawjson.Value) bool {
 	blankLineFollows := !r.afterCR && len(r.buf) > 0 && r.buf[0] == '\n'
 	return blankLineFollows || string(bytes.TrimSpace(data)) == "[DONE]" || data.Kind() != '{' && data.Kind() != '[' && data.Kind() != 0 ||
-		(len(r.name) > 0 || data.Get("type").Or(data.Get("choices")) != nil) && wire.Valid(data)
+		(len(r.name) > 0 || data.Get("type").Or(data.Get("choices")) != nil) && rawjson.Valid(data)
 }
 
 func (r *Reader) dispatchPending() {
@@ -201,15 +202,15 @@ func (r *Reader) dispatchPending() {
 	r.data, r.dataLines = nil, 0
 }
 
-func (r *Reader) dispatch(data wire.Raw) {
+func (r *Reader) dispatch(data rawjson.Value) {
 	switch name := string(r.name); {
 	case name == "" || name == "message" || data.Kind() == 0:
-	case name == "error" && !wire.IsObject(data):
-		data = wire.Object{wire.Text("type", name), wire.Field("message", wire.Quote(data))}.Raw()
+	case name == "error" && !rawjson.IsObject(data):
+		data = rawjson.Object{rawjson.Text("type", name), rawjson.Field("message", rawjson.Quote(data))}.Raw()
 	case name == "error" && data.Get("error") == nil && data.Get("type").Str() != name:
 		data = slices.Concat([]byte(`{"type":"error","error":`), data, []byte("}"))
-	case data.Get("type") == nil && wire.IsObject(data):
-		data, r.Repairs = wire.AppendMerged(nil, wire.Object{wire.Text("type", name)}.Raw(), data), r.Repairs|wire.Framing
+	case data.Get("type") == nil && rawjson.IsObject(data):
+		data, r.Repairs = rawjson.AppendMerged(nil, rawjson.Object{rawjson.Text("type", name)}.Raw(), data), r.Repairs|repair.Framing
 	}
 	r.name = r.name[:0]
 	if data.Kind() != 0 {

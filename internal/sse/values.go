@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -48,7 +49,7 @@ func (v *values) next() ([][]byte, error) {
 			return [][]byte{value}, nil
 		}
 		var events [][]byte
-		for event := range wire.Raw(value).Elements() {
+		for event := range rawjson.Value(value).Elements() {
 			if events = append(events, event); len(events) > wire.MaxItems {
 				return nil, ErrTooLarge
 			}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -76,15 +77,15 @@ func (c *Client) Send(format string, args ...any) {
 }
 
 // Next reads one event. A closed socket gives the type "closed", and its code.
-func (c *Client) Next() wire.Raw {
+func (c *Client) Next() rawjson.Value {
 	if c.Conn == nil {
-		return wire.Raw(`{"type":"closed"}`)
+		return rawjson.Value(`{"type":"closed"}`)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
 	_, event, err := c.Conn.Read(ctx)
 	if err != nil {
-		return fmt.Appendf(nil, `{"type":"closed","code":%d,"why":%s}`, websocket.CloseStatus(err), wire.Quote(err.Error()))
+		return fmt.Appendf(nil, `{"type":"closed","code":%d,"why":%s}`, websocket.CloseStatus(err), rawjson.Quote(err.Error()))
 	}
 	return event
 }
@@ -122,7 +123,7 @@ func (c *Client) Must(format string, args ...any) Turn {
 type HTTPReply struct {
 	Status int
 	Header http.Header
-	Body   wire.Raw
+	Body   rawjson.Value
 }
 
 // Do makes an HTTP request.

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 // EachCodex runs a test with each supported version of Codex, which must be on
@@ -66,14 +66,14 @@ type Codex struct {
 
 	t        *testing.T
 	stdin    io.Writer
-	messages chan wire.Raw
-	thread   wire.Raw
+	messages chan rawjson.Value
+	thread   rawjson.Value
 }
 
 // Start runs Codex, with a new home, against a base URL.
 func (o CodexOptions) Start(t *testing.T, baseURL string) *Codex {
 	t.Helper()
-	c := &Codex{Home: filepath.Join(o.Dir, "home"), t: t, messages: make(chan wire.Raw, 1<<14)}
+	c := &Codex{Home: filepath.Join(o.Dir, "home"), t: t, messages: make(chan rawjson.Value, 1<<14)}
 	Must(t, os.RemoveAll(c.Home))
 	Must(t, os.Mkdir(c.Home, 0o700))
 	Must(t, os.WriteFile(filepath.Join(c.Home, "config.toml"), fmt.Appendf(nil, quietConfig, o.Model, o.Provider, baseURL, o.Sockets, o.Config), 0o600))
@@ -102,7 +102,7 @@ func (o CodexOptions) Start(t *testing.T, baseURL string) *Codex {
 
 	c.call("initialize", `{"clientInfo":{"name":"statefuld_test","version":"0"}}`)
 	fmt.Fprintln(c.stdin, `{"method":"initialized"}`)
-	c.thread = c.call("thread/start", fmt.Sprintf(`{"cwd":%s}`, wire.Quote(o.Dir))).Get("thread", "id")
+	c.thread = c.call("thread/start", fmt.Sprintf(`{"cwd":%s}`, rawjson.Quote(o.Dir))).Get("thread", "id")
 	return c
 }
 
@@ -114,7 +114,7 @@ func (c *Codex) read(stdout io.Reader) {
 	}
 }
 
-func (c *Codex) next() wire.Raw {
+func (c *Codex) next() rawjson.Value {
 	c.t.Helper()
 	select {
 	case message, open := <-c.messages:
@@ -127,7 +127,7 @@ func (c *Codex) next() wire.Raw {
 	return nil
 }
 
-func (c *Codex) call(method, params string) wire.Raw {
+func (c *Codex) call(method, params string) rawjson.Value {
 	c.t.Helper()
 	fmt.Fprintf(c.stdin, `{"id":%q,"method":%[1]q,"params":%s}`+"\n", method, params)
 	for {
@@ -147,14 +147,14 @@ func (c *Codex) Stderr() string {
 // Answer is a turn as a front end that reads only deltas sees it.
 type Answer struct {
 	Text, Reasoning string
-	Tokens          int      // of the thread so far
-	Turn            wire.Raw // Codex's own account of it
+	Tokens          int           // of the thread so far
+	Turn            rawjson.Value // Codex's own account of it
 }
 
 // Say runs a user's turn to its end.
 func (c *Codex) Say(text string) Answer {
 	c.t.Helper()
-	return c.run("turn/start", fmt.Sprintf(`,"input":[{"type":"text","text":%s}]`, wire.Quote(text)))
+	return c.run("turn/start", fmt.Sprintf(`,"input":[{"type":"text","text":%s}]`, rawjson.Quote(text)))
 }
 
 // Compact compacts the thread.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -54,8 +55,8 @@ type checker struct {
 	diverges bool
 	id       string
 	used     map[string]bool // item ids and call ids
-	done     []wire.Raw
-	open     wire.Raw
+	done     []rawjson.Value
+	open     rawjson.Value
 	lists    map[string][]*streamed // "content", "summary", or "" for a call's input
 }
 
@@ -71,7 +72,7 @@ var owners = map[string]struct{ item, list string }{
 	"content_part": {"", "content"}, "reasoning_summary_part": {wire.Reasoning, "summary"},
 }
 
-func (c *checker) event(name string, e wire.Raw) error {
+func (c *checker) event(name string, e rawjson.Value) error {
 	subject, phase, _ := strings.Cut(name, ".")
 	owner, known := owners[subject]
 	switch {
@@ -91,7 +92,7 @@ func (c *checker) event(name string, e wire.Raw) error {
 	return c.text(strings.HasSuffix(subject, "_part"), phase, owner.list, e)
 }
 
-func (c *checker) added(item wire.Raw) error {
+func (c *checker) added(item rawjson.Value) error {
 	for _, field := range []string{"id", "call_id"} {
 		key := field + item.Get(field).Str()
 		if c.used[key] && (field == "id" || isToolCall(item)) {
@@ -103,16 +104,16 @@ func (c *checker) added(item wire.Raw) error {
 	return c.compare(item)
 }
 
-func isToolCall(item wire.Raw) bool {
+func isToolCall(item rawjson.Value) bool {
 	return item.Get("type").Str() == wire.FunctionCall || item.Get("type").Str() == wire.CustomCall
 }
 
-func (c *checker) text(isPart bool, phase, list string, e wire.Raw) error {
+func (c *checker) text(isPart bool, phase, list string, e rawjson.Value) error {
 	index := 0
 	if list != "" {
 		index = e.Get(list + "_index").Count()
 	}
-	if isPart && phase == "added" && index == len(c.lists[list]) && TextOf(wire.Array(e.Get("part"))) == "" {
+	if isPart && phase == "added" && index == len(c.lists[list]) && TextOf(rawjson.Array(e.Get("part"))) == "" {
 		c.lists[list] = append(c.lists[list], &streamed{})
 		return nil
 	}
@@ -125,7 +126,7 @@ func (c *checker) text(isPart bool, phase, list string, e wire.Raw) error {
 		s.text += e.Get("delta").Str()
 	case !isPart && phase == "done" && !s.textDone && (whole == s.text || c.diverges):
 		s.text, s.textDone = whole, true
-	case isPart && phase == "done" && s.textDone && !s.partDone && TextOf(wire.Array(e.Get("part"))) == s.text:
+	case isPart && phase == "done" && s.textDone && !s.partDone && TextOf(rawjson.Array(e.Get("part"))) == s.text:
 		s.partDone = true
 	default:
 		return fmt.Errorf("out of order, or not the text so far, %.200q", s.text)
@@ -134,7 +135,7 @@ func (c *checker) text(isPart bool, phase, list string, e wire.Raw) error {
 }
 
 // compare checks that an item has its required fields, and the texts that were streamed.
-func (c *checker) compare(item wire.Raw) error {
+func (c *checker) compare(item rawjson.Value) error {
 	kind := item.Get("type").Str()
 	if isToolCall(item) {
 		input, s := item.Get(map[string]string{wire.FunctionCall: "arguments", wire.CustomCall: "input"}[kind]), c.lists[""][0]
@@ -143,11 +144,11 @@ func (c *checker) compare(item wire.Raw) error {
 		}
 	}
 	for _, list := range map[string][]string{wire.Message: {"content"}, wire.Reasoning: {"content", "summary"}}[kind] {
-		parts := slices.DeleteFunc(slices.Collect(item.Get(list).Elements()), func(part wire.Raw) bool {
+		parts := slices.DeleteFunc(slices.Collect(item.Get(list).Elements()), func(part rawjson.Value) bool {
 			return !slices.Contains([]string{"output_text", "refusal", "reasoning_text", "summary_text"}, part.Get("type").Str())
 		})
-		if item.Get(list).Kind() != '[' || !slices.EqualFunc(parts, c.lists[list], func(part wire.Raw, s *streamed) bool {
-			return s.partDone && TextOf(wire.Array(part)) == s.text
+		if item.Get(list).Kind() != '[' || !slices.EqualFunc(parts, c.lists[list], func(part rawjson.Value, s *streamed) bool {
+			return s.partDone && TextOf(rawjson.Array(part)) == s.text
 		}) {
 			return fmt.Errorf("its %s is not what was streamed", list)
 		}
@@ -158,7 +159,7 @@ func (c *checker) compare(item wire.Raw) error {
 	return nil
 }
 
-func (c *checker) finished(item wire.Raw) error {
+func (c *checker) finished(item rawjson.Value) error {
 	for _, field := range []string{"id", "type", "call_id", "name"} {
 		if (field == "id" || field == "type" || isToolCall(item)) && !bytes.Equal(item.Get(field), c.open.Get(field)) {
 			return fmt.Errorf("its %s changed", field)
@@ -168,10 +169,10 @@ func (c *checker) finished(item wire.Raw) error {
 	return c.compare(item)
 }
 
-func (c *checker) terminal(status string, response wire.Raw) error {
+func (c *checker) terminal(status string, response rawjson.Value) error {
 	output := slices.Collect(response.Get("output").Elements())
-	same := func(a, b wire.Raw) bool {
-		return bytes.Equal(a.Get("id"), b.Get("id")) && (isOpaque(a) || slices.Equal(Transcript(wire.Array(a)), Transcript(wire.Array(b))))
+	same := func(a, b rawjson.Value) bool {
+		return bytes.Equal(a.Get("id"), b.Get("id")) && (isOpaque(a) || slices.Equal(Transcript(rawjson.Array(a)), Transcript(rawjson.Array(b))))
 	}
 	interrupted := response.Get("incomplete_details", "reason").Str() == "interrupted"
 	switch _, regular := wire.ReadUsage(response.Get("usage")); {
@@ -187,7 +188,7 @@ func (c *checker) terminal(status string, response wire.Raw) error {
 	return nil
 }
 
-func isOpaque(item wire.Raw) bool {
+func isOpaque(item rawjson.Value) bool {
 	kind := item.Get("type").Str()
 	return kind != wire.Message && kind != wire.Reasoning && !isToolCall(item)
 }

@@ -5,11 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // Turn is the events that one request got.
-type Turn []wire.Raw
+type Turn []rawjson.Value
 
 // Add appends copies of events.
 func (t *Turn) Add(events ...[]byte) {
@@ -18,10 +19,10 @@ func (t *Turn) Add(events ...[]byte) {
 	}
 }
 
-func (t Turn) String() string { return fmt.Sprintf("%.3000s", []wire.Raw(t)) }
+func (t Turn) String() string { return fmt.Sprintf("%.3000s", []rawjson.Value(t)) }
 
 // Last returns the latest event.
-func (t Turn) Last() wire.Raw {
+func (t Turn) Last() rawjson.Value {
 	if len(t) == 0 {
 		return nil
 	}
@@ -41,7 +42,9 @@ func (t Turn) Status() string {
 func (t Turn) ID() string { return t.Last().Get("response", "id").Str() }
 
 // Error returns the error object of an error frame or of a failed response.
-func (t Turn) Error() wire.Raw { return t.Last().Get("error").Or(t.Last().Get("response", "error")) }
+func (t Turn) Error() rawjson.Value {
+	return t.Last().Get("error").Or(t.Last().Get("response", "error"))
+}
 
 // Code returns the code of [Turn.Error].
 func (t Turn) Code() string { return t.Error().Get("code").Str() }
@@ -58,8 +61,8 @@ func (t Turn) Text() string {
 }
 
 // Items returns those of the output_item.done events, where Codex takes them from.
-func (t Turn) Items() []wire.Raw {
-	var items []wire.Raw
+func (t Turn) Items() []rawjson.Value {
+	var items []rawjson.Value
 	for _, e := range t {
 		if e.Get("type").Str() == "response.output_item.done" {
 			items = append(items, e.Get("item"))
@@ -97,7 +100,7 @@ func (c Content) Equal(other Content) bool {
 }
 
 // TextOf returns a string, or the joined text of a list of parts.
-func TextOf(content wire.Raw) string {
+func TextOf(content rawjson.Value) string {
 	texts := []string{content.Str()}
 	for part := range content.Elements() {
 		texts = append(texts, part.Get("text").Or(part.Get("refusal")).Str())
@@ -106,7 +109,7 @@ func TextOf(content wire.Raw) string {
 }
 
 // Transcript is what a model would read in a list of items, a line for each.
-func Transcript(items wire.Raw) []string {
+func Transcript(items rawjson.Value) []string {
 	var lines []string
 	for item := range items.Elements() {
 		switch h := wire.HeaderOf(item); {

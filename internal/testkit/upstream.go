@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -17,7 +18,7 @@ import (
 type Request struct {
 	*http.Request
 	N    int // from 1
-	Body wire.Raw
+	Body rawjson.Value
 }
 
 // Reply answers a call.
@@ -55,7 +56,7 @@ func (u *Upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reply, u.script = u.script[0], u.script[1:]
 	}
 	u.mu.Unlock()
-	if r.Method == http.MethodPost && (!wire.IsObject(body) || r.ContentLength != int64(len(body)) || request.Body.Get("previous_response_id") != nil) {
+	if r.Method == http.MethodPost && (!rawjson.IsObject(body) || r.ContentLength != int64(len(body)) || request.Body.Get("previous_response_id") != nil) {
 		reply = Refuse(http.StatusBadRequest, "the body must be a stateless JSON object, with a Content-Length")
 	}
 	reply(w, request)
@@ -94,7 +95,7 @@ func (u *Upstream) WantContext(t testing.TB, lines ...string) {
 func Say(text string) Reply {
 	return func(w http.ResponseWriter, r Request) {
 		if strings.HasSuffix(r.URL.Path, "/chat/completions") {
-			Stream(Chunk(`{"content":%s}`, wire.Quote(text)), Finish("stop"), "[DONE]")(w, r)
+			Stream(Chunk(`{"content":%s}`, rawjson.Quote(text)), Finish("stop"), "[DONE]")(w, r)
 		} else {
 			Stream(Events(Assistant(text))...)(w, r)
 		}
@@ -105,7 +106,7 @@ func Say(text string) Reply {
 func Refuse(status int, message string) Reply {
 	return func(w http.ResponseWriter, _ Request) {
 		w.WriteHeader(status)
-		fmt.Fprintf(w, `{"error":{"message":%s}}`, wire.Quote(message))
+		fmt.Fprintf(w, `{"error":{"message":%s}}`, rawjson.Quote(message))
 	}
 }
 
@@ -145,21 +146,21 @@ func Finish(reason string) string {
 }
 
 // User returns a user message.
-func User(text string) string { return string(wire.UserMessage(wire.Quote(text))) }
+func User(text string) string { return string(wire.UserMessage(rawjson.Quote(text))) }
 
 // Assistant returns an assistant message.
 func Assistant(text string) string {
-	return fmt.Sprintf(`{"type":"message","role":"assistant","content":[{"type":"output_text","text":%s}]}`, wire.Quote(text))
+	return fmt.Sprintf(`{"type":"message","role":"assistant","content":[{"type":"output_text","text":%s}]}`, rawjson.Quote(text))
 }
 
 // Call returns a function call.
 func Call(callID, name, arguments string) string {
-	return fmt.Sprintf(`{"type":"function_call","call_id":%q,"name":%q,"arguments":%s}`, callID, name, wire.Quote(arguments))
+	return fmt.Sprintf(`{"type":"function_call","call_id":%q,"name":%q,"arguments":%s}`, callID, name, rawjson.Quote(arguments))
 }
 
 // Output returns the output of a function call.
 func Output(callID, text string) string {
-	return fmt.Sprintf(`{"type":"function_call_output","call_id":%q,"output":%s}`, callID, wire.Quote(text))
+	return fmt.Sprintf(`{"type":"function_call_output","call_id":%q,"output":%s}`, callID, rawjson.Quote(text))
 }
 
 // Usage is what [Events] reports.
@@ -171,18 +172,18 @@ func Events(items ...string) []string {
 	events := []string{`{"type":"response.created","response":{"id":"resp_up"}}`}
 	var output []string
 	for i, raw := range items {
-		item := wire.Raw(raw).Object().With(wire.Text("id", fmt.Sprint("up_", i)))
+		item := rawjson.Value(raw).Object().With(rawjson.Text("id", fmt.Sprint("up_", i)))
 		empty, name, text := item, "", ""
 		switch item.Get("type").Str() {
 		case wire.Message:
-			empty, name, text = item.With(wire.Field("content", wire.Raw("[]"))), "output_text", TextOf(item.Get("content"))
+			empty, name, text = item.With(rawjson.Field("content", rawjson.Value("[]"))), "output_text", TextOf(item.Get("content"))
 		case wire.FunctionCall:
-			empty, name, text = item.With(wire.Text("arguments", "")), "function_call_arguments", item.Get("arguments").Str()
+			empty, name, text = item.With(rawjson.Text("arguments", "")), "function_call_arguments", item.Get("arguments").Str()
 		}
 		events = append(events, fmt.Sprintf(`{"type":"response.output_item.added","output_index":%d,"item":%s}`, i, empty.Raw()))
 		for word := range strings.SplitAfterSeq(text, " ") {
 			if word != "" {
-				events = append(events, fmt.Sprintf(`{"type":"response.%s.delta","item_id":"up_%d","output_index":%[2]d,"delta":%s}`, name, i, wire.Quote(word)))
+				events = append(events, fmt.Sprintf(`{"type":"response.%s.delta","item_id":"up_%d","output_index":%[2]d,"delta":%s}`, name, i, rawjson.Quote(word)))
 			}
 		}
 		events = append(events, fmt.Sprintf(`{"type":"response.output_item.done","output_index":%d,"item":%s}`, i, item.Raw()))

@@ -3,13 +3,14 @@ package turn
 import (
 	"context"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // runInBackground starts a turn that outlives its request. Its events go to the
 // store, and the request that started it reads them from there like any other.
-func (t *turn) runInBackground(ctx context.Context) (wire.Raw, error) {
+func (t *turn) runInBackground(ctx context.Context) (rawjson.Value, error) {
 	if err := t.checkSize(); err != nil {
 		return nil, t.refuse(err)
 	}
@@ -30,12 +31,12 @@ func (t *turn) runInBackground(ctx context.Context) (wire.Raw, error) {
 	case t.streaming:
 		return nil, tenant.Replay(ctx, id, -1, send)
 	}
-	return t.response(wire.Marshal(wire.Outcome{Status: wire.Queued}), nil), nil
+	return t.response(rawjson.Marshal(wire.Outcome{Status: wire.Queued}), nil), nil
 }
 
 // start makes the run known to every replica.
 func (t *turn) start(ctx context.Context) (context.Context, error) {
 	t.out.started = true
 	t.out.deliver = func(events [][]byte) error { return t.draft.Log(ctx, events) }
-	return t.draft.Start(ctx, t.record(wire.Marshal(wire.Outcome{Status: wire.InProgress})), t.out.stream.Push())
+	return t.draft.Start(ctx, t.record(rawjson.Marshal(wire.Outcome{Status: wire.InProgress})), t.out.stream.Push())
 }

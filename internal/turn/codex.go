@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 // This file has all that is done for Codex alone.
@@ -25,7 +25,7 @@ func (t *turn) parentNotFoundStatus() int {
 
 // echoedFields leaves out the tools where Codex says that it has no use for
 // them. They would go back to it three times a turn.
-func (t *turn) echoedFields() wire.Object {
+func (t *turn) echoedFields() rawjson.Object {
 	if !t.request.Store && slices.Contains(strings.Split(t.call.Header.Get("X-Codex-Exclude"), ","), "tools") {
 		return t.request.Fields.Without("tools")
 	}

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
 )
@@ -21,7 +23,7 @@ Call no tool. Answer with the summary and nothing else.`
 // or by a last item, which is no part of the context.
 func (t *turn) takeCompaction() error {
 	r := t.request
-	trigger := slices.IndexFunc(r.Input, func(item wire.Raw) bool { return item.Get("type").Str() == wire.CompactionTrigger })
+	trigger := slices.IndexFunc(r.Input, func(item rawjson.Value) bool { return item.Get("type").Str() == wire.CompactionTrigger })
 	if trigger >= 0 && trigger != len(r.Input)-1 {
 		return wire.BadParam(fmt.Sprintf("input[%d]", trigger), "is a compaction_trigger, which must be the last item.")
 	}
@@ -38,12 +40,12 @@ func (t *turn) takeCompaction() error {
 // compact has the model summarize the context, and answers with one compaction item.
 func (t *turn) compact(ctx context.Context) error {
 	items := slices.DeleteFunc(slices.Clone(t.context), func(item upstream.Item) bool {
-		return wire.Raw(item.JSON).Get("type").Str() == wire.AdditionalTools
+		return rawjson.Value(item.JSON).Get("type").Str() == wire.AdditionalTools
 	})
 	inner := &outlet{stream: delta.New(delta.Options{MaxOutput: t.MaxSize})}
 	err := t.ask(ctx, upstream.Request{
 		Fields:  t.request.Fields.Without("tools", "tool_choice", "parallel_tool_calls", "text", "max_output_tokens").Raw(),
-		Context: append(items, upstream.Item{JSON: wire.UserMessage(wire.Quote(summaryPrompt))}),
+		Context: append(items, upstream.Item{JSON: wire.UserMessage(rawjson.Quote(summaryPrompt))}),
 	}, inner)
 	if err != nil {
 		return err
@@ -61,13 +63,13 @@ func (t *turn) compact(ctx context.Context) error {
 	if result.Status != wire.Completed || strings.TrimSpace(summary.String()) == "" {
 		return wire.Errorf(http.StatusBadGateway, "compaction_failed", "The model wrote no whole summary, so nothing was compacted.")
 	}
-	return t.out.Push(compactionEvents(summary.String(), wire.Raw(result.Outcome).Get("usage"))...)
+	return t.out.Push(compactionEvents(summary.String(), rawjson.Value(result.Outcome).Get("usage"))...)
 }
 
 // compactionEvents is the stream of an upstream that could compact.
-func compactionEvents(summary string, usage wire.Raw) [][]byte {
-	item := wire.Object{
-		wire.Text("type", wire.Compaction), wire.Text("encrypted_content", wire.Seal{Summary: summary}.String()),
+func compactionEvents(summary string, usage rawjson.Value) [][]byte {
+	item := rawjson.Object{
+		rawjson.Text("type", wire.Compaction), rawjson.Text("encrypted_content", seal.Data{Summary: summary}.String()),
 	}.Raw()
 	return [][]byte{
 		[]byte(`{"type":"response.created"}`),
@@ -78,17 +80,17 @@ func compactionEvents(summary string, usage wire.Raw) [][]byte {
 }
 
 // compactionReply is the answer of /responses/compact: the user's messages, and the item.
-func (t *turn) compactionReply(result delta.Result) wire.Raw {
+func (t *turn) compactionReply(result delta.Result) rawjson.Value {
 	var output [][]byte
 	for position, item := range t.context {
 		if h := wire.HeaderOf(item.JSON); h.Type == wire.Message && h.Role == "user" {
 			output = append(output, wire.FullForm(item.JSON, t.id.Item(h.Type, position)))
 		}
 	}
-	return wire.Object{
-		wire.Text("id", t.draft.ID()), wire.Text("object", "response.compaction"),
-		wire.Field("created_at", t.identity.Get("created_at")),
-		wire.Field("usage", wire.Raw(result.Outcome).Get("usage")),
-		wire.Field("output", wire.Array(append(output, result.Output[0].JSON)...)),
+	return rawjson.Object{
+		rawjson.Text("id", t.draft.ID()), rawjson.Text("object", "response.compaction"),
+		rawjson.Field("created_at", t.identity.Get("created_at")),
+		rawjson.Field("usage", rawjson.Value(result.Outcome).Get("usage")),
+		rawjson.Field("output", rawjson.Array(append(output, result.Output[0].JSON)...)),
 	}.Raw()
 }

@@ -1,10 +1,10 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -90,17 +90,10 @@ var retryHint = regexp.MustCompile(`(?i)try again in\s*[\d.]+\s*(ms|s)`)
 
 // withRetryHint says how long to wait, in the words that clients look for. An
 // event has no headers.
-func withRetryHint(message, retryAfter string) string {
-	const guess = 3 // seconds, where the upstream gives no hint
-	seconds, err := strconv.ParseFloat(retryAfter, 64)
-	if date, dateErr := http.ParseTime(retryAfter); dateErr == nil {
-		seconds, err = math.Max(1, math.Ceil(time.Until(date).Seconds())), nil
+func withRetryHint(message string, delay time.Duration) string {
+	const guess = 3 * time.Second // where the upstream names no delay
+	if delay == 0 && retryHint.MatchString(message) {
+		return message
 	}
-	if err != nil || !(seconds >= 0) || math.IsInf(seconds, 0) {
-		if retryHint.MatchString(message) {
-			return message
-		}
-		seconds = guess
-	}
-	return fmt.Sprintf("%s (Please try again in %ss.)", message, strconv.FormatFloat(seconds, 'f', -1, 64))
+	return fmt.Sprintf("%s (Please try again in %ss.)", message, strconv.FormatFloat(cmp.Or(delay, guess).Seconds(), 'f', -1, 64))
 }

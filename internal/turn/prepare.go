@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
@@ -124,7 +125,7 @@ func (t *turn) checkSize() error {
 func (t *turn) openStream() {
 	t.identity, t.settings = t.request.Identity(t.draft.ID(), t.began), wire.Settings(t.echoedFields())
 	t.out = &outlet{stream: delta.New(delta.Options{
-		Response: wire.AppendMerged(nil, t.identity, t.settings),
+		Response: rawjson.AppendMerged(nil, t.identity, t.settings),
 		Queued:   t.request.Background,
 		// An item's id is its place in the context, by which it is found again.
 		ItemID:        func(itemType string, index int) string { return t.id.Item(itemType, len(t.context)+index) },

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -25,7 +26,7 @@ func (t *turn) note(result delta.Result) {
 	if t.reply != nil {
 		t.repairs = append(t.repairs, t.reply.Repairs()...)
 	}
-	t.usage, _ = wire.ReadUsage(wire.Raw(result.Outcome).Get("usage"))
+	t.usage, _ = wire.ReadUsage(rawjson.Value(result.Outcome).Get("usage"))
 }
 
 func observe(h *prometheus.HistogramVec, label string, began time.Time) {

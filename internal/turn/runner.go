@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/internal/metrics"
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
 )
@@ -49,7 +49,7 @@ type Call struct {
 
 // Run runs a turn. If the request asks for a stream, the answer goes to Send;
 // otherwise it is returned. An error is for the client, in place of either.
-func (r *Runner) Run(ctx context.Context, call Call) (wire.Raw, error) {
+func (r *Runner) Run(ctx context.Context, call Call) (rawjson.Value, error) {
 	t := &turn{Runner: r, call: call, began: time.Now()}
 	if err := t.prepare(ctx); err != nil {
 		return nil, t.refuse(err)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
@@ -28,7 +29,7 @@ type turn struct {
 	id                 wire.ID
 	input              []state.Item
 	context            []upstream.Item // the draft's, and then the input
-	identity, settings wire.Raw
+	identity, settings rawjson.Value
 	out                *outlet
 
 	reply *upstream.Stream
@@ -36,7 +37,7 @@ type turn struct {
 }
 
 // answer generates and finishes a prepared turn.
-func (t *turn) answer(ctx context.Context) (wire.Raw, error) {
+func (t *turn) answer(ctx context.Context) (rawjson.Value, error) {
 	stop := t.out.keepAlive(t.Keepalive)
 	err := t.generate(ctx)
 	stop()
@@ -87,7 +88,7 @@ func (t *turn) ask(ctx context.Context, request upstream.Request, out *outlet) (
 
 // finish saves the response if it can be a parent, and only then ends the
 // stream. err is what ended generate.
-func (t *turn) finish(ctx context.Context, err error) (wire.Raw, error) {
+func (t *turn) finish(ctx context.Context, err error) (rawjson.Value, error) {
 	stream, ended := t.out.stream, time.Now()
 	if errors.Is(err, errInterrupted) {
 		stream.Interrupt()
@@ -126,14 +127,14 @@ func (t *turn) save(ctx context.Context, result delta.Result) error {
 	return resource.Explain(t.draft.Commit(ctx, record), "Conversation", t.request.Conversation)
 }
 
-func (t *turn) record(outcome wire.Raw) state.Record {
-	return state.Record{Input: t.input, Response: wire.AppendMerged(nil, t.identity, outcome), Settings: t.settings}
+func (t *turn) record(outcome rawjson.Value) state.Record {
+	return state.Record{Input: t.input, Response: rawjson.AppendMerged(nil, t.identity, outcome), Settings: t.settings}
 }
 
-func (t *turn) response(outcome wire.Raw, output []delta.Item) wire.Raw {
+func (t *turn) response(outcome rawjson.Value, output []delta.Item) rawjson.Value {
 	items := make([][]byte, len(output))
 	for i, item := range output {
 		items[i] = item.JSON
 	}
-	return wire.AppendMerged(nil, t.identity, outcome, t.settings, wire.Output(items...))
+	return rawjson.AppendMerged(nil, t.identity, outcome, t.settings, wire.Output(items...))
 }

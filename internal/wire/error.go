@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 // The error codes that clients act on.
@@ -14,6 +17,9 @@ const (
 	CodeParentNotFound = "previous_response_not_found"
 	CodeUpstream       = "upstream_error"
 	CodeCut            = "upstream_stream_cut"
+	CodeUnreachable    = "upstream_unreachable"
+	CodeTimeout        = "upstream_timeout"
+	CodeTooLarge       = "response_too_large"
 )
 
 // Error is a failure as a client is told of it.
@@ -22,7 +28,8 @@ type Error struct {
 	Code       string
 	Message    string
 	Param      string
-	RetryAfter string // the upstream's Retry-After header
+	RetryAfter time.Duration // how long to wait before trying again; 0 if that is not known
+	Hint       Hint          // a setting that may mend the error
 
 	// Cause is for the log alone. The message is not logged, because an
 	// upstream's may quote the context.
@@ -45,7 +52,7 @@ func BadParam(param, format string, args ...any) *Error {
 
 // TooLarge returns the error for a request past the size limit.
 func TooLarge(status int, limit int64) *Error {
-	return Errorf(status, "request_too_large", "The request is larger than the limit of %d bytes (--max-request-size).", limit)
+	return Errorf(status, "request_too_large", "The request is larger than the limit of %d bytes.", limit).With(HintSizeLimit)
 }
 
 // ShuttingDown returns the error for work that a stopping server will not finish.
@@ -56,6 +63,12 @@ func ShuttingDown() *Error {
 // On names the parameter that the error is about.
 func (e *Error) On(param string) *Error {
 	e.Param = param
+	return e
+}
+
+// With sets the error's hint.
+func (e *Error) With(hint Hint) *Error {
+	e.Hint = hint
 	return e
 }
 
@@ -74,21 +87,21 @@ func AsError(err error) *Error {
 }
 
 // Object returns the API's error object.
-func (e *Error) Object() Raw {
-	param := Raw("null")
+func (e *Error) Object() rawjson.Value {
+	param := rawjson.Value("null")
 	if e.Param != "" {
-		param = Quote(e.Param)
+		param = rawjson.Quote(e.Param)
 	}
-	return Object{Text("type", e.kind()), Text("code", e.Code), Text("message", e.Message), Field("param", param)}.Raw()
+	return rawjson.Object{rawjson.Text("type", e.kind()), rawjson.Text("code", e.Code), rawjson.Text("message", e.Message), rawjson.Field("param", param)}.Raw()
 }
 
 // Body returns the error as the body of an HTTP reply.
-func (e *Error) Body() Raw { return Object{Field("error", e.Object())}.Raw() }
+func (e *Error) Body() rawjson.Value { return rawjson.Object{rawjson.Field("error", e.Object())}.Raw() }
 
 // Frame returns the error as a WebSocket event. Codex hangs on one that lacks
 // an integer status or a string code.
-func (e *Error) Frame() Raw {
-	return Object{Text("type", "error"), Field("status", Int(e.Status)), Field("error", e.Object())}.Raw()
+func (e *Error) Frame() rawjson.Value {
+	return rawjson.Object{rawjson.Text("type", "error"), rawjson.Field("status", rawjson.Int(e.Status)), rawjson.Field("error", e.Object())}.Raw()
 }
 
 func (e *Error) kind() string {

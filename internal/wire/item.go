@@ -1,6 +1,10 @@
 package wire
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+)
 
 // The item types that statefuld reads. Others are only carried.
 const (
@@ -28,9 +32,9 @@ type Header struct {
 }
 
 // HeaderOf reads an item's header.
-func HeaderOf(item Raw) Header {
+func HeaderOf(item rawjson.Value) Header {
 	var h Header
-	for name, value := range item.members {
+	for name, value := range item.Members() {
 		switch string(name) {
 		case "type":
 			h.Type = value.Str()
@@ -59,34 +63,34 @@ func (h Header) IsOutput() bool { return h.CallID != "" && strings.HasSuffix(h.T
 func (h Header) IsCall() bool { return h.CallID != "" && !h.IsOutput() }
 
 // UserMessage returns a user message that holds text, a JSON string.
-func UserMessage(text Raw) Raw {
-	return Object{Text("type", Message), Text("role", "user"), Field("content", Array(textPart("user", text)))}.Raw()
+func UserMessage(text rawjson.Value) rawjson.Value {
+	return rawjson.Object{rawjson.Text("type", Message), rawjson.Text("role", "user"), rawjson.Field("content", rawjson.Array(textPart("user", text)))}.Raw()
 }
 
-func textPart(role string, text Raw) Raw {
+func textPart(role string, text rawjson.Value) rawjson.Value {
 	if role == "assistant" {
-		return Object{Text("type", "output_text"), Field("text", text), Field("annotations", Raw("[]"))}.Raw()
+		return rawjson.Object{rawjson.Text("type", "output_text"), rawjson.Field("text", text), rawjson.Field("annotations", rawjson.Value("[]"))}.Raw()
 	}
-	return Object{Text("type", "input_text"), Field("text", text)}.Raw()
+	return rawjson.Object{rawjson.Text("type", "input_text"), rawjson.Field("text", text)}.Raw()
 }
 
 // FullForm returns an item as the API lists it, however it was sent: with a
 // type, an id, a status, and a message's content as parts.
-func FullForm(item Raw, id string) Raw {
+func FullForm(item rawjson.Value, id string) rawjson.Value {
 	h, o := HeaderOf(item), item.Object()
-	o = o.With(Text("type", h.Type), Text("id", id), Field("status", o.Get("status").Or(Quote(Completed))))
+	o = o.With(rawjson.Text("type", h.Type), rawjson.Text("id", id), rawjson.Field("status", o.Get("status").Or(rawjson.Quote(Completed))))
 	if content := o.Get("content"); h.Type == Message && content.Kind() == '"' {
-		o = o.With(Field("content", Array(textPart(h.Role, content))))
+		o = o.With(rawjson.Field("content", rawjson.Array(textPart(h.Role, content))))
 	}
 	return o.Raw()
 }
 
 // AsUpstreamSentIt returns a repaired output item in the form in which its
 // upstream takes it back: under the upstream's id for it, or under none.
-func AsUpstreamSentIt(item Raw, upstreamID string) Object {
+func AsUpstreamSentIt(item rawjson.Value, upstreamID string) rawjson.Object {
 	o := item.Object().Without("id")
 	if upstreamID != "" {
-		o = append(Object{Text("id", upstreamID)}, o...)
+		o = append(rawjson.Object{rawjson.Text("id", upstreamID)}, o...)
 	}
 	if o.Get("type").Str() == Reasoning {
 		o = o.Without("status") // OpenAI refuses it
@@ -95,12 +99,12 @@ func AsUpstreamSentIt(item Raw, upstreamID string) Object {
 }
 
 // MessageText returns the text of an assistant message, and "" for any other item.
-func MessageText(item Raw) string {
+func MessageText(item rawjson.Value) string {
 	if item.Get("type").Str() != Message {
 		return ""
 	}
 	var text strings.Builder
-	for part := range item.Get("content").elements {
+	for part := range item.Get("content").Elements() {
 		text.Write(part.Get("text").Text())
 	}
 	return text.String()

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 var kindNames = map[byte]string{
@@ -13,7 +15,7 @@ var kindNames = map[byte]string{
 }
 
 // paramCheck checks a value that is not null.
-type paramCheck func(name string, value Raw) error
+type paramCheck func(name string, value rawjson.Value) error
 
 // paramChecks covers the parameters that we act on or echo. Others are the
 // upstream's to judge.
@@ -48,7 +50,7 @@ var paramChecks = map[string]paramCheck{
 	"max_tool_calls":       atLeast(0),
 }
 
-func checkParams(fields Object) error {
+func checkParams(fields rawjson.Object) error {
 	for _, m := range fields {
 		if check := paramChecks[m.Name]; check != nil && !m.Value.Null() {
 			if err := check(m.Name, m.Value); err != nil {
@@ -61,7 +63,7 @@ func checkParams(fields Object) error {
 
 // is allows the kinds of value whose first bytes are listed.
 func is(kinds string) paramCheck {
-	return func(name string, value Raw) error {
+	return func(name string, value rawjson.Value) error {
 		var allowed []string
 		for _, kind := range []byte(kinds) {
 			if kindNames[kind] == kindNames[value.Kind()] {
@@ -74,7 +76,7 @@ func is(kinds string) paramCheck {
 }
 
 func between(least, most float64) paramCheck {
-	return func(name string, value Raw) error {
+	return func(name string, value rawjson.Value) error {
 		if f, err := strconv.ParseFloat(string(value), 64); err != nil || f < least || f > most {
 			return BadParam(name, "must be a number from %g to %g.", least, most)
 		}
@@ -83,7 +85,7 @@ func between(least, most float64) paramCheck {
 }
 
 func atLeast(least int) paramCheck {
-	return func(name string, value Raw) error {
+	return func(name string, value rawjson.Value) error {
 		if n := value.Count(); value.Kind() != '0' || n < least || n > math.MaxInt32 {
 			return BadParam(name, "must be a whole number, %d or more.", least)
 		}
@@ -91,23 +93,23 @@ func atLeast(least int) paramCheck {
 	}
 }
 
-func checkSettings(name string, value Raw) error {
+func checkSettings(name string, value rawjson.Value) error {
 	if err := is("{")(name, value); err != nil {
 		return err
 	}
 	return checkNames(name+".", value)
 }
 
-func checkTruncation(name string, value Raw) error {
+func checkTruncation(name string, value rawjson.Value) error {
 	if mode := value.Str(); mode != "auto" && mode != "disabled" {
 		return BadParam(name, `must be "auto" or "disabled".`)
 	}
 	return nil
 }
 
-func checkTools(name string, tools Raw) error {
+func checkTools(name string, tools rawjson.Value) error {
 	i := 0
-	for tool := range tools.elements {
+	for tool := range tools.Elements() {
 		if tool.Get("type").Str() == "" {
 			return BadParam(fmt.Sprintf("%s[%d]", name, i), "must be an object with a type.")
 		}
@@ -117,13 +119,13 @@ func checkTools(name string, tools Raw) error {
 }
 
 // CheckMetadata holds metadata to the API's limits.
-func CheckMetadata(name string, metadata Raw) error {
+func CheckMetadata(name string, metadata rawjson.Value) error {
 	const maxPairs, maxKey, maxValue = 16, 64, 512
 	if err := checkSettings(name, metadata); err != nil {
 		return err
 	}
 	pairs := 0
-	for key, value := range metadata.members {
+	for key, value := range metadata.Members() {
 		if pairs++; pairs > maxPairs || utf8.RuneCount(key) > maxKey || value.Kind() != '"' || utf8.RuneCount(value.Text()) > maxValue {
 			return BadParam(name, "takes %d pairs of strings, with keys of up to %d characters and values of up to %d.", maxPairs, maxKey, maxValue)
 		}

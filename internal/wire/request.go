@@ -1,3 +1,5 @@
+// Package wire holds the objects of the Responses API: requests, responses,
+// items, usage, errors and ids.
 package wire
 
 import (
@@ -5,6 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"unicode/utf8"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 const (
@@ -19,14 +23,14 @@ const (
 type Request struct {
 	Parent       string // previous_response_id
 	Conversation string
-	Input        []Raw // does not keep the rest of the request's bytes alive
+	Input        []rawjson.Value // does not keep the rest of the request's bytes alive
 	Store        bool
 	Stream       bool
 	Background   bool
 	Generate     bool
 
 	// Fields are all the others, model included: those that the upstream is to act on.
-	Fields Object
+	Fields rawjson.Object
 }
 
 // DecodeRequest reads and checks a POST body or a response.create frame.
@@ -54,7 +58,7 @@ func DecodeRequest(body []byte) (*Request, error) {
 	}
 	input := fields.Get("input")
 	if input.Kind() == '"' {
-		r.Input = []Raw{UserMessage(input)}
+		r.Input = []rawjson.Value{UserMessage(input)}
 		return r, nil
 	}
 	// The items outlive the turn, and must not hold on to the tools that came with them.
@@ -65,7 +69,7 @@ func DecodeRequest(body []byte) (*Request, error) {
 	return r, err
 }
 
-func (r *Request) checkCombination(fields Object) error {
+func (r *Request) checkCombination(fields rawjson.Object) error {
 	hasContext := r.Parent != "" || r.Conversation != "" || !fields.Get("input").Null() || !fields.Get("prompt").Null()
 	switch {
 	case fields.Get("model").Blank():
@@ -89,7 +93,7 @@ func Missing(param string) *Error {
 }
 
 // DecodeObject checks that a client's message is one JSON object, and splits it.
-func DecodeObject(body []byte) (Object, error) {
+func DecodeObject(body []byte) (rawjson.Object, error) {
 	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	invalid := func(why any) error {
 		return Errorf(http.StatusBadRequest, "invalid_json", "The request is not a JSON object: %v.", why)
@@ -97,22 +101,22 @@ func DecodeObject(body []byte) (Object, error) {
 	if !utf8.Valid(body) {
 		return nil, invalid("it is not UTF-8")
 	}
-	if err := Validate(body); err != nil {
+	if err := rawjson.Validate(body); err != nil {
 		return nil, invalid(err)
 	}
-	if Raw(body).Kind() != '{' {
-		return nil, invalid("it is " + kindNames[Raw(body).Kind()])
+	if rawjson.Value(body).Kind() != '{' {
+		return nil, invalid("it is " + kindNames[rawjson.Value(body).Kind()])
 	}
 	if err := checkNames("", body); err != nil {
 		return nil, err
 	}
-	return Raw(body).Object(), nil
+	return rawjson.Value(body).Object(), nil
 }
 
 // checkNames refuses an object that we and the upstream might read differently.
-func checkNames(path string, object Raw) error {
+func checkNames(path string, object rawjson.Value) error {
 	names := make([][]byte, 0, 16)
-	for name := range object.members {
+	for name := range object.Members() {
 		if len(names) == MaxMembers {
 			return BadParam(fmt.Sprintf("%s%.64s", path, name), "is past the limit of %d fields in one object.", MaxMembers)
 		}
@@ -127,12 +131,12 @@ func checkNames(path string, object Raw) error {
 }
 
 // DecodeItems checks and splits the array of items in a parameter.
-func DecodeItems(param string, array Raw) ([]Raw, error) {
+func DecodeItems(param string, array rawjson.Value) ([]rawjson.Value, error) {
 	if !array.Null() && array.Kind() != '[' {
 		return nil, BadParam(param, "must be an array of items.")
 	}
-	var items []Raw
-	for item := range array.elements {
+	var items []rawjson.Value
+	for item := range array.Elements() {
 		if len(items) == MaxItems {
 			return nil, BadParam(param, "has more than the limit of %d items.", MaxItems)
 		}
@@ -144,7 +148,7 @@ func DecodeItems(param string, array Raw) ([]Raw, error) {
 	return items, nil
 }
 
-func checkItem(path string, item Raw) error {
+func checkItem(path string, item rawjson.Value) error {
 	if item.Kind() != '{' {
 		return BadParam(path, "must be an object.")
 	}

@@ -3,6 +3,8 @@ package wire
 import (
 	"slices"
 	"time"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 // The statuses of a response.
@@ -28,7 +30,7 @@ type Identity struct {
 	Conversation       *ConversationRef `json:"conversation,omitzero"`
 	Store              bool             `json:"store"`
 	Background         bool             `json:"background"`
-	Metadata           Raw              `json:"metadata"`
+	Metadata           rawjson.Value    `json:"metadata"`
 }
 
 // ConversationRef names the conversation that a response belongs to.
@@ -57,13 +59,15 @@ type Failure struct {
 }
 
 // Output returns the part of a response object that holds its items.
-func Output[T ~[]byte](items ...T) Raw { return Object{Field("output", Array(items...))}.Raw() }
+func Output[T ~[]byte](items ...T) rawjson.Value {
+	return rawjson.Object{rawjson.Field("output", rawjson.Array(items...))}.Raw()
+}
 
 // Identity returns the identity of the response to r.
-func (r *Request) Identity(id string, created time.Time) Raw {
+func (r *Request) Identity(id string, created time.Time) rawjson.Value {
 	identity := Identity{
 		ID: id, Object: "response", CreatedAt: created.Unix(), Store: r.Store, Background: r.Background,
-		Metadata: r.Fields.Get("metadata").Or(Raw("{}")),
+		Metadata: r.Fields.Get("metadata").Or(rawjson.Value("{}")),
 	}
 	if r.Parent != "" {
 		identity.PreviousResponseID = &r.Parent
@@ -71,20 +75,20 @@ func (r *Request) Identity(id string, created time.Time) Raw {
 	if r.Conversation != "" {
 		identity.Conversation = &ConversationRef{r.Conversation}
 	}
-	return Marshal(identity)
+	return rawjson.Marshal(identity)
 }
 
-var settingDefaults = Raw(`{"model":null,"instructions":null,"tools":[],"tool_choice":"auto",` +
+var settingDefaults = rawjson.Value(`{"model":null,"instructions":null,"tools":[],"tool_choice":"auto",` +
 	`"truncation":"disabled","parallel_tool_calls":true,"text":{"format":{"type":"text"}},"top_p":1,` +
 	`"presence_penalty":0,"frequency_penalty":0,"top_logprobs":0,"temperature":1,` +
 	`"reasoning":{"effort":null,"summary":null},"max_output_tokens":null,"max_tool_calls":null,` +
 	`"service_tier":"default","safety_identifier":null,"prompt_cache_key":null}`).Object()
 
-var functionDefaults = Raw(`{"description":null,"parameters":null,"strict":null}`).Object()
+var functionDefaults = rawjson.Value(`{"description":null,"parameters":null,"strict":null}`).Object()
 
 // Settings returns the part of a response object that echoes the request's fields.
-func Settings(fields Object) Raw {
-	settings := make(Object, len(settingDefaults))
+func Settings(fields rawjson.Object) rawjson.Value {
+	settings := make(rawjson.Object, len(settingDefaults))
 	for i, standard := range settingDefaults {
 		value := fields.Get(standard.Name).Or(standard.Value)
 		switch standard.Name {
@@ -93,16 +97,16 @@ func Settings(fields Object) Raw {
 		case "text", "reasoning":
 			value = withDefaults(value, standard.Value.Object())
 		}
-		settings[i] = Member{standard.Name, value}
+		settings[i] = rawjson.Field(standard.Name, value)
 	}
 	return settings.Raw().OneLine()
 }
 
 // echoTools copies nothing unless a function lacks a field: tools are most of a request.
-func echoTools(tools Raw) Raw {
-	var echoed []Raw
+func echoTools(tools rawjson.Value) rawjson.Value {
+	var echoed []rawjson.Value
 	size := 0
-	for tool := range tools.elements {
+	for tool := range tools.Elements() {
 		if size -= len(tool); tool.Get("type").Str() == "function" {
 			tool = withDefaults(tool, functionDefaults)
 		}
@@ -111,22 +115,22 @@ func echoTools(tools Raw) Raw {
 	if size == 0 {
 		return tools
 	}
-	return Array(echoed...)
+	return rawjson.Array(echoed...)
 }
 
-func withDefaults(object Raw, defaults Object) Raw {
+func withDefaults(object rawjson.Value, defaults rawjson.Object) rawjson.Value {
 	missing := slices.Clone(defaults)
-	for name := range object.members {
-		missing = slices.DeleteFunc(missing, func(m Member) bool { return m.Name == string(name) })
+	for name := range object.Members() {
+		missing = slices.DeleteFunc(missing, func(m rawjson.Member) bool { return m.Name == string(name) })
 	}
 	if len(missing) == 0 {
 		return object
 	}
-	return AppendMerged(nil, object, missing.Raw())
+	return rawjson.AppendMerged(nil, object, missing.Raw())
 }
 
 // IsTerminal reports whether an event is the last that its request gets.
-func IsTerminal(event Raw) bool {
+func IsTerminal(event rawjson.Value) bool {
 	switch event.Get("type").Str() {
 	case "response.completed", "response.incomplete", "response.failed", "error":
 		return true

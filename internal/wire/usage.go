@@ -1,5 +1,7 @@
 package wire
 
+import "github.com/statefuld/statefuld/internal/rawjson"
+
 // Usage is a response's token counts, with every field that Codex insists on.
 type Usage struct {
 	InputTokens  int `json:"input_tokens"`
@@ -17,7 +19,7 @@ type Usage struct {
 // ReadUsage reads usage under the names of either API. Any two of the three
 // counts give the third; with fewer the result is nil, as counts are never
 // invented. regular reports whether r was already as clients need it.
-func ReadUsage(r Raw) (usage *Usage, regular bool) {
+func ReadUsage(r rawjson.Value) (usage *Usage, regular bool) {
 	in := r.Get("input_tokens").Or(r.Get("prompt_tokens")).Count()
 	out := r.Get("output_tokens").Or(r.Get("completion_tokens")).Count()
 	total := r.Get("total_tokens").Count()
@@ -39,7 +41,7 @@ func ReadUsage(r Raw) (usage *Usage, regular bool) {
 	usage.OutputDetails.ReasoningTokens = max(0, outDetails.Get("reasoning_tokens").Or(r.Get("reasoning_tokens")).Count())
 
 	regular = true
-	for _, count := range []Raw{
+	for _, count := range []rawjson.Value{
 		r.Get("input_tokens"), r.Get("output_tokens"), r.Get("total_tokens"),
 		r.Get("input_tokens_details", "cached_tokens"), r.Get("output_tokens_details", "reasoning_tokens"),
 	} {

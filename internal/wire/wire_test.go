@@ -8,70 +8,9 @@ import (
 	"strings"
 	"testing"
 	"time"
-	"unicode/utf8"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
-
-// rebuild decodes a value with the scanner alone.
-func rebuild(r Raw) any {
-	switch r.Kind() {
-	case '{':
-		object := map[string]any{}
-		for name, value := range r.Members() {
-			object[string(name)] = rebuild(value)
-		}
-		return object
-	case '[':
-		array := []any{}
-		for element := range r.Elements() {
-			array = append(array, rebuild(element))
-		}
-		return array
-	case '"':
-		return r.Str()
-	}
-	return decode(r)
-}
-
-func decode(b []byte) (v any) {
-	decoder := json.NewDecoder(bytes.NewReader(b))
-	decoder.UseNumber()
-	if decoder.Decode(&v) != nil {
-		return nil
-	}
-	return v
-}
-
-func FuzzScanner(f *testing.F) {
-	for _, seed := range []string{` { "a" : [ 1 , {"b\"":"\\"} , [ ] ] , "\u0063":null } `, `["\\\"",-1e3,true]`, `{"a":`, `{"`, `[,]`, `{"a"}`} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, b []byte) {
-		if len(b) > 2000 {
-			return // rebuild is quadratic in depth
-		}
-		got := rebuild(bytes.TrimSpace(b)) // must not panic, whatever b is
-		if Valid(b) && utf8.Valid(b) && !reflect.DeepEqual(got, decode(b)) {
-			t.Fatalf("read %q as %#v", b, got)
-		}
-	})
-}
-
-func FuzzJoiner(f *testing.F) {
-	f.Add("a😀日本\\ud83d", uint(3))
-	f.Fuzz(func(t *testing.T, text string, cut uint) {
-		if !utf8.ValidString(text) {
-			return
-		}
-		at := int(cut % uint(len(text)+1))
-		quote := func(s string) Raw { // leaves the bytes of a split character as they are
-			return Raw(`"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(s) + `"`)
-		}
-		var j Joiner
-		if got := string(j.Next(quote(text[:at]))) + string(j.Next(quote(text[at:]))); got != text && Valid(quote(text)) {
-			t.Fatalf("%q cut at %d came out as %q", text, at, got)
-		}
-	})
-}
 
 func FuzzDecodeRequest(f *testing.F) {
 	f.Add([]byte(`{"model":"m","input":[{"role":"user","content":"a"},{"id":"x"}],"tools":[{"type":"function"}],"text":{},"metadata":{"a":"b"}}`))
@@ -84,8 +23,8 @@ func FuzzDecodeRequest(f *testing.F) {
 			}
 			return
 		}
-		echo := AppendMerged(nil, r.Identity("id", time.Time{}), Settings(r.Fields))
-		if !json.Valid(echo) || bytes.ContainsAny(echo, "\r\n") || !json.Valid(r.Fields.Raw()) || !json.Valid(Array(r.Input...)) {
+		echo := rawjson.AppendMerged(nil, r.Identity("id", time.Time{}), Settings(r.Fields))
+		if !json.Valid(echo) || bytes.ContainsAny(echo, "\r\n") || !json.Valid(r.Fields.Raw()) || !json.Valid(rawjson.Array(r.Input...)) {
 			t.Fatalf("echo %s, fields %s, input %s", echo, r.Fields.Raw(), r.Input)
 		}
 	})
@@ -139,41 +78,6 @@ func TestIDs(t *testing.T) {
 	}
 }
 
-func TestRefusals(t *testing.T) {
-	for _, c := range []struct {
-		status      int
-		body        string
-		code, words string
-	}{
-		{400, `{"error":{"message":"Your input exceeds the context window of this model."}}`, CodeOverflow, "Your input"},
-		{400, `{"error":{"message":"Provider returned error","metadata":{"raw":"maximum context length is 8192"}}}`, CodeOverflow, "8192"},
-		{400, `{"object":"error","message":"The input (9 tokens) is longer than the model's context length (8 tokens)."}`, CodeOverflow, "9 tokens"},
-		{400, `{"error":{"code":"1261","message":"提示词过长"}}`, CodeOverflow, "提示词过长"},
-		{400, `{"error":{"message":"Invalid request: Your request exceeded model token limit: 262144"}}`, CodeOverflow, "262144"},
-		{0, `{"base_resp":{"status_code":2013,"status_msg":"context window exceeds limit"}}`, CodeOverflow, "context window"},
-		{400, `{"code":"InvalidParameter","message":"Range of input length should be [1, 30720]"}`, CodeOverflow, "30720"},
-		{500, `{"error":"prompt too long; exceeded max context length by 4 tokens"}`, CodeOverflow, "4 tokens"},
-		{400, `{"error":{"code":"model_max_prompt_tokens_exceeded","message":"no"}}`, CodeOverflow, "no"},
-		{400, `[{"error":{"code":400,"message":"The input token count (1200000) exceeds the maximum number allowed"}}]`, CodeOverflow, "1200000"},
-		{400, `{"code":"Client error","error":"This model's maximum prompt length is 131072"}`, CodeOverflow, "131072"},
-		{400, `{"type":"error","error":{"message":"prompt is too long: 210000 tokens"}}`, CodeOverflow, "210000"},
-		{400, `litellm.ContextWindowExceededError: too much`, CodeOverflow, "too much"},
-		{429, `{"error":{"message":"maximum context length per minute"}}`, CodeRateLimit, "per minute"},
-		{413, `{"error":{"code":"rate_limit_exceeded","message":"Request too large on tokens per minute (TPM)"}}`, CodeRateLimit, "TPM"},
-		{0, `{"error":{"code":429,"message":"slow down"}}`, CodeRateLimit, "slow down"},
-		{402, `{"error":{"message":"Insufficient Balance"}}`, CodeQuota, "Balance"},
-		{400, `{"error":"Bad Request","message":"the real reason"}`, CodeUpstream, "the real reason"},
-		{422, `{"detail":[{"loc":["body","x"],"msg":"field required"}]}`, CodeUpstream, `field required at ["body","x"]`},
-		{502, `<html><style>p{}</style><h1>Bad  Gateway</h1></html>`, CodeUpstream, "Bad Gateway"},
-		{500, `{"reason":"odd shape"}`, CodeUpstream, "odd shape"},
-		{503, ``, CodeUpstream, "Service Unavailable"},
-	} {
-		if e := ReadRefusal(c.status, []byte(c.body)); e.Code != c.code || !strings.Contains(e.Message, c.words) || e.Status < 400 {
-			t.Errorf("%s: got %d %s %q", c.body, e.Status, e.Code, e.Message)
-		}
-	}
-}
-
 func TestUsageIsNeverInvented(t *testing.T) {
 	for usage, want := range map[string][]int{
 		`{}`: nil, `null`: nil, `{"total_tokens":5}`: nil, `{"input_tokens":null,"output_tokens":null}`: nil,
@@ -181,23 +85,11 @@ func TestUsageIsNeverInvented(t *testing.T) {
 		`{"prompt_tokens":"3","completion_tokens":2.0,"prompt_cache_hit_tokens":1,"completion_tokens_details":{"reasoning_tokens":2}}`: {3, 2, 5, 1, 2},
 	} {
 		var got []int
-		if u, _ := ReadUsage(Raw(usage)); u != nil {
+		if u, _ := ReadUsage(rawjson.Value(usage)); u != nil {
 			got = []int{u.InputTokens, u.OutputTokens, u.TotalTokens, u.InputDetails.CachedTokens, u.OutputDetails.ReasoningTokens}
 		}
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %v, want %v", usage, got, want)
 		}
-	}
-}
-
-// Seals live in clients' files, so this one must open for good.
-func TestSealFormat1(t *testing.T) {
-	const sealed = "statefuld.v1.eyJzdW1tYXJ5IjoicyIsImZpZWxkIjoicmVhc29uaW5nIiwiZGV0YWlscyI6WzFdLCJleHRyYSI6eyJhIjoxfSwiY2FsbHMiOnsiYyI6eyJiIjoyfX19"
-	want := &Seal{Summary: "s", Field: "reasoning", Details: Raw(`[1]`), Extra: Raw(`{"a":1}`), Calls: map[string]Raw{"c": Raw(`{"b":2}`)}}
-	if got, err := OpenSeal(Quote(sealed)); err != nil || !reflect.DeepEqual(got, want) || want.String() != sealed {
-		t.Errorf("opened %+v (%v); sealed %s", got, err, want)
-	}
-	if _, err := OpenSeal(Quote(sealed[:len(sealed)-9])); err == nil {
-		t.Error("a seal that is cut short opened")
 	}
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -23,9 +25,9 @@ type calls struct {
 type call struct {
 	id, name  string
 	index     int // the upstream's
-	extra     wire.Raw
+	extra     rawjson.Value
 	arguments []byte
-	joiner    wire.Joiner
+	joiner    rawjson.Joiner
 	first     int // the length of the first fragment of the arguments
 	last      int // where the last one starts
 
@@ -35,11 +37,11 @@ type call struct {
 
 // readCall takes one entry of tool_calls. A call is announced at its first
 // arguments, because its id and name may come in several chunks before that.
-func (t *Translator) readCall(fragment wire.Raw) {
+func (t *Translator) readCall(fragment rawjson.Value) {
 	function := fragment.Get("function")
 	id, name, arguments := fragment.Get("id").Str(), function.Get("name").Str(), function.Get("arguments")
 	if arguments.Kind() == '{' {
-		arguments = wire.Quote(arguments)
+		arguments = rawjson.Quote(arguments)
 	}
 	extra := fragment.Get("extra_content").Or(nil)
 	if id == "" && name == "" && arguments.Blank() && extra == nil {
@@ -69,7 +71,7 @@ func (t *Translator) readCall(fragment wire.Raw) {
 }
 
 // find returns the call that a fragment belongs to, which may be new.
-func (cs *calls) find(id, name string, index int, arguments wire.Raw) *call {
+func (cs *calls) find(id, name string, index int, arguments rawjson.Value) *call {
 	if cs.all == nil {
 		cs.byID, cs.byIndex, cs.given = map[string]*call{}, map[int]*call{}, map[string]bool{}
 	}
@@ -79,7 +81,7 @@ func (cs *calls) find(id, name string, index int, arguments wire.Raw) *call {
 		c = known
 	case index < 0 && known != nil:
 		c = known
-	case len(cs.all) > 0 && (index < 0 || c == nil && id == "" && name == "" && !wire.Valid(cs.all[len(cs.all)-1].arguments)):
+	case len(cs.all) > 0 && (index < 0 || c == nil && id == "" && name == "" && !rawjson.Valid(cs.all[len(cs.all)-1].arguments)):
 		c = cs.all[len(cs.all)-1]
 	}
 	if c == nil || c.isFollowedBy(id, name, arguments) {
@@ -96,20 +98,20 @@ func (cs *calls) find(id, name string, index int, arguments wire.Raw) *call {
 }
 
 // isFollowedBy reports whether a fragment in c's place starts another call.
-func (c *call) isFollowedBy(id, name string, arguments wire.Raw) bool {
+func (c *call) isFollowedBy(id, name string, arguments rawjson.Value) bool {
 	if name == "" || c.name == "" {
 		return false
 	}
 	if id != "" && c.id != "" && id != c.id {
 		// Ids that change with every chunk leave a call's arguments unfinished.
-		return name != c.name || arguments.Blank() || len(c.arguments) == 0 || bytes.HasPrefix(arguments.Escaped(), []byte("{")) || wire.Valid(c.arguments)
+		return name != c.name || arguments.Blank() || len(c.arguments) == 0 || bytes.HasPrefix(arguments.Escaped(), []byte("{")) || rawjson.Valid(c.arguments)
 	}
 	if name != c.name {
 		return len(c.arguments) > 0
 	}
 	text := bytes.TrimSpace(arguments.Text())
 	opens := bytes.HasPrefix(text, []byte("{")) || len(text) == 0 && id == "" && c.id == ""
-	return opens && len(c.arguments) > len("{}") && !bytes.Equal(text, bytes.TrimSpace(c.arguments)) && wire.Valid(c.arguments)
+	return opens && len(c.arguments) > len("{}") && !bytes.Equal(text, bytes.TrimSpace(c.arguments)) && rawjson.Valid(c.arguments)
 }
 
 // announceUpTo announces a call, after the earlier ones that have not been.
@@ -130,7 +132,7 @@ func (t *Translator) announceUpTo(last *call) {
 
 func (t *Translator) announce(c *call) {
 	if c.callID = c.id; c.id == "" || t.calls.given[c.id] {
-		c.callID, t.Repairs = "call_"+strings.ReplaceAll(uuid.NewString(), "-", ""), t.Repairs|wire.CallID
+		c.callID, t.Repairs = "call_"+strings.ReplaceAll(uuid.NewString(), "-", ""), t.Repairs|repair.CallID
 	}
 	t.calls.given[c.callID] = true
 	t.takeExtra(c)
@@ -151,10 +153,10 @@ func (t *Translator) takeExtra(c *call) {
 	}
 }
 
-func (c *call) item(arguments []byte) wire.Object {
-	return wire.Object{
-		wire.Text("type", wire.FunctionCall), wire.Text("call_id", c.callID),
-		wire.Text("name", c.name), wire.Field("arguments", wire.Quote(arguments)),
+func (c *call) item(arguments []byte) rawjson.Object {
+	return rawjson.Object{
+		rawjson.Text("type", wire.FunctionCall), rawjson.Text("call_id", c.callID),
+		rawjson.Text("name", c.name), rawjson.Field("arguments", rawjson.Quote(arguments)),
 	}
 }
 
@@ -168,13 +170,13 @@ func (t *Translator) closeCalls(vouched bool) {
 		t.takeExtra(c)
 		arguments := c.repairedArguments()
 		if len(arguments) != len(c.arguments) {
-			t.Repairs |= wire.RepeatedArguments
+			t.Repairs |= repair.RepeatedArguments
 		}
 		if vouched && len(bytes.TrimSpace(arguments)) == 0 {
 			arguments = []byte("{}")
 			t.emitDelta("function_call_arguments", c.outputIndex, arguments)
 		}
-		if vouched || wire.Valid(arguments) {
+		if vouched || rawjson.Valid(arguments) {
 			t.done(c.outputIndex, c.item(arguments))
 		}
 	}
@@ -186,10 +188,10 @@ func (t *Translator) closeCalls(vouched bool) {
 func (c *call) repairedArguments() []byte {
 	last, afterPlaceholder := c.arguments[c.last:], bytes.TrimPrefix(c.arguments, []byte("{}"))
 	switch {
-	case wire.Valid(c.arguments):
-	case bytes.HasPrefix(last, c.arguments[:c.first]) && wire.IsObject(last):
+	case rawjson.Valid(c.arguments):
+	case bytes.HasPrefix(last, c.arguments[:c.first]) && rawjson.IsObject(last):
 		return last
-	case wire.IsObject(afterPlaceholder):
+	case rawjson.IsObject(afterPlaceholder):
 		return afterPlaceholder
 	}
 	return c.arguments

@@ -8,6 +8,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/repair"
+	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -17,11 +21,11 @@ type Translator struct {
 	// they are in any event.
 	Limit int64
 	// Repairs are the faults that it has mended so far.
-	Repairs wire.Repair
+	Repairs repair.Set
 
 	writer
-	content  wire.Joiner
-	thoughts wire.Joiner
+	content  rawjson.Joiner
+	thoughts rawjson.Joiner
 	think    thinkTags
 	calls    calls
 	vendor   vendorData
@@ -66,21 +70,21 @@ func (t *Translator) End() [][]byte {
 	return t.events
 }
 
-func (t *Translator) push(chunk wire.Raw) {
+func (t *Translator) push(chunk rawjson.Value) {
 	switch {
 	case string(chunk) == "[DONE]":
 		t.end()
-	case wire.IsObject(chunk):
+	case rawjson.IsObject(chunk):
 		t.readChunk(chunk)
 	case chunk.Kind() == '{': // no final text will make up for it
 		t.fail(wire.CodeCut, "The upstream sent a damaged chunk, so a part of the response may be missing.")
 	default:
-		t.Repairs |= wire.StrayEvent
+		t.Repairs |= repair.StrayEvent
 	}
 }
 
-func (t *Translator) readChunk(chunk wire.Raw) {
-	var choices, usage, failure wire.Raw
+func (t *Translator) readChunk(chunk rawjson.Value) {
+	var choices, usage, errorField rawjson.Value
 	for name, value := range chunk.Members() {
 		switch string(name) {
 		case "choices":
@@ -90,10 +94,10 @@ func (t *Translator) readChunk(chunk wire.Raw) {
 		case "x_groq":
 			usage = usage.Or(value.Get("usage"))
 		case "error":
-			failure = value
+			errorField = value
 		}
 	}
-	if wire.IsFailure(failure) || choices == nil && wire.IsBareFailure(chunk) {
+	if failure.InField(errorField) || choices == nil && failure.InObject(chunk) {
 		t.failAs(chunk)
 		return
 	}
@@ -112,12 +116,12 @@ func (t *Translator) readChunk(chunk wire.Raw) {
 }
 
 // readChoice returns the usage that some vendors put in a choice.
-func (t *Translator) readChoice(choice wire.Raw) (usage wire.Raw) {
+func (t *Translator) readChoice(choice rawjson.Value) (usage rawjson.Value) {
 	if !t.started {
 		t.started = true
 		t.emit("response.created")
 	}
-	var delta, message, finish wire.Raw
+	var delta, message, finish rawjson.Value
 	for name, value := range choice.Members() {
 		switch string(name) {
 		case "delta":
@@ -129,7 +133,7 @@ func (t *Translator) readChoice(choice wire.Raw) (usage wire.Raw) {
 		case "usage":
 			usage = value
 		case "error":
-			if wire.IsFailure(value) {
+			if failure.InField(value) {
 				t.failAs(choice)
 				return nil
 			}
@@ -148,11 +152,11 @@ func (t *Translator) readChoice(choice wire.Raw) (usage wire.Raw) {
 	return usage
 }
 
-func (t *Translator) readDelta(delta wire.Raw) {
-	var thought, content, refusal, toolCalls wire.Raw
+func (t *Translator) readDelta(delta rawjson.Value) {
+	var thought, content, refusal, toolCalls rawjson.Value
 	for name, value := range delta.Members() {
 		switch string(name) {
-		case wire.ReasoningContentField, wire.ReasoningField:
+		case seal.ReasoningContentField, seal.ReasoningField:
 			if value.Kind() == '"' && thought.Blank() {
 				thought = value
 				t.vendor.cameBy(string(name), value.Blank())
@@ -169,7 +173,7 @@ func (t *Translator) readDelta(delta wire.Raw) {
 		case "tool_calls":
 			toolCalls = value
 		case "function_call": // the API's older form
-			toolCalls = toolCalls.Or(wire.Array(wire.Object{wire.Field("function", value)}.Raw()))
+			toolCalls = toolCalls.Or(rawjson.Array(rawjson.Object{rawjson.Field("function", value)}.Raw()))
 		}
 	}
 	if thought.Blank() && t.vendor.field == "" {
@@ -184,7 +188,7 @@ func (t *Translator) readDelta(delta wire.Raw) {
 }
 
 // readContent takes a string, or the parts that Mistral sends.
-func (t *Translator) readContent(content wire.Raw) {
+func (t *Translator) readContent(content rawjson.Value) {
 	for part := range content.Elements() {
 		for thought := range part.Get("thinking").Elements() {
 			t.say(reasoningText, thought.Get("text").Text())
@@ -194,7 +198,7 @@ func (t *Translator) readContent(content wire.Raw) {
 	t.readText(content)
 }
 
-func (t *Translator) readText(text wire.Raw) {
+func (t *Translator) readText(text rawjson.Value) {
 	if text.Kind() == '"' {
 		t.sayContent(t.think.split(t.content.Next(text)))
 	}
@@ -202,8 +206,8 @@ func (t *Translator) readText(text wire.Raw) {
 
 func (t *Translator) sayContent(thought, answer []byte) {
 	if len(thought) > 0 {
-		t.Repairs |= wire.ThinkTags
-		t.vendor.cameBy(wire.ThinkTagsField, false)
+		t.Repairs |= repair.ThinkTags
+		t.vendor.cameBy(seal.ThinkTagsField, false)
 	}
 	t.say(reasoningText, thought)
 	t.say(outputText, answer)
@@ -236,7 +240,7 @@ func (t *Translator) end() {
 // endUnvouched ends a stream that has [DONE] and no finish_reason. Half a call
 // or no output at all then means that it was cut.
 func (t *Translator) endUnvouched() {
-	if t.Repairs |= wire.MissingTerminal; len(t.items) == 0 || slices.ContainsFunc(t.items, func(item wire.Raw) bool { return item == nil }) {
+	if t.Repairs |= repair.MissingTerminal; len(t.items) == 0 || slices.ContainsFunc(t.items, func(item rawjson.Value) bool { return item == nil }) {
 		t.fail(wire.CodeCut, "The upstream's stream ended before the response was finished.")
 		return
 	}
@@ -255,10 +259,10 @@ func (t *Translator) stopShort(reason string) {
 
 func (t *Translator) fail(code, message string) {
 	t.ended = true
-	t.emit("error", wire.Text("code", code), wire.Text("message", message))
+	t.emit("error", rawjson.Text("code", code), rawjson.Text("message", message))
 }
 
-func (t *Translator) failAs(failure wire.Raw) {
-	e := wire.ReadRefusal(0, failure)
+func (t *Translator) failAs(chunk rawjson.Value) {
+	e := failure.Read(0, chunk).ForClient()
 	t.fail(e.Code, e.Message)
 }

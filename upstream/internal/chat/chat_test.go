@@ -11,6 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -41,24 +43,24 @@ func drawCall(t *rapid.T, n int, habit, arguments string) (chunks []string) {
 		if sent += len(piece); habit == "cumulative" {
 			piece = arguments[:sent]
 		}
-		index, id, name := wire.Int(n), wire.Quote(fmt.Sprint("call", n)), wire.Quote("f")
+		index, id, name := rawjson.Int(n), rawjson.Quote(fmt.Sprint("call", n)), rawjson.Quote("f")
 		switch habit {
 		case "no index":
 			index = nil
 		case "index zero":
-			index = wire.Int(0)
+			index = rawjson.Int(0)
 		case "no id":
 			id = nil
 		case "shared id":
-			id = wire.Quote("call")
+			id = rawjson.Quote("call")
 		}
 		if i > 0 && habit == "blank id" {
-			id, name = wire.Quote(""), wire.Quote("")
+			id, name = rawjson.Quote(""), rawjson.Quote("")
 		} else if i > 0 && habit != "repeated id" {
 			id, name = nil, nil
 		}
-		function := wire.Object{wire.Field("name", name), wire.Text("arguments", piece)}.Raw()
-		chunks = append(chunks, testkit.Chunk(`{"tool_calls":[%s]}`, wire.Object{wire.Field("index", index), wire.Field("id", id), wire.Field("function", function)}.Raw()))
+		function := rawjson.Object{rawjson.Field("name", name), rawjson.Text("arguments", piece)}.Raw()
+		chunks = append(chunks, testkit.Chunk(`{"tool_calls":[%s]}`, rawjson.Object{rawjson.Field("index", index), rawjson.Field("id", id), rawjson.Field("function", function)}.Raw()))
 	}
 	return chunks
 }
@@ -73,15 +75,15 @@ func TestAnyCuttingGivesTheSameAnswer(t *testing.T) {
 			content = "<think>" + want.Reasoning + "</think>" + content
 		} else {
 			for _, piece := range cutUp(t, want.Reasoning) {
-				chunks = append(chunks, testkit.Chunk(`{%q:%s,"content":""}`, field, wire.Quote(piece)))
+				chunks = append(chunks, testkit.Chunk(`{%q:%s,"content":""}`, field, rawjson.Quote(piece)))
 			}
 		}
 		for _, piece := range cutUp(t, content) {
-			chunks = append(chunks, testkit.Chunk(`{"content":%s,"tool_calls":[]}`, wire.Quote(piece)))
+			chunks = append(chunks, testkit.Chunk(`{"content":%s,"tool_calls":[]}`, rawjson.Quote(piece)))
 		}
 		habit := rapid.SampledFrom([]string{"regular", "no index", "index zero", "no id", "shared id", "blank id", "repeated id", "cumulative"}).Draw(t, "habit")
 		for n := range rapid.IntRange(0, 3).Draw(t, "calls") {
-			arguments := `{"a":{"b":` + string(wire.Quote(texts.Draw(t, "value"))) + `}}`
+			arguments := `{"a":{"b":` + string(rawjson.Quote(texts.Draw(t, "value"))) + `}}`
 			chunks, want.Calls = append(chunks, drawCall(t, n, habit, arguments)...), append(want.Calls, "f "+arguments)
 		}
 		slices.Sort(want.Calls)
@@ -109,7 +111,7 @@ func TestReasoningDetailsAreJoinedAndSealed(t *testing.T) {
 		testkit.Chunk(`{"reasoning_details":[{"type":"reasoning.encrypted","data":"LATE"}]}`), testkit.Finish("stop"))
 	var details []string
 	for _, item := range turn.Items() {
-		if seal, _ := wire.OpenSeal(item.Get("encrypted_content")); seal != nil {
+		if seal, _ := seal.Open(item.Get("encrypted_content")); seal != nil {
 			details = append(details, string(seal.Details))
 		}
 	}

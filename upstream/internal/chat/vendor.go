@@ -3,7 +3,8 @@ package chat
 import (
 	"bytes"
 
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
 )
 
 // vendorData is what the upstream needs back with its message. It travels in
@@ -12,21 +13,21 @@ type vendorData struct {
 	field      string // the name that reasoning came by
 	emptyField bool   // reasoning_content was there, if only empty
 	sealed     bool   // a seal has been given out
-	pending    wire.Seal
+	pending    seal.Data
 	details    []detail
 }
 
 // A detail is one entry of reasoning_details, whose text streams in fragments.
 type detail struct {
-	fields    wire.Object
+	fields    rawjson.Object
 	textField string
 	text      []byte
-	joiner    wire.Joiner
+	joiner    rawjson.Joiner
 }
 
 func (v *vendorData) cameBy(field string, empty bool) {
 	if empty {
-		v.emptyField = v.emptyField || field == wire.ReasoningContentField
+		v.emptyField = v.emptyField || field == seal.ReasoningContentField
 	} else if v.field == "" {
 		v.field = field
 	}
@@ -34,8 +35,8 @@ func (v *vendorData) cameBy(field string, empty bool) {
 
 // addDetails joins each fragment to the one before it, if they are of one entry:
 // a signature holds for the whole text.
-func (v *vendorData) addDetails(fragments wire.Raw) {
-	for fragment := range wire.Raw(bytes.Clone(fragments)).Elements() {
+func (v *vendorData) addDetails(fragments rawjson.Value) {
+	for fragment := range rawjson.Value(bytes.Clone(fragments)).Elements() {
 		o := fragment.Object()
 		textField := map[string]string{"reasoning.text": "text", "reasoning.summary": "summary"}[o.Get("type").Str()]
 		if n := len(v.details); n == 0 || textField == "" || v.details[n-1].textField != textField ||
@@ -53,20 +54,20 @@ func (v *vendorData) addDetails(fragments wire.Raw) {
 }
 
 // detailsText returns the text in fragments of reasoning_details, as one JSON string.
-func detailsText(fragments wire.Raw) wire.Raw {
+func detailsText(fragments rawjson.Value) rawjson.Value {
 	if fragments == nil {
 		return nil
 	}
-	text := wire.Raw(`"`)
+	text := rawjson.Value(`"`)
 	for fragment := range fragments.Elements() {
 		text = append(text, fragment.Get("text").Or(fragment.Get("summary")).Escaped()...)
 	}
 	return append(text, '"')
 }
 
-func (v *vendorData) addCallExtra(callID string, extra wire.Raw) {
+func (v *vendorData) addCallExtra(callID string, extra rawjson.Value) {
 	if v.pending.Calls == nil {
-		v.pending.Calls = map[string]wire.Raw{}
+		v.pending.Calls = map[string]rawjson.Value{}
 	}
 	v.pending.Calls[callID] = extra
 }
@@ -78,21 +79,21 @@ func (v *vendorData) unsent(hasCalls bool) bool {
 }
 
 // seal returns an encrypted_content with all that no earlier seal has.
-func (v *vendorData) seal() wire.Member {
+func (v *vendorData) seal() rawjson.Member {
 	s := v.pending
 	if s.Field = v.field; s.Field == "" && v.emptyField {
-		s.Field = wire.ReasoningContentField
+		s.Field = seal.ReasoningContentField
 	}
-	var details []wire.Raw
+	var details []rawjson.Value
 	for _, d := range v.details {
 		if d.textField != "" {
-			d.fields = d.fields.With(wire.Field(d.textField, wire.Quote(d.text)))
+			d.fields = d.fields.With(rawjson.Field(d.textField, rawjson.Quote(d.text)))
 		}
 		details = append(details, d.fields.Raw())
 	}
 	if details != nil {
-		s.Details = wire.Array(details...)
+		s.Details = rawjson.Array(details...)
 	}
-	v.pending, v.details, v.sealed = wire.Seal{}, nil, true
-	return wire.Text("encrypted_content", s.String())
+	v.pending, v.details, v.sealed = seal.Data{}, nil, true
+	return rawjson.Text("encrypted_content", s.String())
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -21,7 +22,7 @@ var (
 type writer struct {
 	buf    []byte
 	events [][]byte
-	items  []wire.Raw // by output index; nil until done
+	items  []rawjson.Value // by output index; nil until done
 	open   *openText
 }
 
@@ -33,45 +34,45 @@ type openText struct {
 
 func (w *writer) reset() { w.buf, w.events = w.buf[:0], w.events[:0] }
 
-func (w *writer) emit(name string, members ...wire.Member) {
-	w.events = append(w.events, append(wire.Object{wire.Text("type", name)}, members...).Raw())
+func (w *writer) emit(name string, members ...rawjson.Member) {
+	w.events = append(w.events, append(rawjson.Object{rawjson.Text("type", name)}, members...).Raw())
 }
 
 func (w *writer) emitDelta(name string, index int, text []byte) {
 	start := len(w.buf)
 	w.buf = append(append(append(w.buf, `{"type":"response.`...), name...), `.delta","output_index":`...)
 	w.buf = append(strconv.AppendInt(w.buf, int64(index), 10), `,"delta":`...)
-	w.buf = append(wire.AppendQuote(w.buf, text), '}')
+	w.buf = append(rawjson.AppendQuote(w.buf, text), '}')
 	w.events = append(w.events, w.buf[start:])
 }
 
 // add announces an item, and returns its index.
-func (w *writer) add(item wire.Object) int {
-	w.emit("response.output_item.added", wire.Field("output_index", wire.Int(len(w.items))), wire.Field("item", item.Raw()))
+func (w *writer) add(item rawjson.Object) int {
+	w.emit("response.output_item.added", rawjson.Field("output_index", rawjson.Int(len(w.items))), rawjson.Field("item", item.Raw()))
 	w.items = append(w.items, nil)
 	return len(w.items) - 1
 }
 
-func (w *writer) done(index int, item wire.Object) {
+func (w *writer) done(index int, item rawjson.Object) {
 	w.items[index] = item.Raw()
-	w.emit("response.output_item.done", wire.Field("output_index", wire.Int(index)), wire.Field("item", w.items[index]))
+	w.emit("response.output_item.done", rawjson.Field("output_index", rawjson.Int(index)), rawjson.Field("item", w.items[index]))
 }
 
 func (w *writer) emitTerminal(outcome wire.Outcome) {
-	finished := slices.DeleteFunc(slices.Clone(w.items), func(item wire.Raw) bool { return item == nil })
-	w.emit("response."+outcome.Status, wire.Field("response", wire.AppendMerged(nil, wire.Marshal(outcome), wire.Output(finished...))))
+	finished := slices.DeleteFunc(slices.Clone(w.items), func(item rawjson.Value) bool { return item == nil })
+	w.emit("response."+outcome.Status, rawjson.Field("response", rawjson.AppendMerged(nil, rawjson.Marshal(outcome), wire.Output(finished...))))
 }
 
-func (c *channel) item(text []byte) wire.Object {
-	var parts []wire.Raw
+func (c *channel) item(text []byte) rawjson.Object {
+	var parts []rawjson.Value
 	if len(text) > 0 {
-		parts = append(parts, wire.Object{wire.Text("type", c.name), wire.Field(c.field, wire.Quote(text))}.Raw())
+		parts = append(parts, rawjson.Object{rawjson.Text("type", c.name), rawjson.Field(c.field, rawjson.Quote(text))}.Raw())
 	}
-	required := wire.Text("role", "assistant")
+	required := rawjson.Text("role", "assistant")
 	if c == reasoningText {
-		required = wire.Field("summary", wire.Raw("[]"))
+		required = rawjson.Field("summary", rawjson.Value("[]"))
 	}
-	return wire.Object{wire.Text("type", c.itemType), required, wire.Field("content", wire.Array(parts...))}
+	return rawjson.Object{rawjson.Text("type", c.itemType), required, rawjson.Field("content", rawjson.Array(parts...))}
 }
 
 // say streams text, in a new item if the open one is of another kind.

@@ -3,7 +3,7 @@ package lower
 import (
 	"slices"
 
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 // worthSharing is the size from which bytes are referred to, and not copied.
@@ -67,7 +67,7 @@ func (b *Body) raw(p []byte) {
 }
 
 // member adds syntax that ends in a colon, and a value; or nothing if the value is absent.
-func (b *Body) member(name string, value wire.Raw) {
+func (b *Body) member(name string, value rawjson.Value) {
 	if len(value) > 0 {
 		b.text(name)
 		b.raw(value)
@@ -75,11 +75,11 @@ func (b *Body) member(name string, value wire.Raw) {
 }
 
 // open starts the body with fields, and then the list of the context.
-func (b *Body) open(fields wire.Object, list string) {
+func (b *Body) open(fields rawjson.Object, list string) {
 	b.text("{")
 	for _, m := range fields {
 		if len(m.Value) > 0 {
-			b.raw(wire.Quote(m.Name))
+			b.raw(rawjson.Quote(m.Name))
 			b.member(":", m.Value)
 			b.text(",")
 		}

@@ -4,7 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
 )
 
 func (r *request) writeChat() {
@@ -40,14 +41,14 @@ func (w chatSpeller) step(pieces []*piece) {
 	}
 	vendor := w.vendorData(pieces)
 	w.entry(`{"role":"assistant","content":"`)
-	if vendor.Field == wire.ThinkTagsField {
+	if vendor.Field == seal.ThinkTagsField {
 		w.text("<think>")
 		w.texts(pieces, reasoning)
 		w.text("</think>")
 	}
 	w.texts(pieces, assistant)
 	w.text(`"`)
-	if field := vendor.Field; (field == wire.ReasoningContentField || field == wire.ReasoningField) && w.sends(field) {
+	if field := vendor.Field; (field == seal.ReasoningContentField || field == seal.ReasoningField) && w.sends(field) {
 		w.text(`,"` + field + `":"`)
 		w.texts(pieces, reasoning)
 		w.text(`"`)
@@ -63,7 +64,7 @@ func (w chatSpeller) step(pieces []*piece) {
 func (w chatSpeller) sends(field string) bool { return !slices.Contains(w.request.Drop, field) }
 
 // vendorData merges what the step's seals say must go back.
-func (w chatSpeller) vendorData(pieces []*piece) (all wire.Seal) {
+func (w chatSpeller) vendorData(pieces []*piece) (all seal.Data) {
 	for _, p := range pieces {
 		if p.seal == nil {
 			continue
@@ -73,10 +74,10 @@ func (w chatSpeller) vendorData(pieces []*piece) (all wire.Seal) {
 		}
 		all.Extra = p.seal.Extra.Or(all.Extra)
 		if p.seal.Details.Kind() == '[' {
-			all.Details = wire.Array(slices.AppendSeq(slices.Collect(all.Details.Elements()), p.seal.Details.Elements())...)
+			all.Details = rawjson.Array(slices.AppendSeq(slices.Collect(all.Details.Elements()), p.seal.Details.Elements())...)
 		}
 		if all.Calls == nil && len(p.seal.Calls) > 0 {
-			all.Calls = map[string]wire.Raw{}
+			all.Calls = map[string]rawjson.Value{}
 		}
 		maps.Copy(all.Calls, p.seal.Calls)
 	}
@@ -96,7 +97,7 @@ func (w chatSpeller) texts(pieces []*piece, of role) {
 	}
 }
 
-func (w chatSpeller) calls(pieces []*piece, extra map[string]wire.Raw) {
+func (w chatSpeller) calls(pieces []*piece, extra map[string]rawjson.Value) {
 	before := `,"tool_calls":[`
 	for _, p := range pieces {
 		if p.role != call {

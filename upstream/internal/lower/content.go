@@ -3,30 +3,30 @@ package lower
 import (
 	"fmt"
 
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 // A part is text or media.
 type part struct {
-	text  []byte   // the inside of a JSON string, still escaped
-	media wire.Raw // a whole content part of the upstream's API
+	text  []byte        // the inside of a JSON string, still escaped
+	media rawjson.Value // a whole content part of the upstream's API
 }
 
 // addText adds a JSON string, unless it is empty: some upstreams refuse empty messages.
-func (p *piece) addText(text wire.Raw) {
+func (p *piece) addText(text rawjson.Value) {
 	if escaped := text.Escaped(); len(escaped) > 0 {
 		p.parts = append(p.parts, part{text: escaped})
 	}
 }
 
 // addJSON adds a value for the model to read as it is.
-func (p *piece) addJSON(value wire.Raw) {
-	p.addText(wire.Quote(value))
+func (p *piece) addJSON(value rawjson.Value) {
+	p.addText(rawjson.Quote(value))
 	p.copied += len(value)
 }
 
 // readContent reads a message's content or a tool's output.
-func (l *Lowerer) readContent(p *piece, content wire.Raw) error {
+func (l *Lowerer) readContent(p *piece, content rawjson.Value) error {
 	switch content.Kind() {
 	case '"':
 		p.addText(content)
@@ -43,7 +43,7 @@ func (l *Lowerer) readContent(p *piece, content wire.Raw) error {
 	return nil
 }
 
-func (l *Lowerer) readPart(p *piece, raw wire.Raw) error {
+func (l *Lowerer) readPart(p *piece, raw rawjson.Value) error {
 	switch partType := raw.Get("type").Str(); partType {
 	case "refusal", "encrypted_content": // the latter is a sub-agent's task, in plain text
 		p.addText(raw.Get(partType))
@@ -64,24 +64,24 @@ func (l *Lowerer) readPart(p *piece, raw wire.Raw) error {
 }
 
 // media spells an image, a file or a sound in the upstream's API.
-func (l *Lowerer) media(partType string, raw wire.Raw) (wire.Raw, error) {
-	pick := func(names ...string) (o wire.Object) {
+func (l *Lowerer) media(partType string, raw rawjson.Value) (rawjson.Value, error) {
+	pick := func(names ...string) (o rawjson.Object) {
 		for _, name := range names {
-			o = append(o, wire.Field(name, raw.Get(name).Or(nil)))
+			o = append(o, rawjson.Field(name, raw.Get(name).Or(nil)))
 		}
 		return o
 	}
-	detail := wire.Field("detail", raw.Get("detail").Or(nil))
+	detail := rawjson.Field("detail", raw.Get("detail").Or(nil))
 	if detail.Value.Str() == "original" { // Codex's word, which few servers know
-		detail.Value = wire.Quote("high")
+		detail.Value = rawjson.Quote("high")
 	}
 	var chatType string
-	var chatValue wire.Object
+	var chatValue rawjson.Object
 	switch url := raw.Get("image_url"); {
 	case !l.Chat:
 		return append(pick("type", "image_url", "file_id", "file_url", "file_data", "filename", "input_audio"), detail).Raw(), nil
 	case partType == "input_image" && !url.Blank():
-		chatType, chatValue = "image_url", wire.Object{wire.Field("url", url.Get("url").Or(url)), detail}
+		chatType, chatValue = "image_url", rawjson.Object{rawjson.Field("url", url.Get("url").Or(url)), detail}
 	case partType == "input_file" && raw.Get("file_url").Blank():
 		chatType, chatValue = "file", pick("file_id", "file_data", "filename")
 	case partType == "input_audio" && raw.Get(partType).Kind() == '{':
@@ -89,5 +89,5 @@ func (l *Lowerer) media(partType string, raw wire.Raw) (wire.Raw, error) {
 	default:
 		return nil, fmt.Errorf("has an %s by reference, which Chat Completions cannot take; send its data", partType)
 	}
-	return wire.Object{wire.Text("type", chatType), wire.Field(chatType, chatValue.Raw())}.Raw(), nil
+	return rawjson.Object{rawjson.Text("type", chatType), rawjson.Field(chatType, chatValue.Raw())}.Raw(), nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -12,8 +13,8 @@ import (
 type request struct {
 	*Lowerer
 	thread
-	fields       wire.Object // for the upstream
-	instructions wire.Raw
+	fields       rawjson.Object // for the upstream
+	instructions rawjson.Value
 	tools        *Toolset
 	body         Body
 }
@@ -25,8 +26,8 @@ var (
 )
 
 // readFields lowers all of the request but its context.
-func (r *request) readFields(fields wire.Object) error {
-	var passed wire.Object
+func (r *request) readFields(fields rawjson.Object) error {
+	var passed rawjson.Object
 	for _, m := range fields {
 		switch {
 		case r.passes(m.Name):
@@ -44,15 +45,15 @@ func (r *request) readFields(fields wire.Object) error {
 	if err := r.offerTools(fields); err != nil {
 		return err
 	}
-	last := wire.Field("store", wire.Raw("false"))
+	last := rawjson.Field("store", rawjson.Value("false"))
 	if r.Chat {
-		last = wire.Field("stream_options", wire.Raw(`{"include_usage":true}`))
+		last = rawjson.Field("stream_options", rawjson.Value(`{"include_usage":true}`))
 	}
-	r.fields = without(r.fields.With(last).With(passed...), r.Drop).With(wire.Field("stream", wire.Raw("true")))
+	r.fields = without(r.fields.With(last).With(passed...), r.Drop).With(rawjson.Field("stream", rawjson.Value("true")))
 	return nil
 }
 
-func (r *request) translate(m wire.Member) error {
+func (r *request) translate(m rawjson.Member) error {
 	switch m.Name {
 	case "tools", "tool_choice", "parallel_tool_calls":
 	case "instructions":
@@ -63,7 +64,7 @@ func (r *request) translate(m wire.Member) error {
 		}
 		r.fields = append(r.fields, m)
 	case "reasoning":
-		r.translateSetting(m, "effort", func(effort wire.Raw) wire.Member { return wire.Field("reasoning_effort", effort) })
+		r.translateSetting(m, "effort", func(effort rawjson.Value) rawjson.Member { return rawjson.Field("reasoning_effort", effort) })
 	case "text":
 		r.translateSetting(m, "format", chatFormat)
 	case "truncation", "context_management", "prompt":
@@ -78,8 +79,8 @@ func (r *request) translate(m wire.Member) error {
 }
 
 // translateSetting keeps one member of an object of settings, and those that are passed.
-func (r *request) translateSetting(setting wire.Member, keep string, forChat func(wire.Raw) wire.Member) {
-	var kept wire.Object
+func (r *request) translateSetting(setting rawjson.Member, keep string, forChat func(rawjson.Value) rawjson.Member) {
+	var kept rawjson.Object
 	for _, m := range setting.Value.Object() {
 		switch path := setting.Name + "." + m.Name; {
 		case m.Value.Null():
@@ -92,28 +93,28 @@ func (r *request) translateSetting(setting wire.Member, keep string, forChat fun
 		}
 	}
 	if len(kept) > 0 {
-		r.fields = append(r.fields, wire.Field(setting.Name, kept.Raw()))
+		r.fields = append(r.fields, rawjson.Field(setting.Name, kept.Raw()))
 	}
 }
 
-func chatFormat(format wire.Raw) wire.Member {
+func chatFormat(format rawjson.Value) rawjson.Member {
 	switch format.Get("type").Str() {
 	case "text":
 		format = nil
 	case "json_schema":
-		format = wire.Object{wire.Text("type", "json_schema"), wire.Field("json_schema", format.Object().Without("type").Raw())}.Raw()
+		format = rawjson.Object{rawjson.Text("type", "json_schema"), rawjson.Field("json_schema", format.Object().Without("type").Raw())}.Raw()
 	}
-	return wire.Field("response_format", format)
+	return rawjson.Field("response_format", format)
 }
 
 // without removes fields, each given by its name or as "object.member".
-func without(fields wire.Object, paths []string) wire.Object {
+func without(fields rawjson.Object, paths []string) rawjson.Object {
 	for _, path := range paths {
 		name, member, nested := strings.Cut(path, ".")
 		if object := fields.Get(name); !nested {
 			fields = fields.Without(name)
 		} else if object.Get(member) != nil {
-			fields = fields.With(wire.Field(name, object.Object().Without(member).Raw()))
+			fields = fields.With(rawjson.Field(name, object.Object().Without(member).Raw()))
 		}
 	}
 	return fields
@@ -121,31 +122,31 @@ func without(fields wire.Object, paths []string) wire.Object {
 
 // offerTools adds the request's tools and those in its context. Strict servers
 // refuse an empty list, and tool options without one.
-func (r *request) offerTools(fields wire.Object) error {
+func (r *request) offerTools(fields rawjson.Object) error {
 	r.tools = newToolset(r.readTools(fields.Get("tools")), r.pieces)
 	offered, choice, err := r.choose(fields.Get("tool_choice").Or(nil))
 	if err != nil || len(offered) == 0 {
 		return err
 	}
-	list := make([]wire.Raw, len(offered))
+	list := make([]rawjson.Value, len(offered))
 	for i, t := range offered {
 		list[i] = r.function(t.definition(r.tools.nameOf(t.key), r.Chat))
 	}
-	r.fields = append(r.fields, wire.Field("tools", wire.Array(list...)), wire.Field("tool_choice", choice),
-		wire.Field("parallel_tool_calls", fields.Get("parallel_tool_calls").Or(nil)))
+	r.fields = append(r.fields, rawjson.Field("tools", rawjson.Array(list...)), rawjson.Field("tool_choice", choice),
+		rawjson.Field("parallel_tool_calls", fields.Get("parallel_tool_calls").Or(nil)))
 	return nil
 }
 
 // function wraps the members of a function, or of a choice of one, as the API wants.
-func (r *request) function(members wire.Object) wire.Raw {
+func (r *request) function(members rawjson.Object) rawjson.Value {
 	if r.Chat {
-		members = wire.Object{wire.Field("function", members.Raw())}
+		members = rawjson.Object{rawjson.Field("function", members.Raw())}
 	}
-	return append(wire.Object{wire.Text("type", "function")}, members...).Raw()
+	return append(rawjson.Object{rawjson.Text("type", "function")}, members...).Raw()
 }
 
 // choose lowers tool_choice, and returns the tools that it leaves on offer.
-func (r *request) choose(choice wire.Raw) (offered []tool, lowered wire.Raw, err error) {
+func (r *request) choose(choice rawjson.Value) (offered []tool, lowered rawjson.Value, err error) {
 	offered, lowered = r.tools.all, choice
 	switch {
 	case choice.Get("type").Str() == "allowed_tools":
@@ -158,7 +159,7 @@ func (r *request) choose(choice wire.Raw) (offered []tool, lowered wire.Raw, err
 		if len(chosen) == 0 {
 			return nil, nil, wire.BadParam("tool_choice", "names no tool that this upstream can be offered.")
 		}
-		lowered = r.function(wire.Object{wire.Field("name", r.tools.nameOf(chosen[0].key))})
+		lowered = r.function(rawjson.Object{rawjson.Field("name", r.tools.nameOf(chosen[0].key))})
 	}
 	if len(offered) == 0 && lowered.Str() == "required" {
 		return nil, nil, wire.BadParam("tool_choice", "requires a tool, and there is none that this upstream can be offered.")

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 // A prefix is the start of a context's list, spelled once and sent on every
@@ -18,7 +18,7 @@ type prefix struct {
 
 type namedTool struct {
 	key  toolKey
-	name wire.Raw
+	name rawjson.Value
 }
 
 // writeList ends the body with the list of the context. rest is the pieces after

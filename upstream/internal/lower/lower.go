@@ -11,12 +11,13 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // Item is one item of the context.
 type Item struct {
-	JSON       wire.Raw
+	JSON       rawjson.Value
 	UpstreamID string
 }
 
@@ -43,7 +44,7 @@ func (l *Lowerer) Native() bool { return l.Profile.Native && !l.Chat }
 
 // Lower returns the body for a context of so many items and the request's other
 // fields, and the tools that it offers. Calls with the same name share their work.
-func (l *Lowerer) Lower(name string, fields wire.Object, count int, item func(int) Item) (*Body, *Toolset, error) {
+func (l *Lowerer) Lower(name string, fields rawjson.Object, count int, item func(int) Item) (*Body, *Toolset, error) {
 	r := &request{Lowerer: l, thread: l.cache.get(name)}
 	if err := r.update(count, item, l.lowerItem); err != nil {
 		return nil, nil, err

@@ -12,6 +12,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -31,19 +33,19 @@ func newRig(profile string, c Config) *rig {
 
 func itemsOf(raws ...string) (items []Item) {
 	for _, raw := range raws {
-		items = append(items, Item{JSON: wire.Raw(raw)})
+		items = append(items, Item{JSON: rawjson.Value(raw)})
 	}
 	return items
 }
 
-func (r *rig) lower(fields wire.Object, items []Item) (*Body, *Toolset, error) {
+func (r *rig) lower(fields rawjson.Object, items []Item) (*Body, *Toolset, error) {
 	return r.Lower("thread", fields, len(items), func(i int) Item { return items[i] })
 }
 
 type fataler interface{ Fatalf(string, ...any) }
 
-func (r *rig) body(t fataler, fields string, items []Item) (wire.Raw, *Toolset) {
-	b, tools, err := r.lower(wire.Raw(fields).Object(), items)
+func (r *rig) body(t fataler, fields string, items []Item) (rawjson.Value, *Toolset) {
+	b, tools, err := r.lower(rawjson.Value(fields).Object(), items)
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
@@ -54,14 +56,14 @@ func (r *rig) body(t fataler, fields string, items []Item) (wire.Raw, *Toolset) 
 	return body, tools
 }
 
-func want(t *testing.T, got wire.Raw, lines ...string) {
+func want(t *testing.T, got rawjson.Value, lines ...string) {
 	t.Helper()
 	if want := strings.Join(lines, ""); string(got) != want {
 		t.Errorf(" got %s\nwant %s", got, want)
 	}
 }
 
-func sealed(seal wire.Seal, text string) string {
+func sealed(seal seal.Data, text string) string {
 	return fmt.Sprintf(`{"type":"reasoning","summary":[],"content":[{"type":"reasoning_text","text":%q}],"encrypted_content":%q}`, text, seal)
 }
 
@@ -71,8 +73,8 @@ func TestNativeUndoesOnlyWhatIsOurs(t *testing.T) {
 		`{ "type":"future", "id":"theirs", "n":1.10 }`,
 		`{"type":"reasoning","id":"`+id+`","status":"completed","summary":[],"encrypted_content":"X"}`,
 		`{"type":"message","id":"`+id+`","role":"assistant","content":[]}`,
-		sealed(wire.Seal{Field: "reasoning"}, "t"),
-		`{"type":"reasoning","summary":[],"encrypted_content":"`+wire.Seal{Field: "reasoning"}.String()+`"}`,
+		sealed(seal.Data{Field: "reasoning"}, "t"),
+		`{"type":"reasoning","summary":[],"encrypted_content":"`+seal.Data{Field: "reasoning"}.String()+`"}`,
 	)
 	items[1].UpstreamID = "rs_up"
 	body, _ := newRig("native", Config{Drop: []string{"b", "reasoning.summary"}}).body(t, `{"a":{ "z":1 },"b":2,"reasoning":{"effort":"low","summary":"auto"}}`, items)
@@ -83,7 +85,7 @@ func TestNativeUndoesOnlyWhatIsOurs(t *testing.T) {
 
 var awkward = itemsOf(
 	`{"role":"developer","content":"rule"}`, testkit.User("go"),
-	sealed(wire.Seal{Field: "reasoning", Calls: map[string]wire.Raw{"a": wire.Raw(`{"sig":1}`)}}, "hm"),
+	sealed(seal.Data{Field: "reasoning", Calls: map[string]rawjson.Value{"a": rawjson.Value(`{"sig":1}`)}}, "hm"),
 	testkit.Call("a", "f", `{"cut`), `{"type":"custom_tool_call","call_id":"b","name":"patch","input":"x"}`, testkit.Assistant("on it"),
 	`{"role":"developer","content":"hook"}`, `{"type":"web_search_call"}`,
 	`{"type":"function_call_output","call_id":"a","output":[{"type":"input_image","image_url":"data:x","detail":"original"}]}`,
@@ -118,10 +120,10 @@ func TestResponsesHistory(t *testing.T) {
 func TestReasoningGoesBackAsItCame(t *testing.T) {
 	const foreign = `{"type":"reasoning","summary":[{"text":"t"}]}`
 	for _, c := range []struct{ profile, item, want string }{
-		{"plain", sealed(wire.Seal{Field: "think"}, "t"), `"content":"<think>t</think>a"`},
-		{"plain", sealed(wire.Seal{Field: "reasoning_content"}, ""), `"content":"a","reasoning_content":""`},
-		{"plain", sealed(wire.Seal{Details: wire.Raw("[1]")}, "t"), `"content":"a","reasoning_details":[1]`},
-		{"plain", sealed(wire.Seal{Field: `role":"system`}, "t"), `"content":"a"`}, // a seal is not trusted
+		{"plain", sealed(seal.Data{Field: "think"}, "t"), `"content":"<think>t</think>a"`},
+		{"plain", sealed(seal.Data{Field: "reasoning_content"}, ""), `"content":"a","reasoning_content":""`},
+		{"plain", sealed(seal.Data{Details: rawjson.Value("[1]")}, "t"), `"content":"a","reasoning_details":[1]`},
+		{"plain", sealed(seal.Data{Field: `role":"system`}, "t"), `"content":"a"`}, // a seal is not trusted
 		{"plain", foreign, `"content":"a"`},
 		{"deepseek", foreign, `"content":"a","reasoning_content":"t"`},
 		{"deepseek", `{"type":"reasoning"}`, `"content":"a","reasoning_content":""`},
@@ -158,7 +160,7 @@ func TestWhatCannotBeSentIsRefusedByName(t *testing.T) {
 		"input_image":        {item: `{"role":"user","content":[{"type":"input_image","file_id":"f"}]}`},
 		"input_smell":        {item: `{"role":"user","content":[{"type":"input_smell"}]}`},
 	} {
-		_, _, err := newRig("plain", Config{Chat: true}).lower(wire.Raw(c.fields).Object(), itemsOf(c.item))
+		_, _, err := newRig("plain", Config{Chat: true}).lower(rawjson.Value(c.fields).Object(), itemsOf(c.item))
 		if err == nil || !strings.Contains(err.Error(), name) || wire.AsError(err).Status != 400 {
 			t.Errorf("%s: %v", name, err)
 		}
@@ -182,13 +184,13 @@ func TestToolNamesAreValidUniqueStableAndRaised(t *testing.T) {
 		if !regexp.MustCompile(`^[\w-]{1,64}$`).MatchString(name) || tool.Get("parameters", "type").Str() != "object" {
 			t.Errorf("bad tool %s", tool)
 		}
-		call := set.Raise(wire.Raw(testkit.Call("c", name, `{"other":"text"}`)))
+		call := set.Raise(rawjson.Value(testkit.Call("c", name, `{"other":"text"}`)))
 		raised = append(raised, call.Get("namespace").Str()+"/"+call.Get("name").Str()+call.Get("input").Str())
 	}
 	if want := []string{"a/b", "/a__b", "/xtext", "/x", "/查", "/找", long + "1/f", long + "2/ftext", "/a__btext"}; !slices.Equal(raised, want) {
 		t.Errorf("raised %q, want %q", raised, want)
 	}
-	want(t, set.Raise(wire.Raw(`{"type":"function_call","name":"a.b"}`)), `{"type":"function_call","name":"b","namespace":"a"}`)
+	want(t, set.Raise(rawjson.Value(`{"type":"function_call","name":"a.b"}`)), `{"type":"function_call","name":"b","namespace":"a"}`)
 }
 
 func TestSchemasAndAllowedTools(t *testing.T) {
@@ -210,7 +212,7 @@ func TestOnlyNewItemsAreLowered(t *testing.T) {
 }
 
 // checkStrictChat is the order that a server which forgives nothing needs.
-func checkStrictChat(messages wire.Raw) error {
+func checkStrictChat(messages rawjson.Value) error {
 	var waiting []string
 	last := ""
 	for m := range messages.Elements() {
@@ -241,13 +243,13 @@ func drawHistory(t *rapid.T) (raws, words []string) {
 		word := fmt.Sprintf("<%d>", i)
 		choices := []string{
 			testkit.User(word), testkit.Assistant(word), `{"role":"developer","content":"` + word + `"}`, testkit.Call(word, "f", "{}"),
-			testkit.User(""), testkit.Assistant(""), sealed(wire.Seal{Field: "reasoning"}, "hm"), `{"type":"web_search_call"}`,
+			testkit.User(""), testkit.Assistant(""), sealed(seal.Data{Field: "reasoning"}, "hm"), `{"type":"web_search_call"}`,
 		}
 		for _, id := range calls {
 			choices = append(choices, testkit.Output(id, word))
 		}
 		raw := rapid.SampledFrom(choices).Draw(t, "item")
-		if raws = append(raws, raw); wire.HeaderOf(wire.Raw(raw)).IsCall() {
+		if raws = append(raws, raw); wire.HeaderOf(rawjson.Value(raw)).IsCall() {
 			calls = append(calls, word)
 		} else if strings.Contains(raw, word) {
 			words = append(words, word)
@@ -296,11 +298,11 @@ func TestAnyHistoryIsInOrderWholeAndStable(t *testing.T) {
 }
 
 func FuzzLower(f *testing.F) {
-	var raws []wire.Raw
+	var raws []rawjson.Value
 	for _, item := range awkward {
 		raws = append(raws, item.JSON)
 	}
-	f.Add(fmt.Appendf(nil, `{"model":"m","tools":[{"type":"namespace","name":"n","tools":[{"type":"function","name":"f","parameters":{"$ref":""}}]}],"input":%s}`, wire.Array(raws...)))
+	f.Add(fmt.Appendf(nil, `{"model":"m","tools":[{"type":"namespace","name":"n","tools":[{"type":"function","name":"f","parameters":{"$ref":""}}]}],"input":%s}`, rawjson.Array(raws...)))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		request, err := wire.DecodeRequest(body)
 		if err != nil {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -23,22 +25,22 @@ const (
 
 // A piece is one item, lowered as far as it can be without its neighbours.
 type piece struct {
-	copied int      // how many bytes the piece holds that are not slices of the item
-	native wire.Raw // under a native profile, all that is sent
+	copied int           // how many bytes the piece holds that are not slices of the item
+	native rawjson.Value // under a native profile, all that is sent
 
 	role       role
-	upstreamID wire.Raw
+	upstreamID rawjson.Value
 	parts      []part
 	hasMedia   bool
 
-	callKey   string   // the call id
-	callID    wire.Raw // the same as a JSON string
+	callKey   string        // the call id
+	callID    rawjson.Value // the same as a JSON string
 	tool      toolKey
-	arguments wire.Raw // a JSON string that holds a JSON object
+	arguments rawjson.Value // a JSON string that holds a JSON object
 
 	tools     []tool // that the item offers
-	seal      *wire.Seal
-	encrypted wire.Raw // the upstream's own encrypted_content
+	seal      *seal.Data
+	encrypted rawjson.Value // the upstream's own encrypted_content
 }
 
 // weight is about what the piece and its spelling hold besides the item.
@@ -51,7 +53,7 @@ func (p *piece) weight() int64 {
 func (l *Lowerer) plainPiece(p *piece, item Item) error {
 	h, raw := wire.HeaderOf(item.JSON), item.JSON
 	if item.UpstreamID != "" {
-		p.upstreamID = wire.Quote(item.UpstreamID)
+		p.upstreamID = rawjson.Quote(item.UpstreamID)
 	}
 	switch {
 	case h.Type == wire.Message:
@@ -59,7 +61,7 @@ func (l *Lowerer) plainPiece(p *piece, item Item) error {
 		return l.readContent(p, raw.Get("content"))
 	case h.Type == wire.AgentMessage:
 		p.role = user
-		p.addText(wire.Quote("Message from agent " + raw.Get("author").Str() + " to " + raw.Get("recipient").Str() + ":"))
+		p.addText(rawjson.Quote("Message from agent " + raw.Get("author").Str() + " to " + raw.Get("recipient").Str() + ":"))
 		return l.readContent(p, raw.Get("content"))
 	case h.Type == wire.Reasoning:
 		return l.readReasoning(p, raw)
@@ -68,12 +70,12 @@ func (l *Lowerer) plainPiece(p *piece, item Item) error {
 	case h.Type == wire.AdditionalTools:
 		p.tools = l.readTools(raw.Get("tools"))
 	case h.IsOutput():
-		p.role, p.callKey, p.callID = output, h.CallID, wire.Quote(h.CallID)
+		p.role, p.callKey, p.callID = output, h.CallID, rawjson.Quote(h.CallID)
 		return l.readOutput(p, h.Type, raw)
 	case h.Type == wire.ToolSearchOutput: // of a search that a server ran
 		p.tools = l.readTools(raw.Get("tools"))
 	case h.IsCall():
-		p.role, p.callKey, p.callID = call, h.CallID, wire.Quote(h.CallID)
+		p.role, p.callKey, p.callID = call, h.CallID, rawjson.Quote(h.CallID)
 		readCall(p, h.Type, raw)
 	default:
 		l.drop("item of type %s", h.Type)
@@ -81,9 +83,9 @@ func (l *Lowerer) plainPiece(p *piece, item Item) error {
 	return nil
 }
 
-func (l *Lowerer) readReasoning(p *piece, item wire.Raw) (err error) {
+func (l *Lowerer) readReasoning(p *piece, item rawjson.Value) (err error) {
 	encrypted := item.Get("encrypted_content")
-	if p.seal, err = wire.OpenSeal(encrypted); err != nil {
+	if p.seal, err = seal.Open(encrypted); err != nil {
 		return errDamagedSeal
 	}
 	if p.seal != nil {
@@ -112,24 +114,24 @@ func (l *Lowerer) readReasoning(p *piece, item wire.Raw) (err error) {
 	return nil
 }
 
-func readCompaction(p *piece, item wire.Raw) error {
-	seal, err := wire.OpenSeal(item.Get("encrypted_content"))
+func readCompaction(p *piece, item rawjson.Value) error {
+	sealed, err := seal.Open(item.Get("encrypted_content"))
 	switch {
 	case err != nil:
 		return errDamagedSeal
-	case seal == nil:
+	case sealed == nil:
 		return errors.New("is a compaction item that only its own vendor can read")
 	}
 	p.role = user
-	p.addText(summaryText(seal))
-	p.copied += len(seal.Summary)
+	p.addText(summaryText(sealed))
+	p.copied += len(sealed.Summary)
 	return nil
 }
 
 // plumbing is what an item of an unknown type has besides its content.
 var plumbing = []string{"type", "id", "call_id", "status", "name", "namespace", "internal_chat_message_metadata_passthrough"}
 
-func readCall(p *piece, itemType string, item wire.Raw) {
+func readCall(p *piece, itemType string, item rawjson.Value) {
 	p.tool = toolKey{itemType, item.Get("namespace").Str(), cmp.Or(item.Get("name").Str(), itemType)}
 	arguments := item.Get("arguments")
 	switch itemType {
@@ -137,32 +139,32 @@ func readCall(p *piece, itemType string, item wire.Raw) {
 	case wire.ToolSearchCall:
 		p.tool = searchKey
 	case wire.CustomCall:
-		arguments = wire.Object{wire.Field(inputParameter, item.Get("input").Or(wire.Raw(`""`)))}.Raw()
+		arguments = rawjson.Object{rawjson.Field(inputParameter, item.Get("input").Or(rawjson.Value(`""`)))}.Raw()
 	default:
 		arguments = item.Object().Without(plumbing...).Raw()
 	}
-	if arguments.Kind() == '"' && wire.IsObject(arguments.Text()) {
+	if arguments.Kind() == '"' && rawjson.IsObject(arguments.Text()) {
 		p.arguments = arguments
 		return
 	}
 	// Arguments that are no object would fail every later request. Wrapped in
 	// one, they still show the model its mistake.
 	if arguments.Kind() != '{' && !arguments.Blank() {
-		arguments = wire.Object{wire.Field("invalid_arguments", arguments)}.Raw()
+		arguments = rawjson.Object{rawjson.Field("invalid_arguments", arguments)}.Raw()
 	} else if arguments.Kind() != '{' {
-		arguments = wire.Raw("{}")
+		arguments = rawjson.Value("{}")
 	}
-	p.arguments = wire.Quote(arguments)
+	p.arguments = rawjson.Quote(arguments)
 	p.copied += len(p.arguments)
 }
 
-func (l *Lowerer) readOutput(p *piece, itemType string, item wire.Raw) error {
+func (l *Lowerer) readOutput(p *piece, itemType string, item rawjson.Value) error {
 	switch itemType {
 	case wire.FunctionCallOutput, wire.CustomCallOutput:
 		return l.readContent(p, item.Get("output"))
 	case wire.ToolSearchOutput:
 		p.tools = l.readTools(item.Get("tools"))
-		p.addText(wire.Quote(describeFound(p.tools)))
+		p.addText(rawjson.Quote(describeFound(p.tools)))
 	default:
 		p.addJSON(item.Object().Without(plumbing...).Raw())
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/seal"
 )
 
 // A Profile is what one kind of upstream accepts. A named one keeps its meaning
@@ -29,7 +29,7 @@ var Profiles = []Profile{
 	{Name: "plain"},
 	// From DeepSeek's API docs. It ignores additional_tools in silence, reads
 	// developer as user, refuses most custom tools, and needs reasoning back.
-	{Name: "deepseek", Hosts: []string{"api.deepseek.com"}, ChatFields: []string{"thinking"}, ReasoningField: wire.ReasoningContentField},
+	{Name: "deepseek", Hosts: []string{"api.deepseek.com"}, ChatFields: []string{"thinking"}, ReasoningField: seal.ReasoningContentField},
 	// From the openai-go reference: reasoning models refuse max_tokens.
 	{
 		Name: "openai", Hosts: []string{"api.openai.com"}, Native: true,

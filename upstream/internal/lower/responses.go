@@ -3,7 +3,7 @@ package lower
 import (
 	"slices"
 
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 // paragraph is a blank line inside a JSON string.
@@ -11,7 +11,7 @@ const paragraph = `\n\n`
 
 // systemText returns the instructions and the leading system text as one JSON
 // string, or nil; and the rest of the context. Some chat templates take only one.
-func (r *request) systemText() (wire.Raw, []*piece) {
+func (r *request) systemText() (rawjson.Value, []*piece) {
 	parts, rest := leadingSystem(r.pieces)
 	if text := r.instructions.Escaped(); len(text) > 0 {
 		parts = slices.Insert(parts, 0, part{text: text})
@@ -19,7 +19,7 @@ func (r *request) systemText() (wire.Raw, []*piece) {
 	if len(parts) == 0 {
 		return nil, rest
 	}
-	text := wire.Raw(`"`)
+	text := rawjson.Value(`"`)
 	for i, p := range parts {
 		if i > 0 {
 			text = append(text, paragraph...)
@@ -31,7 +31,7 @@ func (r *request) systemText() (wire.Raw, []*piece) {
 
 func (r *request) writeResponses() {
 	system, rest := r.systemText()
-	r.body.open(r.fields.With(wire.Field("instructions", system)), "input")
+	r.body.open(r.fields.With(rawjson.Field("instructions", system)), "input")
 	r.writeList(rest, func(list *Body) speller { return responsesSpeller{list, r.tools} })
 }
 

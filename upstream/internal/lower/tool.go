@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -18,20 +19,20 @@ var searchKey = toolKey{callType: wire.ToolSearchCall, name: "tool_search"}
 // A tool is any tool that the client runs, as a function.
 type tool struct {
 	key                             toolKey
-	description, parameters, strict wire.Raw
+	description, parameters, strict rawjson.Value
 }
 
 // inputParameter is the one parameter of the function that stands for a custom tool.
 const inputParameter = "input"
 
 var (
-	customParameters = wire.Raw(`{"type":"object","properties":{"input":{"type":"string",` +
+	customParameters = rawjson.Value(`{"type":"object","properties":{"input":{"type":"string",` +
 		`"description":"The tool's whole input, as plain text."}},"required":["input"],"additionalProperties":false}`)
-	noParameters = wire.Raw(`{"type":"object","properties":{}}`)
+	noParameters = rawjson.Value(`{"type":"object","properties":{}}`)
 )
 
 // readTools flattens a list of tools. It drops those that only a vendor can run.
-func (l *Lowerer) readTools(list wire.Raw) []tool {
+func (l *Lowerer) readTools(list rawjson.Value) []tool {
 	var tools []tool
 	for raw := range list.Elements() {
 		if raw.Get("type").Str() != "namespace" {
@@ -44,13 +45,13 @@ func (l *Lowerer) readTools(list wire.Raw) []tool {
 		}
 		// What the namespace says of all its tools is said once, by the first.
 		if about := raw.Get("description"); len(tools) > first && !about.Blank() {
-			tools[first].description = wire.Quote(raw.Get("name").Str() + " tools: " + about.Str() + "\n\n" + tools[first].description.Str())
+			tools[first].description = rawjson.Quote(raw.Get("name").Str() + " tools: " + about.Str() + "\n\n" + tools[first].description.Str())
 		}
 	}
 	return tools
 }
 
-func (l *Lowerer) appendTool(tools []tool, namespace string, raw wire.Raw) []tool {
+func (l *Lowerer) appendTool(tools []tool, namespace string, raw rawjson.Value) []tool {
 	o := raw.Object()
 	t := tool{key: toolKey{wire.FunctionCall, namespace, o.Get("name").Str()}, description: o.Get("description").Or(nil)}
 	switch toolType := o.Get("type").Str(); {
@@ -58,7 +59,7 @@ func (l *Lowerer) appendTool(tools []tool, namespace string, raw wire.Raw) []too
 		t.parameters, t.strict = objectSchema(o.Get("parameters")), o.Get("strict").Or(nil)
 	case toolType == "custom" && t.key.name != "":
 		t.key.callType, t.parameters = wire.CustomCall, customParameters
-		t.description = wire.Quote(describeCustom(t.description.Str(), o.Get("format")))
+		t.description = rawjson.Quote(describeCustom(t.description.Str(), o.Get("format")))
 	case toolType == "tool_search" && o.Get("execution").Str() == "client":
 		t.key, t.parameters = searchKey, objectSchema(o.Get("parameters"))
 	default:
@@ -68,7 +69,7 @@ func (l *Lowerer) appendTool(tools []tool, namespace string, raw wire.Raw) []too
 	return append(tools, t)
 }
 
-func describeCustom(description string, format wire.Raw) string {
+func describeCustom(description string, format rawjson.Value) string {
 	description += "\n\nCall this as a function, with its whole input as the string parameter \"" + inputParameter + "\"."
 	if grammar := format.Get("definition").Str(); grammar != "" {
 		description += " That text must follow this " + format.Get("syntax").Str() + " grammar:\n" + grammar
@@ -87,40 +88,40 @@ func describeFound(tools []tool) string {
 	return "These tools can now be called: " + strings.Join(names, ", ")
 }
 
-func (t tool) definition(name wire.Raw, chat bool) wire.Object {
+func (t tool) definition(name rawjson.Value, chat bool) rawjson.Object {
 	if chat && t.strict.Kind() != 't' { // Chat's default, and some servers refuse the word
 		t.strict = nil
 	}
-	return wire.Object{
-		wire.Field("name", name), wire.Field("description", t.description),
-		wire.Field("parameters", t.parameters), wire.Field("strict", t.strict),
+	return rawjson.Object{
+		rawjson.Field("name", name), rawjson.Field("description", t.description),
+		rawjson.Field("parameters", t.parameters), rawjson.Field("strict", t.strict),
 	}
 }
 
 // objectSchema returns a schema whose root is an object, as strict servers need.
-func objectSchema(schema wire.Raw) wire.Raw {
+func objectSchema(schema rawjson.Value) rawjson.Value {
 	if schema.Kind() != '{' {
 		return noParameters
 	}
 	if schema.Get("type").Str() != "object" {
 		root := schema.Object()
-		schema = root.With(wire.Text("type", "object"), wire.Field("properties", root.Get("properties").Or(wire.Raw("{}")))).Raw()
+		schema = root.With(rawjson.Text("type", "object"), rawjson.Field("properties", root.Get("properties").Or(rawjson.Value("{}")))).Raw()
 	}
 	return withoutTypeBesideRef(schema, 0)
 }
 
 // withoutTypeBesideRef removes a type that only repeats what its $ref says. Kimi refuses it.
-func withoutTypeBesideRef(value wire.Raw, depth int) wire.Raw {
+func withoutTypeBesideRef(value rawjson.Value, depth int) rawjson.Value {
 	const deepest = 32
 	if depth > deepest || value.Kind() != '{' && value.Kind() != '[' || !bytes.Contains(value, []byte(`"$ref"`)) {
 		return value
 	}
 	if value.Kind() == '[' {
-		var elements []wire.Raw
+		var elements []rawjson.Value
 		for element := range value.Elements() {
 			elements = append(elements, withoutTypeBesideRef(element, depth+1))
 		}
-		return wire.Array(elements...)
+		return rawjson.Array(elements...)
 	}
 	o := value.Object()
 	for i, m := range o {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -16,14 +17,14 @@ const maxToolName = 64
 // and the same from turn to turn.
 type Toolset struct {
 	all   []tool
-	names map[toolKey]wire.Raw // as JSON strings
+	names map[toolKey]rawjson.Value // as JSON strings
 	keys  map[string]toolKey
 }
 
 // newToolset gathers a request's tools and those in its context. On a clash the
 // earlier keeps its name, so a tool that is found later renames no other.
 func newToolset(declared []tool, pieces []*piece) *Toolset {
-	s := &Toolset{names: map[toolKey]wire.Raw{}, keys: map[string]toolKey{}}
+	s := &Toolset{names: map[toolKey]rawjson.Value{}, keys: map[string]toolKey{}}
 	for _, t := range declared {
 		if t.key.callType == wire.FunctionCall && t.key.namespace == "" {
 			s.nameOf(t.key) // a plain function has first claim on its own name
@@ -49,7 +50,7 @@ func newToolset(declared []tool, pieces []*piece) *Toolset {
 
 // nameOf returns a tool's name for the upstream. It also names those that are
 // in the history and no longer on offer.
-func (s *Toolset) nameOf(key toolKey) wire.Raw {
+func (s *Toolset) nameOf(key toolKey) rawjson.Value {
 	if name, ok := s.names[key]; ok {
 		return name
 	}
@@ -57,7 +58,7 @@ func (s *Toolset) nameOf(key toolKey) wire.Raw {
 	for attempt := 1; s.keys[name] != (toolKey{}); attempt++ {
 		name = key.hashedName(attempt)
 	}
-	s.keys[name], s.names[key] = key, wire.Quote(name)
+	s.keys[name], s.names[key] = key, rawjson.Quote(name)
 	return s.names[key]
 }
 
@@ -96,7 +97,7 @@ func sanitize(name string) string {
 }
 
 // matching returns the tools that an entry of tool_choice names.
-func (s *Toolset) matching(choice wire.Raw) []tool {
+func (s *Toolset) matching(choice rawjson.Value) []tool {
 	kind, name, namespace := choice.Get("type").Str(), choice.Get("name").Str(), choice.Get("namespace").Str()
 	callType := map[string]string{"function": wire.FunctionCall, "custom": wire.CustomCall}[kind]
 	where := func(match func(toolKey) bool) []tool {
@@ -113,7 +114,7 @@ func (s *Toolset) matching(choice wire.Raw) []tool {
 
 // Raise turns a function call item into the call of the tool that the client
 // offered. A nil Toolset, and a name that it does not know, change nothing.
-func (s *Toolset) Raise(item wire.Raw) wire.Raw {
+func (s *Toolset) Raise(item rawjson.Value) rawjson.Value {
 	if s == nil {
 		return item
 	}
@@ -122,19 +123,19 @@ func (s *Toolset) Raise(item wire.Raw) wire.Raw {
 		return item
 	}
 	arguments := item.Get("arguments")
-	o := item.Object().With(wire.Text("type", key.callType), wire.Text("name", key.name))
+	o := item.Object().With(rawjson.Text("type", key.callType), rawjson.Text("name", key.name))
 	if key.namespace != "" {
-		o = o.With(wire.Text("namespace", key.namespace))
+		o = o.With(rawjson.Text("namespace", key.namespace))
 	}
 	switch key.callType {
 	case wire.CustomCall:
-		o = o.Without("arguments").With(wire.Field("input", customInput(arguments)))
+		o = o.Without("arguments").With(rawjson.Field("input", customInput(arguments)))
 	case wire.ToolSearchCall:
-		object := wire.Raw(arguments.Text())
-		if !wire.IsObject(object) {
-			object = wire.Object{wire.Field("query", arguments)}.Raw()
+		object := rawjson.Value(arguments.Text())
+		if !rawjson.IsObject(object) {
+			object = rawjson.Object{rawjson.Field("query", arguments)}.Raw()
 		}
-		o = o.Without("name").With(wire.Text("execution", "client"), wire.Field("arguments", object))
+		o = o.Without("name").With(rawjson.Text("execution", "client"), rawjson.Field("arguments", object))
 	}
 	return o.Raw()
 }
@@ -158,9 +159,9 @@ func (s *Toolset) lookup(name string) (toolKey, bool) {
 
 // customInput takes a custom tool's input out of a function's arguments. Models
 // sometimes name the key otherwise, or leave out the JSON around it.
-func customInput(arguments wire.Raw) wire.Raw {
-	inner := wire.Raw(arguments.Text())
-	if !wire.Valid(inner) {
+func customInput(arguments rawjson.Value) rawjson.Value {
+	inner := rawjson.Value(arguments.Text())
+	if !rawjson.Valid(inner) {
 		return arguments
 	}
 	if members := inner.Object(); len(members) == 1 {

@@ -9,20 +9,20 @@ import (
 	"slices"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/state"
 )
 
 // Thread is what a client and a model say to each other.
 type Thread struct {
-	Fields  wire.Object // what the client sends again with every request
-	Prewarm []wire.Raw  // the items before the first step's
+	Fields  rawjson.Object  // what the client sends again with every request
+	Prewarm []rawjson.Value // the items before the first step's
 	Steps   []Step
 }
 
 // Step is one request and its answer.
 type Step struct {
-	Input, Output []wire.Raw
+	Input, Output []rawjson.Value
 	// Replace says that Input is the whole context, as after a compaction.
 	// Resend says that the client uploads in full all the same.
 	Replace, Resend bool

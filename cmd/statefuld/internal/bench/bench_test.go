@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
-	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 )
 
@@ -51,7 +51,7 @@ replace [developer: prompt user: summary user: three] > [assistant: last]
 		var got strings.Builder
 		for _, s := range thread.Steps {
 			fmt.Fprintf(&got, "%s%s%v > %v\n", map[bool]string{true: "resend "}[s.Resend], map[bool]string{true: "replace "}[s.Replace],
-				testkit.Transcript(wire.Array(s.Input...)), testkit.Transcript(wire.Array(s.Output...)))
+				testkit.Transcript(rawjson.Array(s.Input...)), testkit.Transcript(rawjson.Array(s.Output...)))
 		}
 		if got.String() != want {
 			t.Errorf("%s: got\n%s", name, &got)
@@ -97,7 +97,7 @@ func FuzzRollout(f *testing.F) {
 			return
 		}
 		for _, step := range thread.Steps {
-			if len(step.Output) == 0 || !wire.Valid(wire.Array(append(step.Input, step.Output...)...)) {
+			if len(step.Output) == 0 || !rawjson.Valid(rawjson.Array(append(step.Input, step.Output...)...)) {
 				t.Fatalf("a step is %s > %s", step.Input, step.Output)
 			}
 		}

@@ -12,6 +12,8 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -32,7 +34,7 @@ type client struct {
 	socket   *websocket.Conn // nil over HTTP
 	deflater *deflater       // nil without deflate
 
-	history []wire.Raw
+	history []rawjson.Value
 	parent  string
 }
 
@@ -56,7 +58,7 @@ func (c *client) open(ctx context.Context, way *Way) (err error) {
 		return err
 	}
 	c.socket.SetReadLimit(2 * MaxContext)
-	_, err = c.exchange(ctx, c.request(c.history, wire.Field("generate", wire.Raw("false"))))
+	_, err = c.exchange(ctx, c.request(c.history, rawjson.Field("generate", rawjson.Value("false"))))
 	return err
 }
 
@@ -73,11 +75,11 @@ func (c *client) take(ctx context.Context, step Step) (time.Duration, error) {
 		c.history = nil
 	}
 	c.history = append(c.history, step.Input...)
-	var request wire.Raw
+	var request rawjson.Value
 	if c.socket == nil || step.Replace || step.Resend {
 		request = c.request(c.history)
 	} else {
-		request = c.request(step.Input, wire.Text("previous_response_id", c.parent))
+		request = c.request(step.Input, rawjson.Text("previous_response_id", c.parent))
 	}
 	began := time.Now()
 	output, err := c.exchange(ctx, request)
@@ -85,15 +87,15 @@ func (c *client) take(ctx context.Context, step Step) (time.Duration, error) {
 	return time.Since(began), err
 }
 
-func (c *client) request(input []wire.Raw, more ...wire.Member) wire.Raw {
+func (c *client) request(input []rawjson.Value, more ...rawjson.Member) rawjson.Value {
 	if c.socket != nil {
-		more = append(more, wire.Text("type", "response.create"))
+		more = append(more, rawjson.Text("type", "response.create"))
 	}
-	return c.thread.Fields.With(more...).With(wire.Field("input", wire.Array(input...))).Raw()
+	return c.thread.Fields.With(more...).With(rawjson.Field("input", rawjson.Array(input...))).Raw()
 }
 
 // exchange sends a request, and returns the items of its answer.
-func (c *client) exchange(ctx context.Context, request wire.Raw) ([]wire.Raw, error) {
+func (c *client) exchange(ctx context.Context, request rawjson.Value) ([]rawjson.Value, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	ask := c.overHTTP
@@ -105,13 +107,13 @@ func (c *client) exchange(ctx context.Context, request wire.Raw) ([]wire.Raw, er
 		return nil, err
 	}
 	if last.Get("type").Str() != "response.completed" {
-		return nil, wire.ReadRefusal(0, last)
+		return nil, failure.Read(0, last)
 	}
 	c.parent = last.Get("response", "id").Str()
-	return slices.Collect(wire.Raw(bytes.Clone(last.Get("response", "output"))).Elements()), nil
+	return slices.Collect(rawjson.Value(bytes.Clone(last.Get("response", "output"))).Elements()), nil
 }
 
-func (c *client) overSocket(ctx context.Context, request wire.Raw) (last wire.Raw, err error) {
+func (c *client) overSocket(ctx context.Context, request rawjson.Value) (last rawjson.Value, err error) {
 	if c.deflater != nil {
 		err = c.deflater.write(request)
 	} else {
@@ -123,7 +125,7 @@ func (c *client) overSocket(ctx context.Context, request wire.Raw) (last wire.Ra
 	return last, err
 }
 
-func (c *client) overHTTP(ctx context.Context, request wire.Raw) (last wire.Raw, err error) {
+func (c *client) overHTTP(ctx context.Context, request rawjson.Value) (last rawjson.Value, err error) {
 	stream, err := post(ctx, &c.http, c.url, request)
 	if at := bytes.LastIndex(stream, []byte("\ndata: ")); at >= 0 {
 		return stream[at+len("\ndata: "):], err

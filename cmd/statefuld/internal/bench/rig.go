@@ -12,6 +12,7 @@ import (
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/loopback"
 	"github.com/statefuld/statefuld/httpapi"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
@@ -67,7 +68,7 @@ type model struct {
 	body   []byte
 }
 
-func (m *model) willAnswer(items []wire.Raw) {
+func (m *model) willAnswer(items []rawjson.Value) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.answer = fmt.Appendf(nil, "data: {\"type\":\"response.completed\",\"response\":%s}\n\n", wire.Output(items...).OneLine())
@@ -93,7 +94,7 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 type digest [sha256.Size]byte
 
 // digestOf covers, byte for byte, all that the model reads.
-func digestOf(body wire.Raw) digest {
+func digestOf(body rawjson.Value) digest {
 	hash := sha256.New()
 	for _, field := range []string{"instructions", "tools", "input"} {
 		hash.Write(body.Get(field))

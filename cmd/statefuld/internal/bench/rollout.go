@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -23,19 +24,19 @@ func ReadRollout(r io.Reader) (*Thread, error) {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, MaxContext)
 	for n := 1; lines.Scan(); n++ {
-		line := wire.Raw(bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF"))))
+		line := rawjson.Value(bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF"))))
 		switch {
 		case len(line) == 0:
 		case damaged != nil:
 			return nil, damaged
-		case b == nil && (!wire.IsObject(line) || line.Get("type").Str() != "session_meta"):
+		case b == nil && (!rawjson.IsObject(line) || line.Get("type").Str() != "session_meta"):
 			return nil, errNoRollout
 		case b == nil:
 			b = newThreadBuilder(line.Get("payload"))
-		case !wire.IsObject(line):
+		case !rawjson.IsObject(line):
 			damaged = fmt.Errorf("line %d is not a JSON object", n)
 		default:
-			b.take(line.Get("type").Str(), wire.ValidUTF8(line.Get("payload")))
+			b.take(line.Get("type").Str(), rawjson.ValidUTF8(line.Get("payload")))
 		}
 	}
 	switch {
@@ -57,22 +58,22 @@ type threadBuilder struct {
 	settings string
 }
 
-func newThreadBuilder(meta wire.Raw) *threadBuilder {
+func newThreadBuilder(meta rawjson.Value) *threadBuilder {
 	// Only 0.144 and 0.177 have been measured; each other version counts as the nearer.
 	const lastOld = 160
 	var major, minor int
 	_, err := fmt.Sscanf(meta.Get("cli_version").Str(), "%d.%d", &major, &minor)
 	b := &threadBuilder{old: err == nil && major == 0 && minor <= lastOld, answered: true}
-	prompt := string(wire.ValidUTF8(meta.Get("base_instructions", "text").Text()))
+	prompt := string(rawjson.ValidUTF8(meta.Get("base_instructions", "text").Text()))
 	if b.old {
-		b.Fields = codexFields(newWriter(), oldToolsSize).With(wire.Text("instructions", prompt))
+		b.Fields = codexFields(newWriter(), oldToolsSize).With(rawjson.Text("instructions", prompt))
 	} else {
-		b.Fields, b.Prewarm = codexFields(newWriter(), ToolsSize), []wire.Raw{message("developer", prompt)}
+		b.Fields, b.Prewarm = codexFields(newWriter(), ToolsSize), []rawjson.Value{message("developer", prompt)}
 	}
 	return b
 }
 
-func (b *threadBuilder) take(kind string, payload wire.Raw) {
+func (b *threadBuilder) take(kind string, payload rawjson.Value) {
 	switch kind {
 	case "response_item":
 		b.takeItem(payload)
@@ -83,13 +84,13 @@ func (b *threadBuilder) take(kind string, payload wire.Raw) {
 		b.next.Resend, b.settings = b.next.Resend || b.settings != "" && settings != b.settings, settings
 	case "compacted":
 		b.answered, b.next = true, Step{Replace: true, Input: slices.Clone(b.Prewarm)}
-		for item := range payload.Get("replacement_history").Or(wire.Array(message("user", payload.Get("message").Str()))).Elements() {
+		for item := range payload.Get("replacement_history").Or(rawjson.Array(message("user", payload.Get("message").Str()))).Elements() {
 			b.next.Input = append(b.next.Input, b.asSent(item))
 		}
 	}
 }
 
-func (b *threadBuilder) takeItem(item wire.Raw) {
+func (b *threadBuilder) takeItem(item rawjson.Value) {
 	h := wire.HeaderOf(item)
 	switch {
 	case h.Type == "" || h.Type == wire.ItemReference || h.Type == "ghost_snapshot": // never sent
@@ -105,7 +106,7 @@ func (b *threadBuilder) takeItem(item wire.Raw) {
 	}
 }
 
-func (b *threadBuilder) asSent(item wire.Raw) wire.Raw {
+func (b *threadBuilder) asSent(item rawjson.Value) rawjson.Value {
 	o := item.Object().Without("internal_chat_message_metadata_passthrough")
 	if b.old {
 		o = o.Without("id")

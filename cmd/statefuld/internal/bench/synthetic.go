@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -22,34 +23,34 @@ const (
 // with outputs of a size, and an answer.
 func Synthetic(calls, outputSize, toolsSize int) *Thread {
 	w := newWriter()
-	t := &Thread{Fields: codexFields(w, toolsSize), Prewarm: []wire.Raw{message("developer", w.prose(promptSize))}}
-	input := []wire.Raw{message("developer", w.prose(preambleSize)), message("user", w.prose(200))}
+	t := &Thread{Fields: codexFields(w, toolsSize), Prewarm: []rawjson.Value{message("developer", w.prose(promptSize))}}
+	input := []rawjson.Value{message("developer", w.prose(preambleSize)), message("user", w.prose(200))}
 	for range calls {
-		id := wire.Text("call_id", fmt.Sprintf("call_%016x", w.random.Uint64()))
-		arguments := wire.Object{wire.Text("cmd", "cat "+w.word()+"/"+w.word()+".go")}.Raw()
-		call := wire.Object{wire.Text("type", wire.FunctionCall), id, wire.Text("name", "exec_command"), wire.Text("arguments", string(arguments))}
-		t.Steps = append(t.Steps, Step{Input: input, Output: []wire.Raw{call.Raw()}})
-		input = []wire.Raw{wire.Object{wire.Text("type", wire.FunctionCallOutput), id, wire.Text("output", w.code(outputSize))}.Raw()}
+		id := rawjson.Text("call_id", fmt.Sprintf("call_%016x", w.random.Uint64()))
+		arguments := rawjson.Object{rawjson.Text("cmd", "cat "+w.word()+"/"+w.word()+".go")}.Raw()
+		call := rawjson.Object{rawjson.Text("type", wire.FunctionCall), id, rawjson.Text("name", "exec_command"), rawjson.Text("arguments", string(arguments))}
+		t.Steps = append(t.Steps, Step{Input: input, Output: []rawjson.Value{call.Raw()}})
+		input = []rawjson.Value{rawjson.Object{rawjson.Text("type", wire.FunctionCallOutput), id, rawjson.Text("output", w.code(outputSize))}.Raw()}
 	}
-	t.Steps = append(t.Steps, Step{Input: input, Output: []wire.Raw{message("assistant", w.prose(400))}})
+	t.Steps = append(t.Steps, Step{Input: input, Output: []rawjson.Value{message("assistant", w.prose(400))}})
 	return t
 }
 
-func message(role, text string) wire.Raw {
-	return wire.FullForm(wire.Object{wire.Text("role", role), wire.Text("content", text)}.Raw(), "").Object().Without("id", "status").Raw()
+func message(role, text string) rawjson.Value {
+	return wire.FullForm(rawjson.Object{rawjson.Text("role", role), rawjson.Text("content", text)}.Raw(), "").Object().Without("id", "status").Raw()
 }
 
 // codexFields returns stand-ins for what Codex sends with every request.
-func codexFields(w *writer, toolsSize int) wire.Object {
+func codexFields(w *writer, toolsSize int) rawjson.Object {
 	const perTool, overhead = 1000, len(`{"type":"function","name":"tool_000","description":"","parameters":{"type":"object"}},`)
-	var tools []wire.Raw
+	var tools []rawjson.Value
 	for left := toolsSize; left > overhead; left -= perTool {
 		tools = append(tools, fmt.Appendf(nil, `{"type":"function","name":"tool_%03d","description":%s,"parameters":{"type":"object"}}`,
-			len(tools), wire.Quote(w.prose(min(left, perTool)-overhead))))
+			len(tools), rawjson.Quote(w.prose(min(left, perTool)-overhead))))
 	}
-	return wire.Object{
-		wire.Text("model", "bench"), wire.Field("stream", wire.Raw("true")), wire.Field("store", wire.Raw("false")),
-		wire.Field("tools", wire.Array(tools...)), wire.Field("client_metadata", wire.Object{wire.Text("turn", w.prose(metadataSize))}.Raw()),
+	return rawjson.Object{
+		rawjson.Text("model", "bench"), rawjson.Field("stream", rawjson.Value("true")), rawjson.Field("store", rawjson.Value("false")),
+		rawjson.Field("tools", rawjson.Array(tools...)), rawjson.Field("client_metadata", rawjson.Object{rawjson.Text("turn", w.prose(metadataSize))}.Raw()),
 	}
 }
 

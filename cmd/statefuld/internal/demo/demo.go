@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 // Model is the name that the demo lists. It answers to any.
@@ -26,12 +26,12 @@ func Handler(maxBody int64) http.Handler {
 
 func respond(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
-	if err != nil || !wire.IsObject(body) {
+	if err != nil || !rawjson.IsObject(body) {
 		http.Error(w, "the demo model needs a JSON object", http.StatusBadRequest)
 		return
 	}
 	text := answer(body)
-	item := fmt.Sprintf(`{"type":"message","id":"msg_demo","role":"assistant","content":[{"type":"output_text","text":%s}]}`, wire.Quote(text))
+	item := fmt.Sprintf(`{"type":"message","id":"msg_demo","role":"assistant","content":[{"type":"output_text","text":%s}]}`, rawjson.Quote(text))
 	const bytesPerToken = 4 // it has no tokenizer
 	in, out := len(body)/bytesPerToken, len(text)/bytesPerToken
 
@@ -46,7 +46,7 @@ func respond(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func answer(request wire.Raw) string {
+func answer(request rawjson.Value) string {
 	var items int
 	var said []string
 	input := request.Get("input")

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/baseurl"
+	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -117,36 +118,32 @@ func (d *doctor) greet(ctx context.Context) error {
 }
 
 func (a *answer) worthAnotherAPI() bool {
-	status := a.failure.Status
-	return status != unreachable && status != http.StatusUnauthorized && status != http.StatusTooManyRequests
+	return a.failure.Kind != failure.Unreachable && !a.failure.AboutKey() && !a.failure.Limited()
 }
 
 // moreTelling prefers the failure of a route that exists.
 func moreTelling(responses, chat *answer) *answer {
-	webPage := responses.failure.Status < http.StatusBadRequest && chat.failure.Status == http.StatusBadGateway
-	if responses.noRoute() && !chat.noRoute() && !webPage || chat.failure.Status == http.StatusUnauthorized {
+	if responses.noRoute() && !chat.noRoute() || chat.failure.AboutKey() {
 		return chat
 	}
 	return responses
 }
 
 // noRoute also holds for a web page, or a redirect to one.
-func (a *answer) noRoute() bool {
-	return a.failure.NoRoute() || a.failure.Status != unreachable && a.failure.Status < http.StatusBadRequest
-}
+func (a *answer) noRoute() bool { return a.failure.NoRoute() || a.failure.Hint == wire.HintBaseURL }
 
 // cannotRun blames the key, the URL or the model.
 func (d *doctor) cannotRun(a *answer) error {
-	switch status := a.failure.Status; {
-	case status == unreachable:
-		return fmt.Errorf("no answer from %s: %s", d.report.URL, a.failure.Message)
-	case status == http.StatusUnauthorized:
+	switch f := a.failure; {
+	case f.Kind == failure.Unreachable:
+		return fmt.Errorf("no answer from %s: %s", d.report.URL, f.Message)
+	case f.AboutKey():
 		return fmt.Errorf("%w: %s", ErrKey, a.complaint())
 	case a.noRoute():
 		return fmt.Errorf("%s has neither /responses nor /chat/completions; give the base URL, which often ends in /v1: %s", d.report.URL, a.complaint())
-	case status != http.StatusTooManyRequests && a.failure.AboutModel():
+	case !f.Limited() && f.AboutModel():
 		return fmt.Errorf("the endpoint refused --model %q: %s", d.report.Model, a.complaint())
-	case status == http.StatusForbidden:
+	case f.Status == http.StatusForbidden:
 		return fmt.Errorf("%w: %s", ErrKey, a.complaint())
 	}
 	return fmt.Errorf("the endpoint failed the simplest request: %s", a.complaint())

@@ -9,12 +9,12 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/baseurl"
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/sse"
-	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
 )
 
@@ -34,7 +34,7 @@ type endpoint struct {
 	http    *http.Client
 	viaChat *upstream.Client // speaks Chat Completions for us, and knows the secrets to scrub
 	chat    bool             // there is no Responses API
-	fields  wire.Object      // of every request
+	fields  rawjson.Object   // of every request
 
 	calls   int
 	answers []*answer // of the calls that worked, but for prewarms
@@ -51,7 +51,7 @@ func newEndpoint(o Options) (*endpoint, error) {
 	})
 	return &endpoint{
 		opts: o, base: base, viaChat: viaChat,
-		fields: wire.Object{wire.Text("model", o.Model), wire.Field(limitField, wire.Int(tokenLimit))},
+		fields: rawjson.Object{rawjson.Text("model", o.Model), rawjson.Field(limitField, rawjson.Int(tokenLimit))},
 		http: &http.Client{
 			// A kept connection that the endpoint has just closed would spoil a check.
 			Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: 15 * time.Second, DisableKeepAlives: true},
@@ -64,16 +64,16 @@ func (e *endpoint) close() { e.viaChat.Close() }
 
 // A request is one model call.
 type request struct {
-	input  []wire.Raw
-	fields wire.Object
+	input  []rawjson.Value
+	fields rawjson.Object
 	store  bool
 	parent string
 }
 
-func (e *endpoint) body(r request) wire.Object {
-	body := e.fields.With(r.fields...).With(wire.Field("input", wire.Array(r.input...)), wire.Field("store", wire.Marshal(r.store)))
+func (e *endpoint) body(r request) rawjson.Object {
+	body := e.fields.With(r.fields...).With(rawjson.Field("input", rawjson.Array(r.input...)), rawjson.Field("store", rawjson.Marshal(r.store)))
 	if r.parent != "" {
-		body = body.With(wire.Text("previous_response_id", r.parent))
+		body = body.With(rawjson.Text("previous_response_id", r.parent))
 	}
 	return body
 }
@@ -109,16 +109,16 @@ func (e *endpoint) ask(ctx context.Context, r request) *answer {
 		if e.chat {
 			return e.askByChat(ctx, r)
 		}
-		reply, failure := e.send(ctx, http.MethodPost, "responses", e.body(r).With(wire.Field("stream", wire.Raw("true"))))
-		if failure != nil {
-			return failure
+		reply, failed := e.send(ctx, http.MethodPost, "responses", e.body(r).With(rawjson.Field("stream", rawjson.Value("true"))))
+		if failed != nil {
+			return failed
 		}
 		defer reply.Close()
 		events := sse.NewReader(reply, maxBody)
 		a := readAnswer(func() ([][]byte, error) {
 			next, err := events.Next()
 			if page, ok := errors.AsType[*sse.NotStreamError](err); ok {
-				return nil, wire.ReadRefusal(http.StatusOK, page.Start)
+				return nil, failure.ReadPage(page.Start)
 			}
 			return next, err
 		})
@@ -146,10 +146,10 @@ func (e *endpoint) askByChat(ctx context.Context, r request) *answer {
 	return a
 }
 
-func (e *endpoint) compact(ctx context.Context, input wire.Raw) *answer {
+func (e *endpoint) compact(ctx context.Context, input rawjson.Value) *answer {
 	return e.call(ctx, func(ctx context.Context) *answer {
-		reply, failure := e.fetch(ctx, http.MethodPost, "responses/compact", wire.Object{wire.Text("model", e.opts.Model), wire.Field("input", input)})
-		return cmp.Or(failure, &answer{output: slices.Collect(reply.Get("output").Elements())})
+		reply, failed := e.fetch(ctx, http.MethodPost, "responses/compact", rawjson.Object{rawjson.Text("model", e.opts.Model), rawjson.Field("input", input)})
+		return cmp.Or(failed, &answer{output: slices.Collect(reply.Get("output").Elements())})
 	})
 }
 
@@ -162,7 +162,7 @@ func (e *endpoint) header() http.Header {
 }
 
 // send returns the body of a success, or else the failure.
-func (e *endpoint) send(ctx context.Context, method, path string, body wire.Object) (io.ReadCloser, *answer) {
+func (e *endpoint) send(ctx context.Context, method, path string, body rawjson.Object) (io.ReadCloser, *answer) {
 	var content []byte
 	if body != nil {
 		content = body.Raw()
@@ -188,34 +188,28 @@ func noAnswer(err error) *answer {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err // without the URL, whose query may be a key
 	}
-	return failed(unreachable, "%v", err)
+	return &answer{failure: failure.Newf(failure.Unreachable, "%v", err)}
 }
 
 func refusal(reply *http.Response) *answer {
-	if to, _, _ := strings.Cut(reply.Header.Get("Location"), "?"); to != "" {
-		return failed(reply.StatusCode, "moved to %s", to)
-	}
 	words, _ := io.ReadAll(io.LimitReader(reply.Body, maxBody)) // the status stands, with as many as came
-	if len(bytes.TrimSpace(words)) == 0 {
-		words = []byte(http.StatusText(reply.StatusCode))
-	}
-	return &answer{failure: wire.ReadRefusal(reply.StatusCode, words)}
+	return &answer{failure: failure.ReadReply(reply.StatusCode, reply.Header, words)}
 }
 
 // fetch makes a request whose reply is one JSON object.
-func (e *endpoint) fetch(ctx context.Context, method, path string, body wire.Object) (wire.Raw, *answer) {
+func (e *endpoint) fetch(ctx context.Context, method, path string, body rawjson.Object) (rawjson.Value, *answer) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	reply, failure := e.send(ctx, method, path, body)
-	if failure != nil {
-		return nil, e.scrubbed(failure)
+	reply, failed := e.send(ctx, method, path, body)
+	if failed != nil {
+		return nil, e.scrubbed(failed)
 	}
 	defer reply.Close()
 	object, err := io.ReadAll(io.LimitReader(reply, maxBody))
 	if err != nil {
 		return nil, e.scrubbed(noAnswer(err))
 	}
-	if !wire.IsObject(object) {
+	if !rawjson.IsObject(object) {
 		return nil, nil // the caller will find nothing in it
 	}
 	return object, nil

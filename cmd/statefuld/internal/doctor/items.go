@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -12,9 +13,9 @@ import (
 
 // reasoning gets a reasoning item, and sends it back.
 func (d *doctor) reasoning(ctx context.Context) Finding {
-	sealed := wire.Field("include", wire.Raw(`["reasoning.encrypted_content"]`))
+	sealed := rawjson.Field("include", rawjson.Value(`["reasoning.encrypted_content"]`))
 	sum := userSays("What is 17 times 23? Reply with the number alone.")
-	a := d.ask(ctx, request{input: items(sum), fields: wire.Object{wire.Field("reasoning", wire.Raw(`{"effort":"low"}`)), sealed}})
+	a := d.ask(ctx, request{input: items(sum), fields: rawjson.Object{rawjson.Field("reasoning", rawjson.Value(`{"effort":"low"}`)), sealed}})
 	if a.failure == nil {
 		d.fields = d.fields.With(sealed) // without which OpenAI cannot take store:false reasoning back
 	}
@@ -35,7 +36,7 @@ func (d *doctor) reasoning(ctx context.Context) Finding {
 }
 
 // history is an answer's items, as far as the endpoint takes them back.
-func (d *doctor) history(a *answer) []wire.Raw {
+func (d *doctor) history(a *answer) []rawjson.Value {
 	if d.noReasoning {
 		return slices.DeleteFunc(slices.Clone(a.output), isA(wire.Reasoning))
 	}
@@ -44,10 +45,10 @@ func (d *doctor) history(a *answer) []wire.Raw {
 
 var (
 	weatherQuestion = userSays("Call get_weather for San Francisco. Once you have its result, reply with OK alone.")
-	weatherTool     = wire.Object{wire.Field("tools", wire.Array(function("get_weather", "Gives the weather at a place. "+padding)))}
+	weatherTool     = rawjson.Object{rawjson.Field("tools", rawjson.Array(function("get_weather", "Gives the weather at a place. "+padding)))}
 )
 
-func function(name, description string) wire.Raw {
+func function(name, description string) rawjson.Value {
 	return fmt.Appendf(nil, `{"type":"function","name":%q,"description":%q,"strict":false,`+
 		`"parameters":{"type":"object","properties":{"location":{"type":"string"}},"required":["location"]}}`, name, description)
 }
@@ -93,10 +94,10 @@ func (d *doctor) noCall(a *answer) Finding {
 }
 
 // resultsOf answers every call of an answer with the same text.
-func resultsOf(a *answer, text string) (results []wire.Raw) {
+func resultsOf(a *answer, text string) (results []rawjson.Value) {
 	for _, item := range a.output {
 		if h := wire.HeaderOf(item); h.Type == wire.FunctionCall {
-			results = append(results, wire.Object{wire.Text("type", wire.FunctionCallOutput), wire.Text("call_id", h.CallID), wire.Text("output", text)}.Raw())
+			results = append(results, rawjson.Object{rawjson.Text("type", wire.FunctionCallOutput), rawjson.Text("call_id", h.CallID), rawjson.Text("output", text)}.Raw())
 		}
 	}
 	return results
@@ -119,7 +120,7 @@ func (d *doctor) resultReaches(ctx context.Context, next request, told *answer, 
 }
 
 func (d *doctor) unknownField(ctx context.Context) Finding {
-	return d.accepts(ctx, request{input: items(question), fields: wire.Object{wire.Text(unknownField, "1")}}).about("an unknown field")
+	return d.accepts(ctx, request{input: items(question), fields: rawjson.Object{rawjson.Text(unknownField, "1")}}).about("an unknown field")
 }
 
 func (d *doctor) accepts(ctx context.Context, r request) Finding {
@@ -130,7 +131,7 @@ func (d *doctor) accepts(ctx context.Context, r request) Finding {
 }
 
 // codexFields are those that Codex sends to any model.
-var codexFields = wire.Raw(`{"client_metadata":{"x-codex-installation-id":"doctor"},"prompt_cache_key":"doctor",` +
+var codexFields = rawjson.Value(`{"client_metadata":{"x-codex-installation-id":"doctor"},"prompt_cache_key":"doctor",` +
 	`"parallel_tool_calls":false,"tool_choice":"auto","tools":[{"type":"web_search","external_web_access":false}]}`).Object()
 
 // dialect hides a word in each of the forms that Codex uses and few servers read.
@@ -138,23 +139,23 @@ func (d *doctor) dialect(ctx context.Context) Finding {
 	parts := []Finding{d.accepts(ctx, request{input: items(userSays("Reply with OK. Do not search.")), fields: codexFields}).about("Codex's fields")}
 	for _, form := range []struct {
 		name, field, format string
-		wrap                func(text string) wire.Raw
+		wrap                func(text string) rawjson.Value
 	}{
-		{"developer messages", "input", `{"type":"message","role":"developer","content":[{"type":"input_text","text":%s}]}`, wire.Quote[string]},
-		{"custom tools", "tools", `{"type":"custom","name":"notes","description":%s}`, wire.Quote[string]},
+		{"developer messages", "input", `{"type":"message","role":"developer","content":[{"type":"input_text","text":%s}]}`, rawjson.Quote[string]},
+		{"custom tools", "tools", `{"type":"custom","name":"notes","description":%s}`, rawjson.Quote[string]},
 		{"namespaces", "tools", `{"type":"namespace","name":"office","description":"Office tools.","tools":[%s]}`, noteTool},
 		{"additional_tools", "input", `{"type":"additional_tools","role":"developer","tools":[%s]}`, noteTool},
 	} {
 		word := newWord()
-		hidden, r := wire.Raw(fmt.Appendf(nil, form.format, form.wrap(secret(word)))), request{input: items(question)}
+		hidden, r := rawjson.Value(fmt.Appendf(nil, form.format, form.wrap(secret(word)))), request{input: items(question)}
 		if form.field == "input" {
 			r.input = items(hidden, question)
 		} else {
-			r.fields = wire.Object{wire.Field(form.field, wire.Array(hidden))}
+			r.fields = rawjson.Object{rawjson.Field(form.field, rawjson.Array(hidden))}
 		}
 		parts = append(parts, d.recalled(d.ask(ctx, r), word, d.baseline).about(form.name))
 	}
 	return all(parts...)
 }
 
-func noteTool(description string) wire.Raw { return function("notes", description) }
+func noteTool(description string) rawjson.Value { return function("notes", description) }

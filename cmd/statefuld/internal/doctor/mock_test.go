@@ -15,6 +15,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -27,13 +28,13 @@ type mock struct {
 
 	mu     sync.Mutex
 	calls  int
-	stored map[string][]wire.Raw // responses and conversations
-	cached map[string][]wire.Raw // store:false responses on sockets
-	last   []wire.Raw
+	stored map[string][]rawjson.Value // responses and conversations
+	cached map[string][]rawjson.Value // store:false responses on sockets
+	last   []rawjson.Value
 }
 
 func newMock(t *testing.T, flaws ...string) *mock {
-	m := &mock{flaws: flaws, stored: map[string][]wire.Raw{}, cached: map[string][]wire.Raw{}}
+	m := &mock{flaws: flaws, stored: map[string][]rawjson.Value{}, cached: map[string][]rawjson.Value{}}
 	mux := http.NewServeMux()
 	route := func(unless, pattern string, reply testkit.Reply) {
 		if !m.has(unless) {
@@ -60,7 +61,7 @@ func (m *mock) has(flaw string) bool { return slices.Contains(m.flaws, flaw) }
 var plantedWord = regexp.MustCompile(`heron\d+`)
 
 // think returns the model's text or call, given all that it reads and the last of it.
-func (m *mock) think(read string, last wire.Raw) (text string, calls bool) {
+func (m *mock) think(read string, last rawjson.Value) (text string, calls bool) {
 	switch {
 	case m.has("dull model"):
 		return "Hello.", false
@@ -73,7 +74,7 @@ func (m *mock) think(read string, last wire.Raw) (text string, calls bool) {
 	return "OK", false
 }
 
-func (m *mock) refusal(body wire.Raw) string {
+func (m *mock) refusal(body rawjson.Value) string {
 	for flaw, trigger := range map[string]string{
 		"refuses parents": `"previous_response_id"`, "refuses tools": `"get_weather"`, "refuses outputs": `"function_call_output"`,
 		"refuses reasoning": `"type":"reasoning"`, "refuses unknown fields": unknownField, "refuses namespaces": `"type":"namespace"`,
@@ -87,7 +88,7 @@ func (m *mock) refusal(body wire.Raw) string {
 }
 
 // context returns what a request builds on, or false if that is unknown.
-func (m *mock) context(body wire.Raw, cached map[string][]wire.Raw, onSocket bool) ([]wire.Raw, bool) {
+func (m *mock) context(body rawjson.Value, cached map[string][]rawjson.Value, onSocket bool) ([]rawjson.Value, bool) {
 	parent := body.Get("previous_response_id").Str()
 	id := cmp.Or(parent, body.Get("conversation").Str())
 	switch {
@@ -104,7 +105,7 @@ func (m *mock) context(body wire.Raw, cached map[string][]wire.Raw, onSocket boo
 }
 
 // respond returns the events of a response, or why it is refused.
-func (m *mock) respond(body wire.Raw, cached map[string][]wire.Raw) (events []string, refusal string) {
+func (m *mock) respond(body rawjson.Value, cached map[string][]rawjson.Value) (events []string, refusal string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.calls++
@@ -119,20 +120,20 @@ func (m *mock) respond(body wire.Raw, cached map[string][]wire.Raw) (events []st
 	if m.has("ignores additional_tools") {
 		all = slices.DeleteFunc(all, isA(wire.AdditionalTools))
 	}
-	read := string(body.Get("instructions")) + string(wire.Array(all...))
+	read := string(body.Get("instructions")) + string(rawjson.Array(all...))
 	if !m.has("ignores tools") {
 		read += string(body.Get("tools"))
 	}
 	output := m.output(body, read, input[len(input)-1])
 	for _, item := range output {
-		all = append(all, wire.Raw(item))
+		all = append(all, rawjson.Value(item))
 	}
 	id := fmt.Sprint("resp_", m.calls)
 	m.keep(id, body, all, cached)
 	return m.stream(id, len(read)/4, output), ""
 }
 
-func (m *mock) output(body wire.Raw, read string, last wire.Raw) (output []string) {
+func (m *mock) output(body rawjson.Value, read string, last rawjson.Value) (output []string) {
 	if body.Get("generate").Kind() == 'f' && !m.has("no prewarm") {
 		return nil
 	}
@@ -146,7 +147,7 @@ func (m *mock) output(body wire.Raw, read string, last wire.Raw) (output []strin
 	return append(output, testkit.Assistant(text))
 }
 
-func (m *mock) keep(id string, body wire.Raw, all []wire.Raw, cached map[string][]wire.Raw) {
+func (m *mock) keep(id string, body rawjson.Value, all []rawjson.Value, cached map[string][]rawjson.Value) {
 	if m.has("loses tool results") {
 		all = slices.DeleteFunc(all, isA(wire.FunctionCallOutput))
 	}
@@ -195,7 +196,7 @@ func (m *mock) overSocket(w http.ResponseWriter, r testkit.Request) {
 	defer func() { _ = conn.CloseNow() }()
 	ctx, cached := context.WithoutCancel(r.Context()), m.cached
 	if m.has("state ends with the socket") {
-		cached = map[string][]wire.Raw{}
+		cached = map[string][]rawjson.Value{}
 	}
 	for err == nil {
 		var frame []byte

@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"strings"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -30,11 +31,11 @@ func newWord() string {
 
 func secret(word string) string { return "The code word is " + word + ". " + padding }
 
-func plant(word string) wire.Raw { return userSays(secret(word) + "Reply with OK.") }
+func plant(word string) rawjson.Value { return userSays(secret(word) + "Reply with OK.") }
 
-func userSays(text string) wire.Raw { return wire.UserMessage(wire.Quote(text)) }
+func userSays(text string) rawjson.Value { return wire.UserMessage(rawjson.Quote(text)) }
 
-func items(list ...wire.Raw) []wire.Raw { return list }
+func items(list ...rawjson.Value) []rawjson.Value { return list }
 
 // recalled judges the answer to the question. without is the input tokens that
 // it would have had without the planted text, or 0 if that is not known.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/upstream"
 )
 
@@ -82,7 +82,7 @@ func (r *Report) verdict(at row) Verdict { return r.Checks[at].Verdict }
 
 func (r *Report) conclude(e *endpoint) {
 	r.Calls, r.Repairs = e.calls, []Repair{}
-	for _, kind := range wire.Repairs {
+	for _, kind := range repair.All {
 		repair := Repair{Name: kind.Name, Fault: kind.Fault}
 		for _, a := range e.answers {
 			if slices.Contains(a.repairs, kind.Name) {
@@ -98,12 +98,12 @@ func (r *Report) conclude(e *endpoint) {
 
 // emptying are the faults that lose text, each with the clients that it happens to.
 var emptying = []struct {
-	faults wire.Repair
+	faults repair.Set
 	effect string
 }{
-	{wire.MissingDeltas | wire.JSONBody, "Text does not come as deltas, so front ends that read only deltas show nothing."},
-	{wire.MissingAdded | wire.MalformedItem | wire.OverlappingItems, `Codex can drop deltas or items, with "OutputTextDelta without active item".`},
-	{wire.ThinTerminal | wire.MissingTerminal, "The last event lacks the output, so clients that read only that get nothing."},
+	{repair.MissingDeltas | repair.JSONBody, "Text does not come as deltas, so front ends that read only deltas show nothing."},
+	{repair.MissingAdded | repair.MalformedItem | repair.OverlappingItems, `Codex can drop deltas or items, with "OutputTextDelta without active item".`},
+	{repair.ThinTerminal | repair.MissingTerminal, "The last event lacks the output, so clients that read only that get nothing."},
 }
 
 func (r *Report) whyEmpty(e *endpoint) string {

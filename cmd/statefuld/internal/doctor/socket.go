@@ -6,6 +6,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -44,7 +45,7 @@ func (s *socket) create(ctx context.Context, r request) *answer {
 		return s.failure
 	}
 	return s.call(ctx, func(ctx context.Context) *answer {
-		frame := append(wire.Object{wire.Text("type", "response.create")}, s.body(r)...)
+		frame := append(rawjson.Object{rawjson.Text("type", "response.create")}, s.body(r)...)
 		if err := s.conn.Write(ctx, websocket.MessageText, frame.Raw()); err != nil {
 			return noAnswer(err)
 		}

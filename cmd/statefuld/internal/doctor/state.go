@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -68,7 +69,7 @@ func (d *doctor) sockets(ctx context.Context) Finding {
 func (d *doctor) prewarm(ctx context.Context) (works Finding, kept []Finding) {
 	word, s := newWord(), d.dial(ctx)
 	defer s.close()
-	switch a := s.create(ctx, request{input: items(plant(word)), fields: wire.Object{wire.Field("generate", wire.Raw("false"))}}); {
+	switch a := s.create(ctx, request{input: items(plant(word)), fields: rawjson.Object{rawjson.Field("generate", rawjson.Value("false"))}}); {
 	case a.failure != nil:
 		return a.trouble(), nil
 	case len(a.output) > 0:
@@ -79,7 +80,7 @@ func (d *doctor) prewarm(ctx context.Context) (works Finding, kept []Finding) {
 }
 
 func (d *doctor) conversation(ctx context.Context) Finding {
-	created, failure := d.fetch(ctx, http.MethodPost, "conversations", wire.Object{})
+	created, failure := d.fetch(ctx, http.MethodPost, "conversations", rawjson.Object{})
 	id := created.Get("id").Str()
 	switch {
 	case failure != nil:
@@ -88,7 +89,7 @@ func (d *doctor) conversation(ctx context.Context) Finding {
 		return no("POST /conversations gives no id")
 	}
 	d.stored = append(d.stored, "conversations/"+url.PathEscape(id))
-	word, in := newWord(), wire.Object{wire.Text("conversation", id)}
+	word, in := newWord(), rawjson.Object{rawjson.Text("conversation", id)}
 	if first := d.ask(ctx, request{input: items(plant(word)), fields: in, store: true}); first.failure != nil {
 		return first.trouble().about("a turn in a conversation")
 	}
@@ -99,9 +100,9 @@ func (d *doctor) conversation(ctx context.Context) Finding {
 // user's messages as they are.
 func (d *doctor) compaction(ctx context.Context) Finding {
 	word := newWord()
-	history := wire.Array(
+	history := rawjson.Array(
 		userSays("Choose a code word. I will ask for it later, so it must not be lost."),
-		wire.Object{wire.Text("type", wire.Message), wire.Text("role", "assistant"), wire.Text("content", "The code word is "+word+".")}.Raw(),
+		rawjson.Object{rawjson.Text("type", wire.Message), rawjson.Text("role", "assistant"), rawjson.Text("content", "The code word is "+word+".")}.Raw(),
 	)
 	compacted := d.compact(ctx, history)
 	switch {

@@ -1,4 +1,4 @@
-package wire
+package rawjson
 
 import (
 	"bytes"
@@ -8,11 +8,11 @@ import (
 // Member is one name and value of a JSON object.
 type Member struct {
 	Name  string
-	Value Raw
+	Value Value
 }
 
 // Field returns a member.
-func Field(name string, value Raw) Member { return Member{name, value} }
+func Field(name string, value Value) Member { return Member{name, value} }
 
 // Text returns a member whose value is a string.
 func Text(name, text string) Member { return Member{name, Quote(text)} }
@@ -22,7 +22,7 @@ func Text(name, text string) Member { return Member{name, Quote(text)} }
 type Object []Member
 
 // Object splits an object into members, whose values are slices of r.
-func (r Raw) Object() Object {
+func (r Value) Object() Object {
 	var o Object
 	for name, value := range r.members {
 		o = append(o, Member{string(name), value})
@@ -31,7 +31,7 @@ func (r Raw) Object() Object {
 }
 
 // Get returns the value of a member, or nil.
-func (o Object) Get(name string) Raw {
+func (o Object) Get(name string) Value {
 	if i := o.index(name); i >= 0 {
 		return o[i].Value
 	}
@@ -61,14 +61,14 @@ func (o Object) Without(names ...string) Object {
 }
 
 // Raw encodes the object. Members with an absent value are left out.
-func (o Object) Raw() Raw {
+func (o Object) Raw() Value {
 	size := 2
 	for _, m := range o {
 		size += len(m.Name) + len(m.Value) + len(`"":,`)
 	}
 	b := o.AppendMembers(make([]byte, 0, size+1))
 	if len(b) == 0 {
-		return Raw("{}")
+		return Value("{}")
 	}
 	b[0] = '{'
 	return append(b, '}')
@@ -87,7 +87,7 @@ func (o Object) AppendMembers(dst []byte) []byte {
 
 // AppendMerged appends one object with the members of all the given ones,
 // without scanning them. No name may be in two.
-func AppendMerged(dst []byte, objects ...Raw) []byte {
+func AppendMerged(dst []byte, objects ...Value) []byte {
 	size := len("{}")
 	for _, object := range objects {
 		size += len(object)

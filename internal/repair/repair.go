@@ -1,11 +1,13 @@
-package wire
+// Package repair names the kinds of fault that statefuld mends in an upstream's
+// stream. Logs, metrics, doctor and the manual all use these names.
+package repair
 
-// Repair is a set of the kinds of fault that were mended in one stream.
-type Repair uint32
+// Set is a set of the kinds of fault that were mended in one stream.
+type Set uint32
 
-// The repairs, in the order of [Repairs].
+// The repairs, in the order of [All].
 const (
-	MissingDeltas Repair = 1 << iota
+	MissingDeltas Set = 1 << iota
 	MissingAdded
 	MissingDone
 	MissingStart
@@ -28,9 +30,9 @@ const (
 	RepeatedArguments
 )
 
-// Repairs gives each repair its name, which logs, metrics and doctor use, and
+// All gives each repair its name, which logs, metrics and doctor use, and
 // the fault that it mends. docs/guarantee.md lists them too.
-var Repairs = []struct{ Name, Fault string }{
+var All = []struct{ Name, Fault string }{
 	{"missing_deltas", "text arrives whole, or its deltas stop early"},
 	{"missing_added", "an item's content comes without, or before, its output_item.added"},
 	{"missing_done", "an item never gets its output_item.done"},
@@ -55,9 +57,9 @@ var Repairs = []struct{ Name, Fault string }{
 }
 
 // Names returns the names of the repairs in the set.
-func (r Repair) Names() []string {
+func (r Set) Names() []string {
 	var names []string
-	for i, repair := range Repairs {
+	for i, repair := range All {
 		if r&(1<<i) != 0 {
 			names = append(names, repair.Name)
 		}

@@ -1,7 +1,7 @@
-// Package wire holds what the Responses API puts on the wire: requests, response
-// objects, items, errors and ids, and the raw JSON scanning that lets the rest
-// of statefuld carry large values without decoding or copying them.
-package wire
+// Package rawjson reads and builds JSON without decoding it. Most of a request
+// is text that statefuld only carries, so a value is a slice of the bytes that
+// it arrived in, and is never copied on its way.
+package rawjson
 
 import (
 	"bytes"
@@ -12,15 +12,15 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Raw is one JSON value as it was written; empty means absent.
+// Value is one JSON value as it was written; empty means absent.
 //
 // Its methods find their way through a value that [Validate] has accepted, and
 // return slices of it. A value of the wrong kind reads as the zero value. On
 // invalid JSON the results are meaningless, but nothing panics.
-type Raw []byte
+type Value []byte
 
 // Kind returns the value's first byte, '0' for any number, and 0 if it is absent.
-func (r Raw) Kind() byte {
+func (r Value) Kind() byte {
 	i := skipSpace(r, 0)
 	switch {
 	case i == len(r):
@@ -32,10 +32,10 @@ func (r Raw) Kind() byte {
 }
 
 // Null reports whether the value is null or absent.
-func (r Raw) Null() bool { return r.Kind() == 0 || r.Kind() == 'n' }
+func (r Value) Null() bool { return r.Kind() == 0 || r.Kind() == 'n' }
 
 // Blank reports whether the value is null, absent, "" or [].
-func (r Raw) Blank() bool {
+func (r Value) Blank() bool {
 	if r.Kind() == '[' {
 		return r[skipSpace(r, 0)+1:].Kind() == ']'
 	}
@@ -43,12 +43,12 @@ func (r Raw) Blank() bool {
 }
 
 // Members yields the names and values of an object, in order.
-func (r Raw) Members() iter.Seq2[[]byte, Raw] {
+func (r Value) Members() iter.Seq2[[]byte, Value] {
 	// A literal is inlined. A method value would move the loop's variables to the heap.
-	return func(yield func([]byte, Raw) bool) { r.members(yield) }
+	return func(yield func([]byte, Value) bool) { r.members(yield) }
 }
 
-func (r Raw) members(yield func([]byte, Raw) bool) {
+func (r Value) members(yield func([]byte, Value) bool) {
 	if r.Kind() != '{' {
 		return
 	}
@@ -64,11 +64,11 @@ func (r Raw) members(yield func([]byte, Raw) bool) {
 }
 
 // Elements yields the elements of an array, in order.
-func (r Raw) Elements() iter.Seq[Raw] {
-	return func(yield func(Raw) bool) { r.elements(yield) }
+func (r Value) Elements() iter.Seq[Value] {
+	return func(yield func(Value) bool) { r.elements(yield) }
 }
 
-func (r Raw) elements(yield func(Raw) bool) {
+func (r Value) elements(yield func(Value) bool) {
 	if r.Kind() != '[' {
 		return
 	}
@@ -82,9 +82,9 @@ func (r Raw) elements(yield func(Raw) bool) {
 }
 
 // Get follows a path of member names, and returns nil where it ends early.
-func (r Raw) Get(path ...string) Raw {
+func (r Value) Get(path ...string) Value {
 	for _, step := range path {
-		var found Raw
+		var found Value
 		for name, value := range r.members {
 			if string(name) == step {
 				found = value
@@ -97,7 +97,7 @@ func (r Raw) Get(path ...string) Raw {
 }
 
 // First returns the first element of an array, or nil.
-func (r Raw) First() Raw {
+func (r Value) First() Value {
 	for element := range r.elements {
 		return element
 	}
@@ -105,7 +105,7 @@ func (r Raw) First() Raw {
 }
 
 // Or returns r, or fallback where r is null or absent.
-func (r Raw) Or(fallback Raw) Raw {
+func (r Value) Or(fallback Value) Value {
 	if r.Null() {
 		return fallback
 	}
@@ -113,7 +113,7 @@ func (r Raw) Or(fallback Raw) Raw {
 }
 
 // Escaped returns what stands between a string's quotes.
-func (r Raw) Escaped() []byte {
+func (r Value) Escaped() []byte {
 	if len(r) < 2 || r[0] != '"' {
 		return nil
 	}
@@ -121,7 +121,7 @@ func (r Raw) Escaped() []byte {
 }
 
 // Text returns a string's text. It is a slice of r where nothing is escaped.
-func (r Raw) Text() []byte {
+func (r Value) Text() []byte {
 	inner := r.Escaped()
 	if bytes.IndexByte(inner, '\\') < 0 {
 		return inner
@@ -132,11 +132,11 @@ func (r Raw) Text() []byte {
 }
 
 // Str returns a string's text.
-func (r Raw) Str() string { return string(r.Text()) }
+func (r Value) Str() string { return string(r.Text()) }
 
 // Count returns a whole number that is not negative, or -1. It also takes the
 // forms 7.0 and "7", which some servers write.
-func (r Raw) Count() int {
+func (r Value) Count() int {
 	if r.Kind() == '"' {
 		r = r.Escaped()
 	}

@@ -1,4 +1,4 @@
-package wire
+package failure
 
 import (
 	"bytes"
@@ -6,6 +6,9 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 var (
@@ -35,14 +38,17 @@ var (
 	markup = regexp.MustCompile(`(?is)<(script|style)\b.*?</(script|style)>|<[^>]*>`)
 )
 
-// ReadRefusal turns an upstream's failure, in any vendor's shape, into an Error
-// in its own words and with a code that clients act on. status is the HTTP
-// status, or 0 for a failure inside a stream.
-func ReadRefusal(status int, body []byte) *Error {
-	e := &Error{Status: status}
+// Read classifies an upstream's failure, in any vendor's shape, and keeps its
+// words. status is the HTTP status, or 0 for a failure inside a stream.
+func Read(status int, body []byte) *Upstream {
+	e := &Upstream{Status: status}
 	var kind string
-	if raw := Raw(bytes.TrimSpace(body)); Valid(raw) {
+	if raw := rawjson.Value(bytes.TrimSpace(body)); rawjson.Valid(raw) {
 		object := errorObject(raw)
+		// An error frame on a WebSocket says what the status would be over HTTP.
+		if framed := raw.Get("status").Count(); status == 0 && framed >= http.StatusBadRequest && framed < 600 {
+			e.Status = framed
+		}
 		e.Message, e.Param = errorMessage(object), object.Get("param").Str()
 		e.Code, kind = object.Get("code").Str(), object.Get("type").Str()
 		if code := object.Get("code"); code.Kind() == '0' {
@@ -52,20 +58,26 @@ func ReadRefusal(status int, body []byte) *Error {
 		e.Message = strings.Join(strings.Fields(markup.ReplaceAllString(string(body), " ")), " ")
 	}
 	e.Message = cmp.Or(e.Message, strings.TrimSpace("The upstream failed and gave no reason. "+http.StatusText(status)))
-	e.classify(kind)
+	e.Kind = e.classify(kind)
 	return e
 }
 
 // AboutModel reports whether an upstream's refusal speaks of the model.
-func (e *Error) AboutModel() bool { return modelWords.MatchString(e.Code + " " + e.Message) }
+func (e *Upstream) AboutModel() bool { return modelWords.MatchString(e.Code + " " + e.Message) }
+
+// AboutKey reports whether the upstream refused the key, and not the request.
+func (e *Upstream) AboutKey() bool { return e.Status == http.StatusUnauthorized }
+
+// Limited reports whether the caller has met a limit, whether or not it will pass.
+func (e *Upstream) Limited() bool { return e.Kind == RateLimited || e.Kind == QuotaSpent }
 
 // NoRoute reports whether it says that there is no such route. An unknown model is a 404 too.
-func (e *Error) NoRoute() bool {
+func (e *Upstream) NoRoute() bool {
 	return e.Status == http.StatusMethodNotAllowed || e.Status == http.StatusNotImplemented || e.Status == http.StatusNotFound && !e.AboutModel()
 }
 
 // errorObject digs the error out of what vendors wrap it in.
-func errorObject(r Raw) Raw {
+func errorObject(r rawjson.Value) rawjson.Value {
 	const deepest = 4
 	for range deepest {
 		inner := r.First().Or(r.Get("response", "error")).Or(r.Get("error")).Or(r.Get("detail"))
@@ -77,7 +89,7 @@ func errorObject(r Raw) Raw {
 	return r
 }
 
-func errorMessage(object Raw) string {
+func errorMessage(object rawjson.Value) string {
 	message := cmp.Or(object.Str(), object.Get("message").Str(), object.Get("msg").Str(), object.Get("base_resp", "status_msg").Str())
 	if message == "" && !object.Blank() && object.Get("response").Null() {
 		return string(object.OneLine()) // a shape that we do not know still has its words
@@ -92,34 +104,36 @@ func errorMessage(object Raw) string {
 }
 
 // classify rules out rate limits before overflow, because both speak of tokens.
-func (e *Error) classify(kind string) {
+func (e *Upstream) classify(kind string) Kind {
 	words := e.Code + " " + kind + " " + e.Message
 	inStream := e.Status == 0
 	limited := e.Status == http.StatusTooManyRequests || e.Code == "429"
 	switch {
 	case quotaWords.MatchString(words):
-		e.Code, e.Status = CodeQuota, cmp.Or(e.Status, http.StatusTooManyRequests)
-	case limited || rateWords.MatchString(words) && (inStream || e.Code == CodeRateLimit):
-		e.Code, e.Status = CodeRateLimit, cmp.Or(e.Status, http.StatusTooManyRequests)
+		return QuotaSpent
+	case limited || rateWords.MatchString(words) && (inStream || e.Code == wire.CodeRateLimit):
+		return RateLimited
 	case overflowWords.MatchString(words) && !rateWords.MatchString(words):
-		e.Code, e.Status = CodeOverflow, http.StatusBadRequest
-	default:
-		e.Code, e.Status = cmp.Or(e.Code, CodeUpstream), cmp.Or(e.Status, http.StatusBadGateway)
+		return Overflow
+	case e.Status/100 == 4 && e.Status != http.StatusPaymentRequired && e.Status != http.StatusRequestTimeout,
+		e.Status == http.StatusNotImplemented, e.Code == wire.CodeParentNotFound:
+		return Refused
 	}
+	return Broken
 }
 
-// IsFailure reports whether the value of an error field tells of one. Some
+// InField reports whether the value of an error field tells of one. Some
 // servers fill the field with an empty value when all is well.
-func IsFailure(field Raw) bool {
+func InField(field rawjson.Value) bool {
 	if field.Kind() == '{' {
 		return !field.Get("message").Blank() || !field.Get("code").Blank() && field.Get("code").Count() != 0 || !field.Get("type").Blank()
 	}
 	return field.Kind() == '"' && !field.Blank()
 }
 
-// IsBareFailure reports whether an object that is no event or answer is an error.
-func IsBareFailure(object Raw) bool {
+// InObject reports whether an object that is no event or answer is an error.
+func InObject(object rawjson.Value) bool {
 	code := object.Get("code").Or(object.Get("base_resp", "status_code"))
-	return IsFailure(object.Get("error")) || object.Get("object").Str() == "error" || object.Get("type").Str() == "error" ||
+	return InField(object.Get("error")) || object.Get("object").Str() == "error" || object.Get("type").Str() == "error" ||
 		!object.Get("detail").Blank() || !code.Blank() && code.Count() != 0 && code.Count() != http.StatusOK
 }

@@ -1,4 +1,4 @@
-package wire
+package rawjson
 
 import (
 	"bytes"
@@ -15,7 +15,7 @@ type Joiner struct {
 
 // Next returns the whole characters that fragment adds. The result may be a
 // slice of fragment.
-func (j *Joiner) Next(fragment Raw) []byte {
+func (j *Joiner) Next(fragment Value) []byte {
 	escaped := fragment.Escaped()
 	if j.Holding() {
 		escaped = slices.Concat(j.held, escaped)

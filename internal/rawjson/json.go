@@ -1,4 +1,4 @@
-package wire
+package rawjson
 
 import (
 	"bytes"
@@ -39,14 +39,14 @@ func Validate(b []byte) error {
 }
 
 // IsObject reports whether b is exactly one JSON object.
-func IsObject(b []byte) bool { return Raw(b).Kind() == '{' && Valid(b) }
+func IsObject(b []byte) bool { return Value(b).Kind() == '{' && Valid(b) }
 
 // Marshal encodes a value of one of our own types. Those always encode, so a
 // failure is a bug.
-func Marshal(v any) Raw {
+func Marshal(v any) Value {
 	b, err := json.Marshal(v, asWritten)
 	if err != nil {
-		panic(fmt.Sprintf("wire: encoding %T: %v", v, err))
+		panic(fmt.Sprintf("rawjson: encoding %T: %v", v, err))
 	}
 	return b
 }
@@ -55,16 +55,16 @@ func Marshal(v any) Raw {
 func Unmarshal(b []byte, v any) error { return json.Unmarshal(b, v, asWritten) }
 
 // MarshalJSON writes an absent value as null.
-func (r Raw) MarshalJSON() ([]byte, error) { return r.Or(Raw("null")), nil }
+func (r Value) MarshalJSON() ([]byte, error) { return r.Or(Value("null")), nil }
 
 // UnmarshalJSON keeps a copy of b.
-func (r *Raw) UnmarshalJSON(b []byte) error {
+func (r *Value) UnmarshalJSON(b []byte) error {
 	*r = bytes.Clone(b)
 	return nil
 }
 
 // OneLine returns the value without the line breaks that would end an SSE field.
-func (r Raw) OneLine() Raw {
+func (r Value) OneLine() Value {
 	if bytes.IndexByte(r, '\n') < 0 && bytes.IndexByte(r, '\r') < 0 {
 		return r
 	}
@@ -72,7 +72,7 @@ func (r Raw) OneLine() Raw {
 	if compact.Compact(asWritten) != nil {
 		return r
 	}
-	return Raw(compact)
+	return Value(compact)
 }
 
 // AppendQuote appends text as a JSON string, with U+FFFD for invalid UTF-8.
@@ -82,20 +82,20 @@ func AppendQuote[T ~string | ~[]byte](dst []byte, text T) []byte {
 }
 
 // Quote returns text as a JSON string.
-func Quote[T ~string | ~[]byte](text T) Raw {
+func Quote[T ~string | ~[]byte](text T) Value {
 	return AppendQuote(make([]byte, 0, len(text)+len(text)/16+2), text)
 }
 
 // Int returns n as a JSON number.
-func Int(n int) Raw { return strconv.AppendInt(nil, int64(n), 10) }
+func Int(n int) Value { return strconv.AppendInt(nil, int64(n), 10) }
 
 // Array returns a JSON array of the elements.
-func Array[T ~[]byte](elements ...T) Raw {
+func Array[T ~[]byte](elements ...T) Value {
 	size := len(elements) + 2
 	for _, element := range elements {
 		size += len(element)
 	}
-	b := append(make(Raw, 0, size), '[')
+	b := append(make(Value, 0, size), '[')
 	for i, element := range elements {
 		if i > 0 {
 			b = append(b, ',')

@@ -1,0 +1,106 @@
+// Package failure says how an upstream failed. Vendors report the same few
+// failures in many shapes and wordings, so each is classified here, once, into
+// an [Upstream]. Whatever decides on another attempt, and the error that the
+// client gets, reads that one value.
+package failure
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// Kind says what a failure is, whatever words the vendor used for it.
+type Kind string
+
+// The kinds of failure.
+const (
+	Overflow    Kind = "overflow"     // the context is larger than the model's window
+	RateLimited Kind = "rate_limited" // the caller must slow down, and may then go on
+	QuotaSpent  Kind = "quota_spent"  // the balance or the plan is used up, and waiting a moment will not help
+	Overloaded  Kind = "overloaded"   // the upstream is too busy just now
+	Refused     Kind = "refused"      // the upstream does not accept this request, or this key
+	Unreachable Kind = "unreachable"  // no reply came, because the connection failed
+	Silent      Kind = "silent"       // the upstream sent nothing for too long
+	Cut         Kind = "cut"          // the answer broke off, or a piece of it was damaged
+	TooLarge    Kind = "too_large"    // the answer passed statefuld's own size limit
+	Broken      Kind = "broken"       // any other failure on the upstream's side
+)
+
+// clientView gives, for each kind, the code that clients act on and the status
+// for a failure that came without one.
+var clientView = map[Kind]struct {
+	code   string
+	status int
+}{
+	Overflow:    {wire.CodeOverflow, http.StatusBadRequest},
+	RateLimited: {wire.CodeRateLimit, http.StatusTooManyRequests},
+	QuotaSpent:  {wire.CodeQuota, http.StatusTooManyRequests},
+	Unreachable: {wire.CodeUnreachable, http.StatusBadGateway},
+	Silent:      {wire.CodeTimeout, http.StatusGatewayTimeout},
+	Cut:         {wire.CodeCut, http.StatusBadGateway},
+	TooLarge:    {wire.CodeTooLarge, http.StatusBadGateway},
+}
+
+// Upstream is one failure of an upstream.
+type Upstream struct {
+	Kind Kind
+
+	// Status is that of the upstream's HTTP reply. It is 0 if there was no reply,
+	// or if the failure came inside a stream.
+	Status int
+	// Code, Param and Message are in the upstream's own words, where it gave any.
+	Code, Param, Message string
+	// Delay is how long the upstream asked us to wait, or 0 if it did not say.
+	Delay time.Duration
+
+	// Hint names a setting that may mend the failure.
+	Hint wire.Hint
+	// Cause is for the log alone.
+	Cause error
+}
+
+// Newf returns a failure that statefuld has noticed itself, and so words itself.
+func Newf(kind Kind, format string, args ...any) *Upstream {
+	return &Upstream{Kind: kind, Message: fmt.Sprintf(format, args...)}
+}
+
+// PastLimit returns the failure of an answer that is larger than limit bytes.
+func PastLimit(limit int64) *Upstream {
+	return Newf(TooLarge, "The response passed the limit of %d bytes.", limit).With(wire.HintSizeLimit)
+}
+
+// With sets the failure's hint.
+func (f *Upstream) With(hint wire.Hint) *Upstream {
+	f.Hint = hint
+	return f
+}
+
+// Because records the cause for the log.
+func (f *Upstream) Because(cause error) *Upstream {
+	f.Cause = cause
+	return f
+}
+
+func (f *Upstream) Error() string { return f.Message }
+
+// Unwrap returns the client's error, so that a transport finds that in a
+// failure just as it does in any other error.
+func (f *Upstream) Unwrap() error { return f.ForClient() }
+
+// ForClient turns the failure into the error that the client gets. No other
+// code chooses a status or a code for an upstream's failure.
+func (f *Upstream) ForClient() *wire.Error {
+	view := clientView[f.Kind]
+	status := f.Status
+	if status < http.StatusBadRequest || f.Kind == Overflow {
+		status = cmp.Or(view.status, http.StatusBadGateway)
+	}
+	return &wire.Error{
+		Status: status, Code: cmp.Or(view.code, f.Code, wire.CodeUpstream), Message: f.Message, Param: f.Param,
+		RetryAfter: f.Delay, Hint: f.Hint, Cause: f.Cause,
+	}
+}

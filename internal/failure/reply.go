@@ -1,0 +1,47 @@
+package failure
+
+import (
+	"bytes"
+	"cmp"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// ReadReply classifies an HTTP reply that is not a success. body is as much of
+// it as has arrived.
+func ReadReply(status int, header http.Header, body []byte) *Upstream {
+	if status < http.StatusBadRequest {
+		// The query of a redirect's target may hold a key.
+		to, _, _ := strings.Cut(header.Get("Location"), "?")
+		f := Newf(Broken, "The upstream answered %d and points to %q.", status, to).With(wire.HintBaseURL)
+		f.Status = status
+		return f
+	}
+	// Some servers frame even a refusal as an event.
+	if data, framed := bytes.CutPrefix(bytes.TrimSpace(body), []byte("data:")); framed {
+		body, _, _ = bytes.Cut(data, []byte("\n"))
+	}
+	f := Read(status, body)
+	f.Delay = cmp.Or(retryAfter(header.Get("Retry-After")), f.Delay)
+	return f
+}
+
+// ReadPage classifies a success whose body is no event stream, such as a web page.
+func ReadPage(start []byte) *Upstream {
+	f := Read(0, start)
+	f.Message = "The upstream answered with no event stream. It said: " + f.Message
+	return f.With(wire.HintBaseURL)
+}
+
+// retryAfter reads a Retry-After header, which is a number of seconds or a date.
+// It returns 0 for anything else.
+func retryAfter(value string) time.Duration {
+	if date, err := http.ParseTime(value); err == nil {
+		return max(time.Second, time.Until(date).Round(time.Second))
+	}
+	delay, _ := time.ParseDuration(strings.TrimSpace(value) + "s")
+	return max(0, delay)
+}

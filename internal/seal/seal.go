@@ -1,0 +1,51 @@
+// Package seal packs what statefuld needs back from a client into an item's
+// encrypted_content, which is the only field that every client returns untouched.
+// A seal is neither encrypted nor trusted. Clients keep seals in their own
+// files, so every format that was released must stay readable.
+package seal
+
+import (
+	"encoding/base64"
+	"strings"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+)
+
+const prefix = "statefuld.v1."
+
+// Data is the content of a seal.
+type Data struct {
+	// For a compaction item.
+	Summary string `json:"summary,omitzero"`
+
+	// For a reasoning item from a Chat Completions upstream.
+	Field   string                   `json:"field,omitzero"`   // the name that its text came by
+	Details rawjson.Value            `json:"details,omitzero"` // the message's reasoning_details
+	Extra   rawjson.Value            `json:"extra,omitzero"`   // the message's extra_content
+	Calls   map[string]rawjson.Value `json:"calls,omitempty"`  // each call's extra_content, by call id
+}
+
+// The names that reasoning comes by in Chat Completions.
+const (
+	ReasoningContentField = "reasoning_content"
+	ReasoningField        = "reasoning"
+	ThinkTagsField        = "think" // not a field: tags at the start of the content
+)
+
+func (s Data) String() string {
+	return prefix + base64.RawURLEncoding.EncodeToString(rawjson.Marshal(s))
+}
+
+// Open reads an encrypted_content. The seal is nil if that is someone else's.
+func Open(encrypted rawjson.Value) (*Data, error) {
+	payload, ours := strings.CutPrefix(encrypted.Str(), prefix)
+	if !ours {
+		return nil, nil
+	}
+	b, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(payload, "="))
+	if err != nil {
+		return nil, err
+	}
+	seal := &Data{}
+	return seal, rawjson.Unmarshal(rawjson.ValidUTF8(b), seal)
+}

@@ -1,0 +1,18 @@
+package wire
+
+// Hint names a setting that may mend an error. The packages do not know how the
+// program that embeds them spells its settings, so they only name the kind of
+// advice, and the program words it.
+type Hint string
+
+// The hints. An error with no hint has the empty one.
+const (
+	HintSizeLimit   Hint = "size_limit"   // a request, a context or an answer passed the size limit
+	HintIdleTimeout Hint = "idle_timeout" // the upstream was silent for longer than is allowed
+	HintClientKeys  Hint = "client_keys"  // the server has no keys, so it serves only its own machine
+	HintBaseURL     Hint = "base_url"     // the upstream's URL does not seem to be its base URL
+	HintUpstreamAPI Hint = "upstream_api" // the upstream does not seem to speak the Responses API
+	HintProfile     Hint = "profile"      // the upstream may need requests in the plain profile
+	HintDropField   Hint = "drop_field"   // the upstream refused a field that could be left out
+	HintPassField   Hint = "pass_field"   // the profile refuses the field in the error's Param
+)
