@@ -13,7 +13,8 @@ import (
 )
 
 // Case is one answer of an upstream's, from testdata/cases. Its file has a
-// comment, a "want:" line, a status, headers, "--", and the body.
+// comment, a "want:" line, a status, headers, "--", and the body. A folder whose
+// name ends in "chat" holds Chat Completions answers.
 type Case struct {
 	Name   string
 	Chat   bool
@@ -55,7 +56,7 @@ func Cases(t testing.TB) []Case {
 		Must(t, err)
 		head, body, _ := strings.Cut(string(text), "\n--\n")
 		folder := filepath.Base(filepath.Dir(file))
-		c := Case{Name: folder + "/" + strings.TrimSuffix(filepath.Base(file), ".txt"), Chat: folder == "chat", Header: http.Header{}, Body: body}
+		c := Case{Name: folder + "/" + strings.TrimSuffix(filepath.Base(file), ".txt"), Chat: strings.HasSuffix(folder, "chat"), Header: http.Header{}, Body: body}
 		for line := range strings.SplitSeq(head, "\n") {
 			switch key, value, _ := strings.Cut(line, ": "); key {
 			case "want":

@@ -1,0 +1,126 @@
+package thinktag
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+type parts struct{ thought, answer string }
+
+func splitBy(size int, text string, afterReasoning bool) (got parts) {
+	var s Splitter
+	if afterReasoning {
+		s.AfterReasoning()
+	}
+	add := func(thought, answer []byte) { got = parts{got.thought + string(thought), got.answer + string(answer)} }
+	for piece := range slices.Chunk([]byte(text), size) {
+		add(s.Split(piece))
+		clear(piece) // callers reuse their buffers
+	}
+	add(s.Flush())
+	return got
+}
+
+var tagged = map[string]parts{
+	"\n<think>a < b</think>\nc":              {"a < b", "\nc"},
+	"<THINKING>a</Think>c":                   {"a", "c"},
+	"◁think▷日本◁/think▷c":                     {"日本", "c"},
+	"[THINK]a[0][/THINK][1]":                 {"a[0]", "[1]"},
+	"<think>a</think><think>b</think>c":      {"ab", "c"},
+	"<think>a</think>\n</think> c":           {"a", " c"},
+	"<think>a</think>b</think>c":             {"a", "b</think>c"},
+	"<think>a `</think>` b</think>c":         {"a `</think>` b", "c"},
+	"<think>`a`</think>c":                    {"`a`", "c"},
+	"<think><thought>a</thought></thought>c": {"<thought>a</thought>", "c"},
+	"<think>cut </thi":                       {"cut </thi", ""},
+	"</think>\n\nc":                          {"", "\n\nc"},
+	"</think>":                               {"", ""},
+}
+
+var untouched = []string{
+	"<thin", "<thin ice", "Use <think>a</think> tags", "`<think>` opens", "</think> closes it", "End with </think>\nand go on",
+	"Write `</think>`", "```\n</think>\n```", `Write "</think>" last`, strings.Repeat(" ", maxLeadingSpace+1) + "<think>a",
+}
+
+func TestSplitInPiecesOfAnySize(t *testing.T) {
+	check := func(text string, want parts) {
+		for size := 1; size <= len(text); size++ {
+			if got := splitBy(size, text, false); got != want {
+				t.Errorf("%q in pieces of %d: got %q, want %q", text, size, got, want)
+				return
+			}
+		}
+	}
+	for text, want := range tagged {
+		check(text, want)
+	}
+	for _, text := range untouched {
+		check(text, parts{answer: text})
+	}
+	for _, s := range spellings {
+		check(s.open+"a"+s.close+"b", parts{"a", "b"})
+	}
+}
+
+func TestClosingTagAlone(t *testing.T) {
+	for text, want := range map[string]parts{"a b\n</think>\n\nc": {"a b\n", "\n\nc"}, "a</think>b</think>c": {"a", "b</think>c"}} {
+		if got := splitBy(len(text), text, false); got != want {
+			t.Errorf("%q: got %q", text, got)
+		}
+	}
+	if got := splitBy(1, "\n</think> c", true); got != (parts{"", " c"}) {
+		t.Errorf("after reasoning: got %q", got)
+	}
+}
+
+func TestTextIsNotHeldBack(t *testing.T) {
+	if _, answer := new(Splitter).Split([]byte("a <")); string(answer) != "a <" {
+		t.Errorf("answer %q", answer)
+	}
+	if thought, _ := new(Splitter).Split([]byte("<think>a <b </")); string(thought) != "a <b " {
+		t.Errorf("thought %q", thought)
+	}
+}
+
+func TestMirror(t *testing.T) {
+	// Each piece starts with F if it comes in a field, and with T if between tags.
+	for pieces, want := range map[string]string{
+		"Fone |Tone |Ftwo|Ttwo":    "one two",
+		"Tone two|Fone|F two":      "one two",
+		"Fone two|T\none|T two\n":  "one two",
+		"Fone|Tone |Ttwo|F two":    "one two",
+		"Fone |Tone two|Ftwo more": "one two more",
+		"Fone two. |Tone |Tthree":  "one two. one three",
+		"Fa|Tb|Fb|Ta":              "abba",
+		"Fha|Fha":                  "haha",
+	} {
+		var m Mirror
+		var got []byte
+		for piece := range strings.SplitSeq(pieces, "|") {
+			pass := map[byte]func([]byte) []byte{'F': m.Field, 'T': m.Tagged}[piece[0]]
+			got = append(got, pass([]byte(piece[1:]))...)
+		}
+		if string(got) != want {
+			t.Errorf("%q: got %q", pieces, got)
+		}
+	}
+}
+
+// FuzzSplitter checks that the result does not depend on how the text is cut.
+func FuzzSplitter(f *testing.F) {
+	for text := range tagged {
+		f.Add(text, uint8(2), false)
+	}
+	f.Fuzz(func(t *testing.T, text string, size uint8, afterReasoning bool) {
+		want := splitBy(1, text, afterReasoning)
+		if _, _, found := cutUnopened([]byte(want.answer)); found {
+			t.Skip("a thought with no opening tag is recognized only within one piece")
+		}
+		for _, size := range []int{int(size) + 1, len(text) + 1} {
+			if got := splitBy(size, text, afterReasoning); got != want {
+				t.Fatalf("in pieces of %d: %q, byte by byte: %q", size, got, want)
+			}
+		}
+	})
+}
