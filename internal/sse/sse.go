@@ -35,20 +35,20 @@ type Reader struct {
 	limit int
 	err   error // of src
 
-	buf     []byte // read, and not yet parsed
-	scanned int    // this much of buf has no line end
-	started bool   // we are past the byte order mark and leading space
-	afterCR bool   // the last line ended with CR, so an LF that follows belongs to it
-	values  *values
+	buf     []byte  // read, and not yet parsed
+	scanned int     // this much of buf has no line end
+	started bool    // we are past the byte order mark and leading space
+	afterCR bool    // the last line ended with CR, so an LF that follows belongs to it
+	values  *values // is set if the body is plain JSON
 
-	name      []byte
-	data      []byte // of an event that may go on
-	dataLines int
-	unclosed  bool // an event was given out before its blank line
+	name       []byte // from the current event's "event:" line
+	data       []byte // of an event that may go on
+	dataLines  int
+	givenEarly []byte // the data of an event that was given out before its blank line
 
-	events [][]byte
-	any    bool
-	junk   []byte
+	events   [][]byte
+	hadEvent bool
+	junk     []byte // the first lines that were no part of any event
 }
 
 // NewReader returns a reader of events of up to limit bytes.
@@ -62,7 +62,7 @@ func (r *Reader) Next() ([][]byte, error) {
 		switch {
 		case r.values != nil:
 			return r.values.next()
-		case errors.Is(r.err, io.EOF) && !r.any && len(r.junk) > 0:
+		case errors.Is(r.err, io.EOF) && !r.hadEvent && len(r.junk) > 0:
 			return nil, &NotStreamError{r.junk}
 		case r.err != nil:
 			return nil, r.err
@@ -88,8 +88,8 @@ func (r *Reader) fill() {
 	r.buf = r.buf[:len(r.buf)+n]
 }
 
-// start looks at the first bytes, since a content type is not to be trusted. It
-// reports whether they are there, and are lines.
+// start tells an event stream from plain JSON by the first bytes, because servers
+// send wrong content types. It reports whether there are lines to parse.
 func (r *Reader) start() bool {
 	const bom = "\uFEFF"
 	if r.err == nil && bytes.HasPrefix([]byte(bom), r.buf) {
@@ -101,7 +101,8 @@ func (r *Reader) start() bool {
 	}
 	r.buf, r.started = rest, true
 	if rest[0] == '{' || rest[0] == '[' {
-		r.values, r.Repairs = newValues(rest, r.src, r.err, r.limit), r.Repairs|repair.JSONBody
+		r.values = newValues(rest, r.src, r.err, r.limit)
+		r.Repairs |= repair.JSONBody
 	}
 	return r.values == nil
 }
@@ -121,13 +122,26 @@ func (r *Reader) parse() {
 		r.buf, r.scanned, r.afterCR = r.buf[end+1:], 0, r.buf[end] == '\r'
 		r.line(line)
 	}
-	if r.err != nil { // the last line may lack its end, and the last event its blank line
-		line := r.buf
-		r.buf = nil
-		r.line(line)
-		r.line(nil)
+	if r.err != nil {
+		r.parseLast()
 	}
 }
+
+// parseLast takes a last line that lacks its end, and a last event that lacks
+// its blank line. If the read failed, half an event is the failure's doing and
+// not the upstream's. It is dropped, so that the caller sees the read's error.
+func (r *Reader) parseLast() {
+	line, before := r.buf, len(r.events)
+	r.buf = nil
+	r.line(line)
+	r.line(nil)
+	if !errors.Is(r.err, io.EOF) {
+		whole := slices.DeleteFunc(r.events[before:], func(data []byte) bool { return !isDone(data) && !rawjson.IsObject(data) })
+		r.events = r.events[:before+len(whole)]
+	}
+}
+
+func isDone(data []byte) bool { return string(bytes.TrimSpace(data)) == "[DONE]" }
 
 func lineEnd(b []byte, from int) int {
 	lf := bytes.IndexByte(b[from:], '\n')
@@ -144,8 +158,7 @@ func lineEnd(b []byte, from int) int {
 
 func (r *Reader) line(line []byte) {
 	if len(line) == 0 {
-		r.dispatchPending()
-		r.name, r.unclosed = r.name[:0], false
+		r.endEvent()
 		return
 	}
 	field, value, _ := bytes.Cut(line, []byte(":"))
@@ -168,31 +181,50 @@ func (r *Reader) line(line []byte) {
 	}
 }
 
+// endEvent takes the blank line that ends an event.
+func (r *Reader) endEvent() {
+	// The standard lets the name follow the data, which may have been given out
+	// by then. Only the name "error" changes what such data means, so it is given
+	// out again as an error. Waiting for a name would delay every delta.
+	if string(r.name) == "error" && r.dataLines == 0 {
+		r.dispatch(r.givenEarly)
+	}
+	r.dispatchPending()
+	r.name, r.givenEarly = r.name[:0], nil
+}
+
 // dataLine gives out an event as soon as it is plainly whole, because some
 // servers send no blank lines.
 func (r *Reader) dataLine(value rawjson.Value) {
 	if r.dataLines == 1 && rawjson.Valid(r.data) {
+		r.givenEarly = r.data
 		r.dispatchPending()
-		r.unclosed = true
 	}
-	if r.unclosed {
+	if r.givenEarly != nil {
 		r.Repairs |= repair.Framing
 	}
 	if r.dataLines == 0 && r.isWhole(value) {
+		r.givenEarly = value
 		r.dispatch(value)
-		r.unclosed = true
 		return
 	}
-	if r.dataLines++; r.dataLines > 1 {
+	if r.dataLines > 0 {
 		r.data = append(r.data, '\n')
 	}
 	r.data = append(r.data, value...)
+	r.dataLines++
 }
 
+// isWhole reports whether an event's first data line can be given out as it is.
 func (r *Reader) isWhole(data rawjson.Value) bool {
 	blankLineFollows := !r.afterCR && len(r.buf) > 0 && r.buf[0] == '\n'
-	return blankLineFollows || string(bytes.TrimSpace(data)) == "[DONE]" || data.Kind() != '{' && data.Kind() != '[' && data.Kind() != 0 ||
-		(len(r.name) > 0 || data.Get("type").Or(data.Get("choices")) != nil) && rawjson.Valid(data)
+	isPlainText := data.Kind() != '{' && data.Kind() != '[' && data.Kind() != 0
+	if blankLineFollows || isPlainText || isDone(data) {
+		return true
+	}
+	// Data that does not say what it is has to wait, since its name may follow.
+	isIdentified := len(r.name) > 0 || data.Get("type").Or(data.Get("choices")) != nil
+	return isIdentified && rawjson.Valid(data)
 }
 
 func (r *Reader) dispatchPending() {
@@ -202,6 +234,7 @@ func (r *Reader) dispatchPending() {
 	r.data, r.dataLines = nil, 0
 }
 
+// dispatch gives out an event, with its name worked into its data.
 func (r *Reader) dispatch(data rawjson.Value) {
 	switch name := string(r.name); {
 	case name == "" || name == "message" || data.Kind() == 0:
@@ -210,10 +243,11 @@ func (r *Reader) dispatch(data rawjson.Value) {
 	case name == "error" && data.Get("error") == nil && data.Get("type").Str() != name:
 		data = slices.Concat([]byte(`{"type":"error","error":`), data, []byte("}"))
 	case data.Get("type") == nil && rawjson.IsObject(data):
-		data, r.Repairs = rawjson.AppendMerged(nil, rawjson.Object{rawjson.Text("type", name)}.Raw(), data), r.Repairs|repair.Framing
+		data = rawjson.AppendMerged(nil, rawjson.Object{rawjson.Text("type", name)}.Raw(), data)
+		r.Repairs |= repair.Framing
 	}
 	r.name = r.name[:0]
 	if data.Kind() != 0 {
-		r.events, r.any = append(r.events, data), true
+		r.events, r.hadEvent = append(r.events, data), true
 	}
 }

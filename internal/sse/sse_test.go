@@ -3,6 +3,7 @@ package sse
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -44,6 +45,39 @@ func TestFraming(t *testing.T) {
 			if got, err := readAll(src, 1000); !slices.Equal(got, want) || !errors.Is(err, io.EOF) {
 				t.Errorf("%q: got %q, %v", body, got, err)
 			}
+		}
+	}
+}
+
+func TestErrorNamedAfterItsData(t *testing.T) {
+	for data, want := range map[string]string{
+		`{"type":"overloaded_error"}`: `{"type":"error","error":{"type":"overloaded_error"}}`,
+		`{"message":"busy"}`:          `{"type":"error","error":{"message":"busy"}}`,
+		`it broke`:                    `{"type":"error","message":"it broke"}`,
+	} {
+		for _, body := range []string{"data: %s\nevent: error\n\n", "data: %s\r\nid: 1\r\nevent: error\r\n\r\n", "data: %s\nevent: error"} {
+			body = fmt.Sprintf(body, data)
+			for _, src := range []io.Reader{strings.NewReader(body), iotest.OneByteReader(strings.NewReader(body))} {
+				if got, _ := readAll(src, 1000); !slices.Contains(got, want) {
+					t.Errorf("%q: got %q", body, got)
+				}
+			}
+		}
+	}
+}
+
+func TestFailedReadDropsOnlyHalfAnEvent(t *testing.T) {
+	broken := errors.New("broken")
+	for body, want := range map[string][]string{
+		`data: {"choices":[{"del`: nil,
+		"data: {\ndata: \"a\":\n": nil,
+		"data: {}\ndata: {":       {"{}"},
+		`data: {"choices":[]}`:    {`{"choices":[]}`},
+		"data: [DONE]":            {"[DONE]"},
+	} {
+		got, err := readAll(io.MultiReader(strings.NewReader(body), iotest.ErrReader(broken)), 1000)
+		if !slices.Equal(got, want) || !errors.Is(err, broken) {
+			t.Errorf("%q: got %q, %v", body, got, err)
 		}
 	}
 }

@@ -19,7 +19,8 @@ type values struct {
 	limit   int64
 }
 
-// newValues goes on from start, after which src returned err.
+// newValues reads start and then the rest of src. If src has already returned
+// an error, err is that error, and src is not read again.
 func newValues(start []byte, src io.Reader, err error, limit int) *values {
 	if err != nil {
 		src = failing{err}

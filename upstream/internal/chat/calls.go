@@ -12,26 +12,26 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// calls are a message's tool calls, with the latest to use each id and index.
+// calls are the tool calls of one message.
 type calls struct {
-	all     []*call
-	byID    map[string]*call
-	byIndex map[int]*call
-	given   map[string]bool // the call ids that the client gets
+	all       []*call
+	byID      map[string]*call // the latest call with each of the upstream's ids
+	byIndex   map[int]*call    // the latest call at each of the upstream's indexes
+	clientIDs map[string]bool  // the call ids that the client has been given
 
-	announced int // all before this one have been
+	firstUnannounced int // every call before this one in all has been announced
 }
 
 type call struct {
-	id, name  string
-	index     int // the upstream's
-	extra     rawjson.Value
-	arguments []byte
-	joiner    rawjson.Joiner
-	first     int // the length of the first fragment of the arguments
-	last      int // where the last one starts
+	id, name string
+	index    int           // the upstream's, or negative if it gave none
+	extra    rawjson.Value // extra_content that is not in the vendor data yet
 
-	callID      string // set once it is announced
+	joiner     rawjson.Joiner
+	arguments  []byte // every fragment, end to end
+	restatedAt int    // where the latest fragment starts that repeated all before it
+
+	callID      string // the client's id for the call, set once it is announced
 	outputIndex int
 }
 
@@ -48,8 +48,9 @@ func (t *Translator) readCall(fragment rawjson.Value) {
 		return
 	}
 	c := t.calls.find(id, name, fragment.Get("index").Count(), arguments)
-	if t.held += int64(len(arguments) + len(extra)); c.callID == "" {
-		t.held += int64(len(fragment))
+	t.heldBytes += int64(len(arguments) + len(extra))
+	if c.callID == "" {
+		t.heldBytes += int64(len(fragment))
 	}
 	if c.callID == "" && name != c.name {
 		c.name += strings.TrimPrefix(name, c.name)
@@ -58,10 +59,7 @@ func (t *Translator) readCall(fragment rawjson.Value) {
 		c.extra = bytes.Clone(extra)
 	}
 	text := c.joiner.Next(arguments)
-	if len(text) > 0 {
-		c.first, c.last = cmp.Or(c.first, len(text)), len(c.arguments)
-		c.arguments = append(c.arguments, text...)
-	}
+	c.addArguments(text)
 	switch {
 	case c.callID != "" && len(text) > 0:
 		t.emitDelta("function_call_arguments", c.outputIndex, text)
@@ -73,17 +71,9 @@ func (t *Translator) readCall(fragment rawjson.Value) {
 // find returns the call that a fragment belongs to, which may be new.
 func (cs *calls) find(id, name string, index int, arguments rawjson.Value) *call {
 	if cs.all == nil {
-		cs.byID, cs.byIndex, cs.given = map[string]*call{}, map[int]*call{}, map[string]bool{}
+		cs.byID, cs.byIndex, cs.clientIDs = map[string]*call{}, map[int]*call{}, map[string]bool{}
 	}
-	c := cs.byIndex[index]
-	switch known := cs.byID[id]; {
-	case known != nil && (c == nil && name == "" || c != nil && c.id != id && known.index == index):
-		c = known
-	case index < 0 && known != nil:
-		c = known
-	case len(cs.all) > 0 && (index < 0 || c == nil && id == "" && name == "" && !rawjson.Valid(cs.all[len(cs.all)-1].arguments)):
-		c = cs.all[len(cs.all)-1]
-	}
+	c := cs.candidate(id, name, index)
 	if c == nil || c.isFollowedBy(id, name, arguments) {
 		c = &call{index: index}
 		cs.all = append(cs.all, c)
@@ -97,18 +87,40 @@ func (cs *calls) find(id, name string, index int, arguments rawjson.Value) *call
 	return c
 }
 
+// candidate returns the call that a fragment's id and index point to, if any.
+// Servers leave out either one, or use the same one for every call.
+func (cs *calls) candidate(id, name string, index int) *call {
+	if len(cs.all) == 0 {
+		return nil
+	}
+	atIndex, withID, latest := cs.byIndex[index], cs.byID[id], cs.all[len(cs.all)-1]
+	switch {
+	case index < 0:
+		return cmp.Or(withID, latest)
+	case withID != nil && atIndex == nil && name == "":
+		return withID // The index has changed in the middle of the call.
+	case withID != nil && atIndex != nil && atIndex.id != id && withID.index == index:
+		return withID // Calls that share an index are taking turns.
+	case atIndex == nil && id == "" && name == "" && !rawjson.Valid(latest.arguments):
+		return latest // The index counts fragments, not calls.
+	}
+	return atIndex
+}
+
 // isFollowedBy reports whether a fragment in c's place starts another call.
 func (c *call) isFollowedBy(id, name string, arguments rawjson.Value) bool {
 	if name == "" || c.name == "" {
 		return false
 	}
 	if id != "" && c.id != "" && id != c.id {
-		// Ids that change with every chunk leave a call's arguments unfinished.
+		// A new id means a new call, except from servers that make up an id for every
+		// chunk. Their fragment keeps the name and continues unfinished arguments.
 		return name != c.name || arguments.Blank() || len(c.arguments) == 0 || bytes.HasPrefix(arguments.Escaped(), []byte("{")) || rawjson.Valid(c.arguments)
 	}
 	if name != c.name {
 		return len(c.arguments) > 0
 	}
+	// The same name again is a new call only if it starts other arguments after whole ones.
 	text := bytes.TrimSpace(arguments.Text())
 	opens := bytes.HasPrefix(text, []byte("{")) || len(text) == 0 && id == "" && c.id == ""
 	return opens && len(c.arguments) > len("{}") && !bytes.Equal(text, bytes.TrimSpace(c.arguments)) && rawjson.Valid(c.arguments)
@@ -116,8 +128,8 @@ func (c *call) isFollowedBy(id, name string, arguments rawjson.Value) bool {
 
 // announceUpTo announces a call, after the earlier ones that have not been.
 func (t *Translator) announceUpTo(last *call) {
-	t.sayContent(t.think.flush())
-	for _, c := range t.calls.all[t.calls.announced:] {
+	t.writeContent(t.tags.Flush())
+	for _, c := range t.calls.all[t.calls.firstUnannounced:] {
 		if c.callID == "" && (c.name != "" || c == last) {
 			t.announce(c)
 		}
@@ -125,19 +137,23 @@ func (t *Translator) announceUpTo(last *call) {
 			break
 		}
 	}
-	for t.calls.announced < len(t.calls.all) && t.calls.all[t.calls.announced].callID != "" {
-		t.calls.announced++
+	for t.calls.firstUnannounced < len(t.calls.all) && t.calls.all[t.calls.firstUnannounced].callID != "" {
+		t.calls.firstUnannounced++
 	}
 }
 
 func (t *Translator) announce(c *call) {
-	if c.callID = c.id; c.id == "" || t.calls.given[c.id] {
-		c.callID, t.Repairs = "call_"+strings.ReplaceAll(uuid.NewString(), "-", ""), t.Repairs|repair.CallID
+	c.callID = c.id
+	if c.id == "" || t.calls.clientIDs[c.id] {
+		c.callID = "call_" + strings.ReplaceAll(uuid.NewString(), "-", "")
+		t.Repairs |= repair.CallID
 	}
-	t.calls.given[c.callID] = true
+	t.calls.clientIDs[c.callID] = true
 	t.takeExtra(c)
 	t.closeText()
-	if len(t.calls.given) == 1 { // later on, it would wait behind the first call anyway
+	// Vendor data goes out ahead of the first call. What comes later is left for
+	// the end, since its item would have to wait for the open calls anyway.
+	if len(t.calls.clientIDs) == 1 {
 		t.carryVendorData()
 	}
 	c.outputIndex = t.add(c.item(nil))
@@ -160,39 +176,26 @@ func (c *call) item(arguments []byte) rawjson.Object {
 	}
 }
 
-// closeCalls finishes the calls. Unless the upstream has vouched for them, only
-// those whose arguments are whole.
-func (t *Translator) closeCalls(vouched bool) {
+// closeCalls finishes the calls. Unless the upstream says that its answer is
+// complete, a call whose arguments may have been cut is left unfinished.
+func (t *Translator) closeCalls(upstreamSaysComplete bool) {
 	for _, c := range t.calls.all {
 		if c.callID == "" {
 			t.announce(c)
 		}
 		t.takeExtra(c)
-		arguments := c.repairedArguments()
+		arguments := c.finalArguments()
 		if len(arguments) != len(c.arguments) {
 			t.Repairs |= repair.RepeatedArguments
 		}
-		if vouched && len(bytes.TrimSpace(arguments)) == 0 {
+		blank := len(bytes.TrimSpace(arguments)) == 0
+		if upstreamSaysComplete && blank && c.name != "" {
 			arguments = []byte("{}")
 			t.emitDelta("function_call_arguments", c.outputIndex, arguments)
 		}
-		if vouched || rawjson.Valid(arguments) {
+		emptySlot := blank && c.name == ""
+		if upstreamSaysComplete || emptySlot || isWholeJSON(arguments) {
 			t.done(c.outputIndex, c.item(arguments))
 		}
 	}
-}
-
-// repairedArguments touches nothing that is JSON as it was appended, because
-// honest fragments can look repeated. Otherwise the last fragment may have said
-// it all again, or the first may have been a placeholder.
-func (c *call) repairedArguments() []byte {
-	last, afterPlaceholder := c.arguments[c.last:], bytes.TrimPrefix(c.arguments, []byte("{}"))
-	switch {
-	case rawjson.Valid(c.arguments):
-	case bytes.HasPrefix(last, c.arguments[:c.first]) && rawjson.IsObject(last):
-		return last
-	case rawjson.IsObject(afterPlaceholder):
-		return afterPlaceholder
-	}
-	return c.arguments
 }

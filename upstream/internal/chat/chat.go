@@ -4,21 +4,18 @@ package chat
 
 import (
 	"bytes"
-	"cmp"
-	"fmt"
-	"slices"
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/repair"
-	"github.com/statefuld/statefuld/internal/seal"
+	"github.com/statefuld/statefuld/internal/thinktag"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // Translator translates one stream.
 type Translator struct {
-	// Limit bounds the bytes of calls and vendor data, which it may hold before
-	// they are in any event.
+	// Limit bounds the bytes that the translator holds before they are in any
+	// event, such as calls and vendor data.
 	Limit int64
 	// Repairs are the faults that it has mended so far.
 	Repairs repair.Set
@@ -26,15 +23,17 @@ type Translator struct {
 	writer
 	content  rawjson.Joiner
 	thoughts rawjson.Joiner
-	think    thinkTags
+	tags     thinktag.Splitter
+	mirror   thinktag.Mirror
 	calls    calls
 	vendor   vendorData
 
-	held    int64
-	started bool
-	finish  string // the finish_reason, unless more has come since
-	usage   *wire.Usage
-	ended   bool
+	heldBytes int64
+	started   bool
+	finished  bool   // a finish reason has come, and no output since
+	cutReason string // the first finish reason which said that the answer is not whole
+	usage     *wire.Usage
+	ended     bool // the last event has been written
 }
 
 // Push takes chunks and returns events, which are valid until the next call.
@@ -44,26 +43,26 @@ func (t *Translator) Push(chunks [][]byte) [][]byte {
 		if !t.ended {
 			t.push(bytes.TrimSpace(chunk))
 		}
-		if t.held > t.Limit && !t.ended {
-			t.fail("response_too_large", fmt.Sprintf("The response passed the limit of %d bytes (--max-request-size).", t.Limit))
+		if t.heldBytes > t.Limit && !t.ended {
+			t.fail(wire.CodeTooLarge, failure.PastLimit(t.Limit).Message)
 		}
 	}
 	return t.events
 }
 
-// Finished reports whether the upstream has said that its answer is whole, so
-// that at most its usage is to come.
-func (t *Translator) Finished() bool { return t.finish != "" }
+// Finished reports whether the upstream has said that its answer is over, so
+// that at most its usage is still to come.
+func (t *Translator) Finished() bool { return t.finished }
 
 // End returns the last events of a stream that ended without [DONE].
 func (t *Translator) End() [][]byte {
 	t.reset()
 	switch {
 	case t.ended:
-	case t.Finished():
+	case t.finished:
 		t.end()
 	case t.started:
-		t.fail(wire.CodeCut, "The upstream's stream ended before the response was finished.")
+		t.fail(wire.CodeCut, endedEarly)
 	default:
 		t.fail(wire.CodeCut, "The upstream sent no Chat Completions chunks.")
 	}
@@ -76,7 +75,8 @@ func (t *Translator) push(chunk rawjson.Value) {
 		t.end()
 	case rawjson.IsObject(chunk):
 		t.readChunk(chunk)
-	case chunk.Kind() == '{': // no final text will make up for it
+	case chunk.Kind() == '{':
+		// A Chat stream never repeats its text, so nothing can make up for this chunk.
 		t.fail(wire.CodeCut, "The upstream sent a damaged chunk, so a part of the response may be missing.")
 	default:
 		t.Repairs |= repair.StrayEvent
@@ -84,24 +84,32 @@ func (t *Translator) push(chunk rawjson.Value) {
 }
 
 func (t *Translator) readChunk(chunk rawjson.Value) {
-	var choices, usage, errorField rawjson.Value
+	var choices, usage rawjson.Value
+	// Searching a chunk for an error is too slow to do for every delta, so it is
+	// done only when a chunk has no choice, or has a field that can hold an error.
+	mayBeError := false
 	for name, value := range chunk.Members() {
 		switch string(name) {
 		case "choices":
 			choices = value
 		case "usage":
-			usage = value
+			usage = value.Or(usage)
 		case "x_groq":
 			usage = usage.Or(value.Get("usage"))
-		case "error":
-			errorField = value
+			if groqError := value.Get("error"); failure.InField(groqError) {
+				t.passOnError(groqError)
+				return
+			}
+		case "error", "base_resp", "code":
+			mayBeError = mayBeError || !value.Blank()
 		}
 	}
-	if failure.InField(errorField) || choices == nil && failure.InObject(chunk) {
-		t.failAs(chunk)
+	choice := choices.First()
+	if (mayBeError || choice == nil) && failure.InObject(chunk) {
+		t.passOnError(chunk)
 		return
 	}
-	if choice := choices.First(); choice != nil {
+	if choice != nil {
 		usage = usage.Or(t.readChoice(choice))
 	}
 	if usage.Null() {
@@ -109,8 +117,8 @@ func (t *Translator) readChunk(chunk rawjson.Value) {
 	}
 	if counts, _ := wire.ReadUsage(usage); counts != nil {
 		t.usage = counts
-		if t.Finished() && choices.Blank() && !t.ended {
-			t.end() // nothing follows the trailing usage, so do not wait for [DONE]
+		if t.finished && choice == nil {
+			t.end() // Nothing follows the trailing usage, so do not wait for [DONE].
 		}
 	}
 }
@@ -121,148 +129,41 @@ func (t *Translator) readChoice(choice rawjson.Value) (usage rawjson.Value) {
 		t.started = true
 		t.emit("response.created")
 	}
-	var delta, message, finish rawjson.Value
+	var delta, message, reason, nativeReason, stopReason rawjson.Value
 	for name, value := range choice.Members() {
 		switch string(name) {
 		case "delta":
 			delta = value
 		case "message":
 			message = value
-		case "finish_reason":
-			finish = value
+		case "finish_reason", "finishReason", "finish_details":
+			reason = reason.Or(value.Get("type")).Or(value)
+		case "native_finish_reason": // OpenRouter
+			nativeReason = value
+		case "provider_specific_fields": // LiteLLM
+			nativeReason = nativeReason.Or(value.Get("native_finish_reason"))
+		case "stop_reason":
+			stopReason = value
 		case "usage":
 			usage = value
 		case "error":
 			if failure.InField(value) {
-				t.failAs(choice)
+				t.passOnError(value)
 				return nil
 			}
 		}
 	}
-	if t.items == nil && t.calls.all == nil { // after deltas, a message only repeats them
+	// A whole message is read only if it is all there is. After deltas it repeats them.
+	if t.items == nil && t.calls.all == nil {
 		delta = delta.Or(message)
 	}
-	before := len(t.events)
-	if t.readDelta(delta); len(t.events) > before {
-		t.finish = ""
+	eventsBefore := len(t.events)
+	t.readDelta(delta)
+	if len(t.events) > eventsBefore {
+		t.finished = false
 	}
-	if reason := finish.Str(); reason != "null" {
-		t.finish = cmp.Or(reason, t.finish)
-	}
+	// Beside a finish_reason, vLLM's stop_reason is the caller's own stop string.
+	t.readFinishReason(reason.Or(stopReason).Str())
+	t.readFinishReason(nativeReason.Str())
 	return usage
-}
-
-func (t *Translator) readDelta(delta rawjson.Value) {
-	var thought, content, refusal, toolCalls rawjson.Value
-	for name, value := range delta.Members() {
-		switch string(name) {
-		case seal.ReasoningContentField, seal.ReasoningField:
-			if value.Kind() == '"' && thought.Blank() {
-				thought = value
-				t.vendor.cameBy(string(name), value.Blank())
-			}
-		case "reasoning_details":
-			t.vendor.addDetails(value)
-			t.held += int64(len(value))
-		case "extra_content":
-			t.vendor.pending.Extra = bytes.Clone(value.Or(t.vendor.pending.Extra))
-		case "content":
-			content = value
-		case "refusal":
-			refusal = value
-		case "tool_calls":
-			toolCalls = value
-		case "function_call": // the API's older form
-			toolCalls = toolCalls.Or(rawjson.Array(rawjson.Object{rawjson.Field("function", value)}.Raw()))
-		}
-	}
-	if thought.Blank() && t.vendor.field == "" {
-		thought = detailsText(delta.Get("reasoning_details"))
-	}
-	t.say(reasoningText, t.thoughts.Next(thought))
-	t.readContent(content)
-	t.say(refusalText, refusal.Text())
-	for fragment := range toolCalls.Elements() {
-		t.readCall(fragment)
-	}
-}
-
-// readContent takes a string, or the parts that Mistral sends.
-func (t *Translator) readContent(content rawjson.Value) {
-	for part := range content.Elements() {
-		for thought := range part.Get("thinking").Elements() {
-			t.say(reasoningText, thought.Get("text").Text())
-		}
-		t.readText(part.Get("text"))
-	}
-	t.readText(content)
-}
-
-func (t *Translator) readText(text rawjson.Value) {
-	if text.Kind() == '"' {
-		t.sayContent(t.think.split(t.content.Next(text)))
-	}
-}
-
-func (t *Translator) sayContent(thought, answer []byte) {
-	if len(thought) > 0 {
-		t.Repairs |= repair.ThinkTags
-		t.vendor.cameBy(seal.ThinkTagsField, false)
-	}
-	t.say(reasoningText, thought)
-	t.say(outputText, answer)
-}
-
-// end trusts the calls that arrived over the reason that is given.
-func (t *Translator) end() {
-	t.sayContent(t.think.flush())
-	switch t.finish {
-	case "length", "max_tokens", "model_length":
-		t.stopShort("max_output_tokens")
-	case "content_filter", "sensitive", "safety", "recitation":
-		t.stopShort("content_filter")
-	case "model_context_window_exceeded":
-		t.fail(wire.CodeOverflow, "The upstream stopped with finish_reason "+t.finish+".")
-	case "network_error", "error", "abort", "aborted", "insufficient_system_resource":
-		t.fail(wire.CodeUpstream, fmt.Sprintf("The upstream stopped with finish_reason %s.", t.finish))
-	default:
-		t.closeText()
-		t.closeCalls(t.Finished())
-		t.carryVendorData()
-		if t.ended = true; t.Finished() {
-			t.emitTerminal(wire.Outcome{Status: wire.Completed, Usage: t.usage})
-		} else {
-			t.endUnvouched()
-		}
-	}
-}
-
-// endUnvouched ends a stream that has [DONE] and no finish_reason. Half a call
-// or no output at all then means that it was cut.
-func (t *Translator) endUnvouched() {
-	if t.Repairs |= repair.MissingTerminal; len(t.items) == 0 || slices.ContainsFunc(t.items, func(item rawjson.Value) bool { return item == nil }) {
-		t.fail(wire.CodeCut, "The upstream's stream ended before the response was finished.")
-		return
-	}
-	t.emitTerminal(wire.Outcome{Status: wire.Completed, Usage: t.usage})
-}
-
-func (t *Translator) stopShort(reason string) {
-	if t.open != nil && t.open.channel == reasoningText {
-		t.closeText() // for its seal
-	}
-	t.closeCalls(false)
-	t.carryVendorData()
-	t.ended = true
-	t.emitTerminal(wire.Outcome{Status: wire.Incomplete, IncompleteDetails: &wire.IncompleteDetails{Reason: reason}, Usage: t.usage})
-}
-
-func (t *Translator) fail(code, message string) {
-	t.ended = true
-	t.emit("error", rawjson.Text("code", code), rawjson.Text("message", message))
-}
-
-func (t *Translator) failAs(chunk rawjson.Value) {
-	e := failure.Read(0, chunk).ForClient()
-	t.fail(e.Code, e.Message)
 }

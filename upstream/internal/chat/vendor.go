@@ -10,11 +10,11 @@ import (
 // vendorData is what the upstream needs back with its message. It travels in
 // the seal of a reasoning item.
 type vendorData struct {
-	field      string // the name that reasoning came by
-	emptyField bool   // reasoning_content was there, if only empty
-	sealed     bool   // a seal has been given out
-	pending    seal.Data
-	details    []detail
+	reasoningField string    // the field that the reasoning came in
+	emptyField     bool      // reasoning_content was present, but empty
+	sealed         bool      // a seal has been given out
+	pending        seal.Data // what no seal holds yet, apart from the details
+	details        []detail
 }
 
 // A detail is one entry of reasoning_details, whose text streams in fragments.
@@ -25,16 +25,18 @@ type detail struct {
 	joiner    rawjson.Joiner
 }
 
-func (v *vendorData) cameBy(field string, empty bool) {
+// noteReasoningField remembers the first field that held reasoning, because the
+// upstream wants its reasoning back under the same name.
+func (v *vendorData) noteReasoningField(field string, empty bool) {
 	if empty {
 		v.emptyField = v.emptyField || field == seal.ReasoningContentField
-	} else if v.field == "" {
-		v.field = field
+	} else if v.reasoningField == "" {
+		v.reasoningField = field
 	}
 }
 
-// addDetails joins each fragment to the one before it, if they are of one entry:
-// a signature holds for the whole text.
+// addDetails joins the fragments of each entry of reasoning_details. An entry's
+// signature covers its whole text, so it must go back in one piece.
 func (v *vendorData) addDetails(fragments rawjson.Value) {
 	for fragment := range rawjson.Value(bytes.Clone(fragments)).Elements() {
 		o := fragment.Object()
@@ -72,7 +74,8 @@ func (v *vendorData) addCallExtra(callID string, extra rawjson.Value) {
 	v.pending.Calls[callID] = extra
 }
 
-// unsent reports whether there is data that no seal has. DeepSeek wants even an
+// unsent reports whether there is data that is in no seal yet.
+// DeepSeek wants even an
 // empty reasoning_content back on a message with calls.
 func (v *vendorData) unsent(hasCalls bool) bool {
 	return len(v.details) > 0 || len(v.pending.Extra) > 0 || len(v.pending.Calls) > 0 || hasCalls && v.emptyField && !v.sealed
@@ -81,7 +84,8 @@ func (v *vendorData) unsent(hasCalls bool) bool {
 // seal returns an encrypted_content with all that no earlier seal has.
 func (v *vendorData) seal() rawjson.Member {
 	s := v.pending
-	if s.Field = v.field; s.Field == "" && v.emptyField {
+	s.Field = v.reasoningField
+	if s.Field == "" && v.emptyField {
 		s.Field = seal.ReasoningContentField
 	}
 	var details []rawjson.Value

@@ -8,7 +8,8 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// A channel is one kind of text.
+// A channel is one kind of text: the type of its item, the name of its parts and
+// events, and the field of a part that holds the text.
 type channel struct{ itemType, name, field string }
 
 var (
@@ -17,8 +18,8 @@ var (
 	reasoningText = &channel{wire.Reasoning, "reasoning_text", "text"}
 )
 
-// A writer writes Responses events. Its items have indexes and no ids, since
-// the upstream has none to take back.
+// A writer writes Responses events. A Chat upstream gives its output no ids, so
+// the items are known by their indexes alone.
 type writer struct {
 	buf    []byte
 	events [][]byte
@@ -26,6 +27,7 @@ type writer struct {
 	open   *openText
 }
 
+// openText is the item that text is being streamed into.
 type openText struct {
 	channel *channel
 	index   int
@@ -59,7 +61,7 @@ func (w *writer) done(index int, item rawjson.Object) {
 }
 
 func (w *writer) emitTerminal(outcome wire.Outcome) {
-	finished := slices.DeleteFunc(slices.Clone(w.items), func(item rawjson.Value) bool { return item == nil })
+	finished := slices.DeleteFunc(slices.Clone(w.items), rawjson.Value.Null)
 	w.emit("response."+outcome.Status, rawjson.Field("response", rawjson.AppendMerged(nil, rawjson.Marshal(outcome), wire.Output(finished...))))
 }
 
@@ -75,8 +77,8 @@ func (c *channel) item(text []byte) rawjson.Object {
 	return rawjson.Object{rawjson.Text("type", c.itemType), required, rawjson.Field("content", rawjson.Array(parts...))}
 }
 
-// say streams text, in a new item if the open one is of another kind.
-func (t *Translator) say(c *channel, text []byte) {
+// writeText streams text, in a new item if the open one is of another kind.
+func (t *Translator) writeText(c *channel, text []byte) {
 	if len(text) == 0 {
 		return
 	}
@@ -100,7 +102,8 @@ func (t *Translator) closeText() {
 	t.open = nil
 }
 
-// carryVendorData puts what no reasoning item has taken in a further, empty one.
+// carryVendorData writes an empty reasoning item to carry the vendor data that
+// no earlier reasoning item has sealed.
 func (t *Translator) carryVendorData() {
 	if t.vendor.unsent(len(t.calls.all) > 0) {
 		item := reasoningText.item(nil)

@@ -1,0 +1,93 @@
+package chat
+
+import (
+	"bytes"
+
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/repair"
+	"github.com/statefuld/statefuld/internal/seal"
+)
+
+// readDelta reads the output in one chunk, in the order in which a model writes it.
+func (t *Translator) readDelta(delta rawjson.Value) {
+	var thought, details, content, refusal, toolCalls rawjson.Value
+	for name, value := range delta.Members() {
+		switch string(name) {
+		case seal.ReasoningContentField, seal.ReasoningField:
+			if value.Kind() == '"' && thought.Blank() {
+				thought = value
+				t.vendor.noteReasoningField(string(name), value.Blank())
+			}
+		case "reasoning_details":
+			details = value
+			t.vendor.addDetails(value)
+			t.heldBytes += int64(len(value))
+		case "extra_content":
+			t.vendor.pending.Extra = bytes.Clone(value.Or(t.vendor.pending.Extra))
+		case "content":
+			content = value
+		case "refusal":
+			refusal = value
+		case "tool_calls":
+			toolCalls = value
+		case "function_call": // the API's older form
+			toolCalls = toolCalls.Or(rawjson.Array(rawjson.Object{rawjson.Field("function", value)}.Raw()))
+		case "error":
+			if failure.InField(value) {
+				t.passOnError(value)
+				return
+			}
+		}
+	}
+	if thought.Blank() && t.vendor.reasoningField == "" {
+		thought = detailsText(details)
+	}
+	t.writeFieldThought(t.thoughts.Next(thought))
+	t.readContent(content)
+	t.writeText(refusalText, refusal.Text())
+	for fragment := range toolCalls.Elements() {
+		t.readCall(fragment)
+	}
+}
+
+// readContent takes a string, or the list of parts that Mistral sends.
+func (t *Translator) readContent(content rawjson.Value) {
+	for part := range content.Elements() {
+		for thought := range part.Get("thinking").Elements() {
+			t.writeFieldThought(thought.Get("text").Text())
+		}
+		t.readText(part.Get("text"))
+	}
+	t.readText(content)
+}
+
+func (t *Translator) readText(text rawjson.Value) {
+	if text.Kind() == '"' {
+		t.writeContent(t.tags.Split(t.content.Next(text)))
+	}
+}
+
+// writeFieldThought streams reasoning that came apart from the content.
+func (t *Translator) writeFieldThought(thought []byte) {
+	if len(thought) > 0 {
+		t.tags.AfterReasoning()
+		t.writeThought(thought, t.mirror.Field(thought))
+	}
+}
+
+// writeContent streams content that has been split at its think tags.
+func (t *Translator) writeContent(thought, answer []byte) {
+	if len(thought) > 0 {
+		t.Repairs |= repair.ThinkTags
+		t.vendor.noteReasoningField(seal.ThinkTagsField, false)
+		t.writeThought(thought, t.mirror.Tagged(thought))
+	}
+	t.writeText(outputText, answer)
+}
+
+// writeThought streams the new part of a thought. The mirror holds the rest.
+func (t *Translator) writeThought(received, fresh []byte) {
+	t.heldBytes += int64(len(received) - len(fresh))
+	t.writeText(reasoningText, fresh)
+}
