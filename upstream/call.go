@@ -2,9 +2,11 @@ package upstream
 
 import (
 	"context"
-	"io"
+	"errors"
 	"net/http"
+	"slices"
 
+	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
@@ -38,27 +40,20 @@ func (c *Client) Call(ctx context.Context, r Request) (*Stream, error) {
 		return nil, err
 	}
 	fields := moveSocketMetadata(rawjson.Value(r.Fields).Object(), header)
-	body, tools, err := c.lowerer.Lower(r.Thread, fields, len(r.Context), func(i int) lower.Item {
-		return lower.Item{JSON: r.Context[i].JSON, UpstreamID: r.Context[i].UpstreamID}
+	encoded, err := c.api.Encode(lower.Request{
+		Fields: fields, Thread: r.Thread, Length: len(r.Context),
+		Item: func(i int) lower.Item {
+			return lower.Item{JSON: r.Context[i].JSON, UpstreamID: r.Context[i].UpstreamID}
+		},
 	})
 	if err != nil {
 		return nil, err
 	}
-	header.Set("Content-Type", "application/json")
-	header.Set("Accept", "text/event-stream")
-	path := "responses"
-	if c.opts.Chat {
-		path = "chat/completions"
-	}
-	x, err := c.exchange(ctx, http.MethodPost, path, header, body)
+	answer, err := c.api.Send(ctx, header, encoded)
 	if err != nil {
 		return nil, err
 	}
-	if x.reply.StatusCode/100 != 2 {
-		defer x.close()
-		return nil, c.hint(c.refusal(x))
-	}
-	return c.newStream(x, body.Len(), tools), nil
+	return &Stream{answer: answer, request: encoded}, nil
 }
 
 // Models returns the upstream's list of models as JSON, or an empty list if it has none.
@@ -68,26 +63,16 @@ func (c *Client) Models(ctx context.Context, clientHeader http.Header) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
-	x, err := c.exchange(ctx, http.MethodGet, "models", header, nil)
-	if err != nil {
-		return nil, err
-	}
-	defer x.close()
-	empty := []byte(`{"object":"list","data":[]}`)
-	switch status := x.reply.StatusCode; {
-	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == http.StatusNotImplemented:
-		return empty, nil
-	case status/100 != 2:
-		return nil, c.refusal(x)
-	}
-	list, err := io.ReadAll(io.LimitReader(x, maxList))
+	list, err := c.endpoint.Get(ctx, "models", header, maxList)
+	f, failed := errors.AsType[*failure.Upstream](err)
+	noList := failed && slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}, f.Status)
 	switch {
-	case err != nil:
-		return nil, c.broken(x, err)
+	case err != nil && !noList:
+		return nil, err
 	case rawjson.IsObject(list):
 		return list, nil
 	case rawjson.Value(list).Kind() == '[' && rawjson.Valid(list):
 		return rawjson.Object{rawjson.Text("object", "list"), rawjson.Field("data", list)}.Raw(), nil
 	}
-	return empty, nil
+	return []byte(`{"object":"list","data":[]}`), nil
 }

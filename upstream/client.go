@@ -10,15 +10,19 @@ import (
 	"log/slog"
 	"math"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/baseurl"
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/api"
+	"github.com/statefuld/statefuld/upstream/internal/chat"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
+	"github.com/statefuld/statefuld/upstream/internal/profile"
+	"github.com/statefuld/statefuld/upstream/internal/responses"
 )
 
 // Options configure a [Client]. The zero value of a field means its default.
@@ -47,23 +51,23 @@ type Options struct {
 	Logger *slog.Logger
 }
 
+// Error is a failure as a client is told of it. [errors.As] finds one in every
+// error of a call, except where the caller's own context has ended.
+type Error = wire.Error
+
 // ErrProfile is wrapped by the error of [New] for a profile that does not exist
 // or does not suit the API.
 var ErrProfile = errors.New("no such profile")
 
 // Client calls one upstream. It is safe for concurrent use.
 type Client struct {
-	opts    Options
-	base    *url.URL
-	http    *http.Client
-	lowerer *lower.Lowerer
-	secrets *strings.Replacer
+	opts     Options
+	profile  profile.Profile
+	endpoint *endpoint.Endpoint
+	api      api.API
 
 	mu      sync.Mutex
-	dropped map[string]bool // what has been logged
-
-	drains  sync.WaitGroup
-	hangsUp atomic.Bool // its connections are good for one call
+	dropped map[string]bool // the kinds of thing that have been logged as left out
 }
 
 // New returns a client for the upstream at a base URL. A trailing slash, or a
@@ -73,33 +77,41 @@ func New(baseURL string, o Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	profile, err := lower.Choose(cmp.Or(o.Profile, "auto"), base.Hostname(), o.Chat)
+	kind := responses.Kind
+	if o.Chat {
+		kind = chat.Kind
+	}
+	chosen, err := profile.Choose(cmp.Or(o.Profile, profile.Auto), base.Hostname(), kind.CanBeNative)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrProfile, err)
 	}
-	o.IdleTimeout = cmp.Or(o.IdleTimeout, 10*time.Minute)
-	o.MaxEventSize = min(cmp.Or(o.MaxEventSize, 128<<20), math.MaxInt32)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 
-	c := &Client{opts: o, base: base, http: newHTTPClient(), secrets: newScrubber(base, o), dropped: map[string]bool{}}
-	c.lowerer = lower.New(lower.Config{
-		Profile: profile, Chat: o.Chat, Pass: slices.Clone(o.PassFields), Drop: slices.Clone(o.DropFields),
-		CacheSize: cmp.Or(o.CacheSize, 64<<20), Dropped: c.logDropped,
+	c := &Client{opts: o, profile: chosen, dropped: map[string]bool{}}
+	c.endpoint = endpoint.New(endpoint.Config{
+		Base: base, Key: o.Key, Header: o.Header,
+		IdleTimeout:  cmp.Or(o.IdleTimeout, 10*time.Minute),
+		MaxEventSize: min(cmp.Or(o.MaxEventSize, 128<<20), math.MaxInt32),
 	})
+	c.api = kind.New(api.Config{Endpoint: c.endpoint, Profile: chosen, Lowering: lower.Options{
+		Pass: slices.Clone(o.PassFields), Drop: slices.Clone(o.DropFields), CacheSize: cmp.Or(o.CacheSize, 64<<20), Dropped: c.logDropped,
+	}})
 	return c, nil
 }
 
 // Profile returns the name of the profile in use.
-func (c *Client) Profile() string { return c.lowerer.Profile.Name }
+func (c *Client) Profile() string { return c.profile.Name }
+
+// Scrub makes a message of the upstream's fit for a client: it removes the
+// secrets that this client sends, and shortens it.
+func (c *Client) Scrub(message string) string { return c.endpoint.Scrub(message) }
 
 // Close releases the client's connections. Close every [Stream] first.
-func (c *Client) Close() {
-	c.drains.Wait()
-	c.http.CloseIdleConnections()
-}
+func (c *Client) Close() { c.endpoint.Close() }
 
+// logDropped logs each kind of thing that is left out of requests, once.
 func (c *Client) logDropped(what string) {
-	const maxKinds, maxName = 512, 100 // clients choose the names
+	const maxKinds, maxName = 512, 100 // Clients choose the names, so both need a bound.
 	what = strings.ToValidUTF8(what[:min(len(what), maxName)], "")
 	c.mu.Lock()
 	defer c.mu.Unlock()

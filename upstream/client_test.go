@@ -109,22 +109,23 @@ func TestFailuresSayWhatToDo(t *testing.T) {
 		reply  testkit.Reply
 		status int
 		words  string
+		hint   wire.Hint
 	}{
-		{testkit.Refuse(404, "not found"), 404, "--upstream-api chat"},
-		{testkit.Refuse(400, "Unknown tool type: namespace"), 400, "--profile plain"},
-		{testkit.Refuse(401, "bad: SECRET-key SECRET-header SECRET-query"), 401, "bad: [redacted] [redacted] [redacted]"},
+		{testkit.Refuse(404, "not found"), 404, "not found", wire.HintUpstreamAPI},
+		{testkit.Refuse(400, "Unknown tool type: namespace"), 400, "Unknown tool", wire.HintProfile},
+		{testkit.Refuse(401, "bad: SECRET-key SECRET-header SECRET-query"), 401, "bad: [redacted] [redacted] [redacted]", ""},
 		{func(w http.ResponseWriter, r testkit.Request) {
 			http.Redirect(w, r.Request, "/login?SECRET", http.StatusFound)
-		}, 502, `"/login"`},
-		{func(w http.ResponseWriter, _ testkit.Request) { testkit.Write(w, []byte("<p>Sign in</p>")) }, 502, "Sign in"},
-		{func(_ http.ResponseWriter, r testkit.Request) { <-r.Context().Done() }, 504, "--upstream-idle-timeout"},
-		{testkit.Paused("never ends", nil), 504, "--upstream-idle-timeout"},
-		{func(http.ResponseWriter, testkit.Request) { panic(http.ErrAbortHandler) }, 502, "cannot be reached"},
+		}, 502, `"/login"`, wire.HintBaseURL},
+		{func(w http.ResponseWriter, _ testkit.Request) { testkit.Write(w, []byte("<p>Sign in</p>")) }, 502, "Sign in", wire.HintBaseURL},
+		{func(_ http.ResponseWriter, r testkit.Request) { <-r.Context().Done() }, 504, "sent nothing", wire.HintIdleTimeout},
+		{testkit.Paused("never ends", nil), 504, "sent nothing", wire.HintIdleTimeout},
+		{func(http.ResponseWriter, testkit.Request) { panic(http.ErrAbortHandler) }, 502, "cannot be reached", ""},
 	} {
 		before := up.Last().N
 		up.Then(f.reply)
 		e := wire.AsError(call(t, c, Request{}))
-		if e.Status != f.status || !strings.Contains(e.Message, f.words) || strings.Contains(e.Message, "SECRET") || up.Last().N != before+1 {
+		if e.Status != f.status || e.Hint != f.hint || !strings.Contains(e.Message, f.words) || strings.Contains(e.Message, "SECRET") || up.Last().N != before+1 {
 			t.Errorf("got %d %q after %d calls, want %d with %q", e.Status, e.Message, up.Last().N-before, f.status, f.words)
 		}
 	}
@@ -142,7 +143,7 @@ func TestConnectionIsUsedAgainUnlessItWillClose(t *testing.T) {
 			stream, err := c.Call(t.Context(), Request{})
 			testkit.Must(t, err)
 			stream.Close() // before the end of the body
-			c.drains.Wait()
+			c.endpoint.Wait()
 			peers[up.Last().RemoteAddr] = true
 		}
 		if len(peers) != want {

@@ -41,7 +41,7 @@ func (c *Client) header(client http.Header) (http.Header, error) {
 	}
 	switch {
 	case c.opts.Key != "":
-		h.Set("Authorization", "Bearer "+c.opts.Key)
+		c.api.Authorize(h, c.opts.Key)
 	case c.opts.Header.Get("Authorization") != "":
 	case client.Get("Chatgpt-Account-Id") != "":
 		return nil, wire.Errorf(http.StatusBadRequest, "chatgpt_login", "Codex sent your ChatGPT login, and statefuld will not pass it on. "+

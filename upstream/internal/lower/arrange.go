@@ -1,142 +1,128 @@
 package lower
 
-import "slices"
+import "github.com/statefuld/statefuld/internal/rawjson"
 
-// A speller writes the context in one API.
-type speller interface {
-	user(parts []part, hasMedia bool)
-	// step writes what the model did at one go: its reasoning, text and calls.
-	// Pieces of other roles may lie between them.
-	step(pieces []*piece)
-	output(call *piece, parts []part)
-}
-
+// What the model reads where the context has a gap, or where something had to move.
 var (
-	aborted    = []part{{text: []byte("aborted")}}
-	seeBelow   = []part{{text: []byte("The output is in the next user message.")}}
-	mediaIntro = part{text: []byte("This belongs to the output or the message above:")}
-	lateIntro  = part{text: []byte("More output of an earlier tool call:")}
+	aborted    = Parts{{Text: []byte("aborted")}}
+	seeBelow   = Parts{{Text: []byte("The output is in the next user message.")}}
+	mediaIntro = Part{Text: []byte("This belongs to the output or the message above:")}
+	lateIntro  = Part{Text: []byte("More output of an earlier tool call:")}
 )
 
-// leadingSystem returns the system text at the start of the context, and the
-// pieces after it. Later system text stays in place: moving it up would change
-// the prefix, and lose the upstream's prompt cache.
-func leadingSystem(pieces []*piece) (parts []part, rest []*piece) {
-	for len(pieces) > 0 && (pieces[0].role == nothing || pieces[0].role == system && !pieces[0].hasMedia) {
-		if pieces[0].role == system {
-			parts = append(parts, pieces[0].parts...)
+// leadingSystem returns the system text at the start of the context, and where
+// the rest begins. Later system text stays in place, because moving it up would
+// change the prefix, and lose the upstream's prompt cache.
+func leadingSystem(pieces []*piece) (parts Parts, end int) {
+	for ; end < len(pieces); end++ {
+		p := pieces[end]
+		if p.role == system && !p.Parts.HasMedia() {
+			parts = append(parts, p.Parts...)
+		} else if p.role != nothing {
+			break
 		}
-		pieces = pieces[1:]
 	}
-	return parts, pieces
+	return parts, end
 }
 
-// pair returns, for each call and each output, the other one; or nil if it has none.
+// pair returns the output of each call, and the call of each output, at the same
+// index. A piece that has no partner gets nil.
 func pair(pieces []*piece) []*piece {
-	partner := make([]*piece, len(pieces))
+	partners := make([]*piece, len(pieces))
 	unanswered := map[string]int{}
 	for i, p := range pieces {
 		if p.role == call {
-			unanswered[p.callKey] = i
-		} else if at, ok := unanswered[p.callKey]; ok && p.role == output {
-			partner[at], partner[i] = p, pieces[at]
-			delete(unanswered, p.callKey)
+			unanswered[p.callID] = i
+		} else if at, ok := unanswered[p.callID]; ok && p.role == output {
+			partners[at], partners[i] = p, pieces[at]
+			delete(unanswered, p.callID)
 		}
 	}
-	return partner
+	return partners
 }
 
-// arrange writes pieces in the order that strict servers need: each step whole,
-// and the outputs of its calls directly after it.
-func arrange(pieces, partner []*piece, w speller) {
+// arrange turns pieces into messages, in the order that strict servers need:
+// each step is whole, and the outputs of its calls follow it directly.
+func (d *draft) arrange(pieces, partners []*piece) []Message {
+	messages := make([]Message, 0, len(pieces))
 	for i := 0; i < len(pieces); i++ {
 		switch p := pieces[i]; {
-		case p.role == output && partner[i] == nil:
-			w.user(append([]part{lateIntro}, p.parts...), p.hasMedia)
+		case p.role == output && partners[i] == nil:
+			messages = append(messages, Message{Author: User, Parts: append(Parts{lateIntro}, p.Parts...)})
 		case p.speaksAsUser():
-			w.user(p.parts, p.hasMedia)
+			messages = append(messages, Message{Author: User, Parts: p.Parts})
 		case p.byModel():
-			end := stepEnd(pieces, partner, i)
-			writeStep(pieces[i:end], partner[i:end], w)
+			end := stepEnd(pieces, partners, i)
+			messages = d.appendStep(messages, pieces[i:end], partners[i:end])
 			i = end - 1
 		}
 	}
+	return messages
 }
 
 func (p *piece) byModel() bool { return p.role == assistant || p.role == reasoning || p.role == call }
 
-func (p *piece) speaksAsUser() bool { return (p.role == user || p.role == system) && len(p.parts) > 0 }
+func (p *piece) speaksAsUser() bool { return (p.role == user || p.role == system) && len(p.Parts) > 0 }
 
-// endsStep reports whether something will be written between a step before p,
-// which may have called a tool, and one after it.
-func (p *piece) endsStep(partner *piece, called bool) bool {
-	return p.speaksAsUser() || p.role == output && (called || partner == nil)
-}
-
-// closedPrefix returns how many pieces end with no step open and no output to come.
-func closedPrefix(pieces, partner []*piece) (end int) {
-	var awaited int
-	var inStep, called bool
-	for i, p := range pieces {
-		if partner[i] != nil && p.role == call {
-			awaited++
-		} else if partner[i] != nil {
-			awaited--
-		}
-		if p.endsStep(partner[i], called) {
-			inStep, called = false, false
-		} else if p.byModel() {
-			inStep, called = true, called || p.role == call
-		}
-		if awaited == 0 && !inStep {
-			end = i + 1
-		}
-	}
-	return end
+// endsStep reports whether p parts the step before it from the next one, because
+// a message will be written in its place. stepCalled says that the step has a call.
+func (p *piece) endsStep(partner *piece, stepCalled bool) bool {
+	return p.speaksAsUser() || p.role == output && (stepCalled || partner == nil)
 }
 
 // stepEnd returns where the step that starts at i ends.
-func stepEnd(pieces, partner []*piece, i int) int {
-	for called := false; i < len(pieces); i++ {
-		p := pieces[i]
-		if p.endsStep(partner[i], called) {
-			break
-		}
-		called = called || p.role == call
+func stepEnd(pieces, partners []*piece, i int) int {
+	for called := false; i < len(pieces) && !pieces[i].endsStep(partners[i], called); i++ {
+		called = called || pieces[i].role == call
 	}
 	return i
 }
 
-// writeStep writes a step and its outputs. Only a user message can hold media,
-// so theirs follows in one.
-func writeStep(step, partner []*piece, w speller) {
-	w.step(step)
-	var media []part
-	for i, p := range step {
-		holder := p
-		if p.role == call {
-			holder = partner[i]
-			w.output(p, textOfOutput(holder))
-		}
-		if holder != nil && holder.hasMedia && p.role != output {
-			media = append(media, slices.DeleteFunc(slices.Clone(holder.parts), func(p part) bool { return p.media == nil })...)
+// appendStep appends a step and the outputs of its calls. Only a user message
+// can hold media, so any that they have follows in one.
+func (d *draft) appendStep(messages []Message, pieces, partners []*piece) []Message {
+	at := len(messages)
+	messages = append(messages, Message{Author: Model})
+	var media Parts
+	for i, p := range pieces {
+		switch p.role {
+		case assistant, reasoning:
+			messages[at].Said = append(messages[at].Said, &p.Said)
+			media = appendMedia(media, p)
+		case call:
+			id := rawjson.Quote(p.callID)
+			messages[at].Calls = append(messages[at].Calls, Call{
+				ID: id, Name: d.tools.nameOf(p.tool), Arguments: p.arguments, UpstreamID: p.UpstreamID, ClientID: p.callID,
+			})
+			messages = append(messages, Message{Author: Tool, CallID: id, Parts: textOfOutput(partners[i])})
+			media = appendMedia(media, partners[i])
 		}
 	}
 	if len(media) > 0 {
-		w.user(append([]part{mediaIntro}, media...), true)
+		messages = append(messages, Message{Author: User, Parts: append(Parts{mediaIntro}, media...)})
 	}
+	return messages
 }
 
-func textOfOutput(p *piece) []part {
+func appendMedia(media Parts, p *piece) Parts {
+	if p == nil {
+		return media
+	}
+	for _, part := range p.Parts {
+		if part.isMedia() {
+			media = append(media, part)
+		}
+	}
+	return media
+}
+
+// textOfOutput returns what the model reads as a call's output. p is nil if the call has none.
+func textOfOutput(p *piece) Parts {
 	switch {
 	case p == nil:
 		return aborted
-	case p.hasMedia && !p.hasText():
+	case p.Parts.HasMedia() && !p.Parts.HasText():
 		return seeBelow
 	}
-	return p.parts
-}
-
-func (p *piece) hasText() bool {
-	return slices.ContainsFunc(p.parts, func(p part) bool { return p.media == nil })
+	return p.Parts
 }

@@ -9,7 +9,7 @@ import (
 
 // A thread is a context as it was last lowered. Its slices never change once it is cached.
 type thread struct {
-	sources []source // beside the pieces, so that a turn need not visit those
+	sources []source // one for each piece, kept apart so that checking them is one quick pass
 	pieces  []*piece
 	prefix  *prefix
 	size    int64
@@ -17,7 +17,7 @@ type thread struct {
 
 // A source is what a piece was made from.
 type source struct {
-	first  *byte // this keeps the item's bytes alive, and so in their place
+	first  *byte // keeps the item's bytes alive, so that no other item can come to have this address
 	length int
 	weight int64
 }

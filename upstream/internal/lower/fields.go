@@ -1,7 +1,7 @@
 package lower
 
 import (
-	"cmp"
+	"bytes"
 	"slices"
 	"strings"
 
@@ -9,105 +9,76 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// A request is one lowered request in the making.
-type request struct {
-	*Lowerer
-	thread
-	fields       rawjson.Object // for the upstream
-	instructions rawjson.Value
-	tools        *Toolset
-	body         Body
-}
+// plainFields are sent as they are. This is an allow-list, because Codex often
+// adds fields, and strict servers refuse those that they do not know.
+var plainFields = []string{"model", "temperature", "top_p", "user", "max_output_tokens"}
 
-// What plain sends as it is. It is an allow-list, because Codex adds fields often.
-var (
-	plainFields = []string{"model", "temperature", "top_p", "user"}
-	chatFields  = []string{"presence_penalty", "frequency_penalty"}
-)
+// plainMembers names the one member that is kept of each object of settings.
+var plainMembers = map[string]string{"reasoning": "effort", "text": "format"}
 
-// readFields lowers all of the request but its context.
-func (r *request) readFields(fields rawjson.Object) error {
-	var passed rawjson.Object
+// readFields lowers all of a request but its context and its system text. It
+// also returns what the operator wants passed on untouched, by path.
+func (d *draft) readFields(fields rawjson.Object) (s *Settings, passed rawjson.Object, err error) {
+	s = &Settings{}
 	for _, m := range fields {
 		switch {
-		case r.passes(m.Name):
+		case m.Name == "instructions":
+		case d.passes(m.Name):
 			passed = append(passed, m)
-		case m.Value.Null():
-		case slices.Contains(plainFields, m.Name),
-			r.Chat && (slices.Contains(chatFields, m.Name) || slices.Contains(r.Profile.ChatFields, m.Name)):
-			r.fields = append(r.fields, m)
+		case m.Value.Null(), m.Name == "tools", m.Name == "tool_choice", m.Name == "parallel_tool_calls":
+		case slices.Contains(plainFields, m.Name), slices.Contains(d.accepts.Fields, m.Name):
+			s.Fields = append(s.Fields, m)
+		case plainMembers[m.Name] != "":
+			passed = append(passed, d.readSetting(s, m)...)
 		default:
-			if err := r.translate(m); err != nil {
-				return err
+			if err := d.leaveOut(m); err != nil {
+				return nil, nil, err
 			}
 		}
 	}
-	if err := r.offerTools(fields); err != nil {
-		return err
-	}
-	last := rawjson.Field("store", rawjson.Value("false"))
-	if r.Chat {
-		last = rawjson.Field("stream_options", rawjson.Value(`{"include_usage":true}`))
-	}
-	r.fields = without(r.fields.With(last).With(passed...), r.Drop).With(rawjson.Field("stream", rawjson.Value("true")))
-	return nil
+	return s, passed, d.offerTools(s, fields)
 }
 
-func (r *request) translate(m rawjson.Member) error {
-	switch m.Name {
-	case "tools", "tool_choice", "parallel_tool_calls":
-	case "instructions":
-		r.instructions = m.Value
-	case "max_output_tokens":
-		if r.Chat {
-			m.Name = cmp.Or(r.Profile.TokenLimit, "max_tokens")
-		}
-		r.fields = append(r.fields, m)
-	case "reasoning":
-		r.translateSetting(m, "effort", func(effort rawjson.Value) rawjson.Member { return rawjson.Field("reasoning_effort", effort) })
-	case "text":
-		r.translateSetting(m, "format", chatFormat)
-	case "truncation", "context_management", "prompt":
-		if !m.Value.Blank() && m.Value.Str() != "disabled" {
-			return wire.BadParam(m.Name, "cannot be sent to this upstream, and leaving it out would change the answer. "+
-				"To send it all the same, start statefuld with --pass-field %s.", m.Name)
-		}
-	default:
-		r.drop("field %s", m.Name)
-	}
-	return nil
-}
+func (d *draft) passes(path string) bool { return slices.Contains(d.opts.Pass, path) }
 
-// translateSetting keeps one member of an object of settings, and those that are passed.
-func (r *request) translateSetting(setting rawjson.Member, keep string, forChat func(rawjson.Value) rawjson.Member) {
-	var kept rawjson.Object
+// readSetting keeps one member of an object of settings, and returns those that are passed on.
+func (d *draft) readSetting(s *Settings, setting rawjson.Member) (passed rawjson.Object) {
 	for _, m := range setting.Value.Object() {
-		switch path := setting.Name + "." + m.Name; {
+		path := setting.Name + "." + m.Name
+		switch {
 		case m.Value.Null():
-		case m.Name == keep && r.Chat && !r.passes(path):
-			r.fields = append(r.fields, forChat(m.Value))
-		case m.Name == keep || r.passes(path):
-			kept = append(kept, m)
+		case d.passes(path):
+			passed = append(passed, rawjson.Field(path, m.Value))
+		case m.Name == plainMembers[setting.Name]:
+			s.Fields = append(s.Fields, rawjson.Field(setting.Name, rawjson.Object{m}.Raw()))
 		default:
-			r.drop("field %s", path)
+			d.drop("field %s", path)
 		}
 	}
-	if len(kept) > 0 {
-		r.fields = append(r.fields, rawjson.Field(setting.Name, kept.Raw()))
-	}
+	return passed
 }
 
-func chatFormat(format rawjson.Value) rawjson.Member {
-	switch format.Get("type").Str() {
-	case "text":
-		format = nil
-	case "json_schema":
-		format = rawjson.Object{rawjson.Text("type", "json_schema"), rawjson.Field("json_schema", format.Object().Without("type").Raw())}.Raw()
+// leaveOut drops a field that the upstream does not take, unless the answer would be wrong without it.
+func (d *draft) leaveOut(field rawjson.Member) error {
+	switch {
+	case !slices.Contains([]string{"truncation", "context_management", "prompt"}, field.Name):
+		d.drop("field %s", field.Name)
+	case !field.Value.Blank() && field.Value.Str() != "disabled":
+		return wire.BadParam(field.Name, "cannot be sent to this upstream, and leaving it out would change the answer.").With(wire.HintPassField)
 	}
-	return rawjson.Field("response_format", format)
+	return nil
 }
 
-// without removes fields, each given by its name or as "object.member".
+// with sets a field whose name is a path: a name, or "object.member".
+func with(fields rawjson.Object, field rawjson.Member) rawjson.Object {
+	name, member, nested := strings.Cut(field.Name, ".")
+	if nested {
+		field = rawjson.Field(name, fields.Get(name).Object().With(rawjson.Field(member, field.Value)).Raw())
+	}
+	return fields.With(field)
+}
+
+// without removes the fields at some paths.
 func without(fields rawjson.Object, paths []string) rawjson.Object {
 	for _, path := range paths {
 		name, member, nested := strings.Cut(path, ".")
@@ -120,49 +91,18 @@ func without(fields rawjson.Object, paths []string) rawjson.Object {
 	return fields
 }
 
-// offerTools adds the request's tools and those in its context. Strict servers
-// refuse an empty list, and tool options without one.
-func (r *request) offerTools(fields rawjson.Object) error {
-	r.tools = newToolset(r.readTools(fields.Get("tools")), r.pieces)
-	offered, choice, err := r.choose(fields.Get("tool_choice").Or(nil))
-	if err != nil || len(offered) == 0 {
-		return err
+// systemText joins the instructions and the leading system text into one JSON
+// string. It returns nil if there are neither.
+func systemText(instructions rawjson.Value, system Parts) rawjson.Value {
+	var texts [][]byte
+	if text := instructions.Escaped(); len(text) > 0 {
+		texts = append(texts, text)
 	}
-	list := make([]rawjson.Value, len(offered))
-	for i, t := range offered {
-		list[i] = r.function(t.definition(r.tools.nameOf(t.key), r.Chat))
+	for _, p := range system {
+		texts = append(texts, p.Text)
 	}
-	r.fields = append(r.fields, rawjson.Field("tools", rawjson.Array(list...)), rawjson.Field("tool_choice", choice),
-		rawjson.Field("parallel_tool_calls", fields.Get("parallel_tool_calls").Or(nil)))
-	return nil
-}
-
-// function wraps the members of a function, or of a choice of one, as the API wants.
-func (r *request) function(members rawjson.Object) rawjson.Value {
-	if r.Chat {
-		members = rawjson.Object{rawjson.Field("function", members.Raw())}
+	if len(texts) == 0 {
+		return nil
 	}
-	return append(rawjson.Object{rawjson.Text("type", "function")}, members...).Raw()
-}
-
-// choose lowers tool_choice, and returns the tools that it leaves on offer.
-func (r *request) choose(choice rawjson.Value) (offered []tool, lowered rawjson.Value, err error) {
-	offered, lowered = r.tools.all, choice
-	switch {
-	case choice.Get("type").Str() == "allowed_tools":
-		offered, lowered = nil, choice.Get("mode").Or(nil)
-		for allowed := range choice.Get("tools").Elements() {
-			offered = append(offered, r.tools.matching(allowed)...)
-		}
-	case choice.Kind() == '{':
-		chosen := r.tools.matching(choice)
-		if len(chosen) == 0 {
-			return nil, nil, wire.BadParam("tool_choice", "names no tool that this upstream can be offered.")
-		}
-		lowered = r.function(rawjson.Object{rawjson.Field("name", r.tools.nameOf(chosen[0].key))})
-	}
-	if len(offered) == 0 && lowered.Str() == "required" {
-		return nil, nil, wire.BadParam("tool_choice", "requires a tool, and there is none that this upstream can be offered.")
-	}
-	return offered, lowered, nil
+	return slices.Concat([]byte(`"`), bytes.Join(texts, []byte(Paragraph)), []byte(`"`))
 }

@@ -1,4 +1,4 @@
-package lower
+package lower_test
 
 import (
 	"bytes"
@@ -16,44 +16,61 @@ import (
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/api"
+	"github.com/statefuld/statefuld/upstream/internal/chat"
+	"github.com/statefuld/statefuld/upstream/internal/lower"
+	"github.com/statefuld/statefuld/upstream/internal/profile"
+	"github.com/statefuld/statefuld/upstream/internal/responses"
 )
 
+// A config is what a test chooses of an upstream.
+type config struct {
+	chat       bool
+	pass, drop []string
+}
+
+// A rig encodes requests in a real API, and notes what is left out of them.
 type rig struct {
-	*Lowerer
+	api.API
 	dropped []string
 }
 
-func newRig(profile string, c Config) *rig {
-	r := &rig{}
-	c.Profile, _ = Choose(profile, "", false)
-	c.CacheSize, c.Dropped = 1<<20, func(what string) { r.dropped = append(r.dropped, what) }
-	r.Lowerer = New(c)
+func newRig(profileName string, c config) *rig {
+	r, kind := &rig{}, responses.Kind
+	if c.chat {
+		kind = chat.Kind
+	}
+	chosen, _ := profile.Choose(profileName, "", true)
+	r.API = kind.New(api.Config{Profile: chosen, Lowering: lower.Options{
+		Pass: c.pass, Drop: c.drop, CacheSize: 1 << 20, Dropped: func(what string) { r.dropped = append(r.dropped, what) },
+	}})
 	return r
 }
 
-func itemsOf(raws ...string) (items []Item) {
+func itemsOf(raws ...string) (items []lower.Item) {
 	for _, raw := range raws {
-		items = append(items, Item{JSON: rawjson.Value(raw)})
+		items = append(items, lower.Item{JSON: rawjson.Value(raw)})
 	}
 	return items
 }
 
-func (r *rig) lower(fields rawjson.Object, items []Item) (*Body, *Toolset, error) {
-	return r.Lower("thread", fields, len(items), func(i int) Item { return items[i] })
+func (r *rig) encode(fields rawjson.Object, items []lower.Item) (*lower.Encoded, error) {
+	return r.Encode(lower.Request{Thread: "thread", Fields: fields, Length: len(items), Item: func(i int) lower.Item { return items[i] }})
 }
 
 type fataler interface{ Fatalf(string, ...any) }
 
-func (r *rig) body(t fataler, fields string, items []Item) (rawjson.Value, *Toolset) {
-	b, tools, err := r.lower(rawjson.Value(fields).Object(), items)
+func (r *rig) body(t fataler, fields string, items []lower.Item) (rawjson.Value, *lower.Toolset) {
+	encoded, err := r.encode(rawjson.Value(fields).Object(), items)
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
+	b := encoded.Body
 	body, _ := io.ReadAll(b.Reader())
 	if !json.Valid(body) || int64(len(body)) != b.Len() {
 		t.Fatalf("not JSON of %d bytes: %s", b.Len(), body)
 	}
-	return body, tools
+	return body, encoded.Tools
 }
 
 func want(t *testing.T, got rawjson.Value, lines ...string) {
@@ -77,7 +94,7 @@ func TestNativeUndoesOnlyWhatIsOurs(t *testing.T) {
 		`{"type":"reasoning","summary":[],"encrypted_content":"`+seal.Data{Field: "reasoning"}.String()+`"}`,
 	)
 	items[1].UpstreamID = "rs_up"
-	body, _ := newRig("native", Config{Drop: []string{"b", "reasoning.summary"}}).body(t, `{"a":{ "z":1 },"b":2,"reasoning":{"effort":"low","summary":"auto"}}`, items)
+	body, _ := newRig("native", config{drop: []string{"b", "reasoning.summary"}}).body(t, `{"a":{ "z":1 },"b":2,"reasoning":{"effort":"low","summary":"auto"}}`, items)
 	want(t, body, `{"a":{ "z":1 },"reasoning":{"effort":"low"},"stream":true,"store":false,"input":[{ "type":"future", "id":"theirs", "n":1.10 },`,
 		`{"id":"rs_up","type":"reasoning","summary":[],"encrypted_content":"X"},{"type":"message","role":"assistant","content":[]},`,
 		`{"type":"reasoning","summary":[],"content":[{"type":"reasoning_text","text":"t"}]}]}`)
@@ -92,7 +109,7 @@ var awkward = itemsOf(
 )
 
 func TestChatHistory(t *testing.T) {
-	r := newRig("plain", Config{Chat: true})
+	r := newRig("plain", config{chat: true})
 	body, _ := r.body(t, `{"instructions":"be brief"}`, awkward)
 	want(t, body.Get("messages"), `[{"role":"system","content":"be brief\n\nrule"},{"role":"user","content":"go"},`,
 		`{"role":"assistant","content":"on it","reasoning":"hm","tool_calls":[`,
@@ -107,7 +124,7 @@ func TestChatHistory(t *testing.T) {
 }
 
 func TestResponsesHistory(t *testing.T) {
-	body, _ := newRig("plain", Config{}).body(t, `{"instructions":"be brief"}`, awkward)
+	body, _ := newRig("plain", config{}).body(t, `{"instructions":"be brief"}`, awkward)
 	got, lines := testkit.Transcript(body.Get("input")), []string{
 		"user: go", "reasoning: hm", "assistant: on it", `call a: f {"invalid_arguments":"{\"cut"}`, `call b: patch {"input":"x"}`,
 		"output a: The output is in the next user message.", "output b: aborted", "user: This belongs to the output or the message above:", "user: hook",
@@ -128,7 +145,7 @@ func TestReasoningGoesBackAsItCame(t *testing.T) {
 		{"deepseek", foreign, `"content":"a","reasoning_content":"t"`},
 		{"deepseek", `{"type":"reasoning"}`, `"content":"a","reasoning_content":""`},
 	} {
-		body, _ := newRig(c.profile, Config{Chat: true}).body(t, `{}`, itemsOf(c.item, testkit.Assistant("a")))
+		body, _ := newRig(c.profile, config{chat: true}).body(t, `{}`, itemsOf(c.item, testkit.Assistant("a")))
 		want(t, body.Get("messages"), `[{"role":"assistant",`, c.want, `}]`)
 	}
 }
@@ -136,16 +153,16 @@ func TestReasoningGoesBackAsItCame(t *testing.T) {
 func TestFields(t *testing.T) {
 	const fields = `{"model":"m","top_k":4,"min_p":1,"temperature":0,"max_output_tokens":9,"reasoning":{"effort":"low","summary":"auto"},` +
 		`"text":{"format":{"type":"json_schema","name":"n","schema":{}}},"tools":[{"type":"web_search"}],"tool_choice":"auto","truncation":"disabled"}`
-	r := newRig("plain", Config{Chat: true, Pass: []string{"top_k"}, Drop: []string{"temperature", "stream_options"}})
+	r := newRig("plain", config{chat: true, pass: []string{"top_k"}, drop: []string{"temperature", "stream_options"}})
 	body, _ := r.body(t, fields, nil)
 	want(t, body, `{"model":"m","max_tokens":9,"reasoning_effort":"low","response_format":{"type":"json_schema","json_schema":{"name":"n","schema":{}}},`,
 		`"top_k":4,"stream":true,"messages":[]}`)
 	if !slices.Equal(r.dropped, []string{"field min_p", "field reasoning.summary", "tool of type web_search"}) {
 		t.Errorf("dropped %q", r.dropped)
 	}
-	body, _ = newRig("plain", Config{Pass: []string{"reasoning.summary"}}).body(t, fields, nil)
+	body, _ = newRig("plain", config{pass: []string{"reasoning.summary"}}).body(t, fields, nil)
 	want(t, body.Get("reasoning"), `{"effort":"low","summary":"auto"}`)
-	body, _ = newRig("openai", Config{Chat: true}).body(t, fields, nil)
+	body, _ = newRig("openai", config{chat: true}).body(t, fields, nil)
 	want(t, body.Get("max_completion_tokens"), "9")
 }
 
@@ -160,7 +177,7 @@ func TestWhatCannotBeSentIsRefusedByName(t *testing.T) {
 		"input_image":        {item: `{"role":"user","content":[{"type":"input_image","file_id":"f"}]}`},
 		"input_smell":        {item: `{"role":"user","content":[{"type":"input_smell"}]}`},
 	} {
-		_, _, err := newRig("plain", Config{Chat: true}).lower(rawjson.Value(c.fields).Object(), itemsOf(c.item))
+		_, err := newRig("plain", config{chat: true}).encode(rawjson.Value(c.fields).Object(), itemsOf(c.item))
 		if err == nil || !strings.Contains(err.Error(), name) || wire.AsError(err).Status != 400 {
 			t.Errorf("%s: %v", name, err)
 		}
@@ -172,7 +189,7 @@ func TestToolNamesAreValidUniqueStableAndRaised(t *testing.T) {
 	tools := `{"tools":[{"type":"namespace","name":"a","tools":[{"type":"function","name":"b"}]},{"type":"function","name":"a__b"},` +
 		`{"type":"custom","name":"x"},{"type":"function","name":"x"},{"type":"function","name":"查"},{"type":"function","name":"找"},` +
 		`{"type":"namespace","name":"` + long + `1","tools":[{"type":"function","name":"f"}]},{"type":"namespace","name":"` + long + `2","tools":[{"type":"custom","name":"f"}]}]}`
-	r := newRig("plain", Config{})
+	r := newRig("plain", config{})
 	before, _ := r.body(t, tools, nil)
 	after, set := r.body(t, tools, itemsOf(`{"type":"additional_tools","tools":[{"type":"custom","name":"a__b"}]}`))
 	if !bytes.HasPrefix(after.Get("tools"), bytes.TrimSuffix(before.Get("tools"), []byte("]"))) {
@@ -194,7 +211,7 @@ func TestToolNamesAreValidUniqueStableAndRaised(t *testing.T) {
 }
 
 func TestSchemasAndAllowedTools(t *testing.T) {
-	body, _ := newRig("plain", Config{Chat: true}).body(t, `{"tools":[{"type":"function","name":"other"},{"type":"function","name":"f","strict":false,`+
+	body, _ := newRig("plain", config{chat: true}).body(t, `{"tools":[{"type":"function","name":"other"},{"type":"function","name":"f","strict":false,`+
 		`"parameters":{"properties":{"a":{"$ref":"#/x","type":"object"},"$ref":{"type":"string"},"type":{}}}}],`+
 		`"tool_choice":{"type":"allowed_tools","mode":"required","tools":[{"type":"function","name":"f"}]}}`, nil)
 	want(t, body.Get("tools"), `[{"type":"function","function":{"name":"f","parameters":{"properties":{"a":{"$ref":"#/x"},"$ref":{"type":"string"},"type":{}},"type":"object"}}}]`)
@@ -202,8 +219,8 @@ func TestSchemasAndAllowedTools(t *testing.T) {
 }
 
 func TestOnlyNewItemsAreLowered(t *testing.T) {
-	r, items := newRig("plain", Config{}), itemsOf(`{"type":"first"}`, `{"type":"second"}`, `{"type":"branch"}`)
-	for _, context := range [][]Item{items[:1], items[:2], {items[0], items[2]}} {
+	r, items := newRig("plain", config{}), itemsOf(`{"type":"first"}`, `{"type":"second"}`, `{"type":"branch"}`)
+	for _, context := range [][]lower.Item{items[:1], items[:2], {items[0], items[2]}} {
 		r.body(t, `{}`, context)
 	}
 	if want := []string{"item of type first", "item of type second", "item of type branch"}; !slices.Equal(r.dropped, want) {
@@ -261,8 +278,8 @@ func drawHistory(t *rapid.T) (raws, words []string) {
 func TestCachedBodyIsTheFreshOne(t *testing.T) {
 	testkit.Property(t, 1000, func(t *rapid.T) {
 		raws, _ := drawHistory(t)
-		profile, config := rapid.SampledFrom([]string{"native", "plain"}).Draw(t, "profile"), Config{Chat: rapid.Bool().Draw(t, "chat")}
-		cached, items := newRig(profile, config), itemsOf(raws...)
+		name, c := rapid.SampledFrom([]string{"native", "plain"}).Draw(t, "profile"), config{chat: rapid.Bool().Draw(t, "chat")}
+		cached, items := newRig(name, c), itemsOf(raws...)
 		for range 8 { // mostly the context grows, but it may branch, and its settings may rename a tool
 			context := items[:rapid.IntRange(0, len(items)).Draw(t, "length")]
 			if rapid.Bool().Draw(t, "branch") {
@@ -270,7 +287,7 @@ func TestCachedBodyIsTheFreshOne(t *testing.T) {
 			}
 			fields := rapid.SampledFrom([]string{`{}`, `{}`, `{"instructions":"i"}`, `{"tools":[{"type":"custom","name":"f"}]}`}).Draw(t, "fields")
 			got, _ := cached.body(t, fields, context)
-			if fresh, _ := newRig(profile, config).body(t, fields, context); !bytes.Equal(got, fresh) {
+			if fresh, _ := newRig(name, c).body(t, fields, context); !bytes.Equal(got, fresh) {
 				t.Fatalf("cached %s\n fresh %s", got, fresh)
 			}
 		}
@@ -280,7 +297,7 @@ func TestCachedBodyIsTheFreshOne(t *testing.T) {
 func TestAnyHistoryIsInOrderWholeAndStable(t *testing.T) {
 	testkit.Property(t, 1000, func(t *rapid.T) {
 		raws, words := drawHistory(t)
-		r, items := newRig("plain", Config{Chat: true}), itemsOf(append(raws, testkit.User("closed"))...)
+		r, items := newRig("plain", config{chat: true}), itemsOf(append(raws, testkit.User("closed"))...)
 		body, _ := r.body(t, `{}`, items)
 		if err := checkStrictChat(body.Get("messages")); err != nil {
 			t.Fatalf("%v in %s", err, body)
@@ -308,12 +325,12 @@ func FuzzLower(f *testing.F) {
 		if err != nil {
 			return
 		}
-		var items []Item
+		var items []lower.Item
 		for _, raw := range request.Input {
-			items = append(items, Item{JSON: raw})
+			items = append(items, lower.Item{JSON: raw})
 		}
-		for _, r := range []*rig{newRig("native", Config{}), newRig("plain", Config{}), newRig("plain", Config{Chat: true})} {
-			if _, _, err := r.lower(request.Fields, items); err == nil {
+		for _, r := range []*rig{newRig("native", config{}), newRig("plain", config{}), newRig("plain", config{chat: true})} {
+			if _, err := r.encode(request.Fields, items); err == nil {
 				r.body(t, string(request.Fields.Raw()), items) // which must be JSON
 			}
 		}

@@ -46,16 +46,16 @@ func summaryText(sealed *seal.Data) rawjson.Value {
 }
 
 // writeNative adds the new items to the thread's prefix, which here is all of the list.
-func (r *request) writeNative(fields rawjson.Object) {
-	r.body.open(fields.With(rawjson.Field("stream", rawjson.Value("true")), rawjson.Field("store", rawjson.Value("false"))), "input")
-	before := cmp.Or(r.prefix, &prefix{})
+func (d *draft) writeNative(fields rawjson.Object) {
+	d.body.Open(fields.With(streamField, rawjson.Field("store", rawjson.Value("false"))), "input")
+	before := cmp.Or(d.prefix, &prefix{})
 	list := before.list
-	for _, p := range r.pieces[before.pieces:] {
+	for _, p := range d.pieces[before.pieces:] {
 		if p.native != nil {
-			list.entry("")
-			list.raw(p.native)
+			list.Entry("")
+			list.Raw(p.native)
 		}
 	}
-	r.prefix = &prefix{pieces: len(r.pieces), list: list.seal()}
-	r.body.close(&list)
+	d.prefix = &prefix{pieces: len(d.pieces), list: list.Freeze()}
+	d.body.Close(&list)
 }

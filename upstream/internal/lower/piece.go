@@ -28,32 +28,27 @@ type piece struct {
 	copied int           // how many bytes the piece holds that are not slices of the item
 	native rawjson.Value // under a native profile, all that is sent
 
-	role       role
-	upstreamID rawjson.Value
-	parts      []part
-	hasMedia   bool
+	role role
+	Said // its content, whatever its role
 
-	callKey   string        // the call id
-	callID    rawjson.Value // the same as a JSON string
+	callID    string // of a call or an output
 	tool      toolKey
 	arguments rawjson.Value // a JSON string that holds a JSON object
 
-	tools     []tool // that the item offers
-	seal      *seal.Data
-	encrypted rawjson.Value // the upstream's own encrypted_content
+	tools []tool // those that the item offers
 }
 
 // weight is about what the piece and its spelling hold besides the item.
 func (p *piece) weight() int64 {
 	const overhead, perPart, perTool = 768, 96, 256
-	return int64(p.copied + overhead + perPart*len(p.parts) + perTool*len(p.tools))
+	return int64(p.copied + overhead + perPart*len(p.Parts) + perTool*len(p.tools))
 }
 
 // plainPiece lowers an item to messages, reasoning, function calls and outputs.
 func (l *Lowerer) plainPiece(p *piece, item Item) error {
 	h, raw := wire.HeaderOf(item.JSON), item.JSON
 	if item.UpstreamID != "" {
-		p.upstreamID = rawjson.Quote(item.UpstreamID)
+		p.UpstreamID = rawjson.Quote(item.UpstreamID)
 	}
 	switch {
 	case h.Type == wire.Message:
@@ -70,12 +65,12 @@ func (l *Lowerer) plainPiece(p *piece, item Item) error {
 	case h.Type == wire.AdditionalTools:
 		p.tools = l.readTools(raw.Get("tools"))
 	case h.IsOutput():
-		p.role, p.callKey, p.callID = output, h.CallID, rawjson.Quote(h.CallID)
+		p.role, p.callID = output, h.CallID
 		return l.readOutput(p, h.Type, raw)
-	case h.Type == wire.ToolSearchOutput: // of a search that a server ran
+	case h.Type == wire.ToolSearchOutput: // It has no call id, so a server ran the search.
 		p.tools = l.readTools(raw.Get("tools"))
 	case h.IsCall():
-		p.role, p.callKey, p.callID = call, h.CallID, rawjson.Quote(h.CallID)
+		p.role, p.callID = call, h.CallID
 		readCall(p, h.Type, raw)
 	default:
 		l.drop("item of type %s", h.Type)
@@ -85,31 +80,32 @@ func (l *Lowerer) plainPiece(p *piece, item Item) error {
 
 func (l *Lowerer) readReasoning(p *piece, item rawjson.Value) (err error) {
 	encrypted := item.Get("encrypted_content")
-	if p.seal, err = seal.Open(encrypted); err != nil {
+	if p.Seal, err = seal.Open(encrypted); err != nil {
 		return errDamagedSeal
 	}
-	if p.seal != nil {
+	if p.Seal != nil {
 		p.copied += len(encrypted)
 	} else if !encrypted.Blank() {
-		p.encrypted = encrypted
+		p.Encrypted = encrypted
 	}
-	for _, list := range []string{"content", "summary"} { // a summary stands in for the text
+	// The summary is read only if the item has no raw text.
+	for _, list := range []string{"content", "summary"} {
 		for part := range item.Get(list).Elements() {
 			p.addText(part.Get("text"))
 		}
-		if len(p.parts) > 0 {
+		if len(p.Parts) > 0 {
 			break
 		}
 	}
 	switch {
-	case p.seal == nil && len(p.parts) == 0:
-		if p.encrypted != nil {
+	case p.Seal == nil && len(p.Parts) == 0:
+		if p.Encrypted != nil {
 			l.drop("reasoning that is only encrypted")
 		}
-	case p.seal == nil && l.Chat && l.Profile.ReasoningField == "":
-		l.drop("reasoning from another upstream") // we know no name that this one takes it by
+	case p.Seal == nil && !l.accepts.ForeignReasoning:
+		l.drop("reasoning from another upstream")
 	default:
-		p.role = reasoning
+		p.role, p.IsReasoning = reasoning, true
 	}
 	return nil
 }
@@ -128,8 +124,8 @@ func readCompaction(p *piece, item rawjson.Value) error {
 	return nil
 }
 
-// plumbing is what an item of an unknown type has besides its content.
-var plumbing = []string{"type", "id", "call_id", "status", "name", "namespace", "internal_chat_message_metadata_passthrough"}
+// bookkeeping names the fields of an item of an unknown type that the model need not read.
+var bookkeeping = []string{"type", "id", "call_id", "status", "name", "namespace", "internal_chat_message_metadata_passthrough"}
 
 func readCall(p *piece, itemType string, item rawjson.Value) {
 	p.tool = toolKey{itemType, item.Get("namespace").Str(), cmp.Or(item.Get("name").Str(), itemType)}
@@ -141,7 +137,7 @@ func readCall(p *piece, itemType string, item rawjson.Value) {
 	case wire.CustomCall:
 		arguments = rawjson.Object{rawjson.Field(inputParameter, item.Get("input").Or(rawjson.Value(`""`)))}.Raw()
 	default:
-		arguments = item.Object().Without(plumbing...).Raw()
+		arguments = item.Object().Without(bookkeeping...).Raw()
 	}
 	if arguments.Kind() == '"' && rawjson.IsObject(arguments.Text()) {
 		p.arguments = arguments
@@ -166,7 +162,7 @@ func (l *Lowerer) readOutput(p *piece, itemType string, item rawjson.Value) erro
 		p.tools = l.readTools(item.Get("tools"))
 		p.addText(rawjson.Quote(describeFound(p.tools)))
 	default:
-		p.addJSON(item.Object().Without(plumbing...).Raw())
+		p.addJSON(item.Object().Without(bookkeeping...).Raw())
 	}
 	return nil
 }

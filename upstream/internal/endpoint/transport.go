@@ -1,4 +1,4 @@
-package upstream
+package endpoint
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/statefuld/statefuld/upstream/internal/lower"
+	"github.com/statefuld/statefuld/upstream/internal/body"
 )
 
 func newHTTPClient() *http.Client {
@@ -41,8 +41,8 @@ type gatheringConn struct{ net.Conn }
 
 func (c gatheringConn) ReadFrom(r io.Reader) (int64, error) {
 	if limited, ok := r.(*io.LimitedReader); ok {
-		if body, ok := limited.R.(*lower.Reader); ok { // the limit is what is left of it
-			return body.WriteTo(c.Conn)
+		if content, ok := limited.R.(*body.Reader); ok { // The limit is the length of the body, so it needs no enforcing.
+			return content.WriteTo(c.Conn)
 		}
 	}
 	return io.Copy(c.Conn, r)

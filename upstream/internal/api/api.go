@@ -1,0 +1,61 @@
+// Package api is the one interface behind which each upstream API stands. The
+// code above it knows only Responses requests and Responses events, and nothing
+// of how they travel.
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/statefuld/statefuld/internal/repair"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
+	"github.com/statefuld/statefuld/upstream/internal/lower"
+	"github.com/statefuld/statefuld/upstream/internal/profile"
+)
+
+// API speaks to one upstream. It is safe for concurrent use.
+type API interface {
+	// Encode writes a request in a form that the upstream accepts. An error says
+	// which part of it cannot be sent.
+	Encode(lower.Request) (*lower.Encoded, error)
+
+	// Authorize puts a key where the upstream looks for one.
+	Authorize(header http.Header, key string)
+
+	// Send makes one call, and returns when the upstream has accepted it. The
+	// error is a *failure.Upstream, unless it is the cause with which ctx ended.
+	Send(ctx context.Context, header http.Header, request *lower.Encoded) (Answer, error)
+}
+
+// Answer decodes the answer to one call. It is for one goroutine.
+type Answer interface {
+	// Next waits for a Responses event, and returns all that have arrived. They
+	// are valid until the next call. At a clean end the error is io.EOF.
+	Next() ([][]byte, error)
+
+	// Repairs returns the faults that were mended to get the events so far.
+	Repairs() repair.Set
+
+	// Close ends the call, without waiting for the upstream.
+	Close()
+}
+
+// Kind is one of the APIs that statefuld speaks.
+type Kind struct {
+	// CanBeNative says that it takes a request as statefuld's clients write it.
+	CanBeNative bool
+	New         func(Config) API
+}
+
+// Config is what an API is made from.
+type Config struct {
+	Endpoint *endpoint.Endpoint
+	Profile  profile.Profile
+	Lowering lower.Options
+}
+
+// Bearer gives an API the Authorize method that most of them share.
+type Bearer struct{}
+
+// Authorize sends the key as a bearer token.
+func (Bearer) Authorize(header http.Header, key string) { header.Set("Authorization", "Bearer "+key) }

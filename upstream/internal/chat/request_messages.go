@@ -1,0 +1,118 @@
+package chat
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
+	"github.com/statefuld/statefuld/upstream/internal/body"
+	"github.com/statefuld/statefuld/upstream/internal/lower"
+)
+
+func (d dialect) Spell(list *body.Body, messages []lower.Message) {
+	for _, m := range messages {
+		switch m.Author {
+		case lower.User:
+			spellUser(list, m.Parts)
+		case lower.Model:
+			d.spellStep(list, m)
+		case lower.Tool:
+			list.Entry(`{"role":"tool"`)
+			list.Member(`,"tool_call_id":`, m.CallID)
+			list.Syntax(`,"content":`)
+			m.Parts.WriteString(list, lower.Newline)
+			list.Syntax("}")
+		}
+	}
+}
+
+// spellUser writes parts only where there is media, because many servers take only a string.
+func spellUser(list *body.Body, parts lower.Parts) {
+	list.Entry(`{"role":"user","content":`)
+	if parts.HasMedia() {
+		parts.WriteList(list, "text")
+	} else {
+		parts.WriteString(list, lower.Paragraph)
+	}
+	list.Syntax("}")
+}
+
+// spellStep writes one assistant message. Reasoning alone makes none.
+func (d dialect) spellStep(list *body.Body, step lower.Message) {
+	if !step.Answers() {
+		return
+	}
+	sealed := mergeSeals(step.Said)
+	reasoningField := cmp.Or(d.profile.ReasoningField, sealed.Field)
+	list.Entry(`{"role":"assistant","content":"`)
+	if reasoningField == seal.ThinkTagsField {
+		list.Syntax("<think>")
+		writeSaid(list, step, true)
+		list.Syntax("</think>")
+	}
+	writeSaid(list, step, false)
+	list.Syntax(`"`)
+	// Anyone can write a seal, so only the names that we know become a field.
+	if (reasoningField == seal.ReasoningContentField || reasoningField == seal.ReasoningField) && d.sends(reasoningField) {
+		list.Syntax(`,"` + reasoningField + `":"`)
+		writeSaid(list, step, true)
+		list.Syntax(`"`)
+	}
+	if d.sends("reasoning_details") {
+		list.Member(`,"reasoning_details":`, sealed.Details)
+	}
+	list.Member(`,"extra_content":`, sealed.Extra)
+	spellCalls(list, step.Calls, sealed.Calls)
+	list.Syntax("}")
+}
+
+func (d dialect) sends(field string) bool { return !slices.Contains(d.dropped, field) }
+
+// mergeSeals gathers all that the seals of a step say must go back.
+func mergeSeals(step []*lower.Said) (all seal.Data) {
+	for _, said := range step {
+		sealed := said.Seal
+		if sealed == nil {
+			continue
+		}
+		all.Field, all.Extra = cmp.Or(all.Field, sealed.Field), sealed.Extra.Or(all.Extra)
+		if sealed.Details.Kind() == '[' {
+			all.Details = rawjson.Array(slices.AppendSeq(slices.Collect(all.Details.Elements()), sealed.Details.Elements())...)
+		}
+		if all.Calls == nil && len(sealed.Calls) > 0 {
+			all.Calls = map[string]rawjson.Value{}
+		}
+		maps.Copy(all.Calls, sealed.Calls)
+	}
+	return all
+}
+
+// writeSaid adds a step's reasoning, or else its answer, as the inside of a JSON
+// string. The texts are joined as they were streamed, with nothing between them.
+func writeSaid(list *body.Body, step lower.Message, reasoning bool) {
+	for _, said := range step.Said {
+		if said.IsReasoning == reasoning {
+			said.Parts.WriteText(list, "")
+		}
+	}
+}
+
+func spellCalls(list *body.Body, calls []lower.Call, extraByID map[string]rawjson.Value) {
+	if len(calls) == 0 {
+		return
+	}
+	before := `,"tool_calls":[`
+	for _, call := range calls {
+		list.Syntax(before)
+		list.Member(`{"id":`, call.ID)
+		list.Member(`,"type":"function","function":{"name":`, call.Name)
+		list.Member(`,"arguments":`, call.Arguments)
+		list.Syntax("}")
+		list.Member(`,"extra_content":`, extraByID[call.ClientID])
+		list.Syntax("}")
+		before = ","
+	}
+	list.Syntax("]")
+}

@@ -1,0 +1,79 @@
+// Package endpoint carries requests to an upstream over HTTP. It keeps the
+// connections, notices silence, and reports whatever goes wrong as a classified
+// failure with no secret in it. It knows nothing of what the requests mean.
+package endpoint
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/statefuld/statefuld/upstream/internal/body"
+)
+
+// Config describes an endpoint. Every field but the secrets is required.
+type Config struct {
+	Base         *url.URL
+	IdleTimeout  time.Duration // the silence after which a call fails
+	MaxEventSize int64
+
+	// Key and Header are what the operator gave to be sent. They are here so that
+	// they can be removed from the upstream's messages.
+	Key    string
+	Header http.Header
+}
+
+// Endpoint is one upstream's base URL. It is safe for concurrent use.
+type Endpoint struct {
+	Config
+	http    *http.Client
+	secrets *strings.Replacer
+
+	drains      sync.WaitGroup // the goroutines that read finished replies to their end
+	closesEarly atomic.Bool    // the server's connections are good for only one call
+}
+
+// New returns an endpoint. It makes no connection yet.
+func New(c Config) *Endpoint {
+	return &Endpoint{Config: c, http: newHTTPClient(), secrets: newScrubber(c)}
+}
+
+// Wait returns when the connection of every closed reply has been kept or given up.
+func (e *Endpoint) Wait() { e.drains.Wait() }
+
+// Close releases the connections. Close every [Events] first.
+func (e *Endpoint) Close() {
+	e.Wait()
+	e.http.CloseIdleConnections()
+}
+
+// Stream posts a JSON body to a path under the base URL, and returns the events
+// of the reply once its status says that the call was accepted.
+func (e *Endpoint) Stream(ctx context.Context, path string, header http.Header, content *body.Body) (*Events, error) {
+	header.Set("Content-Type", "application/json")
+	header.Set("Accept", "text/event-stream")
+	x, err := e.exchange(ctx, http.MethodPost, path, header, content)
+	if err != nil {
+		return nil, err
+	}
+	return newEvents(x), nil
+}
+
+// Get returns up to limit bytes of what is at a path under the base URL.
+func (e *Endpoint) Get(ctx context.Context, path string, header http.Header, limit int64) ([]byte, error) {
+	x, err := e.exchange(ctx, http.MethodGet, path, header, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer x.close()
+	content, err := io.ReadAll(io.LimitReader(x, limit))
+	if err != nil {
+		return nil, x.broken(err)
+	}
+	return content, nil
+}

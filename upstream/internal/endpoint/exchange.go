@@ -1,0 +1,108 @@
+package endpoint
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/statefuld/statefuld/upstream/internal/body"
+)
+
+// A connection can be used again only if its reply was read to the end, which
+// comes just after the terminal event. Some servers never send that end, so the
+// wait for it is short.
+const drainTime, drainBytes = 500 * time.Millisecond, 64 << 10
+
+var errSilent = errors.New("the upstream is silent")
+
+// An exchange is one HTTP request and its reply. Reading it gives the reply's body.
+type exchange struct {
+	endpoint *Endpoint
+	reply    *http.Response
+
+	// ctx ends with the caller's context until detach is called. After that it
+	// lives on, so that the rest of the reply can be read once the turn is over.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	detach func() bool
+
+	patience time.Duration // how long one wait for the upstream may take
+	silence  *time.Timer   // runs only during such a wait
+	ended    bool          // the body has been read to its end, or has failed
+}
+
+// exchange sends a request, and returns once its reply has a status of success.
+func (e *Endpoint) exchange(caller context.Context, method, path string, header http.Header, content *body.Body) (*exchange, error) {
+	x := e.newExchange(caller)
+	request := &http.Request{Method: method, URL: e.Base.JoinPath(path), Header: header, Host: header.Get("Host"), Close: e.closesEarly.Load()}
+	if content != nil {
+		// With GetBody, net/http starts again if a kept connection closes before a byte is written.
+		request.GetBody = func() (io.ReadCloser, error) { return content.Reader(), nil }
+		request.Body, request.ContentLength = content.Reader(), content.Len()
+	}
+	reply, err := e.http.Do(request.WithContext(x.ctx)) //nolint:bodyclose // x.close does
+	x.silence.Stop()
+	if err != nil {
+		defer x.cancel(nil)
+		x.detach()
+		return nil, x.broken(err)
+	}
+	x.reply = reply
+
+	// llama.cpp promises keep-alive, but closes the connection just after each
+	// stream. A call that took it in between would fail, and may not be repeated.
+	if reply.Header.Get("Server") == "llama.cpp" {
+		e.closesEarly.Store(true)
+	}
+	if reply.StatusCode/100 != 2 {
+		defer x.close()
+		return nil, x.unsuccessful()
+	}
+	return x, nil
+}
+
+func (e *Endpoint) newExchange(caller context.Context) *exchange {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(caller))
+	return &exchange{
+		endpoint: e, ctx: ctx, cancel: cancel, patience: e.IdleTimeout,
+		detach: context.AfterFunc(caller, func() { cancel(context.Cause(caller)) }),
+		// The runtime keeps a stopped timer for a while, so its function must not
+		// refer to the exchange, and through it to the request's large body.
+		silence: time.AfterFunc(e.IdleTimeout, func() { cancel(errSilent) }),
+	}
+}
+
+func (x *exchange) Read(p []byte) (int, error) {
+	x.silence.Reset(x.patience)
+	defer x.silence.Stop()
+	n, err := x.reply.Body.Read(p)
+	x.ended = err != nil
+	return n, err
+}
+
+// close never waits for the upstream. If the connection can be used again, the
+// rest of the reply is read in a goroutine that the endpoint waits for.
+func (x *exchange) close() {
+	callerIsGone := !x.detach()
+	if callerIsGone || x.ended || x.endpoint.closesEarly.Load() {
+		x.release()
+		return
+	}
+	x.endpoint.drains.Go(func() {
+		defer x.release()
+		x.silence.Reset(drainTime)
+		defer x.silence.Stop()
+		_, _ = io.CopyN(io.Discard, x.reply.Body, drainBytes)
+	})
+}
+
+func (x *exchange) release() {
+	_ = x.reply.Body.Close() // The reply has been dealt with, so an error here changes nothing.
+	x.cancel(nil)
+	if x.endpoint.closesEarly.Load() {
+		// Some connections may have been kept before we knew the server's habit.
+		x.endpoint.http.CloseIdleConnections()
+	}
+}

@@ -1,0 +1,45 @@
+package endpoint
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/url"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/sse"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// unsuccessful classifies a reply whose status is not a success.
+func (x *exchange) unsuccessful() *failure.Upstream {
+	const maxBody, maxWait = 256 << 10, 5 * time.Second
+	x.patience = min(x.patience, maxWait)
+	// If the body breaks off, the status still stands, with as many words as came.
+	words, _ := io.ReadAll(io.LimitReader(x, maxBody))
+	return failure.ReadReply(x.reply.StatusCode, x.reply.Header, words).Scrubbed(x.endpoint.Scrub)
+}
+
+// broken classifies an exchange that failed on the way. If the caller ended it,
+// the caller's own cause is returned.
+func (x *exchange) broken(err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err // The wrapper names the URL, whose query may be a key.
+	}
+	cause, ended := errors.New(x.endpoint.Scrub(err.Error())), context.Cause(x.ctx)
+	page, isPage := errors.AsType[*sse.NotStreamError](err)
+	switch {
+	case errors.Is(ended, errSilent):
+		return failure.Newf(failure.Silent, "The upstream sent nothing for %v.", x.patience).With(wire.HintIdleTimeout)
+	case ended != nil:
+		return ended
+	case x.reply == nil:
+		return failure.Newf(failure.Unreachable, "The upstream cannot be reached: %v.", cause).Because(cause)
+	case errors.Is(err, sse.ErrTooLarge):
+		return failure.PastLimit(x.endpoint.MaxEventSize)
+	case isPage:
+		return failure.ReadPage(page.Start).Scrubbed(x.endpoint.Scrub)
+	}
+	return failure.Newf(failure.Cut, "The upstream's stream broke off: %v.", cause).Because(cause)
+}

@@ -1,0 +1,107 @@
+package lower
+
+import (
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
+	"github.com/statefuld/statefuld/upstream/internal/body"
+)
+
+// A Dialect spells a lowered request in one API. What is lowered, and in what
+// order, is the same for all of them.
+type Dialect interface {
+	// Media spells a content part that is an image, a file or a sound. An error
+	// goes on from the words "the item", and says why it cannot be sent.
+	Media(part rawjson.Value) (rawjson.Value, error)
+
+	// Head spells all of the request but its context.
+	Head(*Settings) Head
+
+	// Spell adds messages to the list of the context. The result is cached, so it
+	// must depend on nothing but the messages.
+	Spell(list *body.Body, messages []Message)
+}
+
+// Settings is a lowered request without its context. Absent values are nil.
+type Settings struct {
+	// Fields are under their names in the Responses API. Of the objects among
+	// them, "reasoning" has only its effort, and "text" only its format.
+	Fields rawjson.Object
+	// System is the instructions and the leading system messages, as one JSON
+	// string, because some chat templates take only one.
+	System rawjson.Value
+
+	// Strict servers refuse an empty list of tools, and options for tools without
+	// a list. So where there are no Tools, a dialect sends none of these.
+	Tools         []Function
+	ToolChoice    rawjson.Value // "auto", "none" or "required"
+	ChosenTool    rawjson.Value // the name of the one tool that must be called
+	ParallelCalls rawjson.Value
+}
+
+// Head is the part of a body that comes before the context.
+type Head struct {
+	Fields     rawjson.Object
+	ListName   string        // the field that holds the context
+	FirstEntry rawjson.Value // an entry of that list to put before the context, if any
+}
+
+// Function is a tool as the upstream is offered it.
+type Function struct {
+	Name, Description, Parameters, Strict rawjson.Value
+}
+
+// Members returns the function under the names that both of OpenAI's APIs use.
+func (f Function) Members() rawjson.Object {
+	return rawjson.Object{
+		rawjson.Field("name", f.Name), rawjson.Field("description", f.Description),
+		rawjson.Field("parameters", f.Parameters), rawjson.Field("strict", f.Strict),
+	}
+}
+
+// Author is who a message is from.
+type Author uint8
+
+// The authors.
+const (
+	User Author = iota
+	Model
+	Tool
+)
+
+// Message is one entry of a context that is in order. A message of the model's
+// is a whole step, and the output of each of its calls follows it directly.
+type Message struct {
+	Author Author
+
+	Parts  Parts         // of the user's message, or of a tool's output
+	CallID rawjson.Value // the call that a tool's output answers
+
+	Said  []*Said // the reasoning and the text of the model's step, in order
+	Calls []Call
+}
+
+// Answers reports whether a step has more than reasoning.
+func (m Message) Answers() bool {
+	return len(m.Calls) > 0 || slices.ContainsFunc(m.Said, func(s *Said) bool { return !s.IsReasoning && s.Parts.HasText() })
+}
+
+// Said is one item of reasoning or text.
+type Said struct {
+	IsReasoning bool
+	Parts       Parts
+	UpstreamID  rawjson.Value
+
+	// Reasoning may have one of these two in its encrypted_content.
+	Seal      *seal.Data
+	Encrypted rawjson.Value
+}
+
+// Call is a call of a tool, as a call of a function.
+type Call struct {
+	ID, Name   rawjson.Value
+	Arguments  rawjson.Value // a JSON string that holds a JSON object
+	UpstreamID rawjson.Value // of the item
+	ClientID   string        // the call id that the client knows it by
+}

@@ -1,0 +1,35 @@
+// Package responses speaks the Responses API to an upstream, over HTTP. It is
+// the clients' own API, so the answer's events need no translation.
+package responses
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/api"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
+	"github.com/statefuld/statefuld/upstream/internal/lower"
+)
+
+// Kind is the Responses API.
+var Kind = api.Kind{CanBeNative: true, New: newAPI}
+
+type responsesAPI struct {
+	api.Bearer
+	*lower.Lowerer
+	endpoint *endpoint.Endpoint
+}
+
+func newAPI(c api.Config) api.API {
+	accepts := lower.Accepts{Native: c.Profile.Native, ForeignReasoning: true}
+	return responsesAPI{Lowerer: lower.New(dialect{}, accepts, c.Lowering), endpoint: c.Endpoint}
+}
+
+func (a responsesAPI) Send(ctx context.Context, header http.Header, request *lower.Encoded) (api.Answer, error) {
+	events, err := a.endpoint.Stream(ctx, "responses", header, request.Body)
+	if err != nil {
+		return nil, api.WithHint(err, request, wire.HintUpstreamAPI)
+	}
+	return events, nil
+}

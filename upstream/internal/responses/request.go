@@ -1,0 +1,85 @@
+package responses
+
+import (
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/upstream/internal/body"
+	"github.com/statefuld/statefuld/upstream/internal/lower"
+)
+
+// dialect spells a lowered request in the Responses API.
+type dialect struct{}
+
+func (dialect) Media(part rawjson.Value) (rawjson.Value, error) {
+	kept := lower.Pick(part, "type", "image_url", "file_id", "file_url", "file_data", "filename", "input_audio")
+	return append(kept, lower.ImageDetail(part)).Raw(), nil
+}
+
+func (dialect) Head(s *lower.Settings) lower.Head {
+	fields := s.Fields
+	if len(s.Tools) > 0 {
+		tools := make([]rawjson.Value, len(s.Tools))
+		for i, f := range s.Tools {
+			tools[i] = function(f.Members()...)
+		}
+		choice := s.ToolChoice
+		if s.ChosenTool != nil {
+			choice = function(rawjson.Field("name", s.ChosenTool))
+		}
+		fields = append(fields, rawjson.Field("tools", rawjson.Array(tools...)),
+			rawjson.Field("tool_choice", choice), rawjson.Field("parallel_tool_calls", s.ParallelCalls))
+	}
+	fields = append(fields, rawjson.Field("store", rawjson.Value("false")), rawjson.Field("instructions", s.System))
+	return lower.Head{Fields: fields, ListName: "input"}
+}
+
+func function(members ...rawjson.Member) rawjson.Value {
+	return append(rawjson.Object{rawjson.Text("type", "function")}, members...).Raw()
+}
+
+func (dialect) Spell(list *body.Body, messages []lower.Message) {
+	for _, m := range messages {
+		switch m.Author {
+		case lower.User:
+			list.Entry(`{"type":"message","role":"user","content":`)
+			m.Parts.WriteList(list, "input_text")
+			list.Syntax("}")
+		case lower.Model:
+			spellStep(list, m)
+		case lower.Tool:
+			list.Entry(`{"type":"function_call_output"`)
+			list.Member(`,"call_id":`, m.CallID)
+			list.Syntax(`,"output":`)
+			m.Parts.WriteString(list, lower.Newline)
+			list.Syntax("}")
+		}
+	}
+}
+
+// spellStep writes the calls last, because nothing may come between a call and its output.
+func spellStep(list *body.Body, step lower.Message) {
+	for _, said := range step.Said {
+		switch {
+		case !said.Parts.HasText():
+			continue
+		case said.IsReasoning:
+			list.Entry(`{"type":"reasoning","summary":[],"content":[{"type":"reasoning_text","text":`)
+			said.Parts.WriteString(list, lower.Paragraph)
+			list.Syntax("}]")
+			list.Member(`,"encrypted_content":`, said.Encrypted)
+		default:
+			list.Entry(`{"type":"message","role":"assistant","status":"completed","content":[{"type":"output_text","annotations":[],"text":`)
+			said.Parts.WriteString(list, "")
+			list.Syntax("}]")
+		}
+		list.Member(`,"id":`, said.UpstreamID)
+		list.Syntax("}")
+	}
+	for _, call := range step.Calls {
+		list.Entry(`{"type":"function_call"`)
+		list.Member(`,"call_id":`, call.ID)
+		list.Member(`,"name":`, call.Name)
+		list.Member(`,"arguments":`, call.Arguments)
+		list.Member(`,"id":`, call.UpstreamID)
+		list.Syntax("}")
+	}
+}
