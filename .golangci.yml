@@ -4,6 +4,7 @@ linters:
   default: standard
   enable:
     - bodyclose
+    - depguard
     - errorlint
     - gocognit
     - gocritic
@@ -18,6 +19,22 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    depguard:
+      rules:
+        # The public packages are built on internal/, so it must not import them.
+        # turn and resource are the exceptions: their job is to join them.
+        floors:
+          files:
+            - "${base-path}/internal/**"
+            - "!${base-path}/internal/turn/**"
+            - "!${base-path}/internal/resource/**"
+            - "!${base-path}/internal/testkit/**"
+          deny:
+            - { pkg: github.com/statefuld/statefuld/delta, desc: it is a public package }
+            - { pkg: github.com/statefuld/statefuld/httpapi, desc: it is a public package }
+            - { pkg: github.com/statefuld/statefuld/state, desc: it is a public package }
+            - { pkg: github.com/statefuld/statefuld/upstream, desc: it is a public package }
+            - { pkg: github.com/statefuld/statefuld/ws, desc: it is a public package }
     gocognit:
       min-complexity: 25
     gosec:

@@ -67,7 +67,7 @@ func overSSE(t *testing.T, r *rig, c testkit.Case) testkit.Turn {
 		if got := e.Response.Header.Get("Retry-After"); got != c.Want.RetryAfter {
 			t.Errorf("Retry-After is %q", got)
 		}
-		return testkit.Turn{(&wire.Error{Status: e.StatusCode, Code: e.Code, Message: e.Message}).Frame()}
+		return testkit.Turn{wire.ErrorFrame(&wire.Error{Status: e.StatusCode, Code: e.Code, Message: e.Message})}
 	}
 	testkit.Must(t, stream.Err())
 	return w.turn

@@ -79,7 +79,7 @@ func (g *gate) admit(r *http.Request) (caller, error) {
 	}
 	if !g.anyKey && !isLocal(r) {
 		return caller{}, wire.Errorf(http.StatusForbidden, "local_only",
-			"With no keys configured, statefuld serves only direct requests to localhost. Start it with --api-key, --api-key-file or --allow-any-key.")
+			"With no keys configured, statefuld serves only direct requests to localhost.").With(wire.HintClientKeys)
 	}
 	return tenantOf(Key{Secret: secret}), nil
 }

@@ -54,6 +54,7 @@ func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 		Interrupt:      socket.Interrupt,
 		Received:       func(n int) { received.Add(float64(n)) },
 		MaxMessageSize: s.opts.MaxRequestSize,
+		Advise:         s.opts.Advise,
 		Drain:          s.work.draining,
 	})
 	return nil, nil

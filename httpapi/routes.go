@@ -114,7 +114,7 @@ func (s *Server) writeError(err error, c echo.Context) {
 	if c.Response().Committed {
 		panic(http.ErrAbortHandler) // so that the client can tell that the reply is cut
 	}
-	e, r := wire.AsError(err), c.Request()
+	e, r := wire.Advisor(s.opts.Advise).Explain(err), c.Request()
 	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
 		e = wire.Errorf(routing.Code, "unknown_url", "statefuld has no route %.16s %.200s. It serves the Responses API: /responses, /conversations and /models.", r.Method, r.URL.Path)
 	} else if e.Status == http.StatusInternalServerError && e.Cause != nil && r.Context().Err() == nil {
@@ -123,7 +123,7 @@ func (s *Server) writeError(err error, c echo.Context) {
 	if e.RetryAfter > 0 {
 		c.Response().Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(e.RetryAfter.Seconds()))))
 	}
-	_ = c.JSONBlob(e.Status, e.Body()) // nobody is left to tell if this fails
+	_ = c.JSONBlob(e.Status, wire.ErrorBody(e)) // If this fails the client has gone, and nobody is left to tell.
 }
 
 func (s *Server) ready(c echo.Context) error {

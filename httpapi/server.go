@@ -34,6 +34,9 @@ type Options struct {
 	Keepalive time.Duration
 	// Logger gets a line for each turn. The default is silent.
 	Logger *slog.Logger
+	// Advise, if set, is asked about each error that has a [Hint]. What it returns
+	// is added to the message, so that it can name the program's own settings.
+	Advise func(*Error) string
 }
 
 // Server is an [http.Handler]. Do not give its [http.Server] a read or write
@@ -59,7 +62,7 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 	s := &Server{store: store, upstream: up, opts: o, gate: newGate(o), work: newWork(), metrics: metrics.New()}
 	s.turns = &turn.Runner{
 		Store: store, Upstream: up, Metrics: s.metrics, Logger: o.Logger,
-		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Detach: s.work.detach,
+		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise, Detach: s.work.detach,
 	}
 	s.router = s.routes()
 	return s

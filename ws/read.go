@@ -86,6 +86,6 @@ func steeringNotSupported(frame rawjson.Value) rawjson.Value {
 	steer := rawjson.Object{rawjson.Field("previous_response_id", frame.Get("previous_response_id")), rawjson.Field("input", frame.Get("input"))}
 	return rawjson.Object{
 		rawjson.Text("type", "response.steer.failed"), rawjson.Field("sequence_number", rawjson.Int(0)),
-		rawjson.Field("steer", steer.Raw()), rawjson.Field("error", failure.Object()),
+		rawjson.Field("steer", steer.Raw()), rawjson.Field("error", wire.ErrorObject(failure)),
 	}.Raw()
 }

@@ -43,5 +43,5 @@ func (s *socket) writeMessages(lane string, events [][]byte) error {
 
 // refuse sends an error frame, which leaves the socket usable.
 func (s *socket) refuse(lane string, err error) {
-	_ = s.send(lane, [][]byte{wire.AsError(err).Frame()}) // a failed write ends the socket
+	_ = s.send(lane, [][]byte{wire.ErrorFrame(wire.Advisor(s.opts.Advise).Explain(err))}) // a failed write ends the socket
 }

@@ -11,7 +11,14 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
+	"github.com/statefuld/statefuld/internal/wire"
 )
+
+// Error is a failure as a client is told of it. Return one from Create to choose
+// the status, the code and the message of the error frame. Any other error is
+// sent as a 500 that says nothing of its cause.
+type Error = wire.Error
 
 // Request is one response.create frame.
 type Request struct {
@@ -39,6 +46,10 @@ type Options struct {
 
 	// MaxMessageSize bounds one message after decompression. The default is 128 MiB.
 	MaxMessageSize int64
+
+	// Advise, if set, words the hint of an error that has one. What it returns is
+	// added to the error's message.
+	Advise func(*Error) string
 
 	// Drain, once closed, makes the socket refuse new requests, and close when
 	// it has answered those that it has, with a code that makes clients reconnect.

@@ -58,7 +58,8 @@ func (c *serveCmd) Run(ctx context.Context, con console) (err error) {
 	defer func() { err = errors.Join(err, store.Close()) }()
 
 	api := httpapi.New(store, up, httpapi.Options{
-		Keys: keys, AllowAnyKey: c.AllowAnyKey, MaxRequestSize: int64(c.MaxRequestSize), Keepalive: time.Duration(c.Keepalive), Logger: log,
+		Keys: keys, AllowAnyKey: c.AllowAnyKey, MaxRequestSize: int64(c.MaxRequestSize), Keepalive: time.Duration(c.Keepalive),
+		Logger: log, Advise: advise,
 	})
 	listener, err := c.listen(ctx)
 	if err != nil {

@@ -27,7 +27,7 @@ func Explain(err error, thing, id string) error {
 	case errors.Is(err, state.ErrLocked):
 		return wire.Errorf(http.StatusBadRequest, "conversation_locked", "Another turn is running on this conversation.").On("conversation")
 	case errors.Is(err, state.ErrTooLarge):
-		return wire.Errorf(http.StatusBadRequest, wire.CodeOverflow, "Nothing was added, as %v (--max-request-size).", err)
+		return wire.Errorf(http.StatusBadRequest, wire.CodeOverflow, "Nothing was added, as %v.", err).With(wire.HintSizeLimit)
 	case errors.Is(err, state.ErrUnavailable):
 		return wire.Errorf(http.StatusServiceUnavailable, "store_unavailable",
 			"statefuld cannot use its store just now; its log has the cause. Send the request again.").Because(err)

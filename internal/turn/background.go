@@ -19,7 +19,7 @@ func (t *turn) runInBackground(ctx context.Context) (rawjson.Value, error) {
 	err := t.Detach(func(ctx context.Context) {
 		ctx, err := t.start(ctx)
 		if started <- err; err == nil {
-			_, _ = t.answer(ctx) // it has no client to answer; the store has the outcome
+			_, _ = t.answer(ctx) // No client waits for this. The outcome is in the store.
 		}
 	})
 	if err == nil {

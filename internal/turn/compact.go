@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -38,32 +37,27 @@ func (t *turn) takeCompaction() error {
 }
 
 // compact has the model summarize the context, and answers with one compaction item.
-func (t *turn) compact(ctx context.Context) error {
+func (t *turn) compact(ctx context.Context) (ending, error) {
 	items := slices.DeleteFunc(slices.Clone(t.context), func(item upstream.Item) bool {
 		return rawjson.Value(item.JSON).Get("type").Str() == wire.AdditionalTools
 	})
-	inner := &outlet{stream: delta.New(delta.Options{MaxOutput: t.MaxSize})}
-	err := t.ask(ctx, upstream.Request{
+	// The client gets a compaction item and not the model's words, so those go to an outlet of their own.
+	a := t.attempt(ctx, upstream.Request{
 		Fields:  t.request.Fields.Without("tools", "tool_choice", "parallel_tool_calls", "text", "max_output_tokens").Raw(),
 		Context: append(items, upstream.Item{JSON: wire.UserMessage(rawjson.Quote(summaryPrompt))}),
-	}, inner)
-	if err != nil {
-		return err
-	}
-	result := inner.stream.Result(time.Now())
-	t.repairs = result.Repairs
-	if err := t.failureOf(result); err != nil {
-		return err
+	}, newOutlet(delta.Options{MaxOutput: t.MaxSize}))
+	if a.err != nil {
+		return ending{}, a.err
 	}
 	var summary strings.Builder
-	for _, item := range result.Output {
+	for _, item := range a.Output {
 		summary.WriteString(wire.MessageText(item.JSON))
 	}
 	// The client is about to throw its history away, so half a summary will not do.
-	if result.Status != wire.Completed || strings.TrimSpace(summary.String()) == "" {
-		return wire.Errorf(http.StatusBadGateway, "compaction_failed", "The model wrote no whole summary, so nothing was compacted.")
+	if a.Status != wire.Completed || strings.TrimSpace(summary.String()) == "" {
+		return ending{}, wire.Errorf(http.StatusBadGateway, "compaction_failed", "The model wrote no whole summary, so nothing was compacted.")
 	}
-	return t.out.Push(compactionEvents(summary.String(), rawjson.Value(result.Outcome).Get("usage"))...)
+	return t.answerWith(compactionEvents(summary.String(), rawjson.Marshal(a.usage))...)
 }
 
 // compactionEvents is the stream of an upstream that could compact.

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
@@ -21,69 +21,61 @@ var (
 	errUndelivered = errors.New("cannot deliver events")
 )
 
-// statusClientGone is never seen by a client. It is nginx's number for this.
+// statusClientGone is nginx's status for a client that left. It only ever reaches the log.
 const statusClientGone = 499
 
-// explain returns the client's error, and the outcome to report in place of the usual one.
-func explain(err error, usual string) (e *wire.Error, outcome string) {
+// explain returns the client's error for whatever ended a turn, and the outcome
+// to report. That is the usual one, unless the turn was cancelled.
+func (t *turn) explain(err error, usual string) (e *wire.Error, outcome string) {
+	_, upstreamFailed := errors.AsType[*failure.Upstream](err)
 	switch {
-	case errors.Is(err, state.ErrUnavailable): // a background run's log may be what failed
-		return wire.AsError(resource.Explain(err, "", "")), usual
+	case upstreamFailed:
+	case errors.Is(err, state.ErrUnavailable):
+		// This comes before errUndelivered, because a background run delivers its events to the store.
+		err = resource.Explain(err, "", "")
 	case errors.Is(err, context.Canceled) || errors.Is(err, errUndelivered) || errors.Is(err, state.ErrEnded):
 		return wire.Errorf(statusClientGone, wire.Cancelled, "The turn was cancelled."), wire.Cancelled
 	}
-	return wire.AsError(err), usual
+	return t.Advise.Explain(err), usual
 }
 
 // refuse ends a turn that has sent nothing, and returns the error to send in its place.
 func (t *turn) refuse(err error) error {
-	if t.draft != nil {
-		t.draft.Close()
-	}
-	e, outcome := explain(err, "refused")
-	t.report(outcome, e)
+	e, outcome := t.explain(err, "refused")
+	t.close(outcome, e)
 	return e
 }
 
-// fail ends a turn that has a stream: in that stream if it has begun, or if
-// clients act on the failure only there.
+// fail ends a turn that has a stream. It returns the error to send in place of
+// that stream, or nil if the stream itself has told of the failure.
 func (t *turn) fail(ctx context.Context, err error) error {
-	e, outcome := explain(err, wire.Failed)
-	limited := e.Code == wire.CodeRateLimit || e.Status == http.StatusTooManyRequests
-	if !t.out.started && (!t.streaming || e.Code != wire.CodeOverflow) && (t.call.Socket == nil || !limited) {
-		t.draft.Close()
-		t.report(outcome, e)
+	e, outcome := t.explain(err, wire.Failed)
+	if !t.failsInStream(e) {
+		t.close(outcome, e)
 		return e
 	}
 	if e.Code == wire.CodeRateLimit {
 		e.Message = withRetryHint(e.Message, e.RetryAfter)
 	}
 	t.out.stream.Fail(e.Code, e.Message)
+	end := t.out.ending()
 	if t.request.Background {
-		// If this fails too, readers find the run lost, or ended in another way.
-		_ = t.draft.Fail(ctx, t.record(t.out.stream.Result(time.Now()).Outcome).Response)
+		// If the store fails too, readers will find that the run's lease has lapsed.
+		_ = t.draft.Fail(ctx, t.record(end.Outcome).Response)
+		t.close(outcome, e)
+		return nil
 	}
-	t.draft.Close()
-	t.report(outcome, e)
-	if !t.request.Background {
-		_ = t.out.send(t.out.stream.Terminal(time.Now())) // nobody is left to tell if this fails
-	}
+	t.close(outcome, e)
+	t.out.sendTerminal(end.at)
 	return nil
 }
 
-// failureOf returns the failure that a stream has ended with, if any.
-func (t *turn) failureOf(result delta.Result) error {
-	if result.Status != wire.Failed {
-		return nil
-	}
-	status := http.StatusBadGateway
-	switch result.Code {
-	case wire.CodeOverflow:
-		status = http.StatusBadRequest
-	case wire.CodeRateLimit, wire.CodeQuota:
-		status = http.StatusTooManyRequests
-	}
-	return &wire.Error{Status: status, Code: t.Upstream.Scrub(result.Code), Message: t.Upstream.Scrub(result.Message)}
+// failsInStream reports whether a failure goes to the client as response.failed.
+// It must once the stream has begun. Before that it does only where clients would
+// not act on a status or an error frame: an overflow, and a limit on a socket.
+func (t *turn) failsInStream(e *wire.Error) bool {
+	limited := e.Code == wire.CodeRateLimit || e.Status == http.StatusTooManyRequests
+	return t.out.started || t.streaming && e.Code == wire.CodeOverflow || t.call.Socket != nil && limited
 }
 
 var retryHint = regexp.MustCompile(`(?i)try again in\s*[\d.]+\s*(ms|s)`)

@@ -8,12 +8,15 @@ import (
 	"github.com/statefuld/statefuld/delta"
 )
 
-// An outlet sends a stream's events to the client, and keepalives when there are none.
+// An outlet is the one stream that a client sees of a turn. It outlives every
+// attempt at the upstream, so response.created is sent once and the numbering of
+// events has no gap. While there is nothing to send, it sends keepalives.
 type outlet struct {
-	deliver func([][]byte) error // nil if nobody wants events
+	deliver func([][]byte) error     // nil if nobody wants events
+	raise   func(call []byte) []byte // of the attempt that is running
 
-	// mu orders the turn's goroutine and that of the keepalives. Once
-	// they are stopped, the turn needs no lock.
+	// mu orders the turn's goroutine and that of the keepalives. Once the
+	// keepalives have been stopped, the turn needs no lock.
 	mu       sync.Mutex
 	stream   *delta.Stream
 	started  bool // the client has had response.created
@@ -21,18 +24,66 @@ type outlet struct {
 	silence  *time.Timer
 }
 
-// Push takes upstream events.
-func (o *outlet) Push(events ...[]byte) error {
+// newOutlet returns an outlet that delivers nothing until deliver is set.
+func newOutlet(options delta.Options) *outlet {
+	o := &outlet{}
+	options.Raise = func(call []byte) []byte { return o.raise(call) }
+	o.stream = delta.New(options)
+	return o
+}
+
+// restart makes the outlet ready for an attempt's answer, and forgets any earlier one.
+func (o *outlet) restart(raise func(call []byte) []byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.raise = raise
+	o.stream.Restart()
+}
+
+// push takes events of the upstream's. With none, it only starts the stream.
+func (o *outlet) push(events ...[]byte) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.send(o.stream.Push(events...))
 }
 
-// End takes the clean end of the upstream's stream.
-func (o *outlet) End() error {
+// end takes the clean end of the upstream's stream.
+func (o *outlet) end() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.send(o.stream.End())
+}
+
+// interrupt ends the response with the items that it has finished.
+func (o *outlet) interrupt() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.stream.Interrupt()
+}
+
+func (o *outlet) hasOutput() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.stream.HasOutput()
+}
+
+// An ending is how a stream ended, and when. The stored response and the
+// terminal event are both made from it, so that they agree.
+type ending struct {
+	delta.Result
+	at time.Time
+}
+
+func (o *outlet) ending() ending {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	now := time.Now()
+	return ending{o.stream.Result(now), now}
+}
+
+// sendTerminal sends the last event. Call it after the keepalives have been stopped.
+func (o *outlet) sendTerminal(at time.Time) {
+	_ = o.send(o.stream.Terminal(at)) // If this fails the client has gone, and nobody is left to tell.
 }
 
 func (o *outlet) send(events [][]byte) error {
@@ -64,7 +115,8 @@ func (o *outlet) keepAlive(interval time.Duration) (stop func()) {
 				return
 			case <-o.silence.C:
 				o.mu.Lock()
-				_ = o.send(o.stream.Keepalive()) // the transport ends the turn of a client that has gone
+				// A failure needs no handling here: the transport ends the turn of a client that has gone.
+				_ = o.send(o.stream.Keepalive())
 				o.mu.Unlock()
 			}
 		}

@@ -66,13 +66,14 @@ func (t *turn) keep() state.Keep {
 }
 
 func (t *turn) begin(ctx context.Context) (err error) {
-	defer observe(t.Metrics.Store, "load", time.Now())
 	r := t.request
 	turn := state.Turn{Tenant: t.call.Tenant, Keep: t.keep(), Parent: r.Parent, Conversation: r.Conversation, Lane: t.call.Lane}
 	if t.call.Socket != nil {
 		turn.Session = t.call.Socket.session
 	}
+	began := time.Now()
 	t.draft, err = t.Store.Begin(ctx, turn)
+	t.loadTime = time.Since(began)
 	switch {
 	case errors.Is(err, state.ErrNotFound) && r.Parent != "":
 		return wire.Errorf(t.parentNotFoundStatus(), wire.CodeParentNotFound, "Previous response with id %.100q %v.", r.Parent, err).On("previous_response_id")
@@ -116,23 +117,22 @@ func (t *turn) checkSize() error {
 		size += int64(len(item.JSON))
 	}
 	if size > t.MaxSize || len(t.context) > wire.MaxItems {
-		return wire.Errorf(http.StatusBadRequest, wire.CodeOverflow, "The context has %d bytes in %d items. statefuld's limits are %d bytes (--max-request-size) and %d items.",
-			size, len(t.context), t.MaxSize, wire.MaxItems).On("input")
+		return wire.Errorf(http.StatusBadRequest, wire.CodeOverflow, "The context has %d bytes in %d items. statefuld's limits are %d bytes and %d items.",
+			size, len(t.context), t.MaxSize, wire.MaxItems).On("input").With(wire.HintSizeLimit)
 	}
 	return nil
 }
 
 func (t *turn) openStream() {
 	t.identity, t.settings = t.request.Identity(t.draft.ID(), t.began), wire.Settings(t.echoedFields())
-	t.out = &outlet{stream: delta.New(delta.Options{
+	t.out = newOutlet(delta.Options{
 		Response: rawjson.AppendMerged(nil, t.identity, t.settings),
 		Queued:   t.request.Background,
 		// An item's id is its place in the context, by which it is found again.
 		ItemID:        func(itemType string, index int) string { return t.id.Item(itemType, len(t.context)+index) },
-		Raise:         func(call []byte) []byte { return t.reply.Raise(call) },
 		RefusalAsText: t.isCodex(),
 		MaxOutput:     t.MaxSize,
-	})}
+	})
 	if t.streaming {
 		t.out.deliver = t.call.Send
 	}

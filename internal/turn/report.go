@@ -9,83 +9,124 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/statefuld/statefuld/delta"
-	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/metrics"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// stats is what a turn gathers for its log line and the metrics.
-type stats struct {
-	repairs []string
-	usage   *wire.Usage
+// A report is all that is told of a turn once it is over. The log and the
+// metrics both read it, so they cannot disagree. It holds no content and no key.
+type report struct {
+	id, keyName string // either may be empty
+	transport   string // "http" or "websocket"
+	incremental bool   // the client named a parent or a conversation
+	prewarm     bool
+	items       int // in the context
+
+	outcome string      // the response's status, or "refused"
+	failure *wire.Error // nil if there was none
+	took    time.Duration
+
+	bytesIn            int64
+	fromCache          *bool // whether the context was in memory; nil if none was loaded
+	loadTime, saveTime time.Duration
+
+	// These cover all of the turn's attempts, the failed ones too.
+	attempts []attempt
+	bytesOut int64
+	usage    *wire.Usage // nil if no attempt reported any
+	repairs  []string
 }
 
-// note takes what a result says of the upstream.
-func (t *turn) note(result delta.Result) {
-	t.repairs = append(t.repairs, result.Repairs...)
-	if t.reply != nil {
-		t.repairs = append(t.repairs, t.reply.Repairs()...)
+func (t *turn) report(outcome string, failed *wire.Error) *report {
+	r := &report{
+		keyName: t.call.KeyName, transport: "http", items: len(t.context),
+		outcome: outcome, failure: failed, took: time.Since(t.began),
+		bytesIn: t.call.Received, loadTime: t.loadTime, saveTime: t.saveTime, attempts: t.attempts,
 	}
-	t.usage, _ = wire.ReadUsage(rawjson.Value(result.Outcome).Get("usage"))
-}
-
-func observe(h *prometheus.HistogramVec, label string, began time.Time) {
-	h.WithLabelValues(label).Observe(time.Since(began).Seconds())
-}
-
-// report logs the turn's one line, and counts it. Neither holds content or a key.
-func (t *turn) report(outcome string, failure *wire.Error) {
-	transport, mode, sent := "http", "full", int64(0)
 	if t.call.Socket != nil {
-		transport = "websocket"
+		r.transport = "websocket"
 	}
-	if t.request != nil && (t.request.Parent != "" || t.request.Conversation != "") {
-		mode = "incremental"
-	}
-	if t.reply != nil {
-		sent = t.reply.Sent()
-	}
-	t.repairs = slices.Compact(slices.Sorted(slices.Values(t.repairs)))
-	t.count(transport, mode, outcome, sent)
-
-	level, attrs := slog.LevelInfo, []slog.Attr{
-		slog.String("transport", transport), slog.String("mode", mode), slog.String("outcome", outcome),
-		slog.Int64("bytes_in", t.call.Received), slog.Int64("bytes_out", sent), slog.Int("items", len(t.context)),
-		slog.String("repairs", strings.Join(t.repairs, ",")), slog.Duration("took", time.Since(t.began).Round(10*time.Microsecond)),
-	}
-	if t.request != nil && !t.request.Generate {
-		attrs = append(attrs, slog.Bool("prewarm", true))
+	if t.request != nil {
+		r.incremental = t.request.Parent != "" || t.request.Conversation != ""
+		r.prewarm = !t.request.Generate
 	}
 	if t.draft != nil {
-		attrs = append(attrs, slog.String("id", t.draft.ID()))
+		r.id = t.draft.ID()
 	}
-	if t.call.KeyName != "" {
-		attrs = append(attrs, slog.String("key", t.call.KeyName))
+	if t.draft != nil && r.incremental {
+		r.fromCache = new(t.draft.Cached())
 	}
-	if failure != nil && outcome != wire.Cancelled {
-		level, attrs = slog.LevelWarn, append(attrs, slog.Int("status", failure.Status), slog.String("code", failure.Code))
-		if failure.Cause != nil {
-			attrs = append(attrs, slog.String("cause", failure.Cause.Error()))
-		}
+	for _, a := range t.attempts {
+		r.bytesOut += a.sent
+		r.usage = r.usage.Plus(a.usage)
+		r.repairs = append(r.repairs, a.repairs...)
 	}
-	t.Logger.LogAttrs(context.Background(), level, "turn", attrs...)
+	slices.Sort(r.repairs)
+	r.repairs = slices.Compact(r.repairs)
+	return r
 }
 
-func (t *turn) count(transport, mode, outcome string, sent int64) {
-	m := t.Metrics
-	m.Turns.WithLabelValues(transport, mode, outcome).Inc()
-	m.UpstreamSent.Add(float64(sent))
-	for _, repair := range t.repairs {
+func (r *report) mode() string {
+	if r.incremental {
+		return "incremental"
+	}
+	return "full"
+}
+
+// log writes the turn's one line.
+func (r *report) log(logger *slog.Logger) {
+	level, attrs := slog.LevelInfo, []slog.Attr{
+		slog.String("transport", r.transport), slog.String("mode", r.mode()), slog.String("outcome", r.outcome),
+		slog.Int64("bytes_in", r.bytesIn), slog.Int64("bytes_out", r.bytesOut), slog.Int("items", r.items),
+		slog.String("repairs", strings.Join(r.repairs, ",")), slog.Duration("took", r.took.Round(10*time.Microsecond)),
+	}
+	if r.prewarm {
+		attrs = append(attrs, slog.Bool("prewarm", true))
+	}
+	if r.id != "" {
+		attrs = append(attrs, slog.String("id", r.id))
+	}
+	if r.keyName != "" {
+		attrs = append(attrs, slog.String("key", r.keyName))
+	}
+	if r.failure != nil && r.outcome != wire.Cancelled {
+		level = slog.LevelWarn
+		attrs = append(attrs, slog.Int("status", r.failure.Status), slog.String("code", r.failure.Code))
+		if r.failure.Cause != nil {
+			attrs = append(attrs, slog.String("cause", r.failure.Cause.Error()))
+		}
+	}
+	logger.LogAttrs(context.Background(), level, "turn", attrs...)
+}
+
+// count adds the turn to the metrics.
+func (r *report) count(m *metrics.Set) {
+	m.Turns.WithLabelValues(r.transport, r.mode(), r.outcome).Inc()
+	m.UpstreamSent.Add(float64(r.bytesOut))
+	for _, repair := range r.repairs {
 		m.Repairs.WithLabelValues(repair).Inc()
 	}
-	if t.draft != nil && mode == "incremental" {
-		m.ContextLoads.WithLabelValues(map[bool]string{true: "hit", false: "miss"}[t.draft.Cached()]).Inc()
+	if r.fromCache != nil {
+		m.ContextLoads.WithLabelValues(map[bool]string{true: "hit", false: "miss"}[*r.fromCache]).Inc()
 	}
-	if u := t.usage; u != nil {
+	observe(m.Store, "load", r.loadTime)
+	observe(m.Store, "save", r.saveTime)
+	for _, a := range r.attempts {
+		observe(m.Upstream, "status", a.untilStatus)
+		observe(m.Upstream, "end", a.untilEnd)
+	}
+	if u := r.usage; u != nil {
 		for kind, n := range map[string]int{
 			"input": u.InputTokens, "cached": u.InputDetails.CachedTokens, "output": u.OutputTokens, "reasoning": u.OutputDetails.ReasoningTokens,
 		} {
-			m.Tokens.WithLabelValues(t.call.KeyName, kind).Add(float64(n))
+			m.Tokens.WithLabelValues(r.keyName, kind).Add(float64(n))
 		}
+	}
+}
+
+// observe records the time of a step, unless the turn never came to that step.
+func observe(h *prometheus.HistogramVec, step string, took time.Duration) {
+	if took > 0 {
+		h.WithLabelValues(step).Observe(took.Seconds())
 	}
 }

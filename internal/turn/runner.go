@@ -12,6 +12,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/metrics"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
 )
@@ -23,7 +24,8 @@ type Runner struct {
 	Metrics   *metrics.Set
 	Logger    *slog.Logger
 	Keepalive time.Duration
-	MaxSize   int64 // of a rebuilt context, and of a response's output
+	MaxSize   int64        // of a rebuilt context, and of a response's output
+	Advise    wire.Advisor // may be nil
 
 	// Detach runs a background turn in a goroutine that the server waits for,
 	// under a context that ends when it will wait no longer. It may refuse.

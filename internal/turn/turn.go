@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"time"
 
 	"github.com/statefuld/statefuld/delta"
@@ -21,7 +20,7 @@ type turn struct {
 	call  Call
 	began time.Time
 
-	// Set by prepare.
+	// These are set by prepare.
 	request            *wire.Request
 	streaming          bool
 	compacting         bool
@@ -32,99 +31,96 @@ type turn struct {
 	identity, settings rawjson.Value
 	out                *outlet
 
-	reply *upstream.Stream
-	stats
+	// These are gathered on the way, for the report.
+	attempts           []attempt
+	loadTime, saveTime time.Duration
 }
 
 // answer generates and finishes a prepared turn.
 func (t *turn) answer(ctx context.Context) (rawjson.Value, error) {
 	stop := t.out.keepAlive(t.Keepalive)
-	err := t.generate(ctx)
+	end, err := t.generate(ctx)
 	stop()
-	// What the model has finished is saved, even if the client has just left.
-	return t.finish(context.WithoutCancel(ctx), err)
-}
-
-// generate takes the stream to its end, short of the terminal event.
-func (t *turn) generate(ctx context.Context) error {
-	switch err := t.checkSize(); {
-	case err != nil:
-		return err
-	case !t.request.Generate:
-		return t.out.Push([]byte(`{"type":"response.created"}`), []byte(`{"type":"response.completed"}`))
-	case t.compacting:
-		return t.compact(ctx)
-	}
-	// Only a context that is kept can start a later one.
-	var thread string
-	if t.keep() != state.KeepNothing || t.request.Conversation != "" {
-		thread = t.call.Tenant + cmp.Or(t.request.Conversation, t.id.Tree)
-	}
-	return t.ask(ctx, upstream.Request{Fields: t.request.Fields.Raw(), Context: t.context, Thread: thread}, t.out)
-}
-
-// ask calls the upstream, and passes its events to an outlet until that is done.
-func (t *turn) ask(ctx context.Context, request upstream.Request, out *outlet) (err error) {
-	began := time.Now()
-	request.Header = t.call.Header
-	t.reply, err = t.Upstream.Call(ctx, request)
-	if observe(t.Metrics.Upstream, "status", began); err != nil {
-		return err
-	}
-	defer observe(t.Metrics.Upstream, "end", began)
-	defer t.reply.Close()
-
-	err = t.out.Push() // response.created waits only for the status line
-	for err == nil && !out.stream.Done() {
-		var events [][]byte
-		if events, err = t.reply.Next(); errors.Is(err, io.EOF) {
-			return out.End()
-		} else if err == nil {
-			err = out.Push(events...)
-		}
-	}
-	return err
-}
-
-// finish saves the response if it can be a parent, and only then ends the
-// stream. err is what ended generate.
-func (t *turn) finish(ctx context.Context, err error) (rawjson.Value, error) {
-	stream, ended := t.out.stream, time.Now()
 	if errors.Is(err, errInterrupted) {
-		stream.Interrupt()
-		err = nil
+		t.out.interrupt()
+		end, err = t.out.ending(), nil
 	}
-	result := stream.Result(ended)
-	if t.note(result); err == nil {
-		err = t.failureOf(result)
-	}
+	// What the model has finished is saved, even if the client has just left.
+	ctx = context.WithoutCancel(ctx)
 	if err == nil {
-		err = t.save(ctx, result)
+		err = t.save(ctx, end.Result)
 	}
 	if err != nil {
 		return nil, t.fail(ctx, err)
 	}
-	t.draft.Close()
-	t.report(result.Status, nil)
+	return t.finish(end), nil
+}
+
+// generate takes the stream to its end, short of the terminal event.
+func (t *turn) generate(ctx context.Context) (ending, error) {
+	switch err := t.checkSize(); {
+	case err != nil:
+		return ending{}, err
+	case !t.request.Generate:
+		return t.answerWith([]byte(`{"type":"response.created"}`), []byte(`{"type":"response.completed"}`))
+	case t.compacting:
+		return t.compact(ctx)
+	}
+	a := t.attempt(ctx, upstream.Request{Fields: t.request.Fields.Raw(), Context: t.context, Thread: t.cacheName()}, t.out)
+	return a.ending, a.err
+}
+
+// answerWith gives the client an answer that statefuld has written itself.
+func (t *turn) answerWith(events ...[]byte) (ending, error) {
+	err := t.out.push(events...)
+	end := t.out.ending()
+	return end, cmp.Or(err, end.Err)
+}
+
+// cacheName names the turns whose contexts start alike, so that the upstream
+// prepares their items once. A context that is not kept starts no later one.
+func (t *turn) cacheName() string {
+	if t.keep() == state.KeepNothing && t.request.Conversation == "" {
+		return ""
+	}
+	return t.call.Tenant + cmp.Or(t.request.Conversation, t.id.Tree)
+}
+
+// finish ends a turn whose response has been saved. It returns the reply, or nil
+// if the client follows a stream.
+func (t *turn) finish(end ending) rawjson.Value {
+	t.close(end.Status, nil)
 	switch {
 	case t.request.Background:
-		return nil, nil
+		return nil
 	case t.streaming:
-		_ = t.out.send(stream.Terminal(ended)) // nobody is left to tell if this fails
-		return nil, nil
+		t.out.sendTerminal(end.at)
+		return nil
 	case t.call.Compact:
-		return t.compactionReply(result), nil
+		return t.compactionReply(end.Result)
 	}
-	return t.response(result.Outcome, result.Output), nil
+	return t.response(end.Outcome, end.Output)
+}
+
+// close releases what the turn holds, and publishes its report. Every turn ends here, once.
+func (t *turn) close(outcome string, failed *wire.Error) {
+	if t.draft != nil {
+		t.draft.Close()
+	}
+	r := t.report(outcome, failed)
+	r.count(t.Metrics)
+	r.log(t.Logger)
 }
 
 func (t *turn) save(ctx context.Context, result delta.Result) error {
-	defer observe(t.Metrics.Store, "save", time.Now())
 	record := t.record(result.Outcome)
 	for _, item := range result.Output {
 		record.Output = append(record.Output, state.Item(item))
 	}
-	return resource.Explain(t.draft.Commit(ctx, record), "Conversation", t.request.Conversation)
+	began := time.Now()
+	err := t.draft.Commit(ctx, record)
+	t.saveTime = time.Since(began)
+	return resource.Explain(err, "Conversation", t.request.Conversation)
 }
 
 func (t *turn) record(outcome rawjson.Value) state.Record {

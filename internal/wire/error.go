@@ -86,8 +86,8 @@ func AsError(err error) *Error {
 	return Errorf(http.StatusInternalServerError, "server_error", "statefuld failed; its log has the cause.").Because(err)
 }
 
-// Object returns the API's error object.
-func (e *Error) Object() rawjson.Value {
+// ErrorObject returns the API's error object.
+func ErrorObject(e *Error) rawjson.Value {
 	param := rawjson.Value("null")
 	if e.Param != "" {
 		param = rawjson.Quote(e.Param)
@@ -95,13 +95,15 @@ func (e *Error) Object() rawjson.Value {
 	return rawjson.Object{rawjson.Text("type", e.kind()), rawjson.Text("code", e.Code), rawjson.Text("message", e.Message), rawjson.Field("param", param)}.Raw()
 }
 
-// Body returns the error as the body of an HTTP reply.
-func (e *Error) Body() rawjson.Value { return rawjson.Object{rawjson.Field("error", e.Object())}.Raw() }
+// ErrorBody returns the error as the body of an HTTP reply.
+func ErrorBody(e *Error) rawjson.Value {
+	return rawjson.Object{rawjson.Field("error", ErrorObject(e))}.Raw()
+}
 
-// Frame returns the error as a WebSocket event. Codex hangs on one that lacks
+// ErrorFrame returns the error as a WebSocket event. Codex hangs on one that lacks
 // an integer status or a string code.
-func (e *Error) Frame() rawjson.Value {
-	return rawjson.Object{rawjson.Text("type", "error"), rawjson.Field("status", rawjson.Int(e.Status)), rawjson.Field("error", e.Object())}.Raw()
+func ErrorFrame(e *Error) rawjson.Value {
+	return rawjson.Object{rawjson.Text("type", "error"), rawjson.Field("status", rawjson.Int(e.Status)), rawjson.Field("error", ErrorObject(e))}.Raw()
 }
 
 func (e *Error) kind() string {

@@ -16,3 +16,20 @@ const (
 	HintDropField   Hint = "drop_field"   // the upstream refused a field that could be left out
 	HintPassField   Hint = "pass_field"   // the profile refuses the field in the error's Param
 )
+
+// Advisor words the hint of an error for the program's users. It returns "" if it has no advice.
+type Advisor func(*Error) string
+
+// Explain returns the client's error for err, with any advice at the end of its
+// message. A nil Advisor gives none.
+func (advise Advisor) Explain(err error) *Error {
+	e := AsError(err)
+	if advise == nil || e.Hint == "" {
+		return e
+	}
+	if advice := advise(e); advice != "" {
+		e.Message += " (statefuld: " + advice + ")"
+	}
+	e.Hint = "" // An error may pass several places that explain it, and must get its advice once.
+	return e
+}

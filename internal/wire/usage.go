@@ -1,6 +1,10 @@
 package wire
 
-import "github.com/statefuld/statefuld/internal/rawjson"
+import (
+	"cmp"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+)
 
 // Usage is a response's token counts, with every field that Codex insists on.
 type Usage struct {
@@ -48,4 +52,19 @@ func ReadUsage(r rawjson.Value) (usage *Usage, regular bool) {
 		regular = regular && count.Kind() == '0'
 	}
 	return usage, regular
+}
+
+// Plus returns the sum of two usages. Either may be nil, which means that none was reported.
+func (u *Usage) Plus(other *Usage) *Usage {
+	if u == nil || other == nil {
+		return cmp.Or(u, other)
+	}
+	sum := *u
+	sum.InputTokens += other.InputTokens
+	sum.InputDetails.CachedTokens += other.InputDetails.CachedTokens
+	sum.InputDetails.CacheWriteTokens += other.InputDetails.CacheWriteTokens
+	sum.OutputTokens += other.OutputTokens
+	sum.OutputDetails.ReasoningTokens += other.OutputDetails.ReasoningTokens
+	sum.TotalTokens += other.TotalTokens
+	return &sum
 }

@@ -18,8 +18,8 @@ func FuzzDecodeRequest(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		r, err := DecodeRequest(body)
 		if err != nil {
-			if e := AsError(err); e.Status != 400 || !json.Valid(e.Frame()) {
-				t.Fatalf("%d %s", e.Status, e.Frame())
+			if e := AsError(err); e.Status != 400 || !json.Valid(ErrorFrame(e)) {
+				t.Fatalf("%d %s", e.Status, ErrorFrame(e))
 			}
 			return
 		}

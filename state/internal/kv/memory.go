@@ -31,7 +31,7 @@ func (m *memory) update(size int64, do func(table) error) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if size > 0 && m.size+size > m.limit {
-		return fmt.Errorf("the memory store is full at %d bytes; use a file or Redis, or a shorter --retention", m.limit)
+		return fmt.Errorf("the memory store is full at %d bytes; use a file or Redis, or a shorter retention", m.limit)
 	}
 	return do(m)
 }

@@ -205,7 +205,7 @@ func (m *mock) overSocket(w http.ResponseWriter, r testkit.Request) {
 		}
 		events, refusal := m.respond(frame, cached)
 		if refusal != "" {
-			events = []string{string(wire.Errorf(http.StatusBadRequest, "refused", "%s", refusal).Frame())}
+			events = []string{string(wire.ErrorFrame(wire.Errorf(http.StatusBadRequest, "refused", "%s", refusal)))}
 		}
 		for _, event := range events {
 			err = conn.Write(ctx, websocket.MessageText, []byte(event))

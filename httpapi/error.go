@@ -1,0 +1,24 @@
+package httpapi
+
+import "github.com/statefuld/statefuld/internal/wire"
+
+// Error is a failure as a client is told of it. It has an HTTP Status, a Code, a
+// Message, the Param that it is about, a RetryAfter delay and a Hint. It is the
+// same type as the Error of the packages upstream and ws.
+type Error = wire.Error
+
+// Hint names the setting that may mend an [Error]. See [Options.Advise]. Later
+// releases may add hints.
+type Hint = wire.Hint
+
+// The hints.
+const (
+	HintSizeLimit   = wire.HintSizeLimit   // a request, a context or an answer passed the size limit
+	HintIdleTimeout = wire.HintIdleTimeout // the upstream was silent for longer than is allowed
+	HintClientKeys  = wire.HintClientKeys  // the server has no keys, so it serves only its own machine
+	HintBaseURL     = wire.HintBaseURL     // the upstream's URL does not seem to be its base URL
+	HintUpstreamAPI = wire.HintUpstreamAPI // the upstream does not seem to speak the Responses API
+	HintProfile     = wire.HintProfile     // the upstream may need requests in the plain profile
+	HintDropField   = wire.HintDropField   // the upstream refused a field that could be left out
+	HintPassField   = wire.HintPassField   // the profile refuses the field in the error's Param
+)

@@ -1,0 +1,86 @@
+package turn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream"
+)
+
+// An attempt is what one call to the upstream came to. A turn may make several.
+type attempt struct {
+	// ending is how the answer ended. It holds what had arrived even if err is set.
+	ending
+	// err is why there is no answer. It is a *failure.Upstream where the upstream
+	// is to blame, whether it said so in its status or inside its stream.
+	err error
+	// shown says that an output item has reached the client. After that no other
+	// attempt can take this one's place.
+	shown bool
+
+	usage   *wire.Usage // nil if the upstream reported none
+	repairs []string
+	sent    int64 // bytes of the request, if the upstream accepted it
+
+	untilStatus time.Duration
+	untilEnd    time.Duration // 0 if the upstream did not accept the request
+}
+
+// attempt calls the upstream once, and passes its answer to an outlet. Whatever
+// happens, it does not end the client's stream: that is left to the caller,
+// which may prefer to try again.
+func (t *turn) attempt(ctx context.Context, request upstream.Request, out *outlet) attempt {
+	var a attempt
+	began := time.Now()
+	request.Header = t.call.Header
+	answer, err := t.Upstream.Call(ctx, request)
+	a.untilStatus = time.Since(began)
+	if err == nil {
+		err = t.relay(answer, out)
+		answer.Close()
+		a.untilEnd, a.sent, a.repairs = time.Since(began), answer.Sent(), answer.Repairs()
+	}
+	a.ending, a.shown = out.ending(), t.out.hasOutput()
+	a.err = cmp.Or(err, t.scrubbed(a.Err))
+	a.repairs = append(a.repairs, a.Repairs...)
+	a.usage, _ = wire.ReadUsage(rawjson.Value(a.Outcome).Get("usage"))
+	t.attempts = append(t.attempts, a)
+	return a
+}
+
+// relay passes an answer's events to an outlet until the answer has ended.
+func (t *turn) relay(answer *upstream.Stream, out *outlet) error {
+	out.restart(answer.Raise)
+	// The upstream has accepted the call, so the client can have response.created,
+	// even where the answer itself goes to another outlet.
+	if err := t.out.push(); err != nil {
+		return err
+	}
+	for !out.stream.Done() {
+		events, err := answer.Next()
+		if errors.Is(err, io.EOF) {
+			return out.end()
+		}
+		if err != nil {
+			return err
+		}
+		if err := out.push(events...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// scrubbed removes our secrets from a failure that came inside a stream.
+func (t *turn) scrubbed(err error) error {
+	if f, ok := errors.AsType[*failure.Upstream](err); ok {
+		return f.Scrubbed(t.Upstream.Scrub)
+	}
+	return err
+}
