@@ -10,8 +10,8 @@ import (
 
 // This file has all that is done for Codex alone.
 
-// isCodex goes by a header whose value is the name of Codex's front end. Codex
-// cannot parse a refusal part and drops its message, so it gets text.
+// isCodex reports whether the client is Codex. Every front end of Codex sends the
+// Originator header, each with its own name as the value.
 func (t *turn) isCodex() bool { return len(t.call.Header["Originator"]) > 0 }
 
 // parentNotFoundStatus is OpenAI's 400, except where Codex 0.144 would give up

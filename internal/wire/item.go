@@ -93,7 +93,7 @@ func AsUpstreamSentIt(item rawjson.Value, upstreamID string) rawjson.Object {
 		o = append(rawjson.Object{rawjson.Text("id", upstreamID)}, o...)
 	}
 	if o.Get("type").Str() == Reasoning {
-		o = o.Without("status") // OpenAI refuses it
+		o = o.Without("status") // OpenAI refuses a reasoning item that has one.
 	}
 	return o
 }

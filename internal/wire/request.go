@@ -23,7 +23,7 @@ const (
 type Request struct {
 	Parent       string // previous_response_id
 	Conversation string
-	Input        []rawjson.Value // does not keep the rest of the request's bytes alive
+	Input        []rawjson.Value // holds no reference to the rest of a large request
 	Store        bool
 	Stream       bool
 	Background   bool

@@ -26,7 +26,7 @@ func nativePiece(p *piece, item Item) error {
 	case sealed != nil && h.Type == wire.Compaction:
 		p.native = wire.UserMessage(summaryText(sealed))
 	case sealed != nil && item.JSON.Get("summary").Blank() && item.JSON.Get("content").Blank():
-		// It only carries data for a Chat Completions upstream.
+		// Leave the item out: it has no text, and only carries data for a Chat Completions upstream.
 	case sealed != nil:
 		p.native = wire.AsUpstreamSentIt(item.JSON, item.UpstreamID).Without("encrypted_content").Raw()
 	case ours || item.UpstreamID != "":

@@ -27,7 +27,7 @@ func newToolset(declared []tool, pieces []*piece) *Toolset {
 	s := &Toolset{names: map[toolKey]rawjson.Value{}, keys: map[string]toolKey{}}
 	for _, t := range declared {
 		if t.key.callType == wire.FunctionCall && t.key.namespace == "" {
-			s.nameOf(t.key) // a plain function has first claim on its own name
+			s.nameOf(t.key) // Name these first, so that a clash renames a tool that had to be changed anyway.
 		}
 	}
 	place := map[toolKey]int{}
