@@ -54,9 +54,9 @@ func (s *Stream) emitResponse(name string, outcome wire.Outcome, output [][]byte
 }
 
 func (s *Stream) openItem(src *source) {
-	it := &item{src: src, index: len(s.finished), further: src.shown, inList: map[string][]*part{}}
+	it := &item{src: src, index: len(s.finished), isContinuation: src.shown, inList: map[string][]*part{}}
 	it.id = s.opts.ItemID(src.kind, it.index)
-	if src.isTool() || src.standsIn {
+	if src.isTool() || src.raisedToOtherType {
 		it.callID = s.uniqueCallID(src.callID, it.id)
 	}
 	s.open, src.shown = it, true
@@ -64,9 +64,11 @@ func (s *Stream) openItem(src *source) {
 	s.emit("response.output_item.added", rawjson.Field("output_index", rawjson.Int(it.index)), rawjson.Field("item", it.render(true)))
 }
 
-// uniqueCallID keeps the upstream's call id, which some need back, where it can.
+// uniqueCallID returns the upstream's call id, since some upstreams need it back.
+// If that is missing or already used, it derives another.
 func (s *Stream) uniqueCallID(id, itemID string) string {
-	for id = string(rawjson.ValidUTF8([]byte(id))); id == "" || s.callIDs[id]; {
+	id = string(rawjson.ValidUTF8([]byte(id)))
+	for id == "" || s.callIDs[id] {
 		s.repairs |= repair.CallID
 		id = fmt.Sprintf("call_%.12x", sha256.Sum256([]byte(id+itemID)))
 	}
@@ -79,23 +81,23 @@ func (it *item) place() rawjson.Object {
 	return rawjson.Object{rawjson.Text("item_id", it.id), rawjson.Field("output_index", rawjson.Int(it.index))}
 }
 
-// emitHeard sends what the upstream has streamed of the open item. A text that
+// emitReceived sends what the upstream has streamed of the open item. A text that
 // is known only from a claim waits, in case its deltas come, until a later one
 // is streamed.
-func (s *Stream) emitHeard() {
+func (s *Stream) emitReceived() {
 	src := s.open.src
 	last := len(src.texts) - 1
-	for last >= src.changed && src.texts[last].heard <= src.texts[last].sent {
+	for last >= src.firstUnsent && src.texts[last].received <= src.texts[last].sent {
 		last--
 	}
-	for i := src.changed; i <= last; i++ {
-		if t := src.texts[i]; i == last || t.heard > 0 && !t.closed {
-			s.emitText(t, t.heard)
+	for i := src.firstUnsent; i <= last; i++ {
+		if t := src.texts[i]; i == last || t.received > 0 && !t.closed {
+			s.emitText(t, t.received)
 		} else {
 			s.emitText(t, len(t.body))
 		}
 	}
-	src.changed = max(src.changed, last)
+	src.firstUnsent = max(src.firstUnsent, last)
 }
 
 // emitText sends a text up to an offset, in a new part if it has none.
@@ -103,7 +105,7 @@ func (s *Stream) emitText(t *text, upTo int) {
 	if upTo <= t.sent {
 		return
 	}
-	if upTo > t.heard {
+	if upTo > t.received {
 		s.repairs |= repair.MissingDeltas
 	}
 	if t.part == nil {
@@ -127,9 +129,10 @@ func (s *Stream) emitDelta(p *part, upTo int) {
 	t.sent, t.logprobs = upTo, nil
 }
 
+// openPart starts a part for a text. The part before it is closed if the upstream has closed it.
 func (s *Stream) openPart(t *text) {
 	it, p := s.open, &part{text: t, channel: t.channel, from: t.sent}
-	if p.channel == refusal && s.opts.RefusalAsText {
+	if p.channel == refusalText && s.opts.RefusalAsText {
 		p.channel = outputText
 	}
 	at, siblings := it.place(), it.inList[p.channel.list]
@@ -147,6 +150,7 @@ func (s *Stream) openPart(t *text) {
 	}
 }
 
+// closePart sends the rest of a part and its done events, unless it is closed already.
 func (s *Stream) closePart(p *part) {
 	t := p.text
 	if t.part != p {
@@ -154,7 +158,7 @@ func (s *Stream) closePart(p *part) {
 	}
 	if t.final != nil && bytes.HasPrefix(t.final, t.body[:p.from]) {
 		t.body, t.final = t.final, nil
-		t.heard, t.sent = len(t.body), len(t.body)
+		t.received, t.sent = len(t.body), len(t.body)
 	}
 	s.emitText(t, len(t.body))
 	p.value, t.part = t.body[p.from:len(t.body):len(t.body)], nil
@@ -174,12 +178,12 @@ func (s *Stream) closePart(p *part) {
 // closeItem sends the rest of the open item, and its done events.
 func (s *Stream) closeItem(status string) {
 	it, src := s.open, s.open.src
-	if src.kind == wire.FunctionCall && len(bytes.TrimSpace(src.text())) == 0 {
-		t := src.textFor(&event{channel: arguments, part: -1})
+	if src.kind == wire.FunctionCall && isBlank(src.text()) {
+		t := src.textAt(&event{channel: arguments, part: -1})
 		t.body = append(t.body, "{}"...)
-		t.heard = len(t.body)
+		t.received = len(t.body)
 	}
-	for _, t := range src.texts[src.changed:] {
+	for _, t := range src.texts[src.firstUnsent:] {
 		if t.part == nil {
 			s.emitText(t, len(t.body))
 		}
@@ -190,22 +194,24 @@ func (s *Stream) closeItem(status string) {
 	if !src.done && !s.Done() {
 		s.repairs |= repair.OverlappingItems
 	}
-	if it.status = status; src.cut {
+	it.status = status
+	if src.cut {
 		it.status = wire.Incomplete
 	}
-	it.opaque, src.opaqueSent = src.opaque[src.opaqueSent:], len(src.opaque)
-	src.changed, src.hollow = len(src.texts), false
+	it.opaqueFrom, it.opaqueTo = src.opaqueSent, max(src.opaqueSent, len(src.finalOpaque()))
+	src.opaqueSent = it.opaqueTo
+	src.firstUnsent, src.awaitingArguments = len(src.texts), false
 	s.emit("response.output_item.done", rawjson.Field("output_index", rawjson.Int(it.index)), rawjson.Field("item", it.render(false)))
 	s.open, s.finished = nil, append(s.finished, it)
 }
 
-// relay passes on an event that carries no text of ours, if it is about the open item.
+// relay passes on an annotation or a hosted tool's progress, if it is about the open item.
 func (s *Stream) relay(e *event) {
 	if s.open == nil || s.open.src.kind != e.kind {
 		return
 	}
 	it := s.open
-	if _, other := compare(it.src, e); other&^s.items.fickle != 0 {
+	if s.sources.examine(it.src, e).conflicts() > 0 {
 		return
 	}
 	name, at := e.name, it.place().AppendMembers(nil)

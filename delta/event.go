@@ -32,14 +32,14 @@ func newChannel(name, field, kind, list, partType string) *channel {
 
 var (
 	outputText    = newChannel("output_text", "text", wire.Message, "content", "output_text")
-	refusal       = newChannel("refusal", "refusal", wire.Message, "content", "refusal")
+	refusalText   = newChannel("refusal", "refusal", wire.Message, "content", "refusal")
 	reasoningText = newChannel("reasoning_text", "text", wire.Reasoning, "content", "reasoning_text")
 	summaryText   = newChannel("reasoning_summary_text", "text", wire.Reasoning, "summary", "summary_text")
 	arguments     = newChannel("function_call_arguments", "arguments", wire.FunctionCall, "", "")
 	customInput   = newChannel("custom_tool_call_input", "input", wire.CustomCall, "", "")
 
 	channels = map[string]*channel{
-		"output_text": outputText, "refusal": refusal, "reasoning_text": reasoningText,
+		"output_text": outputText, "refusal": refusalText, "reasoning_text": reasoningText,
 		"reasoning_summary_text": summaryText, "function_call_arguments": arguments, "custom_tool_call_input": customInput,
 	}
 	otherNames = map[string]*channel{"reasoning": reasoningText, "reasoning_summary": summaryText, "text": outputText}
@@ -60,8 +60,8 @@ var hostedProgress = map[string][]string{
 type verb int
 
 const (
-	stray     verb = iota // nothing
-	damaged               // began like an event, and is not JSON
+	stray     verb = iota // a vendor's own event, or a line that is no event
+	damaged               // it begins like an event, but is not JSON
 	lifecycle             // created, in_progress and the like
 	itemAdded
 	partAdded
@@ -69,7 +69,7 @@ const (
 	textDone // of a text or of its part
 	itemDone
 	listed   // an item in the terminal event's output
-	progress // a hosted item's news, or an annotation
+	progress // a hosted tool's progress, or an annotation
 	terminal
 	upstreamError
 	sentinel // [DONE]
@@ -97,7 +97,10 @@ type event struct {
 	logprobs rawjson.Value
 	extra    rawjson.Object
 
+	isPartEvent bool // it opens or closes a part, and only the part's type names its channel
+
 	item     *snapshot     // for an event with a whole item
+	finishes bool          // for a listed item: it stands for a done event that never came
 	response rawjson.Value // for a terminal event
 	raw      rawjson.Value
 }
@@ -149,7 +152,8 @@ func (e *event) read(data rawjson.Value) {
 	}
 }
 
-// reuse returns a string's text, which is nearly always that of the last event.
+// reuse returns a string's text. That is nearly always the same as in the last
+// event, and then the old string is returned, to save an allocation.
 func reuse(last string, value rawjson.Value) string {
 	if text := value.Text(); string(text) != last {
 		return string(text)
@@ -157,6 +161,7 @@ func reuse(last string, value rawjson.Value) string {
 	return last
 }
 
+// readOther reads data that is not a JSON object.
 func (e *event) readOther(data rawjson.Value) {
 	switch {
 	case string(data) == "[DONE]":
@@ -171,11 +176,11 @@ func (e *event) readOther(data rawjson.Value) {
 }
 
 func (e *event) classify(item, part, failed rawjson.Value) {
-	subject, phase, _ := strings.Cut(strings.TrimPrefix(e.name, "response."), ".")
+	subject, phase, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(e.name), "response."), ".")
 	switch subject {
 	case "created", "in_progress", "queued", "keepalive":
 		e.verb = lifecycle
-	case "done", "cancelled":
+	case "done", "cancelled", "canceled":
 		e.verb, e.repairs = terminal, repair.RenamedEvent
 	case wire.Completed, wire.Incomplete, wire.Failed:
 		e.verb = terminal
@@ -193,7 +198,8 @@ func (e *event) classify(item, part, failed rawjson.Value) {
 	case "":
 		e.readUntyped()
 	default:
-		if e.readText(subject, phase); e.verb == stray && failure.InField(failed) {
+		e.readText(subject, phase)
+		if e.verb == stray && failure.InField(failed) {
 			e.verb = upstreamError
 		}
 	}
@@ -210,7 +216,8 @@ func (e *event) readUntyped() {
 }
 
 func (e *event) readItem(v verb, item rawjson.Value) {
-	if e.item = readSnapshot(item); e.item != nil {
+	e.item = readSnapshot(item)
+	if e.item != nil {
 		e.verb, e.kind, e.repairs = v, e.item.kind, e.item.repairs
 		e.id, e.callID, e.function = cmp.Or(e.item.id, e.id), e.item.callID, e.item.name
 	}
@@ -230,7 +237,7 @@ func (e *event) readPart(subject, phase string, part rawjson.Value) {
 	if e.channel == nil {
 		return
 	}
-	e.verb, e.kind = textDone, e.channel.kind
+	e.verb, e.kind, e.isPartEvent = textDone, e.channel.kind, true
 	if phase == "added" {
 		e.verb = partAdded
 	}
@@ -242,7 +249,8 @@ func (e *event) readText(subject, phase string) {
 		e.verb, e.kind = progress, wire.Message
 		return
 	}
-	if e.channel = channels[subject]; e.channel == nil {
+	e.channel = channels[subject]
+	if e.channel == nil {
 		e.channel, e.repairs = otherNames[subject], repair.RenamedEvent
 	}
 	switch {

@@ -9,16 +9,18 @@ import (
 
 // An item is one output item as the client sees it.
 type item struct {
-	src     *source
-	id      string
-	index   int
-	callID  string
-	status  string
-	further bool // it goes on with a source that already has an item
+	src    *source
+	id     string
+	index  int
+	callID string
+	status string
+
+	isContinuation bool // its source already has an earlier item
 
 	parts  []*part
 	inList map[string][]*part // the same, by "content" and "summary"
-	opaque []rawjson.Value    // parts that hold no text, once it is closed
+
+	opaqueFrom, opaqueTo int // which of the source's opaque parts it holds, once it is closed
 }
 
 // A part is the stretch of a text that one item holds.
@@ -26,8 +28,8 @@ type part struct {
 	text    *text
 	channel *channel // as the client sees it
 	at      []byte   // the members that place an event in it
-	from    int
-	value   []byte // once it is closed
+	from    int      // its offset in the text
+	value   []byte   // once it is closed
 }
 
 // render returns the item as it stands, or as it was before any of its text.
@@ -59,7 +61,7 @@ func (it *item) render(empty bool) rawjson.Value {
 // renderWhole renders an item that we do not know with the fields that it came with.
 func (it *item) renderWhole(o rawjson.Object, empty bool) rawjson.Value {
 	fields := it.src.fields
-	if it.src.standsIn {
+	if it.src.raisedToOtherType {
 		o = append(o, rawjson.Text("call_id", it.callID))
 	} else if fields.Get("status") == nil {
 		o = o.Without("status")
@@ -77,12 +79,12 @@ func (it *item) name() string {
 	return it.src.name
 }
 
-// fields returns what else the upstream put on the item. A further item gets
+// fields returns what else the upstream put on the item. A continuation gets
 // only the phase, because sealed reasoning must go back once.
 func (it *item) fields(empty bool) rawjson.Object {
 	var fields rawjson.Object
 	for _, m := range it.src.fields {
-		if !m.Value.Blank() && (!it.further || m.Name == "phase") && (!empty || m.Name != "encrypted_content") {
+		if !m.Value.Blank() && (!it.isContinuation || m.Name == "phase") && (!empty || m.Name != "encrypted_content") {
 			fields = append(fields, m)
 		}
 	}
@@ -98,7 +100,7 @@ func (it *item) renderList(list string, empty bool) rawjson.Member {
 		for _, p := range it.inList[list] {
 			parts = append(parts, p.render())
 		}
-		parts = append(parts, it.opaque...)
+		parts = append(parts, it.src.opaque[it.opaqueFrom:it.opaqueTo]...)
 	}
 	return rawjson.Field(list, rawjson.Array(parts...))
 }
@@ -111,7 +113,8 @@ func (p *part) render() rawjson.Value {
 	return o.Raw()
 }
 
-// extra returns a list that belongs to the whole text; its first part gets it.
+// extra returns the text's annotations or logprobs. They describe the whole text,
+// so only its first part gets them, and only once it is closed.
 func (p *part) extra(name string) rawjson.Value {
 	if list := p.text.extra.Get(name); list != nil && p.from == 0 && p.value != nil {
 		return rawjson.ValidUTF8(list)

@@ -1,96 +1,35 @@
 package delta
 
 import (
-	"bytes"
+	"slices"
 
-	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// One item is open at a time. Sources wait in a queue, in the order in which
-// they began. Text gives way as soon as another source has something to show,
-// and what comes for it later becomes a further item. A call never gives way.
+// One item is open at a time, and the other sources wait in a queue, in the order
+// in which they began. A text gives way as soon as another source has something
+// to show, and what comes for it later goes in a continuation. A call never gives way.
 
 // enqueue puts a source in line if it has, or may come to have, something to show.
 func (s *Stream) enqueue(src *source) {
-	if s.open != nil && s.open.src == src || src.shown && (!src.isText() || !src.unsent()) {
+	switch {
+	case s.open != nil && s.open.src == src:
 		return
+	case src.shown && (!src.isText() || !src.hasUnsent()):
+		return
+	case src.isText() && src.repeat.of != nil && !src.done && !s.ending:
+		return // It may be a repeat. It waits outside the queue, where it holds nothing up.
 	}
 	if !src.queued {
-		src.queued, s.queue = true, append(s.queue, src)
+		at := len(s.queue)
+		if src.thoughtOf != nil && src.thoughtOf.queued {
+			at = slices.Index(s.queue, src.thoughtOf)
+		}
+		src.queued, s.queue = true, slices.Insert(s.queue, at, src)
 	}
-	if !src.ready && (src.unsent() || src.done && src.kind != wire.Message) {
+	if !src.ready && !src.isEmpty() && (src.done || src.hasUnsent()) {
 		src.ready = true
 		s.ready++
-	}
-}
-
-// advance sends all that can be sent. speaker is the source that has just had
-// a delta, if any.
-func (s *Stream) advance(speaker *source) {
-	for {
-		if s.open != nil {
-			s.emitHeard()
-			if !s.mayClose(s.open.src, speaker) {
-				return
-			}
-			s.closeItem(wire.Completed)
-		}
-		if len(s.queue) == 0 || !s.mayOpen(s.queue[0], speaker) {
-			return
-		}
-		s.openNext()
-	}
-}
-
-// settled reports whether no more should be awaited for a source that is not text.
-// A done call without usable arguments may get them from the terminal event,
-// unless deltas for another item show that this upstream does stream.
-func settled(src, speaker *source) bool {
-	return src.done && !src.cut && (!src.hollow || speaker != nil && speaker != src)
-}
-
-func (s *Stream) mayClose(src, speaker *source) bool {
-	switch {
-	case src.isCall():
-		return settled(src, speaker)
-	case src.isText():
-		return src.done || s.ready > 0
-	}
-	return src.done || speaker != nil && speaker != src
-}
-
-func (s *Stream) mayOpen(src, speaker *source) bool {
-	switch {
-	case src.twin != nil:
-		return src.done
-	case src.kind == wire.Message: // an empty one only holds its place
-		return s.ready > 0 || src.done
-	case !src.isCall():
-		return true
-	case !src.isTool() || s.changesType(src):
-		return settled(src, speaker)
-	}
-	return src.name != "" && !src.cut && (src.callID != "" || src.done || src.streamed)
-}
-
-// openNext takes the first source from the queue, and opens an item if it needs one.
-func (s *Stream) openNext() {
-	src := s.dequeue()
-	switch {
-	case src.repeatsTwin():
-		src.shown, src.opaqueSent = true, len(src.opaque)
-		for _, t := range src.texts {
-			t.sent = len(t.body)
-		}
-		s.repairs |= repair.RepeatedEvent
-	case src.kind == wire.Message && !src.unsent():
-	case s.changesType(src):
-		src.shown, src.done, src.hollow = true, true, false
-		s.openItem(s.raisedWhole(src))
-	default:
-		s.openItem(src)
 	}
 }
 
@@ -104,30 +43,71 @@ func (s *Stream) dequeue() *source {
 	return src
 }
 
-// raise asks what the client should see of a function call with these arguments.
-func (s *Stream) raise(src *source, arguments []byte) *snapshot {
-	if s.opts.Raise == nil || src.kind != wire.FunctionCall {
-		return nil
+// advance sends all that can be sent. streaming is the source that has just had
+// a delta, if any.
+func (s *Stream) advance(streaming *source) {
+	for {
+		if s.open != nil {
+			s.emitReceived()
+			if !s.mayClose(s.open.src, streaming) {
+				return
+			}
+			s.closeItem(wire.Completed)
+		}
+		if len(s.queue) == 0 || !s.mayOpen(s.queue[0], streaming) {
+			return
+		}
+		s.openNext()
 	}
-	call := rawjson.Object{rawjson.Text("type", src.kind), rawjson.Text("name", src.name), rawjson.Field("arguments", rawjson.Quote(arguments))}
-	return readSnapshot(s.opts.Raise(call.Raw()))
 }
 
-func (s *Stream) changesType(src *source) bool {
-	if src.raised == nil && src.name != "" {
-		src.raised = s.raise(src, nil)
-	}
-	return src.raised != nil && src.raised.kind != src.kind
+// isOvertakenBy reports whether the upstream has gone on to stream another item.
+func (src *source) isOvertakenBy(streaming *source) bool { return streaming != nil && streaming != src }
+
+// needsNoMore reports whether a call has nothing left to wait for. A done call
+// with no usable arguments may get them from the terminal event, unless deltas
+// for another item show that this upstream does stream what it has.
+func (src *source) needsNoMore(streaming *source) bool {
+	return src.done && !src.cut && (!src.awaitingArguments || src.isOvertakenBy(streaming))
 }
 
-// raisedWhole returns a done source that stands in for a call of another type.
-func (s *Stream) raisedWhole(src *source) *source {
-	raised := s.raise(src, src.text())
-	standIn := &source{notes: &notes{}, kind: raised.kind, callID: src.callID, name: raised.name, fields: raised.fields, done: true}
-	for _, c := range raised.claims {
-		t := standIn.newText(c.channel)
-		t.body, t.heard = bytes.Clone(c.text), len(c.text)
+func (s *Stream) mayClose(src, streaming *source) bool {
+	switch {
+	case src.damaged || src.thoughtOf != nil && src.thoughtOf.damaged:
+		return false // Its whole form could not correct it once it was closed.
+	case src.isCall():
+		return src.needsNoMore(streaming)
+	case src.isText():
+		return src.done || s.ready > 0
 	}
-	standIn.standsIn = true
-	return standIn
+	return src.done || src.isOvertakenBy(streaming)
+}
+
+func (s *Stream) mayOpen(src, streaming *source) bool {
+	switch {
+	case src.isEmpty(): // It only holds its place, until another source needs it.
+		return s.ready > 0 || src.done
+	case src.repeat.of != nil:
+		return src.done
+	case !src.isCall():
+		return true
+	case !src.isTool() || s.changesType(src): // It is sent whole.
+		return !src.damaged && src.needsNoMore(streaming)
+	}
+	return src.name != "" && !src.cut && (src.callID != "" || src.done || src.streamed)
+}
+
+// openNext takes the first source from the queue, and opens an item if it needs one.
+func (s *Stream) openNext() {
+	src := s.dequeue()
+	switch {
+	case src.isEmpty():
+	case src.isRepeat():
+		src.dropRepeat()
+	case s.changesType(src):
+		s.openRaised(src)
+	default:
+		src.repeat.of = nil
+		s.openItem(src)
+	}
 }

@@ -2,6 +2,7 @@ package delta
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/repair"
@@ -14,6 +15,7 @@ type snapshot struct {
 
 	claims  []claim         // its texts
 	opaque  []rawjson.Value // parts of a message that hold no text
+	thought []byte          // the parts of a message that are typed as reasoning
 	fields  rawjson.Object  // the rest
 	repairs repair.Set
 }
@@ -25,8 +27,8 @@ type claim struct {
 	extra   rawjson.Object // annotations, logprobs and the like
 }
 
-// readSnapshot returns nil for what is no item. It keeps no slice of item but
-// in the texts of its claims.
+// readSnapshot returns nil if the value is not an item. The texts of the claims
+// may be slices of the value, and everything else is copied.
 func readSnapshot(item rawjson.Value) *snapshot {
 	var o rawjson.Object
 	for name, value := range item.Members() {
@@ -35,7 +37,7 @@ func readSnapshot(item rawjson.Value) *snapshot {
 		}
 	}
 	s := &snapshot{
-		kind: o.Get("type").Str(), id: o.Get("id").Str(), status: o.Get("status").Str(),
+		kind: o.Get("type").Str(), id: o.Get("id").Str(), status: strings.ToLower(o.Get("status").Str()),
 		callID: o.Get("call_id").Str(), name: o.Get("name").Str(),
 	}
 	if s.kind == "" {
@@ -63,10 +65,11 @@ func readSnapshot(item rawjson.Value) *snapshot {
 		s.claims = []claim{{channel: ch, text: textOf(o.Get(ch.field))}}
 		o = o.Without("status", "call_id", "name", ch.field)
 	}
-	s.fields = kept(o.Without("type", "id"))
+	s.fields = retain(o.Without("type", "id"))
 	return s
 }
 
+// guessKind tells the kind of an item that has no type by its other fields.
 func guessKind(o rawjson.Object) string {
 	switch {
 	case o.Get("summary") != nil:
@@ -79,19 +82,25 @@ func guessKind(o rawjson.Object) string {
 	return ""
 }
 
+// require notes a malformed item unless ok.
 func (s *snapshot) require(ok bool) {
 	if !ok {
 		s.repairs |= repair.MalformedItem
 	}
 }
 
-// readParts reads a list of parts, or a bare string. A nil channel means a message's.
+// readParts reads a list of parts, or a bare string. The parts are of the given
+// channel; if that is nil, they are a message's, and each one's type decides.
 func (s *snapshot) readParts(list rawjson.Value, of *channel) {
 	if list.Kind() == '"' || list.Kind() == '{' {
 		list = rawjson.Array(list)
 	}
 	for part := range list.Elements() {
 		ch := of
+		if ch == nil && part.Get("type").Str() == reasoningText.partType {
+			s.thought = append(s.thought, textOf(part.Get("text"))...)
+			continue
+		}
 		if ch == nil {
 			ch = messageChannel(part.Get("type").Str())
 		}
@@ -109,8 +118,8 @@ func (s *snapshot) readParts(list rawjson.Value, of *channel) {
 func messageChannel(partType string) *channel {
 	switch partType {
 	case "refusal":
-		return refusal
-	case "output_text", "text", "input_text", "reasoning_text", "summary_text", "":
+		return refusalText
+	case "output_text", "text", "input_text", "summary_text", "":
 		return outputText
 	}
 	return nil
@@ -141,16 +150,16 @@ func partExtra(part rawjson.Value) rawjson.Object {
 			extra = append(extra, rawjson.Field(name, value))
 		}
 	}
-	return kept(extra)
+	return retain(extra)
 }
 
-// kept makes fields safe to hold and to send: copied out of their event, on one
+// retain makes fields safe to hold and to send: copied out of their event, on one
 // line, and each name once.
-func kept(fields rawjson.Object) rawjson.Object {
+func retain(fields rawjson.Object) rawjson.Object {
 	var o rawjson.Object
 	for _, m := range fields {
-		if m.Name = string(rawjson.ValidUTF8([]byte(m.Name))); o.Get(m.Name) == nil {
-			o = append(o, rawjson.Field(m.Name, bytes.Clone(m.Value.OneLine())))
+		if name := string(rawjson.ValidUTF8([]byte(m.Name))); o.Get(name) == nil {
+			o = append(o, rawjson.Field(name, bytes.Clone(m.Value.OneLine())))
 		}
 	}
 	return o

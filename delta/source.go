@@ -1,12 +1,10 @@
 package delta
 
 import (
-	"bytes"
-	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -17,233 +15,75 @@ const overhead = 256
 // A source is all that the upstream has said of one of its items. The client
 // sees it as one item, or as several if its text goes on after it was closed.
 type source struct {
-	*notes
+	*ledger
+	order int // its place among the stream's sources
+
+	// How the upstream identifies it. index is -1 until it has one.
 	kind, id, callID, name string
 	index                  int
-	serial                 int    // counts the stream's sources
-	alias                  string // the item_id that its other events last used
+	latestID               string // the id in its latest event, which need not be the item's own
 
+	// What it holds.
 	texts  []*text
 	tracks map[*channel]*track
 	fields rawjson.Object
+	opaque []rawjson.Value // the parts of a message that hold no text
 
-	opaque     []rawjson.Value // parts that hold no text
-	opaqueSent int             // how many of them the client has had
+	// What the upstream has sent for it.
+	announced          bool // an added event
+	streamed           bool // a delta, or the done event of a text
+	hadReasoningDeltas bool // a delta that was typed as reasoning
+	done               bool // a done event, or something that stands for one
+	resumed            bool // a delta after that
+	cut                bool // the status "incomplete"
+	listed             bool // an entry in the terminal event
+	damaged            bool // perhaps a damaged event, which nothing has made up for yet
 
-	announced bool    // the upstream sent its added
-	streamed  bool    // or an event with text
-	done      bool    // or its done
-	cut       bool    // or said that it is incomplete
-	listed    bool    // or has it in the terminal event
-	hollow    bool    // it is a done call, whose arguments may yet turn up
-	twin      *source // a finished source with the same ids, which this one may only repeat
+	// What is being repaired.
+	awaitingArguments bool // it is a done call with no usable arguments, which may yet come
+	argumentsMended   bool // its arguments were split, so the upstream's word on them no longer counts
+	keptBlank         bool // it is a message of white space, and the only answer
+	repeat            repeat
+	thinking
+	madeByUs  bool    // it was split off another source, and is no item of the upstream's
+	thoughtOf *source // the message whose thought it is
 
-	raised   *snapshot // the call as the client offered it
-	standsIn bool      // it is a function call, raised to another type
+	// What [Options.Raise] makes of it.
+	raised            *snapshot
+	raisedToOtherType bool // it stands in for a function call
 
-	queued, ready bool
-	shown         bool
-	changed       int // the first text that may have something unsent
+	// How far it has come towards the client.
+	queued      bool
+	ready       bool // it is queued, and has something to show
+	shown       bool // it has had an item
+	firstUnsent int  // the first text that may have something unsent
+	opaqueSent  int  // how many of the opaque parts the client has had
 }
 
-// A track is a source's texts in one channel.
-type track struct {
-	texts   []*text
-	visited int // how many of them events have been about; whole items tell of the rest
-	current *text
-	byIndex map[int]*text
-}
+func (src *source) isText() bool { return isText(src.kind) }
 
-func (src *source) isText() bool { return src.kind == wire.Message || src.kind == wire.Reasoning }
+func isText(kind string) bool { return kind == wire.Message || kind == wire.Reasoning }
 
 // isTool reports whether it is a call whose input we stream.
 func (src *source) isTool() bool { return src.kind == wire.FunctionCall || src.kind == wire.CustomCall }
 
-// isCall reports whether the client may run it. Unknown items count, to be safe.
-func (src *source) isCall() bool { return !src.isText() && hostedProgress[src.kind] == nil }
+func (src *source) isCall() bool { return isCall(src.kind) }
 
-// take learns from an event, and returns the text that it is about, if any.
-func (src *source) take(e *event) *text {
-	if src.isCall() && src.done && !src.hollow && e.item == nil {
-		src.repairs |= repair.RepeatedEvent
-		return nil
-	}
-	src.callID, src.name = cmp.Or(src.callID, e.callID), cmp.Or(src.name, e.function)
-	if e.item != nil {
-		src.takeItem(e)
-		return nil
-	}
-	t := src.textFor(e)
-	if e.extra != nil {
-		src.setExtra(t, e.extra)
-	}
-	switch e.verb {
-	case textDelta:
-		t.hear(e.text, src.notes)
-		if e.logprobs.Kind() == '[' && !e.logprobs.Blank() {
-			t.logprobs = bytes.Clone(rawjson.ValidUTF8(e.logprobs.OneLine()))
-		}
-	case partAdded:
-		t.announced = true
-		src.prefill(t, textOf(e.text))
-	default:
-		t.closed = true
-		t.claim(textOf(e.text), src.notes)
-	}
-	if src.streamed = src.streamed || e.verb != partAdded; !src.announced {
-		src.repairs |= repair.MissingAdded
-	}
-	return t
+// isCall reports whether the client may run an item of this kind. To be safe, an
+// unknown kind counts, unless its name says that it is a tool's result.
+func isCall(kind string) bool {
+	return !isText(kind) && hostedProgress[kind] == nil && !strings.HasSuffix(kind, "_output") && !strings.HasSuffix(kind, "_result")
 }
 
-// prefill takes the text of an added event, which is empty if all is well.
-func (src *source) prefill(t *text, text []byte) {
-	if len(text) > 0 && bytes.HasPrefix(text, t.body) {
-		t.claim(text, src.notes)
+// ownChannel returns the channel for an event that is named as another kind's.
+func (src *source) ownChannel() *channel {
+	switch {
+	case src.isTool():
+		return callChannel(src.kind)
+	case len(src.texts) > 0:
+		return src.texts[len(src.texts)-1].channel
 	}
-}
-
-func (src *source) takeItem(e *event) {
-	if e.verb == itemAdded && src.announced || e.verb == itemDone && src.done {
-		src.repairs |= repair.RepeatedEvent
-	}
-	if !src.announced && e.verb != itemAdded {
-		src.repairs |= repair.MissingAdded
-	}
-	src.takeFields(e)
-	if src.isCall() && src.shown && src.done && !src.hollow {
-		return
-	}
-	src.reconcile(e.item.claims, e.verb != itemAdded)
-	if e.verb == itemAdded {
-		src.announced = true
-		return
-	}
-	src.cut = src.cut || e.item.status == wire.Incomplete
-	if e.verb == itemDone {
-		src.done = true
-		src.hollow = src.isTool() && (isPlaceholder(src.text()) || src.kind == wire.FunctionCall && !rawjson.Valid(src.text()))
-	}
-}
-
-// takeFields lets later word win until the item is done; after that it only fills gaps.
-func (src *source) takeFields(e *event) {
-	if e.id != "" && (!src.done || src.id == "") {
-		src.id = e.id
-	}
-	for _, m := range e.item.fields {
-		old := src.fields.Get(m.Name)
-		if old.Blank() && len(src.fields) < wire.MaxMembers || !src.done && !m.Value.Blank() && old != nil {
-			src.fields = src.fields.With(m)
-			src.size += int64(len(m.Name) + len(m.Value) - len(old))
-		}
-	}
-	if parts := e.item.opaque; len(parts) > len(src.opaque) || len(parts) == len(src.opaque) && !src.done {
-		src.size += int64(len(rawjson.Array(parts...)) - len(rawjson.Array(src.opaque...)))
-		src.opaque = parts
-	}
-}
-
-func (src *source) setExtra(t *text, extra rawjson.Object) {
-	src.size -= int64(len(t.extra.Raw()))
-	t.extra = t.extra.With(extra...)
-	src.size += int64(len(t.extra.Raw()))
-}
-
-// textFor finds the text that an event is about. The events of a channel go
-// through its texts in order, so a new index means the next one. With no index,
-// a new part means the next, and so does a delta past the end of a known text.
-func (src *source) textFor(e *event) *text {
-	tr := src.track(e.channel)
-	t := tr.byIndex[e.part]
-	if e.part < 0 || e.channel.list == "" {
-		t = tr.current
-	}
-	if t == nil || e.channel.list != "" && e.verb == partAdded && t.announced && t.closed ||
-		e.part < 0 && e.verb == textDelta && t.heard == len(t.body) && tr.visited < len(tr.texts) {
-		if tr.visited == len(tr.texts) {
-			src.newText(e.channel)
-		}
-		t = tr.texts[tr.visited]
-		tr.visited++
-		tr.byIndex[e.part] = t
-	}
-	tr.current, src.changed = t, min(src.changed, t.position)
-	return t
-}
-
-func (src *source) track(ch *channel) *track {
-	if src.tracks[ch] == nil {
-		if src.tracks == nil {
-			src.tracks = map[*channel]*track{}
-		}
-		src.tracks[ch] = &track{byIndex: map[int]*text{}}
-	}
-	return src.tracks[ch]
-}
-
-func (src *source) newText(ch *channel) *text {
-	t, tr := &text{channel: ch, position: len(src.texts)}, src.track(ch)
-	src.texts, tr.texts = append(src.texts, t), append(tr.texts, t)
-	src.size += overhead
-	return t
-}
-
-// reconcile sets the texts of a whole item against those that we have. The nth
-// of a channel is the nth, unless that does not fit and they are the same words
-// cut in other places.
-func (src *source) reconcile(claims []claim, final bool) {
-	pairs, paired, fitting := make([]*text, len(claims)), map[*channel]int{}, 0
-	for i, c := range claims {
-		if texts := src.track(c.channel).texts; paired[c.channel] < len(texts) {
-			pairs[i] = texts[paired[c.channel]]
-			paired[c.channel]++
-			if bytes.HasPrefix(bytes.TrimSpace(c.text), bytes.TrimSpace(pairs[i].body)) {
-				fitting++
-			}
-		}
-	}
-	src.changed = 0
-	simple := len(claims) == 1 && len(src.texts) == 1 && pairs[0] != nil
-	if fitting < len(src.texts) && !simple && src.recut(claims) {
-		return
-	}
-	for i, c := range claims {
-		if pairs[i] == nil {
-			pairs[i] = src.newText(c.channel)
-		}
-		src.setExtra(pairs[i], c.extra)
-		if final {
-			pairs[i].claim(c.text, src.notes)
-		} else {
-			src.prefill(pairs[i], c.text)
-		}
-	}
-}
-
-// recut compares all the words, whatever parts they are in. If they agree it
-// takes what is new at the end, and reports true.
-func (src *source) recut(claims []claim) bool {
-	var have []byte
-	for _, t := range src.texts {
-		have = append(have, t.body...)
-	}
-	known, ok := covered((&snapshot{claims: claims}).text(), have)
-	if !ok {
-		return false
-	}
-	for _, t := range src.texts {
-		t.final = nil
-	}
-	for _, c := range claims {
-		if known == 0 {
-			src.newText(c.channel).claim(c.text, src.notes)
-		} else if known < len(c.text) {
-			src.texts[len(src.texts)-1].extend(c.text[known:], src.notes)
-		}
-		known = max(0, known-len(c.text))
-	}
-	return true
+	return reasoningText
 }
 
 // text returns all of the source's texts, joined.
@@ -258,29 +98,70 @@ func (src *source) text() []byte {
 	return all
 }
 
-// unsent reports whether it has content that the client has not had.
-func (src *source) unsent() bool {
-	return src.opaqueSent < len(src.opaque) ||
-		slices.ContainsFunc(src.texts[src.changed:], func(t *text) bool { return t.sent < len(t.body) })
+// hasUnsent reports whether it has content that the client has not had.
+func (src *source) hasUnsent() bool {
+	return src.opaqueSent < len(src.finalOpaque()) ||
+		slices.ContainsFunc(src.texts[src.firstUnsent:], func(t *text) bool { return t.sent < len(t.body) })
 }
 
-// unheard reports whether it has text that no delta has brought.
-func (src *source) unheard() bool {
-	return slices.ContainsFunc(src.texts, func(t *text) bool { return t.heard < len(t.body) })
+// finalOpaque returns the opaque parts once they can be sent. They have no deltas,
+// and the upstream may fill them in until the message is done.
+func (src *source) finalOpaque() []rawjson.Value {
+	if src.done || src.ending {
+		return src.opaque
+	}
+	return nil
 }
 
-// whole reports whether a call can be run. vouched means that the upstream has
-// called the response complete.
-func (src *source) whole(vouched bool) bool {
+// isEmpty reports whether it is, so far, not worth an item: a message of white
+// space, a call with neither name nor arguments, or reasoning with no words that
+// the upstream has never sent as an item.
+func (src *source) isEmpty() bool {
+	switch {
+	case src.isTool():
+		return src.name == "" && isPlaceholder(src.text())
+	case !src.isText(), src.shown, src.keptBlank, len(src.finalOpaque()) > 0:
+		return false
+	case src.kind == wire.Reasoning && !src.madeByUs && (src.announced || src.done):
+		return false
+	}
+	return !slices.ContainsFunc(src.texts, (*text).hasWords)
+}
+
+// lacksDeltas reports whether it has text that no delta has brought.
+func (src *source) lacksDeltas() bool {
+	return slices.ContainsFunc(src.texts, func(t *text) bool { return t.received < len(t.body) })
+}
+
+// lacksArguments reports whether it is a call whose input is missing or unusable.
+func (src *source) lacksArguments() bool {
+	return src.isTool() && (src.damaged || isPlaceholder(src.text()) || src.kind == wire.FunctionCall && !rawjson.Valid(src.text()))
+}
+
+// looksWhole reports whether its streamed content has come to an end, done event or not.
+func (src *source) looksWhole() bool {
+	if len(src.texts) == 0 || !src.streamed {
+		return false
+	}
+	return src.texts[len(src.texts)-1].closed || src.kind == wire.FunctionCall && rawjson.Valid(src.text())
+}
+
+// isSettledCall reports whether it is a call whose input can no longer change.
+func (src *source) isSettledCall() bool {
+	return src.argumentsMended || src.isCall() && src.shown && src.done && !src.awaitingArguments
+}
+
+// isRunnable reports whether a call is whole enough to be run.
+func (src *source) isRunnable(upstreamSaysComplete bool) bool {
 	switch {
 	case src.cut || src.isTool() && src.name == "":
 		return false
 	case src.kind != wire.FunctionCall:
-		return src.done || vouched || len(src.texts) > 0 && src.texts[0].closed
-	case len(bytes.TrimSpace(src.text())) == 0:
-		return vouched
+		return src.done || upstreamSaysComplete || src.looksWhole()
+	case isBlank(src.text()):
+		return upstreamSaysComplete
 	}
 	// Arguments that are not JSON are the model's own mistake if the upstream
 	// stands by both the call and the response. The client will tell it so.
-	return rawjson.Valid(src.text()) || src.done && vouched
+	return rawjson.Valid(src.text()) || src.done && upstreamSaysComplete
 }

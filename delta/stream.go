@@ -5,11 +5,14 @@
 // It never patches an event. It works in three steps:
 //
 //   - It reads each event for what it says (event.go), and finds the upstream
-//     item that it is about (match.go).
-//   - It gathers what is known of that item (source.go) and its texts (text.go).
+//     item that it is about (match.go) by one table of rules (rules.go).
+//   - It adds the event (take.go) to what is known of that item (source.go) and
+//     its texts (text.go).
 //   - It decides whose turn it is (schedule.go), and writes new events (emit.go).
 //
-// end.go has the ways in which a stream ends.
+// end.go has the ways in which a stream ends, and listing.go reads the items of
+// the terminal event. Four kinds of fault have a file each: arguments.go,
+// damage.go, repeat.go and thought.go.
 package delta
 
 import (
@@ -36,7 +39,8 @@ type Options struct {
 
 	// Raise, if set, is given a function call item and returns the item that
 	// the client should see. It is first asked without the arguments; if that
-	// changes the item's type, it is asked again when the call is whole.
+	// changes the item's type, it is asked again when the call is whole. If it
+	// returns nil, the client sees the function call as it is.
 	Raise func(call []byte) []byte
 
 	// RefusalAsText sends refusals as ordinary text.
@@ -54,15 +58,15 @@ type Options struct {
 // until the next call. A Stream is not safe for concurrent use.
 type Stream struct {
 	opts Options
-	notes
+	ledger
 
 	// What the upstream has said.
-	event    event // the latest; kept so that a delta allocates nothing
-	items    matcher
-	previous []byte // the last numbered event, to notice it coming twice
-	numbered int    // the highest sequence_number so far
-	heard    bool   // it has sent a Responses event
-	torn     bool   // an event was damaged, and no whole item has made up for it
+	event     event // the latest; kept so that a delta allocates nothing
+	sources   matcher
+	previous  []byte // the last numbered event, to notice it coming twice
+	numbered  int    // the highest sequence_number so far
+	sawEvent  bool   // it has sent a Responses event
+	lostItems []int  // the output index, or -1, of each damaged event that no known item accounts for
 
 	// Whose turn it is.
 	open  *item
@@ -79,10 +83,11 @@ type Stream struct {
 	failure  *failure.Upstream // why the outcome is failed, if that is the upstream's doing
 }
 
-// notes is what every part of a stream reports to.
-type notes struct {
+// A ledger holds the few facts that a stream shares with all of its sources.
+type ledger struct {
 	repairs repair.Set
 	size    int64 // bytes of output held
+	ending  bool  // the upstream has said all that it will
 }
 
 // New returns a Stream for one response.
@@ -131,7 +136,7 @@ func (s *Stream) Restart() bool {
 		return false
 	}
 	*s = Stream{opts: s.opts, sequence: s.sequence, numbered: -1, callIDs: map[string]bool{}}
-	s.items = newMatcher(&s.notes)
+	s.sources = matcher{ledger: &s.ledger, families: map[string]*family{}}
 	return true
 }
 
@@ -141,13 +146,13 @@ func (s *Stream) Done() bool { return s.outcome.Status != "" }
 func (s *Stream) push(data []byte) {
 	e := &s.event
 	e.read(data)
-	if s.isRepeat(e, data) {
+	if s.isDuplicate(e, data) {
 		s.repairs |= repair.RepeatedEvent
 		return
 	}
 	s.repairs |= e.repairs
-	if !s.heard && e.verb != stray && e.verb != damaged && e.verb != sentinel {
-		s.heard = true
+	if !s.sawEvent && e.verb != stray && e.verb != damaged && e.verb != sentinel {
+		s.sawEvent = true
 		if e.verb != lifecycle {
 			s.repairs |= repair.MissingStart
 		}
@@ -155,13 +160,15 @@ func (s *Stream) push(data []byte) {
 	switch e.verb {
 	case stray, lifecycle:
 	case damaged:
-		s.torn = true
+		s.takeDamaged(data)
 	case sentinel:
 		s.endWithoutTerminal(true)
 	case upstreamError:
-		s.failAsUpstream(data)
+		s.failBy(failure.Read(0, data))
 	case terminal:
-		s.endAsUpstream(e, data)
+		s.takeTerminal(e)
+	case progress:
+		s.relay(e)
 	default:
 		s.take(e)
 	}
@@ -170,9 +177,9 @@ func (s *Stream) push(data []byte) {
 	}
 }
 
-// isRepeat notices a numbered event that comes twice. Equal deltas can be
+// isDuplicate notices a numbered event that comes twice. Equal deltas can be
 // honest, so an upstream whose numbers have never risen is not judged.
-func (s *Stream) isRepeat(e *event, data []byte) bool {
+func (s *Stream) isDuplicate(e *event, data []byte) bool {
 	const worthKeeping = 4 << 10
 	switch {
 	case e.sequence > s.numbered && s.numbered >= 0 && len(data) <= worthKeeping:
@@ -184,33 +191,4 @@ func (s *Stream) isRepeat(e *event, data []byte) bool {
 	}
 	s.numbered = max(s.numbered, e.sequence)
 	return false
-}
-
-// take handles an event about one item.
-func (s *Stream) take(e *event) {
-	if e.verb == progress {
-		s.relay(e)
-		return
-	}
-	src := s.items.sourceOf(e)
-	if e.kind != src.kind { // a call that is streamed under another kind's event names
-		if s.repairs |= repair.RenamedEvent; !src.isTool() {
-			return // its done has the whole
-		}
-		e.channel = callChannel(src.kind)
-	}
-	t := src.take(e)
-	if e.verb == itemDone {
-		s.torn = false
-	}
-	var speaker *source
-	if e.verb == textDelta {
-		speaker = src
-	}
-	if speaker != nil && t != nil && t.part != nil {
-		s.emitDelta(t.part, t.heard) // nearly every event ends here
-		return
-	}
-	s.enqueue(src)
-	s.advance(speaker)
 }

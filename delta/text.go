@@ -2,7 +2,6 @@ package delta
 
 import (
 	"bytes"
-	"unicode"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/repair"
@@ -17,74 +16,93 @@ type text struct {
 	logprobs rawjson.Value // of the latest delta
 	joiner   rawjson.Joiner
 
-	body  []byte // the most that is known; what has been sent never changes
-	heard int    // how far the upstream's deltas have come
-	sent  int    // how far ours have
-	final []byte // a claim that contradicts what was sent
+	body     []byte // the most that is known; what has been sent never changes
+	received int    // how far into body the upstream's deltas have come
+	sent     int    // how far into body our own deltas have come
+	blank    int    // how far body is known to be white space
+	final    []byte // a claim that contradicts what was sent
 
-	announced, closed bool  // by the upstream's part events
-	part              *part // where its deltas go now
+	// What the upstream's events for the text have had.
+	announced, closed, indexed bool
+
+	part *part // where its deltas go now
 }
 
-// hear takes a delta. Deltas may repeat what a claim has already told.
-func (t *text) hear(fragment rawjson.Value, n *notes) {
-	var delta []byte
-	if fragment.Kind() == '"' {
-		delta = t.joiner.Next(fragment)
-	} else {
-		delta = textOf(fragment)
+// decode returns the whole characters that a delta's JSON value adds to a text.
+func (src *source) decode(t *text, fragment rawjson.Value) []byte {
+	if fragment.Kind() != '"' {
+		return textOf(fragment)
 	}
+	delta := t.joiner.Next(fragment)
 	if t.joiner.Holding() {
-		n.repairs |= repair.SplitCharacter
+		src.repairs |= repair.SplitCharacter
 	}
-	if t.heard == 0 && t.sent == 0 && len(delta) > 0 && isPlaceholder(t.body) {
+	return delta
+}
+
+// receive takes a delta, which may repeat what a claim has already told.
+func (src *source) receive(t *text, delta []byte) {
+	src.repeat.follow(delta)
+	if t.received == 0 && t.sent == 0 && len(delta) > 0 && t.channel.list == "" && isPlaceholder(t.body) {
 		t.body = t.body[:0]
 	}
-	known := t.body[t.heard:]
-	if bytes.HasPrefix(known, delta) {
-		t.heard += len(delta)
+	claimed := t.body[t.received:]
+	if bytes.HasPrefix(claimed, delta) {
+		t.received += len(delta)
 		return
 	}
-	t.extend(bytes.TrimPrefix(delta, known), n)
-	t.heard, t.final = len(t.body), nil
+	src.extend(t, bytes.TrimPrefix(delta, claimed))
+	t.received, t.final = len(t.body), nil
 }
 
-// claim takes word of the whole text.
-func (t *text) claim(whole []byte, n *notes) {
-	have, said := bytes.TrimLeftFunc(t.body, unicode.IsSpace), bytes.TrimLeftFunc(whole, unicode.IsSpace)
+// prefill takes the text of an added event, which is empty if all is well.
+func (src *source) prefill(t *text, start []byte) {
+	if len(start) > 0 && bytes.HasPrefix(start, t.body) {
+		src.claim(t, start)
+	}
+}
+
+// claim takes what an event says that the whole text is. A claim that is merely
+// shorter than the deltas is ignored, unless it is a call's whole arguments.
+func (src *source) claim(t *text, whole []byte) {
+	have, said := trimStart(t.body), trimStart(whole)
 	switch {
 	case bytes.HasPrefix(whole, t.body):
-		t.extend(whole[len(t.body):], n)
+		src.extend(t, whole[len(t.body):])
 		t.final = nil
 	case bytes.HasPrefix(said, have):
-		t.extend(said[len(have):], n)
+		src.extend(t, said[len(have):])
 		t.final = nil
-		n.repairs |= repair.FinalTextShort
-	case isPlaceholder(whole) || bytes.HasPrefix(have, bytes.TrimSpace(said)):
-		n.repairs |= repair.FinalTextShort
+		src.repairs |= repair.FinalTextShort
+	case isPlaceholder(whole):
+		src.repairs |= repair.FinalTextShort
+	case t.channel == arguments && rawjson.IsObject(whole) && !rawjson.Valid(have):
+		src.replace(t, whole)
+	case bytes.HasPrefix(have, bytes.TrimSpace(said)):
+		src.repairs |= repair.FinalTextShort
 	default:
-		t.contradict(whole, n)
+		src.replace(t, whole)
 	}
 }
 
-// contradict lets a final text stand: at once if the client has seen nothing
-// against it, else from the text's done event on.
-func (t *text) contradict(whole []byte, n *notes) {
-	if t.heard > 0 || t.sent > 0 {
-		n.repairs |= repair.FinalTextDiffers
+// replace lets a final text stand against the deltas: at once if the client has
+// seen nothing that contradicts it, and otherwise from the text's done event on.
+func (src *source) replace(t *text, whole []byte) {
+	if t.received > 0 || t.sent > 0 {
+		src.repairs |= repair.FinalTextDiffers
 	}
-	n.size += int64(max(0, len(whole)-max(len(t.body), len(t.final))))
+	src.size += int64(max(0, len(whole)-max(len(t.body), len(t.final))))
 	if bytes.HasPrefix(whole, t.body[:t.sent]) {
-		t.body = bytes.Clone(whole)
-		t.heard = min(t.heard, t.sent)
+		t.body, t.final = bytes.Clone(whole), nil
+		t.received, t.blank = min(t.received, t.sent), 0
 	} else {
 		t.final = bytes.Clone(whole)
 	}
 }
 
-func (t *text) extend(more []byte, n *notes) {
+func (src *source) extend(t *text, more []byte) {
 	t.body = append(t.body, more...)
-	n.size += int64(len(more))
+	src.size += int64(len(more))
 }
 
 // value is the text as it will stand.
@@ -95,39 +113,9 @@ func (t *text) value() []byte {
 	return t.body
 }
 
-// isPlaceholder reports whether an upstream may have written b for want of the text.
-func isPlaceholder(b []byte) bool {
-	b = bytes.TrimSpace(b)
-	return len(b) == 0 || string(b) == "{}"
-}
-
-// related reports whether one text is the start of the other, outer white space aside.
-func related(a, b []byte) bool {
-	a, b = bytes.TrimSpace(a), bytes.TrimSpace(b)
-	return bytes.HasPrefix(a, b) || bytes.HasPrefix(b, a)
-}
-
-// squeeze returns b without its white space.
-func squeeze(b []byte) []byte { return bytes.Join(bytes.Fields(b), nil) }
-
-// covered returns how much of said is told by have, and whether their words
-// agree that far. Parts are often joined with other white space than they had.
-func covered(said, have []byte) (int, bool) {
-	left := len(squeeze(have))
-	switch {
-	case left == 0 || !related(squeeze(said), squeeze(have)):
-		return 0, false
-	case bytes.HasPrefix(said, have):
-		return len(have), true
-	case left >= len(squeeze(said)):
-		return len(said), true
-	}
-	rest := said
-	for word := range bytes.FieldsSeq(said) {
-		taken := min(left, len(word))
-		if rest, left = bytes.TrimLeftFunc(rest, unicode.IsSpace)[taken:], left-taken; left == 0 {
-			break
-		}
-	}
-	return len(said) - len(rest), true
+// hasWords reports whether the text has more than white space. It remembers how
+// far it has looked, because a model can send white space for a long time.
+func (t *text) hasWords() bool {
+	t.blank = len(t.body) - len(trimStart(t.body[t.blank:]))
+	return t.blank < len(t.body)
 }

@@ -28,6 +28,10 @@ const (
 	Framing
 	ThinkTags
 	RepeatedArguments
+	JoinedArguments
+	ChangedCall
+	NamelessCall
+	BlankMessage
 )
 
 // All gives each repair its name, which logs, metrics and doctor use, and
@@ -54,6 +58,10 @@ var All = []struct{ Name, Fault string }{
 	{"framing", "an event's type is only in its event line, or blank lines are missing"},
 	{"think_tags", "reasoning is in the answer, between think tags"},
 	{"repeated_arguments", "each chunk of a call repeats the arguments so far"},
+	{"joined_arguments", "a call's arguments are doubled, follow a {}, or hold several calls' objects"},
+	{"changed_call", "a call's name or type changes on the way"},
+	{"nameless_call", "a call has neither a name nor arguments"},
+	{"blank_message", "a message beside the answer has only white space"},
 }
 
 // Names returns the names of the repairs in the set.

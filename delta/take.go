@@ -1,0 +1,195 @@
+package delta
+
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/repair"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// take handles a streamed event that is about one item.
+func (s *Stream) take(e *event) {
+	known := len(s.sources.all)
+	src := s.sources.sourceOf(e)
+	if len(s.sources.all) > known {
+		s.inheritDamage(src, e)
+	}
+	switch {
+	case e.item != nil:
+		s.takeItem(src, e)
+		s.advance(nil)
+	case src.isCall() && src.done && !src.awaitingArguments:
+		s.repairs |= repair.RepeatedEvent
+	case src.isCall() && !src.isTool():
+		// These are deltas for a kind of call that we do not stream. Ignore them: its done event will carry all of it.
+		s.repairs |= repair.RenamedEvent
+	case e.verb == textDelta:
+		s.takeDelta(src, s.textFor(src, e), e)
+	default:
+		s.takeFrame(src, s.textFor(src, e), e)
+		s.enqueue(src)
+		s.advance(nil)
+	}
+}
+
+// textFor notes what any event about a text shows of its source, and returns that text.
+func (s *Stream) textFor(src *source, e *event) *text {
+	if e.kind != src.kind {
+		s.repairs |= repair.RenamedEvent
+		e.channel = src.ownChannel()
+	}
+	if !src.announced {
+		s.repairs |= repair.MissingAdded
+	}
+	s.noteEarlierReasoning(src)
+	src.takeNames(e)
+	src.streamed = src.streamed || e.verb != partAdded
+	return src.textAt(e)
+}
+
+func (s *Stream) takeDelta(src *source, t *text, e *event) {
+	src.resumed = src.done
+	src.hadReasoningDeltas = src.hadReasoningDeltas || e.kind == wire.Reasoning
+	if e.logprobs.Kind() == '[' && !e.logprobs.Blank() {
+		t.logprobs = bytes.Clone(rawjson.ValidUTF8(e.logprobs.OneLine()))
+	}
+	delta := src.decode(t, e.text)
+	if t.mayStartWithThought() {
+		delta = s.streamThought(src, delta)
+	} else {
+		s.flushThought(src)
+	}
+	s.stream(src, t, delta)
+}
+
+// stream adds a delta to a text, and sends it on as soon as the text has its turn.
+func (s *Stream) stream(src *source, t *text, delta []byte) {
+	src.receive(t, delta)
+	if t.part != nil {
+		s.emitDelta(t.part, t.received) // Nearly every event ends here.
+		return
+	}
+	s.enqueue(src)
+	s.advance(src)
+}
+
+// takeFrame takes an event that opens or closes one text.
+func (s *Stream) takeFrame(src *source, t *text, e *event) {
+	src.setExtra(t, e.extra)
+	whole := textOf(e.text)
+	if t.mayStartWithThought() {
+		whole = s.claimThought(src, whole)
+	}
+	if e.verb == partAdded {
+		t.announced = true
+		src.prefill(t, whole)
+		return
+	}
+	if len(src.texts) == 1 {
+		src.recover(whole)
+	}
+	t.closed = true
+	src.claim(t, whole)
+}
+
+// takeItem takes an event that has a whole item, or an entry of the terminal event's list.
+func (s *Stream) takeItem(src *source, e *event) {
+	if e.verb == itemAdded && src.announced || e.verb == itemDone && src.done {
+		s.repairs |= repair.RepeatedEvent
+	}
+	if e.verb != itemAdded && !src.announced {
+		s.repairs |= repair.MissingAdded
+	}
+	if e.kind != src.kind || compareNames(e.function, src.name) == differs {
+		s.repairs |= repair.ChangedCall
+	}
+	if e.kind != src.kind {
+		src.reconcileKind(e.item)
+	}
+	src.takeNames(e)
+	src.takeFields(e.id, e.item.fields)
+	src.takeOpaque(e.item.opaque)
+	if !src.isSettledCall() {
+		s.takeContent(src, e)
+	}
+	src.announced = src.announced || e.verb == itemAdded
+	s.enqueue(src)
+}
+
+// takeContent takes the texts of a whole item, and what it says of its own end.
+func (s *Stream) takeContent(src *source, e *event) {
+	s.noteEarlierReasoning(src)
+	if e.verb != itemAdded {
+		s.flushThought(src)
+	}
+	claims := e.item.claims
+	s.takeThought(src, e.item.thought)
+	if len(claims) > 0 && claims[0].channel == outputText {
+		claims[0].text = s.claimThought(src, claims[0].text)
+	}
+	if e.verb == itemAdded {
+		src.reconcile(claims, src.prefill)
+		return
+	}
+	src.recover(e.item.text())
+	src.reconcile(claims, src.claim)
+	// An unknown item that has no call_id is not for the client to run, so its status is its own affair.
+	src.cut = src.cut || e.item.status == wire.Incomplete && (!src.isCall() || src.isTool() || src.callID != "")
+	if e.verb == itemDone || e.finishes {
+		src.done = true
+		s.finishThought(src)
+		s.mendArguments(src)
+		src.awaitingArguments = src.lacksArguments()
+	}
+}
+
+// reconcileKind handles a call that has come back as another kind. A function or
+// custom call keeps the kind that the client may have seen, and takes the item's
+// input only if that continues its own. A call of any other kind waits until it
+// is done, so it can still change.
+func (src *source) reconcileKind(item *snapshot) {
+	if !src.isTool() && !src.shown {
+		src.kind, src.fields = item.kind, nil
+		return
+	}
+	input := item.text()
+	item.claims, item.fields = nil, nil
+	if src.isTool() && (isPlaceholder(src.text()) || related(input, src.text())) {
+		item.claims = []claim{{channel: callChannel(src.kind), text: input}}
+	}
+}
+
+// takeNames keeps the first call id and name, because the client may have had them.
+func (src *source) takeNames(e *event) {
+	src.callID, src.name = cmp.Or(src.callID, e.callID), cmp.Or(src.name, e.function)
+}
+
+// takeFields lets later values win until the item is done. After that they only fill gaps.
+func (src *source) takeFields(id string, fields rawjson.Object) {
+	if id != "" && (!src.done || src.id == "") {
+		src.id = id
+	}
+	for _, m := range fields {
+		old := src.fields.Get(m.Name)
+		if old.Blank() && len(src.fields) < wire.MaxMembers || !src.done && !m.Value.Blank() && old != nil {
+			src.fields = src.fields.With(m)
+			src.size += int64(len(m.Name) + len(m.Value) - len(old))
+		}
+	}
+}
+
+// takeOpaque takes a message's parts that hold no text. Such a part may come
+// empty at first, so the fullest form of each is kept.
+func (src *source) takeOpaque(parts []rawjson.Value) {
+	for i, part := range parts {
+		if i == len(src.opaque) {
+			src.opaque = append(src.opaque, nil)
+		}
+		if growth := len(part) - len(src.opaque[i]); growth >= 0 {
+			src.opaque[i] = part
+			src.size += int64(growth)
+		}
+	}
+}
