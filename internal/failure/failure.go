@@ -2,6 +2,10 @@
 // failures in many shapes and wordings, so each is classified here, once, into
 // an [Upstream]. Whatever decides on another attempt, and the error that the
 // client gets, reads that one value.
+//
+// read.go is the way in. shape.go finds the error in a body, quotes.go drops
+// what it quotes from the request, and classify.go has the rules, over the
+// vendors' words in overflow.go and limits.go.
 package failure
 
 import (
@@ -31,7 +35,7 @@ const (
 )
 
 // clientView gives, for each kind, the code that clients act on and the status
-// for a failure that came without one.
+// for a failure that came without one. A kind with no code keeps the vendor's.
 var clientView = map[Kind]struct {
 	code   string
 	status int
@@ -39,6 +43,9 @@ var clientView = map[Kind]struct {
 	Overflow:    {wire.CodeOverflow, http.StatusBadRequest},
 	RateLimited: {wire.CodeRateLimit, http.StatusTooManyRequests},
 	QuotaSpent:  {wire.CodeQuota, http.StatusTooManyRequests},
+	Overloaded:  {"", http.StatusServiceUnavailable},
+	Refused:     {"", http.StatusBadRequest},
+	Broken:      {"", http.StatusBadGateway},
 	Unreachable: {wire.CodeUnreachable, http.StatusBadGateway},
 	Silent:      {wire.CodeTimeout, http.StatusGatewayTimeout},
 	Cut:         {wire.CodeCut, http.StatusBadGateway},
@@ -56,11 +63,24 @@ type Upstream struct {
 	Code, Param, Message string
 	// Delay is how long the upstream asked us to wait, or 0 if it did not say.
 	Delay time.Duration
+	// ResetsAt is when a spent quota is renewed, or zero if the upstream did not say.
+	ResetsAt time.Time
 
 	// Hint names a setting that may mend the failure.
 	Hint wire.Hint
 	// Cause is for the log alone.
 	Cause error
+
+	// impliedStatus is the one that the error's own code or type stands for, or 0.
+	impliedStatus int
+}
+
+// effectiveStatus is the reply's status or, inside a stream, the implied one.
+func (f *Upstream) effectiveStatus() int {
+	if f.Status >= http.StatusBadRequest {
+		return f.Status
+	}
+	return f.impliedStatus
 }
 
 // Newf returns a failure that statefuld has noticed itself, and so words itself.
@@ -96,6 +116,9 @@ func (f *Upstream) Unwrap() error { return f.ForClient() }
 func (f *Upstream) ForClient() *wire.Error {
 	view := clientView[f.Kind]
 	status := f.Status
+	if f.Kind == Refused {
+		status = f.effectiveStatus()
+	}
 	if status < http.StatusBadRequest || f.Kind == Overflow {
 		status = cmp.Or(view.status, http.StatusBadGateway)
 	}

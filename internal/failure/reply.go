@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -25,7 +24,7 @@ func ReadReply(status int, header http.Header, body []byte) *Upstream {
 		body, _, _ = bytes.Cut(data, []byte("\n"))
 	}
 	f := Read(status, body)
-	f.Delay = cmp.Or(retryAfter(header.Get("Retry-After")), f.Delay)
+	f.Delay = cmp.Or(headerDelay(header), f.Delay)
 	return f
 }
 
@@ -34,14 +33,4 @@ func ReadPage(start []byte) *Upstream {
 	f := Read(0, start)
 	f.Message = "The upstream answered with no event stream. It said: " + f.Message
 	return f.With(wire.HintBaseURL)
-}
-
-// retryAfter reads a Retry-After header, which is a number of seconds or a date.
-// It returns 0 for anything else.
-func retryAfter(value string) time.Duration {
-	if date, err := http.ParseTime(value); err == nil {
-		return max(time.Second, time.Until(date).Round(time.Second))
-	}
-	delay, _ := time.ParseDuration(strings.TrimSpace(value) + "s")
-	return max(0, delay)
 }

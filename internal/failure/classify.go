@@ -1,0 +1,75 @@
+package failure
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// statusOverloaded is Anthropic's status for a busy server.
+const statusOverloaded = 529
+
+// evidence is all that may decide the kind of a failure.
+type evidence struct {
+	status   int // of the reply, or else the one that the error implies; 0 if there is neither
+	code     string
+	words    string // the error's labels and its message, without quotations
+	quotaIDs string // Gemini's names for the quotas that were passed
+	delay    time.Duration
+}
+
+// rules are tried in order, and the first that holds gives the kind. Limits
+// come before overflow, because both speak of tokens.
+var rules = []struct {
+	kind  Kind
+	holds func(evidence) bool
+}{
+	// Gemini words all its limits alike, and only the quota's name has the period.
+	{QuotaSpent, func(e evidence) bool { return perDay.MatchString(e.quotaIDs) }},
+	{RateLimited, func(e evidence) bool { return perMoment.MatchString(e.quotaIDs) }},
+	{RateLimited, func(e evidence) bool { return throttleCalledQuota.MatchString(e.words) }},
+	{QuotaSpent, func(e evidence) bool {
+		return e.status == http.StatusPaymentRequired || spentWords.MatchString(e.words)
+	}},
+	{Refused, func(e evidence) bool { return e.status == http.StatusUnauthorized || e.code == wire.CodeParentNotFound }},
+	{Overflow, func(e evidence) bool {
+		return e.status != http.StatusTooManyRequests && overflowCodes.MatchString(e.words)
+	}},
+	{QuotaSpent, evidence.isLastingLimit},
+	// Kimi and others send a 429 when they are merely busy.
+	{Overloaded, func(e evidence) bool { return busyWords.MatchString(e.words) && !throttleWords.MatchString(e.words) }},
+	{RateLimited, evidence.isThrottle},
+	{Overflow, func(e evidence) bool { return e.status == http.StatusRequestEntityTooLarge || saysOverflow(e.words) }},
+	{Overloaded, func(e evidence) bool {
+		return e.status == http.StatusServiceUnavailable || e.status == statusOverloaded
+	}},
+	{Broken, func(e evidence) bool { return e.status == http.StatusRequestTimeout }},
+	{Refused, func(e evidence) bool { return e.status/100 == 4 || e.status == http.StatusNotImplemented }},
+}
+
+func classify(e evidence) Kind {
+	if kind, known := numberedCodes[e.code]; known && !(kind == Refused && saysOverflow(e.words)) {
+		return kind
+	}
+	for _, rule := range rules {
+		if rule.holds(e) {
+			return rule.kind
+		}
+	}
+	return Broken
+}
+
+func (e evidence) isThrottle() bool {
+	return e.status == http.StatusTooManyRequests || throttleWords.MatchString(e.words)
+}
+
+// isLastingLimit holds for a quota, a plan's limit or a daily limit, unless the
+// upstream also says that it will pass in a moment.
+func (e evidence) isLastingLimit() bool {
+	passesSoon := e.delay > 0 && e.delay <= time.Minute
+	if perDay.MatchString(e.words) && e.isThrottle() {
+		return !passesSoon
+	}
+	return allowanceWords.MatchString(e.words) && !passesSoon && !perMoment.MatchString(e.words) && !googleLimit.MatchString(e.words)
+}
