@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
@@ -53,7 +54,7 @@ func (c *Client) Call(ctx context.Context, r Request) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Stream{answer: answer, request: encoded}, nil
+	return newStream(answer, encoded, codex.Is(r.Header)), nil
 }
 
 // Models returns the upstream's list of models as JSON, or an empty list if it has none.

@@ -12,6 +12,10 @@ type Stream struct {
 	request *lower.Encoded
 }
 
+func newStream(answer api.Answer, request *lower.Encoded, _ bool) *Stream {
+	return &Stream{answer: answer, request: request}
+}
+
 // Next waits for an event, and returns all that have arrived. They are valid
 // until the next call. At a clean end the error is [io.EOF].
 func (s *Stream) Next() ([][]byte, error) { return s.answer.Next() }

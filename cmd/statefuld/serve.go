@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 
@@ -18,7 +17,6 @@ import (
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/loopback"
 	"github.com/statefuld/statefuld/httpapi"
 	"github.com/statefuld/statefuld/state"
-	"github.com/statefuld/statefuld/upstream"
 )
 
 // Run serves until ctx ends, and then drains.
@@ -74,30 +72,6 @@ func (c *serveCmd) logger(con console) *slog.Logger {
 		return slog.New(slog.NewJSONHandler(con.err, nil))
 	}
 	return slog.New(slog.NewTextHandler(con.err, nil))
-}
-
-// upstreamCacheShare is the part of --cache-size for contexts in the form in
-// which they are sent. The store's cache gets the rest.
-const upstreamCacheShare = 4
-
-func (c *serveCmd) newUpstream(url string, log *slog.Logger) (*upstream.Client, error) {
-	header, err := parseHeaders(c.UpstreamHeader)
-	if err != nil {
-		return nil, err
-	}
-	up, err := upstream.New(url, upstream.Options{
-		Chat: c.UpstreamAPI == "chat", Profile: c.Profile, PassFields: c.PassField, DropFields: c.DropField,
-		Key: strings.TrimSpace(strings.Join(values(c.UpstreamKey), "")), Header: header,
-		IdleTimeout: time.Duration(c.UpstreamIdleTimeout), MaxEventSize: int64(c.MaxRequestSize),
-		CacheSize: max(1, int64(c.CacheSize)/upstreamCacheShare), Logger: log,
-	})
-	switch {
-	case errors.Is(err, upstream.ErrProfile):
-		return nil, fmt.Errorf("--profile: %w", err)
-	case err != nil:
-		return nil, fmt.Errorf("--upstream: %w", err)
-	}
-	return up, nil
 }
 
 func (c *serveCmd) openStore(ctx context.Context, log *slog.Logger) (_ *state.Store, err error) {

@@ -5,14 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 // This file has all that is done for Codex alone.
 
-// isCodex reports whether the client is Codex. Every front end of Codex sends the
-// Originator header, each with its own name as the value.
-func (t *turn) isCodex() bool { return len(t.call.Header["Originator"]) > 0 }
+func (t *turn) isCodex() bool { return codex.Is(t.call.Header) }
 
 // parentNotFoundStatus is OpenAI's 400, except where Codex 0.144 would give up
 // on that: on a 404 every version sends its history again.

@@ -42,7 +42,7 @@ func (t *turn) compact(ctx context.Context) (ending, error) {
 		return rawjson.Value(item.JSON).Get("type").Str() == wire.AdditionalTools
 	})
 	// The client gets a compaction item and not the model's words, so those go to an outlet of their own.
-	a := t.attempt(ctx, upstream.Request{
+	a := t.ask(ctx, upstream.Request{
 		Fields:  t.request.Fields.Without("tools", "tool_choice", "parallel_tool_calls", "text", "max_output_tokens").Raw(),
 		Context: append(items, upstream.Item{JSON: wire.UserMessage(rawjson.Quote(summaryPrompt))}),
 	}, newOutlet(delta.Options{MaxOutput: t.MaxSize}))

@@ -61,6 +61,12 @@ func (o *outlet) interrupt() {
 	o.stream.Interrupt()
 }
 
+func (o *outlet) setResponse(response []byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.stream.SetResponse(response)
+}
+
 func (o *outlet) hasOutput() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/statefuld/statefuld/delta"
-	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
@@ -121,20 +119,4 @@ func (t *turn) checkSize() error {
 			size, len(t.context), t.MaxSize, wire.MaxItems).On("input").With(wire.HintSizeLimit)
 	}
 	return nil
-}
-
-func (t *turn) openStream() {
-	t.identity, t.settings = t.request.Identity(t.draft.ID(), t.began), wire.Settings(t.echoedFields())
-	t.out = newOutlet(delta.Options{
-		Response: rawjson.AppendMerged(nil, t.identity, t.settings),
-		Queued:   t.request.Background,
-		// An item's id is its place in the context, by which it is found again.
-		ItemID: func(itemType string, index int) string { return t.id.Item(itemType, len(t.context)+index) },
-		// Codex cannot parse a refusal part, and would drop the whole message.
-		RefusalAsText: t.isCodex(),
-		MaxOutput:     t.MaxSize,
-	})
-	if t.streaming {
-		t.out.deliver = t.call.Send
-	}
 }

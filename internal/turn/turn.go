@@ -66,7 +66,7 @@ func (t *turn) generate(ctx context.Context) (ending, error) {
 	case t.compacting:
 		return t.compact(ctx)
 	}
-	a := t.attempt(ctx, upstream.Request{Fields: t.request.Fields.Raw(), Context: t.context, Thread: t.cacheName()}, t.out)
+	a := t.ask(ctx, upstream.Request{Fields: t.request.Fields.Raw(), Context: t.context, Thread: t.cacheName()}, t.out)
 	return a.ending, a.err
 }
 
@@ -75,15 +75,6 @@ func (t *turn) answerWith(events ...[]byte) (ending, error) {
 	err := t.out.push(events...)
 	end := t.out.ending()
 	return end, cmp.Or(err, end.Err)
-}
-
-// cacheName names the turns whose contexts start alike, so that the upstream
-// prepares their items once. A context that is not kept starts no later one.
-func (t *turn) cacheName() string {
-	if t.keep() == state.KeepNothing && t.request.Conversation == "" {
-		return ""
-	}
-	return t.call.Tenant + cmp.Or(t.request.Conversation, t.id.Tree)
 }
 
 // finish ends a turn whose response has been saved. It returns the reply, or nil

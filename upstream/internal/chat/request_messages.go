@@ -2,7 +2,6 @@ package chat
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -69,25 +68,6 @@ func (d dialect) spellStep(list *body.Body, step lower.Message) {
 }
 
 func (d dialect) sends(field string) bool { return !slices.Contains(d.dropped, field) }
-
-// mergeSeals gathers all that the seals of a step say must go back.
-func mergeSeals(step []*lower.Said) (all seal.Data) {
-	for _, said := range step {
-		sealed := said.Seal
-		if sealed == nil {
-			continue
-		}
-		all.Field, all.Extra = cmp.Or(all.Field, sealed.Field), sealed.Extra.Or(all.Extra)
-		if sealed.Details.Kind() == '[' {
-			all.Details = rawjson.Array(slices.AppendSeq(slices.Collect(all.Details.Elements()), sealed.Details.Elements())...)
-		}
-		if all.Calls == nil && len(sealed.Calls) > 0 {
-			all.Calls = map[string]rawjson.Value{}
-		}
-		maps.Copy(all.Calls, sealed.Calls)
-	}
-	return all
-}
 
 // writeSaid adds a step's reasoning, or else its answer, as the inside of a JSON
 // string. The texts are joined as they were streamed, with nothing between them.

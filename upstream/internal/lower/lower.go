@@ -37,6 +37,8 @@ type Encoded struct {
 	Body   *body.Body
 	Tools  *Toolset // raises the calls of the answer
 	Native bool     // it is as the client wrote it
+	// ToolLists are the arrays of tools in a native request and in its context.
+	ToolLists []rawjson.Value
 }
 
 // Accepts says what an API, under a profile, takes besides the plain forms.
@@ -70,8 +72,9 @@ func New(d Dialect, a Accepts, o Options) *Lowerer {
 type draft struct {
 	*Lowerer
 	thread
-	tools *Toolset
-	body  body.Body
+	tools     *Toolset
+	body      body.Body
+	toolLists []rawjson.Value
 }
 
 // Encode writes a request.
@@ -89,7 +92,7 @@ func (l *Lowerer) Encode(r Request) (*Encoded, error) {
 	if r.Thread != "" {
 		l.cache.put(r.Thread, d.thread)
 	}
-	return &Encoded{Body: &d.body, Tools: d.tools, Native: l.accepts.Native}, nil
+	return &Encoded{Body: &d.body, Tools: d.tools, Native: l.accepts.Native, ToolLists: d.toolLists}, nil
 }
 
 func (d *draft) lowerItem(position int, item Item) (*piece, error) {

@@ -14,6 +14,9 @@ var errDamagedSeal = errors.New("has an encrypted_content of statefuld's that is
 // nativePiece leaves an item as it is, but for what statefuld itself put in it.
 func nativePiece(p *piece, item Item) error {
 	h := wire.HeaderOf(item.JSON)
+	if h.Type == wire.AdditionalTools || h.Type == wire.ToolSearchOutput {
+		p.toolList = item.JSON.Get("tools")
+	}
 	var sealed *seal.Data
 	if h.Type == wire.Reasoning || h.Type == wire.Compaction {
 		var err error
@@ -25,10 +28,8 @@ func nativePiece(p *piece, item Item) error {
 	switch {
 	case sealed != nil && h.Type == wire.Compaction:
 		p.native = wire.UserMessage(summaryText(sealed))
-	case sealed != nil && item.JSON.Get("summary").Blank() && item.JSON.Get("content").Blank():
-		// Leave the item out: it has no text, and only carries data for a Chat Completions upstream.
 	case sealed != nil:
-		p.native = wire.AsUpstreamSentIt(item.JSON, item.UpstreamID).Without("encrypted_content").Raw()
+		p.native = unsealedReasoning(item, sealed)
 	case ours || item.UpstreamID != "":
 		p.native = wire.AsUpstreamSentIt(item.JSON, item.UpstreamID).Raw()
 	default:
@@ -48,6 +49,12 @@ func summaryText(sealed *seal.Data) rawjson.Value {
 // writeNative adds the new items to the thread's prefix, which here is all of the list.
 func (d *draft) writeNative(fields rawjson.Object) {
 	d.body.Open(fields.With(streamField, rawjson.Field("store", rawjson.Value("false"))), "input")
+	d.toolLists = append(d.toolLists, fields.Get("tools"))
+	for _, p := range d.pieces {
+		if p.toolList != nil {
+			d.toolLists = append(d.toolLists, p.toolList)
+		}
+	}
 	before := cmp.Or(d.prefix, &prefix{})
 	list := before.list
 	for _, p := range d.pieces[before.pieces:] {

@@ -35,7 +35,8 @@ type piece struct {
 	tool      toolKey
 	arguments rawjson.Value // a JSON string that holds a JSON object
 
-	tools []tool // those that the item offers
+	tools    []tool        // those that the item offers
+	toolList rawjson.Value // the same under a native profile, as the item has them
 }
 
 // weight is about what the piece and its spelling hold besides the item.
@@ -74,38 +75,6 @@ func (l *Lowerer) plainPiece(p *piece, item Item) error {
 		readCall(p, h.Type, raw)
 	default:
 		l.drop("item of type %s", h.Type)
-	}
-	return nil
-}
-
-func (l *Lowerer) readReasoning(p *piece, item rawjson.Value) (err error) {
-	encrypted := item.Get("encrypted_content")
-	if p.Seal, err = seal.Open(encrypted); err != nil {
-		return errDamagedSeal
-	}
-	if p.Seal != nil {
-		p.copied += len(encrypted)
-	} else if !encrypted.Blank() {
-		p.Encrypted = encrypted
-	}
-	// The summary is read only if the item has no raw text.
-	for _, list := range []string{"content", "summary"} {
-		for part := range item.Get(list).Elements() {
-			p.addText(part.Get("text"))
-		}
-		if len(p.Parts) > 0 {
-			break
-		}
-	}
-	switch {
-	case p.Seal == nil && len(p.Parts) == 0:
-		if p.Encrypted != nil {
-			l.drop("reasoning that is only encrypted")
-		}
-	case p.Seal == nil && !l.accepts.ForeignReasoning:
-		l.drop("reasoning from another upstream")
-	default:
-		p.role, p.IsReasoning = reasoning, true
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
 )
 
@@ -23,7 +24,18 @@ type Profile struct {
 	ChatFields     []string // passed on besides those of plain
 	TokenLimit     string   // Chat's name for max_output_tokens, if not max_tokens
 	ReasoningField string   // is on every assistant message in Chat, even if empty
+
+	// Adapt names the adaptations that apply from the start.
+	Adapt []string
+	// Efforts are the reasoning efforts that it takes. Any other is replaced by
+	// the nearest of them. Nil means that efforts are sent as they are.
+	Efforts []string
+	// Defaults are added to every lowered request that lacks them.
+	Defaults rawjson.Object
 }
+
+// For returns the profile as it holds for one model.
+func (p Profile) For(string) Profile { return p }
 
 // Auto asks [Choose] to go by the upstream's host.
 const Auto = "auto"

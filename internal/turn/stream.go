@@ -1,0 +1,30 @@
+package turn
+
+import (
+	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+func (t *turn) openStream() {
+	t.identity, t.settings = t.request.Identity(t.draft.ID(), t.began), wire.Settings(t.echoedFields())
+	t.out = newOutlet(delta.Options{
+		Response: rawjson.AppendMerged(nil, t.identity, t.settings),
+		Queued:   t.request.Background,
+		// An item's id is its place in the context, by which it is found again.
+		ItemID: func(itemType string, index int) string { return t.id.Item(itemType, len(t.context)+index) },
+		// Codex cannot parse a refusal part, and would drop the whole message.
+		RefusalAsText: t.isCodex(),
+		MaxOutput:     t.MaxSize,
+	})
+	if t.streaming {
+		t.out.deliver = t.call.Send
+	}
+}
+
+// annotate sets fields of the response that are known only once the upstream has
+// been called. They go in the events that follow, and in the stored response.
+func (t *turn) annotate(fields ...rawjson.Member) {
+	t.identity = t.identity.Object().With(fields...).Raw()
+	t.out.setResponse(rawjson.AppendMerged(nil, t.identity, t.settings))
+}

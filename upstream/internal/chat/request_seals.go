@@ -1,0 +1,30 @@
+package chat
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
+	"github.com/statefuld/statefuld/upstream/internal/lower"
+)
+
+// mergeSeals gathers all that the seals of a step say must go back.
+func mergeSeals(step []*lower.Said) (all seal.Data) {
+	for _, said := range step {
+		sealed := said.Seal
+		if sealed == nil {
+			continue
+		}
+		all.Field, all.Extra = cmp.Or(all.Field, sealed.Field), sealed.Extra.Or(all.Extra)
+		if sealed.Details.Kind() == '[' {
+			all.Details = rawjson.Array(slices.AppendSeq(slices.Collect(all.Details.Elements()), sealed.Details.Elements())...)
+		}
+		if all.Calls == nil && len(sealed.Calls) > 0 {
+			all.Calls = map[string]rawjson.Value{}
+		}
+		maps.Copy(all.Calls, sealed.Calls)
+	}
+	return all
+}
