@@ -65,6 +65,10 @@ type Upstream struct {
 	Delay time.Duration
 	// ResetsAt is when a spent quota is renewed, or zero if the upstream did not say.
 	ResetsAt time.Time
+	// Unsent is true for an Unreachable failure in which no connection could be
+	// made, so that the request cannot have been billed. It is false for a
+	// certificate that does not verify, which waiting will not mend.
+	Unsent bool
 
 	// Hint names a setting that may mend the failure.
 	Hint wire.Hint
