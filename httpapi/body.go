@@ -36,7 +36,7 @@ func (r *request) readBody() (body []byte, received int64, err error) {
 	switch {
 	case int64(len(body)) > limit || src.read > limit || errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.Is(err, zstd.ErrWindowSizeExceeded):
 		err = wire.TooLarge(http.StatusRequestEntityTooLarge, limit)
-	case r.server.work.deadline.Err() != nil:
+	case r.group.deadline.Err() != nil:
 		err = wire.ShuttingDown()
 	case err != nil && !explained:
 		err = wire.Errorf(http.StatusBadRequest, "invalid_body", "The request's body cannot be read: %v.", err)

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/turn"
@@ -45,6 +46,9 @@ func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 			if err != nil {
 				return err
 			}
+			if r.group == s.work.late && !isPrewarm(frame.Frame) {
+				return s.lobby.wait(ctx, who.tenant, codex.Thread(handshake.Header, nil), frame.Send)
+			}
 			_, err = s.turns.Run(ctx, turn.Call{
 				Tenant: who.tenant, KeyName: who.keyName, Header: handshake.Header,
 				Body: frame.Frame, Received: frame.WireSize, Socket: socket, Lane: frame.Lane, Send: frame.Send,
@@ -55,10 +59,14 @@ func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 		Received:       func(n int) { received.Add(float64(n)) },
 		MaxMessageSize: s.opts.MaxRequestSize,
 		Advise:         s.opts.Advise,
-		Drain:          s.work.draining,
+		Drain:          r.group.draining,
 	})
 	return nil, nil
 }
+
+// isPrewarm reports whether a request only sets up a context. That calls no
+// model, so even a draining server can answer it at once.
+func isPrewarm(frame rawjson.Value) bool { return frame.Get("generate").Kind() == 'f' }
 
 // retrieve returns a response, or streams a background one again.
 func retrieve(r *request) (rawjson.Value, error) {

@@ -12,10 +12,13 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/wire"
 )
+
+const socketRoute, cancelRoute = "/responses", "/responses/:id/cancel"
 
 func (s *Server) routes() *echo.Echo {
 	e := echo.New()
@@ -46,12 +49,12 @@ type handler func(*request) (rawjson.Value, error)
 func (s *Server) api() []route {
 	type tenant = resource.Tenant
 	return []route{
-		{http.MethodGet, "/responses", s.upgrade},
+		{http.MethodGet, socketRoute, s.upgrade},
 		{http.MethodPost, "/responses", s.create(false)},
 		{http.MethodPost, "/responses/compact", s.create(true)},
 		{http.MethodGet, "/responses/:id", retrieve},
 		{http.MethodDelete, "/responses/:id", byID(tenant.DeleteResponse)},
-		{http.MethodPost, "/responses/:id/cancel", byID(tenant.Cancel)},
+		{http.MethodPost, cancelRoute, byID(tenant.Cancel)},
 		{http.MethodGet, "/responses/:id/input_items", paged(tenant.InputItems)},
 
 		{http.MethodPost, "/conversations", createConversation},
@@ -83,6 +86,7 @@ type request struct {
 	ctx    context.Context
 	caller caller
 	tenant resource.Tenant
+	group  *group // the work that it is part of
 	sse    []byte // the buffer of sendEvents
 }
 
@@ -95,12 +99,17 @@ func (s *Server) admitted(handle handler) echo.HandlerFunc {
 		if err != nil {
 			return err
 		}
-		ctx, end, err := s.work.begin(c.Request().Context())
+		group := s.work.group
+		ctx, end, err := group.begin(c.Request().Context())
+		if err != nil && isServedWhileDraining(c) {
+			group = s.work.late
+			ctx, end, err = group.begin(c.Request().Context())
+		}
 		if err != nil {
 			return err
 		}
 		defer end()
-		r := &request{Context: c, server: s, ctx: ctx, caller: who, tenant: resource.Tenant{Store: s.store, Name: who.tenant}}
+		r := &request{Context: c, server: s, ctx: ctx, caller: who, group: group, tenant: resource.Tenant{Store: s.store, Name: who.tenant}}
 		reply, err := handle(r)
 		if err != nil || reply == nil {
 			return err
@@ -108,6 +117,18 @@ func (s *Server) admitted(handle handler) echo.HandlerFunc {
 		c.Response().Header().Set("Content-Type", "application/json")
 		return r.write(reply)
 	}
+}
+
+// isServedWhileDraining is true of reads, cancels and Codex's socket.
+func isServedWhileDraining(c echo.Context) bool {
+	route := strings.TrimPrefix(c.Path(), "/v1")
+	switch {
+	case c.Request().Method != http.MethodGet:
+		return route == cancelRoute
+	case route == socketRoute:
+		return codex.Is(c.Request().Header)
+	}
+	return true
 }
 
 func (s *Server) writeError(err error, c echo.Context) {

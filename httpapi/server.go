@@ -49,6 +49,7 @@ type Server struct {
 	router  *echo.Echo
 	gate    *gate
 	work    *work
+	lobby   *lobby
 	turns   *turn.Runner
 	metrics *metrics.Set
 }
@@ -64,6 +65,7 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 		Store: store, Upstream: up, Metrics: s.metrics, Logger: o.Logger,
 		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise, Detach: s.work.detach,
 	}
+	s.lobby = newLobby(o.Keepalive, s.work.late.draining)
 	s.router = s.routes()
 	return s
 }
@@ -78,4 +80,7 @@ func (s *Server) SetKeys(keys []Key) { s.gate.setKeys(keys) }
 // Shutdown refuses new work, closes idle sockets so that their clients
 // reconnect, and waits for running turns. When ctx ends it fails those that are
 // left, waits for that, and returns ctx's error.
-func (s *Server) Shutdown(ctx context.Context) error { return s.work.drain(ctx) }
+//
+// Meanwhile it still serves reads and cancels, and makes the turns of Codex's
+// new sockets wait. These get one more second once the running turns have ended.
+func (s *Server) Shutdown(ctx context.Context) error { return s.work.shutdown(ctx) }

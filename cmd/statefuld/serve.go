@@ -143,7 +143,8 @@ func (c *serveCmd) reloadKeys(api *httpapi.Server, log *slog.Logger) {
 	log.Info("keys read again", "keys", len(keys))
 }
 
-// drain keeps listening while turns finish, so that /readyz can say why not to come.
+// drain keeps listening while turns finish, so that /readyz can say why not to
+// come, reads are served, and Codex can wait for the next process.
 func (c *serveCmd) drain(ctx context.Context, api *httpapi.Server, server *http.Server, log *slog.Logger) {
 	log.Info("draining", "timeout", time.Duration(c.DrainTimeout))
 	ctx = context.WithoutCancel(ctx)
