@@ -35,7 +35,8 @@ type Endpoint struct {
 	secrets *strings.Replacer
 
 	drains      sync.WaitGroup // the goroutines that read finished replies to their end
-	closesEarly atomic.Bool    // the server's connections are good for only one call
+	keepAlive   keepAlive
+	closesEarly atomic.Bool // the server's connections are good for only one call
 }
 
 // New returns an endpoint. It makes no connection yet.

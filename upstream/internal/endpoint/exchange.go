@@ -20,6 +20,7 @@ var errSilent = errors.New("the upstream is silent")
 // An exchange is one HTTP request and its reply. Reading it gives the reply's body.
 type exchange struct {
 	endpoint *Endpoint
+	delivery *delivery
 	reply    *http.Response
 
 	// ctx ends with the caller's context until detach is called. After that it
@@ -37,12 +38,7 @@ type exchange struct {
 func (e *Endpoint) exchange(caller context.Context, method, path string, header http.Header, content *body.Body) (*exchange, error) {
 	x := e.newExchange(caller)
 	request := &http.Request{Method: method, URL: e.Base.JoinPath(path), Header: header, Host: header.Get("Host"), Close: e.closesEarly.Load()}
-	if content != nil {
-		// With GetBody, net/http starts again if a kept connection closes before a byte is written.
-		request.GetBody = func() (io.ReadCloser, error) { return content.Reader(), nil }
-		request.Body, request.ContentLength = content.Reader(), content.Len()
-	}
-	reply, err := e.http.Do(request.WithContext(x.ctx)) //nolint:bodyclose // x.close does
+	reply, err := x.delivery.send(x.ctx, request, content) //nolint:bodyclose // x.close does
 	x.silence.Stop()
 	if err != nil {
 		defer x.cancel(nil)
@@ -50,6 +46,7 @@ func (e *Endpoint) exchange(caller context.Context, method, path string, header 
 		return nil, x.broken(err)
 	}
 	x.reply = reply
+	e.keepAlive.learn(reply.Header)
 
 	// llama.cpp promises keep-alive, but closes the connection just after each
 	// stream. A call that took it in between would fail, and may not be repeated.
@@ -66,7 +63,7 @@ func (e *Endpoint) exchange(caller context.Context, method, path string, header 
 func (e *Endpoint) newExchange(caller context.Context) *exchange {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(caller))
 	return &exchange{
-		endpoint: e, ctx: ctx, cancel: cancel, patience: e.IdleTimeout,
+		endpoint: e, delivery: &delivery{endpoint: e}, ctx: ctx, cancel: cancel, patience: e.IdleTimeout,
 		detach: context.AfterFunc(caller, func() { cancel(context.Cause(caller)) }),
 		// The runtime keeps a stopped timer for a while, so its function must not
 		// refer to the exchange, and through it to the request's large body.

@@ -35,7 +35,9 @@ func (x *exchange) broken(err error) error {
 	case ended != nil:
 		return ended
 	case x.reply == nil:
-		return failure.Newf(failure.Unreachable, "The upstream cannot be reached: %v.", cause).Because(cause)
+		unreachable := failure.Newf(failure.Unreachable, "The upstream cannot be reached: %v.", cause).Because(cause)
+		unreachable.Unsent = x.delivery.foundNoConnection(err)
+		return unreachable
 	case errors.Is(err, sse.ErrTooLarge):
 		return failure.PastLimit(x.endpoint.MaxEventSize)
 	case isPage:

@@ -7,24 +7,48 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/net/http2"
+
 	"github.com/statefuld/statefuld/upstream/internal/body"
 )
 
+const (
+	// An HTTP/1 server closes an idle connection without warning, and a request
+	// that crosses the close is lost. uvicorn does so after five seconds.
+	idleHTTP1 = 4 * time.Second
+	// An HTTP/2 server says which requests it has not read, so nothing is lost.
+	idleHTTP2 = 90 * time.Second
+)
+
 func newHTTPClient() *http.Client {
+	transport := &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         dial,
+		TLSHandshakeTimeout: 15 * time.Second,
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
+		MaxIdleConnsPerHost: 256,
+		IdleConnTimeout:     idleHTTP1,
+		DisableCompression:  true, // a compressing gateway holds deltas back
+	}
+	useHTTP2(transport)
 	return &http.Client{
-		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         dial,
-			TLSHandshakeTimeout: 15 * time.Second,
-			ForceAttemptHTTP2:   true,
-			HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
-			MaxIdleConnsPerHost: 256,
-			IdleConnTimeout:     90 * time.Second,
-			DisableCompression:  true, // a compressing gateway holds deltas back
-		},
+		Transport: transport,
 		// A redirect would turn the POST into a GET, or take the key elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
+}
+
+// useHTTP2 gives a new transport the HTTP/2 of x/net. The copy in Go 1.26 repeats
+// a request that is reset with PROTOCOL_ERROR, although the server may have run
+// it, and has no idle timeout apart from that of HTTP/1.
+//
+//nolint:staticcheck // What replaces these deprecated names has those two faults.
+func useHTTP2(transport *http.Transport) {
+	h2, err := http2.ConfigureTransports(transport)
+	if err != nil {
+		panic(err) // It fails only on a transport that has HTTP/2 already.
+	}
+	h2.IdleConnTimeout = idleHTTP2
 }
 
 func dial(ctx context.Context, network, address string) (net.Conn, error) {
