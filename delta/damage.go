@@ -20,7 +20,9 @@ func (s *Stream) takeDamaged(data []byte) {
 	case e.verb == lifecycle || e.verb == progress:
 		// These hold nothing of the answer.
 	case e.channel != nil && e.verb != stray && (e.id != "" || e.index >= 0):
-		s.sources.sourceOf(&e).markDamaged()
+		src := s.sources.sourceOf(&e)
+		src.streamed = true
+		src.markDamaged()
 	case !s.markUnfinished(e.index):
 		s.lostItems = append(s.lostItems, e.index)
 		s.size += overhead
