@@ -50,7 +50,7 @@ var needs = map[string][]script{
 		expect(callsAB, call0.added(), call0.delta(argsA), call0.added(), call0.delta(argsB), call0.done(argsB), completed),
 	},
 	"unfinished, with these identifiers": {
-		expect(callA+" | g({})", ref("call @a f").added(), ref("call #1 g").added(), ref("call @a").delta(argsA), completed),
+		expect("f({}) | "+callA, ref("call #0 f").added(), ref("call @a f").added(), ref("call @a").delta(argsB), ref("call @a f").done(argsA), completed),
 	},
 	"a late delta": {
 		expect("msg:one", ref("msg @m").done("one"), ref("msg @m").delta("one"), completed),
