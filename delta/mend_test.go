@@ -237,3 +237,7 @@ func TestDeltaAllocatesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestUntypedSuccessIsIgnored(t *testing.T) {
+	expect("msg:Hi", `{"code":"success"}`, msg0.done("Hi"), `{"type":"response.completed","code":"success"}`).check(t)
+}

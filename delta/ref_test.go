@@ -32,7 +32,7 @@ func (r ref) word(mark string) rawjson.Value {
 		switch {
 		case mark == "" && !strings.ContainsAny(word[:1], "#@$."):
 			return rawjson.Quote(word)
-		case word[:1] == mark && strings.Contains("#.", mark):
+		case word[:1] == mark && (mark == "#" || mark == "."):
 			return rawjson.Value(word[1:])
 		case word[:1] == mark:
 			return rawjson.Quote(word[1:])

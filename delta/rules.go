@@ -111,7 +111,8 @@ var rules = []rule{
 	// one steady, it has gone on to another item without closing this one, unless
 	// the event has this item's very text (and, for a call, another identifier).
 	{"a steady identifier changed", inStream, otherItem, func(ev evidence) bool {
-		return ev.src.streamed && ev.steadyConflict && !(ev.equalText && (ev.src.isText() || ev.matches() > 0))
+		provedByText := ev.equalText && (ev.src.isText() || ev.matches() > 0)
+		return ev.src.streamed && ev.steadyConflict && !provedByText
 	}},
 	// Gateways renew an item's identifiers on the way, but seldom all of them.
 	{"as much for it as against it", inStream, sameItem, func(ev evidence) bool {
@@ -132,7 +133,8 @@ var rules = []rule{
 	// An item is listed once, so a like entry is another item. The exception is a
 	// plain copy of an entry.
 	{"already listed", inTerminal, otherItem, func(ev evidence) bool {
-		return ev.src.listed && !(ev.sharesAnID() && ev.consistent() && ev.equalText)
+		isCopy := ev.sharesAnID() && ev.consistent() && ev.equalText
+		return ev.src.listed && !isCopy
 	}},
 	// This is the rule for a well-formed list.
 	{"listed as it was streamed", inTerminal, sameItem, func(ev evidence) bool {
