@@ -91,7 +91,7 @@ func (s *Stream) mayOpen(src, streaming *source) bool {
 		return src.done
 	case !src.isCall():
 		return true
-	case !src.isTool() || s.changesType(src): // It is sent whole.
+	case !src.isTool() || s.isRaisedWhole(src): // It is sent whole.
 		return !src.damaged && src.needsNoMore(streaming)
 	}
 	return src.name != "" && !src.cut && (src.callID != "" || src.done || src.streamed)
@@ -104,7 +104,7 @@ func (s *Stream) openNext() {
 	case src.isEmpty():
 	case src.isRepeat():
 		src.dropRepeat()
-	case s.changesType(src):
+	case s.isRaisedWhole(src):
 		s.openRaised(src)
 	default:
 		src.repeat.of = nil

@@ -43,6 +43,11 @@ type Options struct {
 	// returns nil, the client sees the function call as it is.
 	Raise func(call []byte) []byte
 
+	// WholeCalls holds back each function or custom call until it is whole. Raise
+	// is then asked once, with all of the call's fields, and may also change its
+	// arguments or input. The client's deltas are those of what Raise returns.
+	WholeCalls bool
+
 	// RefusalAsText sends refusals as ordinary text.
 	RefusalAsText bool
 

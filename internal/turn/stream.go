@@ -15,7 +15,9 @@ func (t *turn) openStream() {
 		ItemID: func(itemType string, index int) string { return t.id.Item(itemType, len(t.context)+index) },
 		// Codex cannot parse a refusal part, and would drop the whole message.
 		RefusalAsText: t.isCodex(),
-		MaxOutput:     t.MaxSize,
+		// Codex's calls are mended, which takes all of their arguments.
+		WholeCalls: t.isCodex(),
+		MaxOutput:  t.MaxSize,
 	})
 	if t.streaming {
 		t.out.deliver = t.call.Send
