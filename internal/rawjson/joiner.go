@@ -30,7 +30,8 @@ func (j *Joiner) Next(fragment Value) []byte {
 // Holding reports whether the last fragment ended inside a character.
 func (j *Joiner) Holding() bool { return len(j.held) > 0 }
 
-// unfinished returns how many bytes at the end only start a character.
+// unfinished returns how many bytes at the end belong to a character whose rest
+// has not arrived.
 func unfinished(escaped []byte) int {
 	const escapeLen = len(`\ud83d`)
 	if at := len(escaped) - escapeLen; at >= 0 && escaped[at] == '\\' {

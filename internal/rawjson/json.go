@@ -77,7 +77,7 @@ func (r Value) OneLine() Value {
 
 // AppendQuote appends text as a JSON string, with U+FFFD for invalid UTF-8.
 func AppendQuote[T ~string | ~[]byte](dst []byte, text T) []byte {
-	dst, _ = jsontext.AppendQuote(dst, text) // the error only reports that replacement
+	dst, _ = jsontext.AppendQuote(dst, text) // The only error says that invalid UTF-8 was replaced, as we intend.
 	return dst
 }
 

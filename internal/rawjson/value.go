@@ -44,7 +44,8 @@ func (r Value) Blank() bool {
 
 // Members yields the names and values of an object, in order.
 func (r Value) Members() iter.Seq2[[]byte, Value] {
-	// A literal is inlined. A method value would move the loop's variables to the heap.
+	// This is a function literal so that the compiler inlines it. A method value
+	// would move the variables of the caller's loop to the heap.
 	return func(yield func([]byte, Value) bool) { r.members(yield) }
 }
 
@@ -153,7 +154,8 @@ func (r Value) Count() int {
 	return int(f)
 }
 
-// smallNumber reads plain digits, which every delta has several of.
+// smallNumber is the fast path for a number of plain digits, because every delta
+// has several such indexes.
 func smallNumber(digits []byte) (n int, ok bool) {
 	for i, c := range digits {
 		if c < '0' || c > '9' || i == 9 {

@@ -34,7 +34,8 @@ type Report struct {
 	Estimate bool    `json:"estimate"`
 	Requests int     `json:"requests"`
 	Uplink   float64 `json:"uplink_bits_per_second"`
-	// SameContext is true in every report: a difference is an error.
+	// SameContext says that the model read the same bytes in every way. It is always
+	// true, because a difference ends the run with an error.
 	SameContext bool   `json:"same_context"`
 	Ways        []*Way `json:"ways"`
 }
@@ -43,10 +44,10 @@ type Report struct {
 type Way struct {
 	Name          string  `json:"name"`
 	Bytes         int64   `json:"bytes"`
-	Ratio         float64 `json:"ratio"` // of the bytes over HTTP to these
+	Ratio         float64 `json:"ratio"` // the bytes sent over HTTP, divided by those sent this way
 	UploadSeconds float64 `json:"upload_seconds"`
 	UpstreamBytes int64   `json:"upstream_bytes"`
-	AddedDelayMS  float64 `json:"added_delay_ms"` // the median, over a direct post of the same body
+	AddedDelayMS  float64 `json:"added_delay_ms"` // the median time beyond that of posting the same body directly
 	Cumulative    []int64 `json:"cumulative_bytes"`
 
 	label   string
@@ -125,7 +126,7 @@ func (b *Bench) play(ctx context.Context, t *Thread, way *Way, progress func(ste
 	return contexts, nil
 }
 
-// Report sums up the threads so far, of which one must have had a request.
+// Report sums up the threads so far. At least one of them must have had a request.
 func (b *Bench) Report(source string, estimate bool, uplink float64) *Report {
 	r := b.report
 	r.Source, r.Estimate, r.Uplink = source, estimate, uplink

@@ -45,7 +45,7 @@ func (r *Report) Chart() string {
 	c.text((left+right)/2, bottom+42, `text-anchor="middle" fill="#555"`, "requests")
 
 	labelY := bottom + labelHeight
-	for i, way := range slices.Backward(r.Ways) { // from the lowest line up, so that labels give way upwards
+	for i, way := range slices.Backward(r.Ways) { // Start at the lowest line, so that a label which would overlap moves up.
 		var points strings.Builder
 		for n, bytes := range way.Cumulative {
 			if n%(r.Requests/maxPoints+1) == 0 || n == r.Requests-1 {
@@ -85,6 +85,6 @@ func (c *canvas) printf(format string, args ...any) { fmt.Fprintf(c, format+"\n"
 
 func (c *canvas) text(x, y float64, attributes, text string) {
 	var escaped strings.Builder
-	_ = xml.EscapeText(&escaped, []byte(text)) // a Builder does not fail
+	_ = xml.EscapeText(&escaped, []byte(text)) // Writing to a Builder cannot fail.
 	c.printf(`<text x="%.1f" y="%.1f" %s>%s</text>`, x, y, attributes, escaped.String())
 }

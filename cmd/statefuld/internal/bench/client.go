@@ -54,7 +54,7 @@ func (c *client) open(ctx context.Context, way *Way) (err error) {
 	if way.deflate {
 		options.CompressionMode = websocket.CompressionContextTakeover
 	}
-	if c.socket, _, err = websocket.Dial(ctx, c.url, options); err != nil { //nolint:bodyclose // Dial does
+	if c.socket, _, err = websocket.Dial(ctx, c.url, options); err != nil { //nolint:bodyclose // Dial closes the body.
 		return err
 	}
 	c.socket.SetReadLimit(2 * MaxContext)
@@ -64,7 +64,7 @@ func (c *client) open(ctx context.Context, way *Way) (err error) {
 
 func (c *client) close() {
 	if c.socket != nil {
-		_ = c.socket.CloseNow() // as Codex does
+		_ = c.socket.CloseNow() // Codex also closes without a handshake.
 	}
 	c.http.CloseIdleConnections()
 }
@@ -130,7 +130,7 @@ func (c *client) overHTTP(ctx context.Context, request rawjson.Value) (last rawj
 	if at := bytes.LastIndex(stream, []byte("\ndata: ")); at >= 0 {
 		return stream[at+len("\ndata: "):], err
 	}
-	return stream, err // the body of an error
+	return stream, err // With no event in it, the reply is the body of an error.
 }
 
 func post(ctx context.Context, client *http.Client, url string, body []byte) ([]byte, error) {

@@ -47,7 +47,7 @@ func newRig(store *state.Store) (r *rig, err error) {
 }
 
 func (r *rig) close(ctx context.Context) {
-	_ = r.api.Shutdown(ctx) // its clients have all gone
+	_ = r.api.Shutdown(ctx) // Every client has gone, so there is no work to lose.
 	r.front.Close()
 	r.upstream.Close()
 	r.direct.CloseIdleConnections()
@@ -88,12 +88,12 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.body = body.Bytes()
-	_, _ = w.Write(m.answer) // its caller reports a failure
+	_, _ = w.Write(m.answer) // If the write fails, statefuld reports that to the client.
 }
 
 type digest [sha256.Size]byte
 
-// digestOf covers, byte for byte, all that the model reads.
+// digestOf hashes all that the model reads, so that the ways can be compared.
 func digestOf(body rawjson.Value) digest {
 	hash := sha256.New()
 	for _, field := range []string{"instructions", "tools", "input"} {

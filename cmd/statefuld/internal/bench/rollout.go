@@ -93,14 +93,14 @@ func (b *threadBuilder) take(kind string, payload rawjson.Value) {
 func (b *threadBuilder) takeItem(item rawjson.Value) {
 	h := wire.HeaderOf(item)
 	switch {
-	case h.Type == "" || h.Type == wire.ItemReference || h.Type == "ghost_snapshot": // never sent
+	case h.Type == "" || h.Type == wire.ItemReference || h.Type == "ghost_snapshot": // Codex never sends these items to the model.
 	case h.Role != "assistant" && h.Type != wire.Reasoning && !strings.HasSuffix(h.Type, "_call"):
 		b.next.Input = append(b.next.Input, b.asSent(item))
 	default:
 		if b.answered {
 			b.Steps, b.next, b.answered = append(b.Steps, b.next), Step{}, false
 		}
-		// With no id of the model's, the upstream gets the same bytes in all three ways.
+		// Leave out the id that the model gave, so that the upstream gets the same bytes in all three ways.
 		last := &b.Steps[len(b.Steps)-1]
 		last.Output = append(last.Output, b.asSent(item).Object().Without("id", "status").Raw())
 	}

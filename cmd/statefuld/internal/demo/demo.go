@@ -11,7 +11,7 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
-// Model is the name that the demo lists. It answers to any.
+// Model is the name that the demo lists. It answers to any other name too.
 const Model = "demo"
 
 // Handler serves the model at /responses and /models.
@@ -32,7 +32,7 @@ func respond(w http.ResponseWriter, r *http.Request) {
 	}
 	text := answer(body)
 	item := fmt.Sprintf(`{"type":"message","id":"msg_demo","role":"assistant","content":[{"type":"output_text","text":%s}]}`, rawjson.Quote(text))
-	const bytesPerToken = 4 // it has no tokenizer
+	const bytesPerToken = 4 // The demo has no tokenizer, so it estimates.
 	in, out := len(body)/bytesPerToken, len(text)/bytesPerToken
 
 	w.Header().Set("Content-Type", "text/event-stream")
@@ -58,7 +58,7 @@ func answer(request rawjson.Value) string {
 	}
 	text := fmt.Sprintf("I am statefuld's scripted demo, not a real model. I keep no state and send no deltas. "+
 		"This request gave me %d bytes of context in %d item(s).", len(input), items)
-	if n := len(said); n > 1 && !strings.HasPrefix(said[n-2], "<") { // Codex wraps its own notes in tags
+	if n := len(said); n > 1 && !strings.HasPrefix(said[n-2], "<") { // A message in tags is a note of Codex's, not the user's.
 		text += fmt.Sprintf(" Before this, you said %.80q.", said[n-2])
 	}
 	return text

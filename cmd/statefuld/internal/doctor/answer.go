@@ -17,7 +17,7 @@ import (
 
 // An answer is what one call came to, after repair.
 type answer struct {
-	id          string          // the endpoint's own
+	id          string          // the id that the endpoint gave to the response
 	output      []rawjson.Value // as a client would send them back
 	inputTokens int             // 0 if they are not reported
 	incomplete  string          // the reason, if the model was stopped
@@ -104,19 +104,19 @@ func (a *answer) says(word string) bool {
 // refused reports whether the endpoint said no to the request itself. A busy or
 // broken one says nothing of what it supports.
 func (a *answer) refused() bool {
-	return a.failure != nil && !a.failure.AboutKey() && (a.failure.Kind == failure.Refused || a.failure.Kind == failure.Overflow)
+	return a.failure != nil && a.failure.AboutRequest()
 }
 
-// trouble is the finding for a call that failed.
-func (a *answer) trouble() Finding {
+// failureFinding is the finding for a call that failed.
+func (a *answer) failureFinding() Finding {
 	if a.refused() {
-		return no("refused with %s", a.complaint())
+		return no("refused with %s", a.quotedFailure())
 	}
-	return unsure("failed with %s", a.complaint())
+	return unsure("failed with %s", a.quotedFailure())
 }
 
-// complaint quotes the endpoint, so that its words stay on one line, and stay text.
-func (a *answer) complaint() string {
+// quotedFailure quotes the endpoint, so that its words stay on one line, and stay text.
+func (a *answer) quotedFailure() string {
 	if a.failure.Kind == failure.Unreachable {
 		return "no answer: " + a.failure.Message
 	}

@@ -17,18 +17,18 @@ func (d *doctor) cleanUp(ctx context.Context) []string {
 	left := []string{}
 	for _, path := range slices.Backward(d.stored) {
 		if strings.HasPrefix(path, "conversations/") {
-			d.empty(ctx, path)
+			d.deleteItems(ctx, path)
 		}
-		if _, failure := d.fetch(ctx, http.MethodDelete, path, nil); failure != nil && (!keepsNothing || !failure.refused()) {
+		if _, failed := d.fetch(ctx, http.MethodDelete, path, nil); failed != nil && (!keepsNothing || !failed.refused()) {
 			left = append(left, path)
 		}
 	}
 	return left
 }
 
-// empty deletes a conversation's items, which at OpenAI outlive it. Where they
+// deleteItems deletes a conversation's items, which at OpenAI outlive it. Where they
 // cannot be listed or deleted, they go with the conversation.
-func (d *doctor) empty(ctx context.Context, conversation string) {
+func (d *doctor) deleteItems(ctx context.Context, conversation string) {
 	list, _ := d.fetch(ctx, http.MethodGet, conversation+"/items", nil)
 	for item := range list.Get("data").Elements() {
 		if id := item.Get("id").Str(); id != "" {

@@ -9,8 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"strings"
 
 	"github.com/statefuld/statefuld/internal/baseurl"
 	"github.com/statefuld/statefuld/internal/failure"
@@ -37,10 +35,10 @@ type doctor struct {
 	*endpoint
 	report Report
 
-	baseline    int     // input tokens of the question alone; 0 if they are not reported
-	guesses     bool    // the endpoint remembers requests that were never chained
-	noReasoning bool    // it refuses its own reasoning items back
-	thought     *answer // the first answer, if that had a reasoning item
+	baseline         int     // input tokens of the question alone; 0 if they are not reported
+	guessesHistory   bool    // the endpoint remembers requests that were never chained
+	refusesReasoning bool    // it refuses its own reasoning items back
+	firstReasoned    *answer // the first answer, if that had a reasoning item
 }
 
 // Run makes the checks, and deletes what they stored. An error is one line that
@@ -80,7 +78,8 @@ func (d *doctor) examine(ctx context.Context) {
 	overHTTP := d.parent(ctx)
 	d.tools(ctx, overHTTP.Verdict != No)
 	onSocket := d.sockets(ctx)
-	if r.set(parentRow, overHTTP); overHTTP.Verdict != Yes && onSocket.Verdict == Yes {
+	r.set(parentRow, overHTTP)
+	if overHTTP.Verdict != Yes && onSocket.Verdict == Yes {
 		r.set(parentRow, onSocket.about("on a WebSocket"))
 	}
 	r.set(transportsRow, all(overHTTP.brief("HTTP"), onSocket.brief("WebSocket")))
@@ -94,7 +93,7 @@ func (d *doctor) greet(ctx context.Context) error {
 	word := newWord()
 	hello := request{input: items(plant(word))}
 	first := d.ask(ctx, hello)
-	if first.refused() && strings.Contains(first.failure.Param+first.failure.Message, limitField) {
+	if first.failure != nil && first.failure.AboutField(limitField) {
 		d.fields = d.fields.Without(limitField)
 		first = d.ask(ctx, hello)
 	}
@@ -104,16 +103,17 @@ func (d *doctor) greet(ctx context.Context) error {
 			return d.cannotRun(responses)
 		}
 		d.chat = true
-		if first = d.ask(ctx, hello); first.failure != nil {
+		first = d.ask(ctx, hello)
+		if first.failure != nil {
 			return d.cannotRun(moreTelling(responses, first))
 		}
-		d.report.set(itemsRow, responses.trouble().about("only Chat Completions; POST /responses"))
+		d.report.set(itemsRow, responses.failureFinding().about("only Chat Completions; POST /responses"))
 	}
 	if first.find(wire.Reasoning) != nil {
-		d.thought = first
+		d.firstReasoned = first
 	}
 	alone := d.ask(ctx, request{input: items(question)})
-	d.baseline, d.guesses = alone.inputTokens, alone.says(word)
+	d.baseline, d.guessesHistory = alone.inputTokens, alone.says(word)
 	return nil
 }
 
@@ -121,30 +121,29 @@ func (a *answer) worthAnotherAPI() bool {
 	return a.failure.Kind != failure.Unreachable && !a.failure.AboutKey() && !a.failure.Limited()
 }
 
-// moreTelling prefers the failure of a route that exists.
+// moreTelling picks the failure to report when both APIs failed. That of a route
+// which exists says more than that of a missing one.
 func moreTelling(responses, chat *answer) *answer {
-	if responses.noRoute() && !chat.noRoute() || chat.failure.AboutKey() {
+	if responses.failure.NoAPI() && !chat.failure.NoAPI() || chat.failure.AboutKey() {
 		return chat
 	}
 	return responses
 }
 
-// noRoute also holds for a web page, or a redirect to one.
-func (a *answer) noRoute() bool { return a.failure.NoRoute() || a.failure.Hint == wire.HintBaseURL }
-
-// cannotRun blames the key, the URL or the model.
+// cannotRun explains a failure of the first request, and says whether the key,
+// the URL or the model is the likely cause.
 func (d *doctor) cannotRun(a *answer) error {
 	switch f := a.failure; {
 	case f.Kind == failure.Unreachable:
 		return fmt.Errorf("no answer from %s: %s", d.report.URL, f.Message)
 	case f.AboutKey():
-		return fmt.Errorf("%w: %s", ErrKey, a.complaint())
-	case a.noRoute():
-		return fmt.Errorf("%s has neither /responses nor /chat/completions; give the base URL, which often ends in /v1: %s", d.report.URL, a.complaint())
+		return fmt.Errorf("%w: %s", ErrKey, a.quotedFailure())
+	case a.failure.NoAPI():
+		return fmt.Errorf("%s has neither /responses nor /chat/completions; give the base URL, which often ends in /v1: %s", d.report.URL, a.quotedFailure())
 	case !f.Limited() && f.AboutModel():
-		return fmt.Errorf("the endpoint refused --model %q: %s", d.report.Model, a.complaint())
-	case f.Status == http.StatusForbidden:
-		return fmt.Errorf("%w: %s", ErrKey, a.complaint())
+		return fmt.Errorf("the endpoint refused --model %q: %s", d.report.Model, a.quotedFailure())
+	case f.Forbidden():
+		return fmt.Errorf("%w: %s", ErrKey, a.quotedFailure())
 	}
-	return fmt.Errorf("the endpoint failed the simplest request: %s", a.complaint())
+	return fmt.Errorf("the endpoint failed the simplest request: %s", a.quotedFailure())
 }

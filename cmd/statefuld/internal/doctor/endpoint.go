@@ -34,10 +34,10 @@ type endpoint struct {
 	http    *http.Client
 	viaChat *upstream.Client // speaks Chat Completions for us, and knows the secrets to scrub
 	chat    bool             // there is no Responses API
-	fields  rawjson.Object   // of every request
+	fields  rawjson.Object   // sent with every request
 
 	calls   int
-	answers []*answer // of the calls that worked, but for prewarms
+	answers []*answer // the answers of the calls that worked, apart from prewarms
 	stored  []string  // the paths of what is to be deleted
 }
 
@@ -80,7 +80,8 @@ func (e *endpoint) body(r request) rawjson.Object {
 
 // call counts and bounds a model call, however it is made.
 func (e *endpoint) call(ctx context.Context, do func(context.Context) *answer) *answer {
-	if e.calls++; e.opts.Progress != nil {
+	e.calls++
+	if e.opts.Progress != nil {
 		e.opts.Progress(e.calls)
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
@@ -181,18 +182,18 @@ func (e *endpoint) send(ctx context.Context, method, path string, body rawjson.O
 		return reply.Body, nil
 	}
 	defer reply.Body.Close()
-	return nil, refusal(reply)
+	return nil, failedReply(reply)
 }
 
 func noAnswer(err error) *answer {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err // without the URL, whose query may be a key
+		err = wrapped.Err // Leave out the URL, because its query may hold a key.
 	}
 	return &answer{failure: failure.Newf(failure.Unreachable, "%v", err)}
 }
 
-func refusal(reply *http.Response) *answer {
-	words, _ := io.ReadAll(io.LimitReader(reply.Body, maxBody)) // the status stands, with as many as came
+func failedReply(reply *http.Response) *answer {
+	words, _ := io.ReadAll(io.LimitReader(reply.Body, maxBody)) // If the body breaks off, the status and what came still tell the failure.
 	return &answer{failure: failure.ReadReply(reply.StatusCode, reply.Header, words)}
 }
 

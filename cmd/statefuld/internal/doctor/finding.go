@@ -31,7 +31,7 @@ func found(v Verdict, format string, args ...any) Finding {
 // about says which part of a question a finding of one line answers.
 func (f Finding) about(part string) Finding { return found(f.Verdict, "%s: %s", part, f.Evidence[0]) }
 
-// brief is for a part whose evidence another row has.
+// brief gives only the verdict of a part, because another row shows its evidence.
 func (f Finding) brief(part string) Finding { return found(f.Verdict, "%s: %s", part, f.Verdict) }
 
 // all is Yes if every part is, and No if any is.

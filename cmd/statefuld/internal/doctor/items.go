@@ -17,27 +17,28 @@ func (d *doctor) reasoning(ctx context.Context) Finding {
 	sum := userSays("What is 17 times 23? Reply with the number alone.")
 	a := d.ask(ctx, request{input: items(sum), fields: rawjson.Object{rawjson.Field("reasoning", rawjson.Value(`{"effort":"low"}`)), sealed}})
 	if a.failure == nil {
-		d.fields = d.fields.With(sealed) // without which OpenAI cannot take store:false reasoning back
+		d.fields = d.fields.With(sealed) // With store:false, OpenAI takes reasoning back only if it is encrypted.
 	}
 	switch {
 	case a.find(wire.Reasoning) != nil:
-	case d.thought != nil:
-		a = d.thought
+	case d.firstReasoned != nil:
+		a = d.firstReasoned
 	case a.failure != nil:
-		return a.trouble().about("a request for reasoning")
+		return a.failureFinding().about("a request for reasoning")
 	default:
 		return unsure("the model gave no reasoning item; it may not be one that reasons")
 	}
 	back := d.ask(ctx, request{input: slices.Concat(items(sum), a.output, items(userSays("Reply with OK.")))})
-	if d.noReasoning = back.refused(); back.failure != nil {
-		return back.trouble().about("it gives reasoning items; sent back")
+	d.refusesReasoning = back.refused()
+	if back.failure != nil {
+		return back.failureFinding().about("it gives reasoning items; sent back")
 	}
 	return yes("it gives reasoning items, and takes them back")
 }
 
 // history is an answer's items, as far as the endpoint takes them back.
 func (d *doctor) history(a *answer) []rawjson.Value {
-	if d.noReasoning {
+	if d.refusesReasoning {
 		return slices.DeleteFunc(slices.Clone(a.output), isA(wire.Reasoning))
 	}
 	return a.output
@@ -68,7 +69,7 @@ func (d *doctor) tools(ctx context.Context, chained bool) {
 	history := slices.Concat(items(weatherQuestion), d.history(called), results)
 	told := d.ask(ctx, request{input: history, fields: weatherTool})
 	if told.failure != nil {
-		d.report.set(callsRow, told.trouble().about("it gives a function_call; its output"))
+		d.report.set(callsRow, told.failureFinding().about("it gives a function_call; its output"))
 	} else {
 		d.report.set(callsRow, yes("the model called the tool, and its output was accepted"))
 	}
@@ -86,7 +87,7 @@ func (d *doctor) tools(ctx context.Context, chained bool) {
 func (d *doctor) noCall(a *answer) Finding {
 	switch {
 	case a.failure != nil:
-		return a.trouble()
+		return a.failureFinding()
 	case a.inputTokens > 0 && d.baseline > 0 && !a.grewFrom(d.baseline):
 		return no("tools are ignored in silence: no call, and %d input tokens, against %d without them", a.inputTokens, d.baseline)
 	}
@@ -106,14 +107,14 @@ func resultsOf(a *answer, text string) (results []rawjson.Value) {
 // resultReaches asks for a tool result's word one turn after the model was told it.
 func (d *doctor) resultReaches(ctx context.Context, next request, told *answer, word string, without int) Finding {
 	if told.failure != nil {
-		return told.trouble()
+		return told.failureFinding()
 	}
-	next.input = slices.Concat(next.input, resultsOf(told, "Fog."), items(question)) // it may have called again
+	next.input = slices.Concat(next.input, resultsOf(told, "Fog."), items(question)) // The model may have called the tool again.
 	a := d.ask(ctx, next)
 	switch shrank := a.inputTokens > 0 && a.inputTokens < told.inputTokens; {
 	case a.says(word) && told.says(word) && (shrank || !a.grewFrom(without)):
 		return unsure("the model said the word, but may have it from its own last answer")
-	case !a.says(word) && shrank && d.report.verdict(replayRow) == Yes: // dropped reasoning also shrinks it, so the model must be one that plays along
+	case !a.says(word) && shrank && d.report.verdict(replayRow) == Yes: // Dropped reasoning also lowers the count, so this needs a model that said the word in a replay.
 		return no("lost in silence: no word, and input tokens fell from %d to %d", told.inputTokens, a.inputTokens)
 	}
 	return d.recalled(a, word, without)
@@ -125,7 +126,7 @@ func (d *doctor) unknownField(ctx context.Context) Finding {
 
 func (d *doctor) accepts(ctx context.Context, r request) Finding {
 	if a := d.ask(ctx, r); a.failure != nil {
-		return a.trouble()
+		return a.failureFinding()
 	}
 	return yes("accepted")
 }

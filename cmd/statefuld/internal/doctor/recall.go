@@ -43,8 +43,8 @@ func (d *doctor) recalled(a *answer, word string, without int) Finding {
 	counted := a.inputTokens > 0 && without > 0
 	switch {
 	case a.failure != nil:
-		return a.trouble()
-	case a.says(word) && d.guesses:
+		return a.failureFinding()
+	case a.says(word) && d.guessesHistory:
 		return unsure("the model said the word, but it also does when nothing links the requests: the endpoint guesses at history")
 	case a.says(word) && counted:
 		return yes("the model said the word; %d input tokens, against %d without it", a.inputTokens, without)
@@ -60,8 +60,9 @@ func (d *doctor) recalled(a *answer, word string, without int) Finding {
 
 func (a *answer) grewFrom(tokens int) bool { return a.inputTokens >= tokens+leastGrowth }
 
-// remembered is recalled for an endpoint that has to keep the word itself. A
-// model that says it in a replay needs no token counts to show that it is lost.
+// remembered judges an answer for which the endpoint had to keep the word itself.
+// If the model said the word in a replay, its silence here shows that the word
+// was lost, even without token counts.
 func (d *doctor) remembered(a *answer, word string) Finding {
 	if a.failure == nil && !a.says(word) && a.inputTokens == 0 && d.report.verdict(replayRow) == Yes {
 		return no("ignored in silence: the model says the word in a replay, but not here")

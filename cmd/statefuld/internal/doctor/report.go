@@ -96,8 +96,8 @@ func (r *Report) conclude(e *endpoint) {
 	r.EmptyAnswers, r.Command = r.whyEmpty(e), r.command(e)
 }
 
-// emptying are the faults that lose text, each with the clients that it happens to.
-var emptying = []struct {
+// textLosingFaults are the faults that lose text, each with the clients that it happens to.
+var textLosingFaults = []struct {
 	faults repair.Set
 	effect string
 }{
@@ -108,7 +108,7 @@ var emptying = []struct {
 
 func (r *Report) whyEmpty(e *endpoint) string {
 	var causes []string
-	for _, cause := range emptying {
+	for _, cause := range textLosingFaults {
 		if slices.ContainsFunc(r.Repairs, func(repair Repair) bool { return slices.Contains(cause.faults.Names(), repair.Name) }) {
 			causes = append(causes, cause.effect)
 		}
@@ -131,7 +131,8 @@ func (r *Report) whyEmpty(e *endpoint) string {
 	return strings.Join(causes, " ")
 }
 
-// command lowers requests unless the endpoint has shown that it reads all of Codex's dialect.
+// command returns the command that serves this endpoint. It asks for the plain
+// profile unless the endpoint has shown that it reads all of Codex's dialect.
 func (r *Report) command(e *endpoint) string {
 	command := "statefuld serve --upstream " + shellWord(r.URL)
 	switch {

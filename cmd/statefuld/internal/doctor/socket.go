@@ -2,19 +2,18 @@ package doctor
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/coder/websocket"
 
+	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // A socket is a connection in the Responses API's WebSocket mode, or the failure to open one.
 type socket struct {
 	*endpoint
-	conn    *websocket.Conn
-	failure *answer
+	conn        *websocket.Conn
+	dialFailure *answer
 }
 
 func (e *endpoint) dial(ctx context.Context) *socket {
@@ -22,27 +21,27 @@ func (e *endpoint) dial(ctx context.Context) *socket {
 	defer cancel()
 	header := e.header()
 	header.Set("OpenAI-Beta", "responses_websockets=2026-02-06")
-	conn, reply, err := websocket.Dial(ctx, e.base.JoinPath("responses").String(), &websocket.DialOptions{HTTPClient: e.http, HTTPHeader: header}) //nolint:bodyclose // Dial does
+	conn, reply, err := websocket.Dial(ctx, e.base.JoinPath("responses").String(), &websocket.DialOptions{HTTPClient: e.http, HTTPHeader: header}) //nolint:bodyclose // Dial closes the body.
 	switch {
 	case err == nil:
 		conn.SetReadLimit(maxBody)
 		return &socket{endpoint: e, conn: conn}
 	case reply != nil && reply.Body != nil:
-		return &socket{failure: e.scrubbed(refusal(reply))}
+		return &socket{dialFailure: e.scrubbed(failedReply(reply))}
 	}
-	return &socket{failure: e.scrubbed(noAnswer(err))}
+	return &socket{dialFailure: e.scrubbed(noAnswer(err))}
 }
 
 func (s *socket) close() {
 	if s.conn != nil {
-		_ = s.conn.CloseNow() // as Codex does
+		_ = s.conn.CloseNow() // Codex also closes without a handshake.
 	}
 }
 
 // create sends a response.create, and reads its answer.
 func (s *socket) create(ctx context.Context, r request) *answer {
-	if s.failure != nil {
-		return s.failure
+	if s.dialFailure != nil {
+		return s.dialFailure
 	}
 	return s.call(ctx, func(ctx context.Context) *answer {
 		frame := append(rawjson.Object{rawjson.Text("type", "response.create")}, s.body(r)...)
@@ -51,8 +50,8 @@ func (s *socket) create(ctx context.Context, r request) *answer {
 		}
 		return readAnswer(func() ([][]byte, error) {
 			_, event, err := s.conn.Read(ctx)
-			if err != nil { // even an EOF: a turn on a socket needs its terminal event
-				return nil, wire.Errorf(http.StatusBadGateway, wire.CodeCut, "the socket gave no whole answer: %v", err)
+			if err != nil { // Even an EOF is a failure, because a turn on a socket must end with its terminal event.
+				return nil, failure.Newf(failure.Cut, "the socket gave no whole answer: %v", err)
 			}
 			return [][]byte{event}, nil
 		})
@@ -60,8 +59,8 @@ func (s *socket) create(ctx context.Context, r request) *answer {
 }
 
 func (s *socket) ask(ctx context.Context, r request) *answer {
-	if s.failure != nil {
-		return s.failure
+	if s.dialFailure != nil {
+		return s.dialFailure
 	}
 	return s.note(s.create(ctx, r))
 }

@@ -17,7 +17,7 @@ func (d *doctor) replay(ctx context.Context) Finding {
 	word := newWord()
 	first := d.ask(ctx, request{input: items(plant(word))})
 	if first.failure != nil {
-		return first.trouble()
+		return first.failureFinding()
 	}
 	return d.recalled(d.ask(ctx, request{input: slices.Concat(items(plant(word)), d.history(first), items(question))}), word, d.baseline)
 }
@@ -27,7 +27,7 @@ func (d *doctor) parent(ctx context.Context) Finding {
 	word := newWord()
 	first := d.ask(ctx, request{input: items(plant(word)), store: true})
 	if first.failure != nil {
-		return first.trouble().about("store:true")
+		return first.failureFinding().about("store:true")
 	}
 	return d.continued(ctx, d.ask, first, word)
 }
@@ -47,7 +47,7 @@ func (d *doctor) sockets(ctx context.Context) Finding {
 	defer s.close()
 	first := s.ask(ctx, request{input: items(plant(word))})
 	if first.failure != nil {
-		none := first.trouble()
+		none := first.failureFinding()
 		d.report.set(socketRow, none)
 		d.report.set(socketStateRow, found(none.Verdict, "no turn ran on a socket"))
 		return none
@@ -71,7 +71,7 @@ func (d *doctor) prewarm(ctx context.Context) (works Finding, kept []Finding) {
 	defer s.close()
 	switch a := s.create(ctx, request{input: items(plant(word)), fields: rawjson.Object{rawjson.Field("generate", rawjson.Value("false"))}}); {
 	case a.failure != nil:
-		return a.trouble(), nil
+		return a.failureFinding(), nil
 	case len(a.output) > 0:
 		return no("generate:false is ignored, and the model answers"), nil
 	default:
@@ -80,18 +80,18 @@ func (d *doctor) prewarm(ctx context.Context) (works Finding, kept []Finding) {
 }
 
 func (d *doctor) conversation(ctx context.Context) Finding {
-	created, failure := d.fetch(ctx, http.MethodPost, "conversations", rawjson.Object{})
+	created, failed := d.fetch(ctx, http.MethodPost, "conversations", rawjson.Object{})
 	id := created.Get("id").Str()
 	switch {
-	case failure != nil:
-		return failure.trouble().about("POST /conversations")
+	case failed != nil:
+		return failed.failureFinding().about("POST /conversations")
 	case id == "":
 		return no("POST /conversations gives no id")
 	}
 	d.stored = append(d.stored, "conversations/"+url.PathEscape(id))
 	word, in := newWord(), rawjson.Object{rawjson.Text("conversation", id)}
 	if first := d.ask(ctx, request{input: items(plant(word)), fields: in, store: true}); first.failure != nil {
-		return first.trouble().about("a turn in a conversation")
+		return first.failureFinding().about("a turn in a conversation")
 	}
 	return d.remembered(d.ask(ctx, request{input: items(question), fields: in, store: true}), word)
 }
@@ -107,12 +107,12 @@ func (d *doctor) compaction(ctx context.Context) Finding {
 	compacted := d.compact(ctx, history)
 	switch {
 	case compacted.failure != nil:
-		return compacted.trouble().about("POST /responses/compact")
+		return compacted.failureFinding().about("POST /responses/compact")
 	case compacted.find(wire.Compaction) == nil:
 		return no("POST /responses/compact gives no compaction item")
 	}
 	a := d.ask(ctx, request{input: append(compacted.output, question)})
-	if a.failure == nil && !a.says(word) { // tokens tell nothing, as a summary may be of any length
+	if a.failure == nil && !a.says(word) { // Token counts prove nothing here, because a summary may be of any length.
 		return unsure("it gives a compaction item and takes it back, but the model did not say the word")
 	}
 	return d.recalled(a, word, 0).about("from a compaction item")

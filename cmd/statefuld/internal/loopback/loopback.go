@@ -27,16 +27,16 @@ func Serve(handler http.Handler) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{URL: "http://" + listener.Addr().String(), server: &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}}
-	s.serving.Go(func() { _ = s.server.Serve(countingListener{listener, &s.received}) }) // it ends only by Close
+	s.serving.Go(func() { _ = s.server.Serve(countingListener{listener, &s.received}) }) // Serve returns only after Close, so its error says nothing.
 	return s, nil
 }
 
 // Received returns the number of bytes that have come in over TCP.
 func (s *Server) Received() int64 { return s.received.Load() }
 
-// Close stops the server, and drops the connections that it has not handed over.
+// Close stops the server, and drops all its connections but the WebSockets.
 func (s *Server) Close() {
-	_ = s.server.Close() // nothing is lost with a listener
+	_ = s.server.Close() // An error in closing a listener loses no data.
 	s.serving.Wait()
 }
 
