@@ -49,7 +49,7 @@ var rules = []struct {
 }
 
 func classify(e evidence) Kind {
-	if kind, known := numberedCodes[e.code]; known && !(kind == Refused && saysOverflow(e.words)) {
+	if kind, known := numberedCodes[e.code]; known && (kind != Refused || !saysOverflow(e.words)) {
 		return kind
 	}
 	for _, rule := range rules {
