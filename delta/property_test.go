@@ -72,10 +72,14 @@ func (tr trial) requireOnlyPlannedCalls(t *rapid.T, turn testkit.Turn) {
 	}
 }
 
+func isHostedItem(item rawjson.Value) bool {
+	return !slices.Contains([]string{wire.Message, wire.Reasoning, wire.FunctionCall, wire.CustomCall}, item.Get("type").Str())
+}
+
 func countHosted(turn testkit.Turn) int {
 	count := 0
 	for _, item := range turn.Items() {
-		if !slices.Contains([]string{wire.Message, wire.Reasoning, wire.FunctionCall, wire.CustomCall}, item.Get("type").Str()) {
+		if isHostedItem(item) {
 			count++
 		}
 	}
