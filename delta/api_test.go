@@ -2,6 +2,7 @@ package delta_test
 
 import (
 	"fmt"
+	"slices"
 	"sort"
 	"strings"
 	"testing"
@@ -96,6 +97,18 @@ func TestInterruptEndsOnlyARunningResponse(t *testing.T) {
 	}
 }
 
+func TestRaiseIsAskedOnceWithoutArgumentsAndOnceWithThem(t *testing.T) {
+	var asked []string
+	raise := func(call []byte) []byte {
+		asked = append(asked, rawjson.Value(call).Get("arguments").Str())
+		return raiseByName(call)
+	}
+	repair(delta.Options{Raise: raise}, testkit.Events(testkit.Call("c", "as_custom", `{"a": 1}`))...)
+	if want := []string{"", `{"a": 1}`}; !slices.Equal(asked, want) {
+		t.Errorf("it was asked with %q, want %q", asked, want)
+	}
+}
+
 func TestUpstreamIDIsTheOneInTheDone(t *testing.T) {
 	event := func(name, id string) string {
 		item := fmt.Sprintf(`{"type":"reasoning","id":%q,"summary":"Think"}`, id)
@@ -137,6 +150,7 @@ func TestEachByteOfOutputCountsOnce(t *testing.T) {
 	for name, events := range map[string][]string{
 		"a delta":                {`output_text.delta 0 "delta":"FILL"`},
 		"a field":                twice(field),
+		"a field's name":         twice(`{"type":"reasoning","summary":[],"FILL":1}`),
 		"a part without text":    twice(image),
 		"an annotation":          twice(cited),
 		"a tool's name":          twice(`{"type":"custom_tool_call","call_id":"c","name":"FILL","input":"a"}`),

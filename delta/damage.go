@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // An event that is not valid JSON may have held a part of the answer. The items
@@ -17,16 +18,25 @@ func (s *Stream) takeDamaged(data []byte) {
 	var e event
 	e.read(readableStart(data))
 	switch {
-	case e.verb == lifecycle || e.verb == progress:
-		// These hold nothing of the answer.
-	case e.channel != nil && e.verb != stray && (e.id != "" || e.index >= 0):
+	case e.holdsNothingOfTheAnswer():
+	case e.namesItsText():
 		src := s.sources.sourceOf(&e)
 		src.streamed = true
 		src.markDamaged()
-	case !s.markUnfinished(e.index):
+		s.enqueue(src)
+	case s.markUnfinished(e.index):
+		s.nextMayBeDamaged = true // It may also have been the first event of the next item.
+	default:
 		s.lostItems = append(s.lostItems, e.index)
 		s.size += overhead
 	}
+}
+
+func (e *event) holdsNothingOfTheAnswer() bool { return e.verb == lifecycle || e.verb == progress }
+
+// namesItsText reports whether the event is about a text, and says of which item.
+func (e *event) namesItsText() bool {
+	return e.channel != nil && e.verb != stray && (e.id != "" || e.index >= 0)
 }
 
 // readableStart returns an object with the members that come whole before the damage.
@@ -65,12 +75,14 @@ func (src *source) markDamaged() { src.damaged = src.damaged || !src.done }
 // inheritDamage is for a source whose first event is e. If that event shows that
 // the item had begun already, the item is the one whose start was just lost.
 func (s *Stream) inheritDamage(src *source, e *event) {
+	hadBegun := e.item == nil || e.verb == itemDone && src.isTool() && isBlank(e.item.text())
+	src.damaged, s.nextMayBeDamaged = s.nextMayBeDamaged && hadBegun, false
 	last := len(s.lostItems) - 1
 	if last < 0 {
 		return
 	}
 	lostIndex := s.lostItems[last]
-	if lostIndex >= 0 && lostIndex == e.index || lostIndex < 0 && e.item == nil {
+	if lostIndex >= 0 && lostIndex == e.index || lostIndex < 0 && hadBegun {
 		s.lostItems, src.damaged = s.lostItems[:last], true
 	}
 }
@@ -80,6 +92,19 @@ func (s *Stream) recoverLostItems(listed int) {
 	s.lostItems = slices.DeleteFunc(s.lostItems, func(index int) bool { return max(index, 0) < listed })
 }
 
+// skipDelta takes a delta that follows damage. Sending it would show the client
+// a text with a gap, so it only raises the length that the whole form must have.
+func (src *source) skipDelta(e *event) {
+	if src.leastLength == 0 {
+		for _, t := range src.texts {
+			src.leastLength += len(squeeze(t.body[:t.received]))
+		}
+	}
+	// Half of a character reads as U+FFFD, which the whole form will not have.
+	src.leastLength += len(squeeze(bytes.ReplaceAll(textOf(e.text), []byte("\uFFFD"), nil)))
+	src.streamed = true
+}
+
 // recover takes a text that an event gives as the whole of the source's. Gateways
 // also erase and shorten final texts, and such a text proves nothing.
 func (src *source) recover(whole []byte) {
@@ -87,8 +112,8 @@ func (src *source) recover(whole []byte) {
 		return
 	}
 	have, said := squeeze(src.text()), squeeze(whole)
-	shortened := len(said) < len(have) && (isPlaceholder(said) || bytes.HasPrefix(have, said))
-	src.damaged = shortened || len(said) == 0 && (src.isTool() || src.streamed)
+	shortened := len(said) < len(have) && (isPlaceholder(said) || bytes.HasPrefix(have, said)) || len(said) < src.leastLength
+	src.damaged = shortened || len(whole) == 0 && (src.isTool() || src.kind == wire.Message || src.streamed)
 }
 
 // hasDamage reports whether any damage has not been made up for.

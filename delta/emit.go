@@ -184,7 +184,7 @@ func (s *Stream) closeItem(status string) {
 		t.received = len(t.body)
 	}
 	for _, t := range src.texts[src.firstUnsent:] {
-		if t.part == nil {
+		if t.final == nil || t.part == nil { // An open part ends with its final text instead.
 			s.emitText(t, len(t.body))
 		}
 	}

@@ -48,17 +48,20 @@ func (e *event) endings() []string {
 // or beside it, or nil if there is none.
 func (e *event) failure() *failure.Upstream {
 	status := e.endings()[1]
+	isBare, failed := e.name == "", slices.Contains(e.endings(), wire.Failed)
+	unfinished := isBare && (status == wire.InProgress || status == wire.Queued)
+	failedAndBare := failed && isBare
 	switch {
 	case failure.InObject(e.raw):
 		return failure.Read(0, e.raw)
 	case failure.InObject(e.response):
 		return failure.Read(0, e.response)
-	case slices.Contains(e.endings(), wire.Failed) && e.name == "":
+	case failedAndBare:
 		// With the bare response for a body, the whole answer would be quoted as the reason.
 		return failure.Read(0, rawjson.Object{rawjson.Field("response", e.response)}.Raw())
-	case slices.Contains(e.endings(), wire.Failed):
+	case failed:
 		return failure.Read(0, e.raw)
-	case e.name == "" && (status == wire.InProgress || status == wire.Queued):
+	case unfinished:
 		return failure.Newf(failure.Cut, "The upstream did not finish the response.")
 	}
 	return nil
@@ -92,10 +95,10 @@ func (e *event) incompleteDetail() string {
 // incompleteReason returns OpenAI's word for why the answer stopped short. A
 // reason for which OpenAI has no word is passed on.
 func (e *event) incompleteReason(reason finish.Reason) string {
-	switch {
-	case reason == finish.Filtered:
+	if reason == finish.Filtered {
 		return "content_filter"
-	case finish.Read(e.incompleteDetail()) == finish.TokenLimit:
+	}
+	if finish.Read(e.incompleteDetail()) == finish.TokenLimit {
 		return tokenLimit
 	}
 	return cmp.Or(e.incompleteDetail(), tokenLimit)
@@ -108,15 +111,16 @@ const tokenLimit = "max_output_tokens"
 func (s *Stream) endWithoutTerminal(sentinel bool) {
 	pending := s.pending()
 	hasOutput := len(s.finished) > 0 || slices.ContainsFunc(pending, func(src *source) bool { return src.shown || src.ready })
-	switch {
-	case !s.sawEvent:
+	if !s.sawEvent {
 		s.failBy(failure.Newf(failure.Cut, "The upstream sent no Responses events.").With(wire.HintUpstreamAPI))
-	case !hasOutput, !sentinel && s.stoppedMidway():
-		s.failCut("The upstream's stream ended before the response was finished.")
-	default:
-		s.repairs |= repair.MissingTerminal
-		s.complete(false)
+		return
 	}
+	if !hasOutput || !sentinel && s.stoppedMidway() {
+		s.failCut("The upstream's stream ended before the response was finished.")
+		return
+	}
+	s.repairs |= repair.MissingTerminal
+	s.complete(false)
 }
 
 // stoppedMidway reports whether an item is unfinished, or reasoning still lacks its answer.
@@ -193,11 +197,12 @@ func (s *Stream) hasAnswer() bool {
 func (s *Stream) settleEmptySources() {
 	hasAnswer := s.hasAnswer()
 	for _, src := range s.sources.all {
+		hasWhiteSpace := src.kind == wire.Message && src.hasUnsent()
 		switch {
 		case !src.isEmpty():
 		case src.isTool():
 			s.repairs |= repair.NamelessCall
-		case src.kind != wire.Message || !src.hasUnsent():
+		case !hasWhiteSpace:
 		case hasAnswer:
 			s.repairs |= repair.BlankMessage
 		default:

@@ -163,15 +163,17 @@ func reuse(last string, value rawjson.Value) string {
 
 // readOther reads data that is not a JSON object.
 func (e *event) readOther(data rawjson.Value) {
-	switch {
-	case string(data) == "[DONE]":
+	if string(data) == "[DONE]" {
 		e.verb = sentinel
-	case data.Kind() == '{':
-		e.verb, e.repairs = damaged, repair.StrayEvent
-	case data.Kind() == '[' && rawjson.Valid(data) && failure.InObject(data.First()):
+		return
+	}
+	if data.Kind() == '[' && rawjson.Valid(data) && failure.InObject(data.First()) {
 		e.verb = upstreamError
-	default:
-		e.repairs = repair.StrayEvent
+		return
+	}
+	e.repairs = repair.StrayEvent
+	if data.Kind() == '{' {
+		e.verb = damaged
 	}
 }
 
@@ -207,8 +209,9 @@ func (e *event) classify(item, part, failed rawjson.Value) {
 
 // readUntyped reads a response object or an error that stands in for the stream.
 func (e *event) readUntyped() {
+	isResponse := e.raw.Get("output").Kind() == '[' || e.raw.Get("object").Str() == "response"
 	switch {
-	case e.raw.Get("output").Kind() == '[' || e.raw.Get("object").Str() == "response":
+	case isResponse:
 		e.verb, e.response = terminal, e.raw
 	case failure.InObject(e.raw):
 		e.verb = upstreamError
@@ -224,17 +227,8 @@ func (e *event) readItem(v verb, item rawjson.Value) {
 }
 
 func (e *event) readPart(subject, phase string, part rawjson.Value) {
-	switch partType := part.Get("type").Str(); {
-	case phase != "added" && phase != "done":
-		return
-	case subject == "reasoning_summary_part" || partType == summaryText.partType:
-		e.channel = summaryText
-	case partType == reasoningText.partType:
-		e.channel = reasoningText
-	default:
-		e.channel = messageChannel(partType)
-	}
-	if e.channel == nil {
+	e.channel = partChannel(subject, part.Get("type").Str())
+	if e.channel == nil || phase != "added" && phase != "done" {
 		return
 	}
 	e.verb, e.kind, e.isPartEvent = textDone, e.channel.kind, true
@@ -244,21 +238,38 @@ func (e *event) readPart(subject, phase string, part rawjson.Value) {
 	e.text, e.extra = part.Get(e.channel.field), partExtra(part)
 }
 
+// partChannel returns nil for a part that holds no text.
+func partChannel(subject, partType string) *channel {
+	if subject == "reasoning_summary_part" || partType == summaryText.partType {
+		return summaryText
+	}
+	if partType == reasoningText.partType {
+		return reasoningText
+	}
+	return messageChannel(partType)
+}
+
 func (e *event) readText(subject, phase string) {
 	if phase == "annotation.added" && subject == "output_text" {
 		e.verb, e.kind = progress, wire.Message
 		return
 	}
+	if slices.Contains(hostedProgress[subject], phase) {
+		e.verb, e.kind, e.name = progress, subject, "response."+subject+"."+phase
+		return
+	}
 	e.channel = channels[subject]
 	if e.channel == nil {
-		e.channel, e.repairs = otherNames[subject], repair.RenamedEvent
+		e.channel = otherNames[subject]
+		if e.channel == nil {
+			return
+		}
+		e.repairs = repair.RenamedEvent
 	}
-	switch {
-	case e.channel != nil && phase == "delta":
+	switch phase {
+	case "delta":
 		e.verb, e.kind = textDelta, e.channel.kind
-	case e.channel != nil && phase == "done":
+	case "done":
 		e.verb, e.kind = textDone, e.channel.kind
-	case slices.Contains(hostedProgress[subject], phase):
-		e.verb, e.kind, e.name, e.repairs = progress, subject, "response."+subject+"."+phase, 0
 	}
 }

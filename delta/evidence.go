@@ -76,10 +76,12 @@ func compareClues(src *source, e *event) evidence {
 
 // compareText adds the evidence of the whole text, if the event has one.
 func (ev *evidence) compareText() {
-	switch e, src := ev.e, ev.src; {
-	case e.item != nil:
+	e, src := ev.e, ev.src
+	if e.item != nil {
 		ev.text, ev.equalText = src.compareText(e.item.text(), src.text())
-	case e.verb == textDone && src.track(e.channel).current != nil:
+		return
+	}
+	if e.verb == textDone && src.track(e.channel).current != nil {
 		// An unrelated text is no conflict here, as it may be the item's next part.
 		text, equal := src.compareText(textOf(e.text), src.track(e.channel).current.value())
 		if text == agrees {

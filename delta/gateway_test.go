@@ -56,7 +56,8 @@ func (g *gateway) damageOneDelta(lines []string) {
 	const textStart = `"delta":"`
 	var deltas []int
 	for i, line := range lines {
-		if strings.Contains(line, textStart) {
+		// An empty text is left alone, since its whole form would look erased.
+		if strings.Contains(line, textStart) && !strings.Contains(line, textStart+`"`) {
 			deltas = append(deltas, i)
 		}
 	}
@@ -221,7 +222,7 @@ func (g *gateway) item(p plannedItem, n int, at stage) rawjson.Value {
 	case p.isHosted() && at == inAdded:
 		return append(o, rawjson.Text("status", wire.InProgress)).Raw()
 	case p.isHosted():
-		return append(o, rawjson.Text("status", wire.Incomplete)).Raw()
+		return append(o, rawjson.Text("status", wire.Incomplete), rawjson.Field("result", rawjson.Int(n))).Raw()
 	}
 	var parts []rawjson.Value
 	if withText {

@@ -41,14 +41,14 @@ func (it *item) render(empty bool) rawjson.Value {
 		status = wire.InProgress
 	}
 	o := rawjson.Object{rawjson.Text("id", it.id), rawjson.Text("type", src.kind), rawjson.Text("status", status)}
-	switch {
-	case src.kind == wire.Message:
+	switch src.kind {
+	case wire.Message:
 		o = append(o, rawjson.Text("role", "assistant"), it.renderList("content", empty))
-	case src.kind == wire.Reasoning:
+	case wire.Reasoning:
 		o = append(o, it.renderList("summary", empty), it.renderList("content", empty))
-	case src.isTool():
+	case wire.FunctionCall, wire.CustomCall:
 		var input []byte
-		if !empty && len(it.parts) > 0 {
+		if len(it.parts) > 0 {
 			input = it.parts[0].value
 		}
 		o = append(o, rawjson.Text("call_id", it.callID), rawjson.Text("name", it.name()), rawjson.Field(callChannel(src.kind).field, rawjson.Quote(input)))

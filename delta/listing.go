@@ -70,7 +70,7 @@ func (m *matcher) sourcesOf(entries []*event) []*source {
 			}
 			f := m.family(e.kind)
 			among := candidates{f.oldestUnlisted(), f.byID[e.callID], f.byID[e.id], f.byIndex[e.index]}
-			if alike := byWords[wordsKey{f, string(squeeze(e.item.text()))}]; alike != nil {
+			if alike := byWords[wordsKey{f, wordsOf(e.kind, e.item.text())}]; alike != nil {
 				among[len(among)-1] = alike.oldestUnlisted()
 			}
 			sources[i] = m.choose(e, rules[:last+1], inTerminal, among)
@@ -91,12 +91,20 @@ type wordsKey struct {
 	words  string
 }
 
+// wordsOf returns a text without its white space, and of joined arguments only the first.
+func wordsOf(kind string, text []byte) string {
+	if isCall(kind) {
+		text = firstArguments(text)
+	}
+	return string(squeeze(text))
+}
+
 // indexByWords groups the sources by their text, which is the only way to find
 // one in a list that has both new ids and another order.
 func (m *matcher) indexByWords() map[wordsKey]*family {
 	groups := map[wordsKey]*family{}
 	for _, src := range m.all {
-		key := wordsKey{m.family(src.kind), string(squeeze(src.text()))}
+		key := wordsKey{m.family(src.kind), wordsOf(src.kind, src.text())}
 		if groups[key] == nil {
 			groups[key] = &family{}
 		}

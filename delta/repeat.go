@@ -1,6 +1,9 @@
 package delta
 
 import (
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/repair"
 )
 
@@ -38,12 +41,17 @@ func (r *repeat) advanceOver(b byte) bool {
 
 func isSpace(b byte) bool { return b == ' ' || b == '\n' || b == '\t' || b == '\r' }
 
+func (src *source) mayBeRepeat() bool { return src.repeat.of != nil }
+
 // isRepeat reports whether the source, as it stands, only repeats an earlier one.
 // An item that is replayed may have lost its text on the way.
 func (src *source) isRepeat() bool {
 	original := src.repeat.of
 	if original == nil {
 		return false
+	}
+	if !src.isText() && !src.isTool() { // It has no text, so its fields are all that it says.
+		return !slices.ContainsFunc(src.fields, func(m rawjson.Member) bool { return !sameArguments(m.Value, original.fields.Get(m.Name)) })
 	}
 	_, equal := src.compareText(src.text(), original.text())
 	return equal || isPlaceholder(src.text()) && !original.madeByUs

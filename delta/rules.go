@@ -140,9 +140,10 @@ var rules = []rule{
 	{"listed as it was streamed", inTerminal, sameItem, func(ev evidence) bool {
 		return ev.sharesAnID() && ev.consistent() && ev.text != differs && ev.name != differs
 	}},
-	// The ids are renewed. Arguments may be spaced or ordered otherwise.
+	// The ids are renewed. Arguments may be spaced or ordered otherwise. Empty
+	// items pair off here too, or the next rules would take one for a real item.
 	{"listed with the same content", inTerminal, sameItem, func(ev evidence) bool {
-		return ev.equalText && ev.name != differs
+		return ev.equalText && ev.name != differs || ev.bothEmpty()
 	}},
 	// An id is kept, and the text, the name or the kind has changed.
 	{"listed under one of its ids", inTerminal, sameItem, func(ev evidence) bool {
@@ -163,6 +164,11 @@ var rules = []rule{
 	}},
 }
 
+// bothEmpty reports whether neither a listed item nor the source has a name or words.
+func (ev evidence) bothEmpty() bool {
+	return ev.src.isEmpty() && ev.e.function == "" && isBlank(ev.e.item.text())
+}
+
 // isMistypedThought reports whether an event that is typed as a message's is
 // about an unfinished reasoning item. Deltas need more proof than part events,
 // since a gateway may stream the answer under the identifiers of the reasoning.
@@ -176,10 +182,10 @@ func (ev evidence) isMistypedThought() bool {
 // isRenamedCall reports whether the identifiers show that an event is about a
 // call, although it has another name or kind.
 func (ev evidence) isRenamedCall() bool {
-	switch {
-	case ev.src.done:
+	if ev.src.done {
 		return ev.sharesAnID() && ev.text != differs
-	case ev.callID == agrees:
+	}
+	if ev.callID == agrees {
 		return ev.index != differs
 	}
 	return ev.consistent() && (ev.id == agrees || ev.e.verb != itemAdded)

@@ -12,12 +12,13 @@ import (
 
 // enqueue puts a source in line if it has, or may come to have, something to show.
 func (s *Stream) enqueue(src *source) {
-	switch {
-	case s.open != nil && s.open.src == src:
+	if s.open != nil && s.open.src == src {
 		return
-	case src.shown && (!src.isText() || !src.hasUnsent()):
+	}
+	if src.shown && (!src.isText() || !src.hasUnsent()) {
 		return
-	case src.isText() && src.repeat.of != nil && !src.done && !s.ending:
+	}
+	if src.isText() && src.repeat.of != nil && !src.done && !s.ending {
 		return // It may be a repeat. It waits outside the queue, where it holds nothing up.
 	}
 	if !src.queued {
@@ -72,9 +73,10 @@ func (src *source) needsNoMore(streaming *source) bool {
 }
 
 func (s *Stream) mayClose(src, streaming *source) bool {
-	switch {
-	case src.damaged || src.thoughtOf != nil && src.thoughtOf.damaged:
+	if src.damaged || src.thoughtOf != nil && src.thoughtOf.damaged {
 		return false // Its whole form could not correct it once it was closed.
+	}
+	switch {
 	case src.isCall():
 		return src.needsNoMore(streaming)
 	case src.isText():
@@ -85,13 +87,13 @@ func (s *Stream) mayClose(src, streaming *source) bool {
 
 func (s *Stream) mayOpen(src, streaming *source) bool {
 	switch {
-	case src.isEmpty(): // It only holds its place, until another source needs it.
-		return s.ready > 0 || src.done
-	case src.repeat.of != nil:
+	case src.isEmpty(): // It only holds its place, until another source needs it. If damage has emptied it, it keeps the place.
+		return !src.damaged && (s.ready > 0 || src.done)
+	case src.mayBeRepeat():
 		return src.done
 	case !src.isCall():
 		return true
-	case !src.isTool() || s.isRaisedWhole(src): // It is sent whole.
+	case !src.isTool(), s.isRaisedWhole(src): // It is sent whole.
 		return !src.damaged && src.needsNoMore(streaming)
 	}
 	return src.name != "" && !src.cut && (src.callID != "" || src.done || src.streamed)

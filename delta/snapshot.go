@@ -71,12 +71,13 @@ func readSnapshot(item rawjson.Value) *snapshot {
 
 // guessKind tells the kind of an item that has no type by its other fields.
 func guessKind(o rawjson.Object) string {
+	has := func(name string) bool { return o.Get(name) != nil }
 	switch {
-	case o.Get("summary") != nil:
+	case has("summary"):
 		return wire.Reasoning
-	case o.Get("content") != nil:
+	case has("content"):
 		return wire.Message
-	case o.Get("arguments") != nil:
+	case has("arguments"):
 		return wire.FunctionCall
 	}
 	return ""
@@ -134,10 +135,10 @@ func callChannel(kind string) *channel {
 
 // textOf returns a string's text. Arguments that come as an object are their JSON.
 func textOf(value rawjson.Value) []byte {
-	switch {
-	case value.Null():
+	if value.Null() {
 		return nil
-	case value.Kind() == '"':
+	}
+	if value.Kind() == '"' {
 		return rawjson.ValidUTF8(value.Text())
 	}
 	return rawjson.ValidUTF8(value.OneLine())

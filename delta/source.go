@@ -42,6 +42,7 @@ type source struct {
 	// What is being repaired.
 	awaitingArguments bool // it is a done call with no usable arguments, which may yet come
 	argumentsMended   bool // its arguments were split, so the upstream's word on them no longer counts
+	leastLength       int  // of its whole form without white space, once deltas have been skipped after damage
 	keptBlank         bool // it is a message of white space, and the only answer
 	repeat            repeat
 	thinking
@@ -77,10 +78,10 @@ func isCall(kind string) bool {
 
 // ownChannel returns the channel for an event that is named as another kind's.
 func (src *source) ownChannel() *channel {
-	switch {
-	case src.isTool():
+	if src.isTool() {
 		return callChannel(src.kind)
-	case len(src.texts) > 0:
+	}
+	if len(src.texts) > 0 {
 		return src.texts[len(src.texts)-1].channel
 	}
 	return reasoningText
@@ -117,12 +118,13 @@ func (src *source) finalOpaque() []rawjson.Value {
 // space, a call with neither name nor arguments, or reasoning with no words that
 // the upstream has never sent as an item.
 func (src *source) isEmpty() bool {
-	switch {
-	case src.isTool():
+	if src.isTool() {
 		return src.name == "" && isPlaceholder(src.text())
-	case !src.isText(), src.shown, src.keptBlank, len(src.finalOpaque()) > 0:
+	}
+	if !src.isText() || src.shown || src.keptBlank || len(src.finalOpaque()) > 0 {
 		return false
-	case src.kind == wire.Reasoning && !src.madeByUs && (src.announced || src.done):
+	}
+	if src.kind == wire.Reasoning && !src.madeByUs && (src.announced || src.done) {
 		return false
 	}
 	return !slices.ContainsFunc(src.texts, (*text).hasWords)
@@ -153,12 +155,13 @@ func (src *source) isSettledCall() bool {
 
 // isRunnable reports whether a call is whole enough to be run.
 func (src *source) isRunnable(upstreamSaysComplete bool) bool {
-	switch {
-	case src.cut || src.isTool() && src.name == "":
+	if src.cut || src.isTool() && src.name == "" {
 		return false
-	case src.kind != wire.FunctionCall:
+	}
+	if src.kind != wire.FunctionCall {
 		return src.done || upstreamSaysComplete || src.looksWhole()
-	case isBlank(src.text()):
+	}
+	if isBlank(src.text()) {
 		return upstreamSaysComplete
 	}
 	// Arguments that are not JSON are the model's own mistake if the upstream

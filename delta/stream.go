@@ -73,6 +73,8 @@ type Stream struct {
 	sawEvent  bool   // it has sent a Responses event
 	lostItems []int  // the output index, or -1, of each damaged event that no known item accounts for
 
+	nextMayBeDamaged bool // a damaged event since the last new source did not name its item
+
 	// Whose turn it is.
 	open  *item
 	queue []*source
@@ -186,13 +188,12 @@ func (s *Stream) push(data []byte) {
 // honest, so an upstream whose numbers have never risen is not judged.
 func (s *Stream) isDuplicate(e *event, data []byte) bool {
 	const worthKeeping = 4 << 10
-	switch {
-	case e.sequence > s.numbered && s.numbered >= 0 && len(data) <= worthKeeping:
-		s.previous = append(s.previous[:0], data...)
-	case bytes.Equal(data, s.previous) && len(data) > 0:
+	if len(data) > 0 && bytes.Equal(data, s.previous) {
 		return true
-	default:
-		s.previous = s.previous[:0]
+	}
+	s.previous = s.previous[:0]
+	if e.sequence > s.numbered && s.numbered >= 0 && len(data) <= worthKeeping {
+		s.previous = append(s.previous, data...)
 	}
 	s.numbered = max(s.numbered, e.sequence)
 	return false

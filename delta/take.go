@@ -16,22 +16,38 @@ func (s *Stream) take(e *event) {
 	if len(s.sources.all) > known {
 		s.inheritDamage(src, e)
 	}
-	switch {
-	case e.item != nil:
+	if e.item != nil {
 		s.takeItem(src, e)
 		s.advance(nil)
-	case src.isCall() && src.done && !src.awaitingArguments:
+	} else {
+		s.takeText(src, e)
+	}
+}
+
+// takeText handles an event that is about one text of a source.
+func (s *Stream) takeText(src *source, e *event) {
+	if src.isCall() && src.done && !src.awaitingArguments {
 		s.repairs |= repair.RepeatedEvent
-	case src.isCall() && !src.isTool():
+		return
+	}
+	if src.isCall() && !src.isTool() {
 		// These are deltas for a kind of call that we do not stream. Ignore them: its done event will carry all of it.
 		s.repairs |= repair.RenamedEvent
-	case e.verb == textDelta:
-		s.takeDelta(src, s.textFor(src, e), e)
-	default:
-		s.takeFrame(src, s.textFor(src, e), e)
-		s.enqueue(src)
-		s.advance(nil)
+		return
 	}
+	if e.verb == textDelta && src.damaged {
+		src.skipDelta(e)
+		s.enqueue(src)
+		return
+	}
+	t := s.textFor(src, e)
+	if e.verb == textDelta {
+		s.takeDelta(src, t, e)
+		return
+	}
+	s.takeFrame(src, t, e)
+	s.enqueue(src)
+	s.advance(nil)
 }
 
 // textFor notes what any event about a text shows of its source, and returns that text.
@@ -87,8 +103,9 @@ func (s *Stream) takeFrame(src *source, t *text, e *event) {
 		src.prefill(t, whole)
 		return
 	}
+	src.dropHalfTag(textOf(e.text))
 	if len(src.texts) == 1 {
-		src.recover(whole)
+		src.recover(textOf(e.text))
 	}
 	t.closed = true
 	src.claim(t, whole)
@@ -122,7 +139,10 @@ func (s *Stream) takeItem(src *source, e *event) {
 func (s *Stream) takeContent(src *source, e *event) {
 	s.noteEarlierReasoning(src)
 	if e.verb != itemAdded {
+		whole := e.item.text()
+		src.dropHalfTag(whole)
 		s.flushThought(src)
+		src.recover(whole)
 	}
 	claims := e.item.claims
 	s.takeThought(src, e.item.thought)
@@ -133,7 +153,6 @@ func (s *Stream) takeContent(src *source, e *event) {
 		src.reconcile(claims, src.prefill)
 		return
 	}
-	src.recover(e.item.text())
 	src.reconcile(claims, src.claim)
 	// An unknown item that has no call_id is not for the client to run, so its status is its own affair.
 	src.cut = src.cut || e.item.status == wire.Incomplete && (!src.isCall() || src.isTool() || src.callID != "")
@@ -175,7 +194,10 @@ func (src *source) takeFields(id string, fields rawjson.Object) {
 		old := src.fields.Get(m.Name)
 		if old.Blank() && len(src.fields) < wire.MaxMembers || !src.done && !m.Value.Blank() && old != nil {
 			src.fields = src.fields.With(m)
-			src.size += int64(len(m.Name) + len(m.Value) - len(old))
+			src.size += int64(len(m.Value) - len(old))
+			if old == nil {
+				src.size += int64(len(m.Name))
+			}
 		}
 	}
 }

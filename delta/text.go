@@ -74,15 +74,26 @@ func (src *source) claim(t *text, whole []byte) {
 		src.extend(t, said[len(have):])
 		t.final = nil
 		src.repairs |= repair.FinalTextShort
+	case t.isRespelledBy(whole): // The client keeps the spelling of the deltas.
 	case isPlaceholder(whole):
 		src.repairs |= repair.FinalTextShort
-	case t.channel == arguments && rawjson.IsObject(whole) && !rawjson.Valid(have):
+	case t.isMendedBy(whole):
 		src.replace(t, whole)
 	case bytes.HasPrefix(have, bytes.TrimSpace(said)):
 		src.repairs |= repair.FinalTextShort
 	default:
 		src.replace(t, whole)
 	}
+}
+
+// isRespelledBy reports whether the text is a call's arguments, and whole is the same JSON value.
+func (t *text) isRespelledBy(whole []byte) bool {
+	return t.channel == arguments && sameArguments(whole, t.body)
+}
+
+// isMendedBy reports whether the text is a call's broken arguments, and whole is good ones.
+func (t *text) isMendedBy(whole []byte) bool {
+	return t.channel == arguments && rawjson.IsObject(whole) && !rawjson.Valid(t.body)
 }
 
 // replace lets a final text stand against the deltas: at once if the client has

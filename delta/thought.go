@@ -90,6 +90,18 @@ func (s *Stream) flushThought(message *source) {
 	message.receive(message.texts[0], answer)
 }
 
+// dropHalfTag is for deltas that stop inside a tag. If the whole text shows that
+// the message has tags, what the splitter holds back is no longer needed.
+func (src *source) dropHalfTag(whole []byte) {
+	if !src.splitting {
+		return
+	}
+	if _, answer := src.splitWhole(whole); len(answer) < len(whole) {
+		src.splitter.Flush()
+		src.splitting = false
+	}
+}
+
 // claimThought takes the thought out of a message's whole first text, and returns the answer.
 func (s *Stream) claimThought(message *source, whole []byte) []byte {
 	thought, answer := message.splitWhole(whole)
@@ -122,5 +134,6 @@ func (s *Stream) thoughtIn(message *source) *source {
 		message.thought.newText(reasoningText)
 		s.repairs |= repair.ThinkTags
 	}
+	message.thought.firstUnsent = 0 // The caller adds to its text, perhaps after another item has closed it.
 	return message.thought
 }

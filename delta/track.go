@@ -61,16 +61,25 @@ func (tr *track) visitedText(e *event) *text {
 	if e.part >= 0 && (tr.byIndex[e.part] != nil || t.indexed) {
 		t = tr.byIndex[e.part]
 	}
-	switch {
-	case t == nil:
-	case e.verb == partAdded && t.announced && t.closed:
-		return nil // The next part has the same index, or none.
-	case e.verb == textDelta && e.part < 0 && t.closed && t.indexed:
-		return nil // Only the done events have indexes, and this part has had its own.
-	case e.verb == textDelta && e.part < 0 && t.received == len(t.body) && tr.visited < len(tr.texts):
-		return nil // The deltas have covered this text, and a whole item has told of another.
+	if t == nil || tr.hasMovedPast(t, e) {
+		return nil
 	}
 	return t
+}
+
+// hasMovedPast reports whether an event starts the text after t, although no index says so.
+func (tr *track) hasMovedPast(t *text, e *event) bool {
+	if e.verb == partAdded {
+		return t.announced && t.closed // The next part has the same index, or none.
+	}
+	if e.verb != textDelta || e.part >= 0 {
+		return false
+	}
+	if t.closed && t.indexed {
+		return true // Only the done events have indexes, and this part has had its own.
+	}
+	// The deltas have covered this text, and a whole item has told of another.
+	return t.received == len(t.body) && tr.visited < len(tr.texts)
 }
 
 func (src *source) setExtra(t *text, extra rawjson.Object) {

@@ -38,12 +38,13 @@ func squeeze(b []byte) []byte {
 // are often joined with other white space than they had.
 func covered(said, have []byte) (int, bool) {
 	left := len(squeeze(have))
-	switch {
-	case left == 0 || !related(squeeze(said), squeeze(have)):
+	if left == 0 || !related(squeeze(said), squeeze(have)) {
 		return 0, false
-	case bytes.HasPrefix(said, have):
+	}
+	if bytes.HasPrefix(said, have) {
 		return len(have), true
-	case left >= len(squeeze(said)):
+	}
+	if left >= len(squeeze(said)) {
 		return len(said), true
 	}
 	rest := said
