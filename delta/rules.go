@@ -118,9 +118,10 @@ var rules = []rule{
 	{"as much for it as against it", inStream, sameItem, func(ev evidence) bool {
 		return ev.matches()+count(agrees, ev.text) >= ev.conflicts()+count(differs, ev.text)
 	}},
-	// An upstream that announces its items would have announced a new one.
+	// An upstream that announces its items would have announced a new one. But some
+	// announce late, so another index counts only for an item that has had no content.
 	{"announced, with one identifier changed", inStream, sameItem, func(ev evidence) bool {
-		return ev.src.announced && ev.conflicts() == 1 && ev.text != differs
+		return ev.src.announced && ev.conflicts() == 1 && ev.text != differs && (ev.index != differs || ev.src.awaitsContent())
 	}},
 	// Some gateways send no indexes, and give each delta of a text an id of its own.
 	{"a text whose id rotates", inStream, sameItem, func(ev evidence) bool {

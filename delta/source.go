@@ -130,6 +130,11 @@ func (src *source) isEmpty() bool {
 	return !slices.ContainsFunc(src.texts, (*text).hasWords)
 }
 
+// awaitsContent reports whether it has no text yet, and is not a nameless call, which may never get any.
+func (src *source) awaitsContent() bool {
+	return isPlaceholder(src.text()) && (!src.isTool() || src.name != "")
+}
+
 // lacksDeltas reports whether it has text that no delta has brought.
 func (src *source) lacksDeltas() bool {
 	return slices.ContainsFunc(src.texts, func(t *text) bool { return t.received < len(t.body) })
