@@ -21,4 +21,5 @@ const (
 	HintProfile     = wire.HintProfile     // the upstream may need requests in the plain profile
 	HintDropField   = wire.HintDropField   // the upstream refused a field that could be left out
 	HintPassField   = wire.HintPassField   // the profile refuses the field in the error's Param
+	HintAdapt       = wire.HintAdapt       // the upstream needs the adaptation that the error's Param names
 )

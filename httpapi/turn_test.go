@@ -174,7 +174,7 @@ func TestShutdownFailsWhatOutlastsIt(t *testing.T) {
 
 func TestLogAndMetrics(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, config{Options: Options{Keys: []Key{{Name: "team \"a\"\n", Secret: "sk-one"}}}})
+	r := newRig(t, config{upstream: upstream.Options{NoAutoAdapt: true}, Options: Options{Keys: []Key{{Name: "team \"a\"\n", Secret: "sk-one"}}}})
 	r.up.Then(testkit.Stream(testkit.WithoutDeltas(testkit.Assistant("PRIVATE"))...), testkit.Refuse(400, "cannot read PRIVATE"))
 	c := r.client()
 	c.Ask(`"previous_response_id":%q,"input":"PRIVATE"`, c.Must(`"input":"PRIVATE"`).ID())

@@ -6,10 +6,8 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
 
 // Item is one item of a context.
@@ -27,35 +25,18 @@ type Request struct {
 	// must be valid JSON that never changes.
 	Context []Item
 	// Thread, if set, names a series of calls whose contexts start with the same
-	// items, so that each of those is prepared only once.
+	// items, so that each of those is prepared only once. An adaptation that loses
+	// something is remembered only for its thread.
 	Thread string
+	// Tenant is who asks. What a [Plan] learns for one tenant is never used for another.
+	Tenant string
 	// Header is the client's. Its key and Codex's own headers are passed on.
 	Header http.Header
 }
 
 // Call sends a request, and returns when the upstream has accepted it. Ending
 // ctx ends the call. An error's text is fit for the client.
-func (c *Client) Call(ctx context.Context, r Request) (*Stream, error) {
-	header, err := c.header(r.Header)
-	if err != nil {
-		return nil, err
-	}
-	fields := moveSocketMetadata(rawjson.Value(r.Fields).Object(), header)
-	encoded, err := c.api.Encode(lower.Request{
-		Fields: fields, Thread: r.Thread, Length: len(r.Context),
-		Item: func(i int) lower.Item {
-			return lower.Item{JSON: r.Context[i].JSON, UpstreamID: r.Context[i].UpstreamID}
-		},
-	})
-	if err != nil {
-		return nil, err
-	}
-	answer, err := c.api.Send(ctx, header, encoded)
-	if err != nil {
-		return nil, err
-	}
-	return newStream(answer, encoded, codex.Is(r.Header)), nil
-}
+func (c *Client) Call(ctx context.Context, r Request) (*Stream, error) { return c.Plan(r).Call(ctx) }
 
 // Models returns the upstream's list of models as JSON, or an empty list if it has none.
 func (c *Client) Models(ctx context.Context, clientHeader http.Header) ([]byte, error) {

@@ -1,9 +1,13 @@
-// Package upstream makes one stateless model call: it sends a whole context to a
-// Responses or Chat Completions endpoint, and reads back Responses events. It
-// never repeats a call.
+// Package upstream gets an answer from a stateless model: it sends a whole context to a
+// Responses or Chat Completions endpoint, and reads back Responses events.
+//
+// [Client.Call] makes exactly one call. A [Plan] makes as many as one answer
+// takes, by adapting a request that the upstream refuses. Neither repeats a call
+// that the upstream has accepted.
 package upstream
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -11,12 +15,13 @@ import (
 	"math"
 	"net/http"
 	"slices"
-	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/baseurl"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/api"
 	"github.com/statefuld/statefuld/upstream/internal/chat"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
@@ -34,6 +39,14 @@ type Options struct {
 	// PassFields and DropFields amend the profile. Each is the name of a
 	// request's field, or "object.member".
 	PassFields, DropFields []string
+	// SetFields is a JSON object whose members are added to every request, under
+	// the upstream's names for them, unless the client gave that setting.
+	SetFields []byte
+
+	// Adapt names adaptations that apply from the start, for every client.
+	Adapt []string
+	// NoAutoAdapt makes a refusal final, where a [Plan] would adapt the request.
+	NoAutoAdapt bool
 
 	// Key is sent as a bearer token. Without it, the client's own key is passed on.
 	Key string
@@ -47,8 +60,11 @@ type Options struct {
 	// CacheSize bounds the bytes of context that are kept ready to send again.
 	// The default is 64 MiB.
 	CacheSize int64
-	// Logger is told once of each kind of thing that cannot be sent. The default is silent.
+	// Logger is told once of each kind of thing that cannot be sent, and of
+	// each adaptation that the upstream proves to need. The default is silent.
 	Logger *slog.Logger
+	// Advise, if set, words for that log the setting that makes an adaptation permanent.
+	Advise func(*Error) string
 }
 
 // Error is a failure as a client is told of it. [errors.As] finds one in every
@@ -59,15 +75,24 @@ type Error = wire.Error
 // or does not suit the API.
 var ErrProfile = errors.New("no such profile")
 
+// ErrAdaptation is wrapped by the error of [New] for an adaptation that does not
+// exist or does not suit the profile.
+var ErrAdaptation = errors.New("no such adaptation")
+
 // Client calls one upstream. It is safe for concurrent use.
 type Client struct {
-	opts     Options
-	profile  profile.Profile
-	endpoint *endpoint.Endpoint
-	api      api.API
+	opts      Options
+	profile   profile.Profile
+	endpoint  *endpoint.Endpoint
+	api       api.API
+	native    bool // requests go as the client wrote them
+	setFields rawjson.Object
 
-	mu      sync.Mutex
-	dropped map[string]bool // the kinds of thing that have been logged as left out
+	adapt     adapt.Set // applies from the start
+	memory    *adapt.Memory
+	hasWorked atomic.Bool // it has accepted a call
+
+	logged onceLog
 }
 
 // New returns a client for the upstream at a base URL. A trailing slash, or a
@@ -87,7 +112,10 @@ func New(baseURL string, o Options) (*Client, error) {
 	}
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 
-	c := &Client{opts: o, profile: chosen, dropped: map[string]bool{}}
+	c := &Client{opts: o, profile: chosen, memory: adapt.NewMemory(), native: chosen.Native && kind.CanBeNative}
+	if err := c.readRewrites(); err != nil {
+		return nil, err
+	}
 	c.endpoint = endpoint.New(endpoint.Config{
 		Base: base, Key: o.Key, Header: o.Header,
 		IdleTimeout:  cmp.Or(o.IdleTimeout, 10*time.Minute),
@@ -109,14 +137,22 @@ func (c *Client) Scrub(message string) string { return c.endpoint.Scrub(message)
 // Close releases the client's connections. Close every [Stream] first.
 func (c *Client) Close() { c.endpoint.Close() }
 
-// logDropped logs each kind of thing that is left out of requests, once.
-func (c *Client) logDropped(what string) {
-	const maxKinds, maxName = 512, 100 // Clients choose the names, so both need a bound.
-	what = strings.ToValidUTF8(what[:min(len(what), maxName)], "")
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.dropped[what] && len(c.dropped) < maxKinds {
-		c.dropped[strings.Clone(what)] = true
-		c.opts.Logger.Info("left out of requests from now on", "what", what, "profile", c.Profile())
+// readRewrites checks what the operator wants done to every request.
+func (c *Client) readRewrites() (err error) {
+	if len(c.opts.SetFields) > 0 && !rawjson.IsObject(c.opts.SetFields) {
+		return errors.New("the fields to set are not a JSON object")
 	}
+	c.setFields = rawjson.Value(bytes.Clone(c.opts.SetFields)).Object()
+	if c.adapt, err = adapt.Parse(c.opts.Adapt); err != nil {
+		return fmt.Errorf("%w: %w", ErrAdaptation, err)
+	}
+	if c.native && c.adapt.NeedsLowering() {
+		if c.profileIsNamed() {
+			return fmt.Errorf("%w: the profile %s sends requests as they are, so their messages cannot be rearranged", ErrAdaptation, c.profile.Name)
+		}
+		c.adapt = c.adapt.With(adapt.Step{Row: adapt.Plain})
+	}
+	return nil
 }
+
+func (c *Client) profileIsNamed() bool { return cmp.Or(c.opts.Profile, profile.Auto) != profile.Auto }

@@ -19,9 +19,12 @@ import (
 type serveCmd struct {
 	Upstream       string   `group:"Upstream" env:"STATEFULD_UPSTREAM" required:"" placeholder:"URL" help:"Base URL of the model endpoint, or \"demo\" for a scripted model."`
 	UpstreamAPI    string   `group:"Upstream" env:"STATEFULD_UPSTREAM_API" name:"upstream-api" default:"responses" enum:"responses,chat" help:"The API that it speaks: responses or chat."`
-	Profile        string   `group:"Upstream" env:"STATEFULD_PROFILE" default:"auto" help:"What it accepts: auto, native, plain, deepseek or openai."`
+	Profile        string   `group:"Upstream" env:"STATEFULD_PROFILE" default:"auto" help:"What it accepts: auto, native, plain, or the name of a provider, such as deepseek."`
 	PassField      []string `group:"Upstream" env:"STATEFULD_PASS_FIELD" placeholder:"NAME" help:"A request field to send although the profile would not. Repeatable."`
 	DropField      []string `group:"Upstream" env:"STATEFULD_DROP_FIELD" placeholder:"NAME" help:"A request field to leave out. Repeatable."`
+	SetField       []string `group:"Upstream" env:"STATEFULD_SET_FIELD" sep:"none" placeholder:"NAME=JSON" help:"A field to add to every request, unless the client gave it. Repeatable."`
+	Adapt          []string `group:"Upstream" env:"STATEFULD_ADAPT" placeholder:"NAME" help:"An adaptation to apply from the start, for every client. Repeatable."`
+	NoAutoAdapt    bool     `group:"Upstream" env:"STATEFULD_NO_AUTO_ADAPT" help:"Do not rewrite a refused request and ask again."`
 	UpstreamKey    *string  `group:"Upstream" env:"STATEFULD_UPSTREAM_KEY" placeholder:"KEY" help:"Key for the upstream. Without it, the client's own key is passed on."`
 	UpstreamHeader []string `group:"Upstream" env:"STATEFULD_UPSTREAM_HEADER" sep:"none" placeholder:"K:V" help:"Header for the upstream. Repeatable."`
 
@@ -110,11 +113,14 @@ func (c *serveCmd) hasOtherCredentials() bool {
 	return slices.ContainsFunc(names, baseurl.IsCredential)
 }
 
+// reservedFields are those without which a request could not be made or read.
+var reservedFields = []string{"", "model", "input", "messages", "stream"}
+
 func (c *serveCmd) checkFields() error {
 	for flag, fields := range map[string][]string{"pass-field": c.PassField, "drop-field": c.DropField} {
 		for i := range fields {
 			fields[i] = strings.TrimSpace(fields[i])
-			if slices.Contains([]string{"", "model", "input", "messages", "stream"}, fields[i]) {
+			if slices.Contains(reservedFields, fields[i]) {
 				return fmt.Errorf("--%s cannot be %q", flag, fields[i])
 			}
 		}

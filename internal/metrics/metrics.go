@@ -19,6 +19,7 @@ type Set struct {
 	ClientReceived *prometheus.CounterVec
 	UpstreamSent   prometheus.Counter
 	Repairs        *prometheus.CounterVec
+	Adaptations    *prometheus.CounterVec
 	Tokens         *prometheus.CounterVec
 	ContextLoads   *prometheus.CounterVec
 	Store          *prometheus.HistogramVec
@@ -44,6 +45,7 @@ func New() *Set {
 		ClientReceived: counter("client_received_bytes_total", "Bytes of frames and bodies from clients, before decompression.", "transport"),
 		UpstreamSent:   counter("upstream_sent_bytes_total", "Bytes of request bodies that the upstream accepted.").WithLabelValues(),
 		Repairs:        counter("repairs_total", "Responses that needed a kind of repair.", "repair"),
+		Adaptations:    counter("adaptations_total", "Turns whose request was changed by an adaptation.", "adaptation"),
 		Tokens:         counter("tokens_total", "Tokens as the upstream counted them, by the name of the client's key.", "key", "kind"),
 		ContextLoads:   counter("context_loads_total", "Contexts rebuilt from memory alone (hit), or with the store (miss).", "cache"),
 		Store:          histogram("store_duration_seconds", "Time to load a context, or to save a response.", 0.0001, 5, "operation"),

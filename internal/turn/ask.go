@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
 )
@@ -17,7 +18,30 @@ func (t *turn) cacheName() string {
 	return t.call.Tenant + cmp.Or(t.request.Conversation, t.id.Tree)
 }
 
-// ask gets one answer from the upstream, and returns the last attempt at it.
+// ask gets one answer from the upstream, in as many attempts as its plan finds
+// worthwhile, and returns the last of them.
 func (t *turn) ask(ctx context.Context, request upstream.Request, out *outlet) attempt {
-	return t.attempt(ctx, request, out)
+	request.Tenant, request.Header = t.call.Tenant, t.call.Header
+	plan := t.Upstream.Plan(request)
+	for {
+		a := t.attempt(ctx, plan, out)
+		if a.err == nil || a.shown {
+			return a
+		}
+		if a.err = plan.Revise(ctx, a.err); a.err != nil {
+			return a
+		}
+	}
+}
+
+// A note is what a response says of the ways in which statefuld changed its request.
+type note struct {
+	Adapted []string `json:"adapted"`
+}
+
+// sayAdapted puts the names of the adaptations in the response, where a program can read them.
+func (t *turn) sayAdapted(names []string) {
+	if len(names) > 0 {
+		t.annotate(rawjson.Field("statefuld", rawjson.Marshal(note{Adapted: names})))
+	}
 }

@@ -26,7 +26,8 @@ type attempt struct {
 
 	usage   *wire.Usage // nil if the upstream reported none
 	repairs []string
-	sent    int64 // bytes of the request, if the upstream accepted it
+	adapted []string // the adaptations in the request, if the upstream accepted it
+	sent    int64    // bytes of the request, if the upstream accepted it
 
 	untilStatus time.Duration
 	untilEnd    time.Duration // 0 if the upstream did not accept the request
@@ -35,13 +36,14 @@ type attempt struct {
 // attempt calls the upstream once, and passes its answer to an outlet. Whatever
 // happens, it does not end the client's stream: that is left to the caller,
 // which may prefer to try again.
-func (t *turn) attempt(ctx context.Context, request upstream.Request, out *outlet) attempt {
+func (t *turn) attempt(ctx context.Context, plan *upstream.Plan, out *outlet) attempt {
 	var a attempt
 	began := time.Now()
-	request.Header = t.call.Header
-	answer, err := t.Upstream.Call(ctx, request)
+	answer, err := plan.Call(ctx)
 	a.untilStatus = time.Since(began)
 	if err == nil {
+		a.adapted = plan.Adapted()
+		t.sayAdapted(a.adapted)
 		err = t.relay(answer, out)
 		answer.Close()
 		a.untilEnd, a.sent, a.repairs = time.Since(began), answer.Sent(), answer.Repairs()

@@ -72,7 +72,7 @@ func TestAnotherAttemptCanFollowOneThatShowedNothing(t *testing.T) {
 
 	var a attempt
 	for _, wantAnswer := range []bool{false, false, true} {
-		a = turn.attempt(t.Context(), upstream.Request{Context: turn.context}, turn.out)
+		a = turn.attempt(t.Context(), r.Upstream.Plan(upstream.Request{Context: turn.context}), turn.out)
 		if _, failed := errors.AsType[*failure.Upstream](a.err); failed == wantAnswer || a.shown != wantAnswer {
 			t.Fatalf("attempt %d: error %v, shown %v", len(turn.attempts), a.err, a.shown)
 		}

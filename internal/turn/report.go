@@ -35,6 +35,7 @@ type report struct {
 	bytesOut int64
 	usage    *wire.Usage // nil if no attempt reported any
 	repairs  []string
+	adapted  []string
 }
 
 func (t *turn) report(outcome string, failed *wire.Error) *report {
@@ -60,10 +61,15 @@ func (t *turn) report(outcome string, failed *wire.Error) *report {
 		r.bytesOut += a.sent
 		r.usage = r.usage.Plus(a.usage)
 		r.repairs = append(r.repairs, a.repairs...)
+		r.adapted = append(r.adapted, a.adapted...)
 	}
-	slices.Sort(r.repairs)
-	r.repairs = slices.Compact(r.repairs)
+	r.repairs, r.adapted = distinct(r.repairs), distinct(r.adapted)
 	return r
+}
+
+func distinct(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (r *report) mode() string {
@@ -79,6 +85,9 @@ func (r *report) log(logger *slog.Logger) {
 		slog.String("transport", r.transport), slog.String("mode", r.mode()), slog.String("outcome", r.outcome),
 		slog.Int64("bytes_in", r.bytesIn), slog.Int64("bytes_out", r.bytesOut), slog.Int("items", r.items),
 		slog.String("repairs", strings.Join(r.repairs, ",")), slog.Duration("took", r.took.Round(10*time.Microsecond)),
+	}
+	if len(r.adapted) > 0 {
+		attrs = append(attrs, slog.String("adapted", strings.Join(r.adapted, ",")))
 	}
 	if r.prewarm {
 		attrs = append(attrs, slog.Bool("prewarm", true))
@@ -105,6 +114,9 @@ func (r *report) count(m *metrics.Set) {
 	m.UpstreamSent.Add(float64(r.bytesOut))
 	for _, repair := range r.repairs {
 		m.Repairs.WithLabelValues(repair).Inc()
+	}
+	for _, adaptation := range r.adapted {
+		m.Adaptations.WithLabelValues(adaptation).Inc()
 	}
 	if r.fromCache != nil {
 		m.ContextLoads.WithLabelValues(map[bool]string{true: "hit", false: "miss"}[*r.fromCache]).Inc()

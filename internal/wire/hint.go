@@ -15,6 +15,7 @@ const (
 	HintProfile     Hint = "profile"      // the upstream may need requests in the plain profile
 	HintDropField   Hint = "drop_field"   // the upstream refused a field that could be left out
 	HintPassField   Hint = "pass_field"   // the profile refuses the field in the error's Param
+	HintAdapt       Hint = "adapt"        // the upstream needs the adaptation that the error's Param names
 )
 
 // Advisor words the hint of an error for the program's users. It returns "" if it has no advice.

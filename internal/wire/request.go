@@ -169,7 +169,7 @@ func checkItem(path string, item rawjson.Value) error {
 		if h.ID == "" {
 			return Missing(path + ".id")
 		}
-	case FunctionCall, CustomCall, FunctionCallOutput, CustomCallOutput:
+	case FunctionCall, CustomCall:
 		if h.CallID == "" {
 			return Missing(path + ".call_id")
 		}

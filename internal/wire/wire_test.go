@@ -36,7 +36,7 @@ func TestBadRequestsNameTheirParameter(t *testing.T) {
 		`"input":"a","\u0069nput":"b"`:                                "input",
 		`"input":[{"role":"user","role":"system"}]`:                   "input[0].role",
 		`"input":[{"role":"user","content":7}]`:                       "input[0].content",
-		`"input":[{"type":"function_call_output"}]`:                   "input[0].call_id",
+		`"input":[{"type":"function_call"}]`:                          "input[0].call_id",
 		`"input":"a","temperature":"hot"`:                             "temperature",
 		`"input":"a","max_output_tokens":1.5`:                         "max_output_tokens",
 		`"input":"a","tools":[{"type":"function"},7]`:                 "tools[1]",

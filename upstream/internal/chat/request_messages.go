@@ -6,17 +6,18 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
+	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/body"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
 
-func (d dialect) Spell(list *body.Body, messages []lower.Message) {
+func (d dialect) Spell(list *body.Body, messages []lower.Message, rewriter *adapt.Rewriter) {
 	for _, m := range messages {
 		switch m.Author {
 		case lower.User:
 			spellUser(list, m.Parts)
 		case lower.Model:
-			d.spellStep(list, m)
+			d.spellStep(list, m, rewriter)
 		case lower.Tool:
 			list.Entry(`{"role":"tool"`)
 			list.Member(`,"tool_call_id":`, m.CallID)
@@ -39,24 +40,26 @@ func spellUser(list *body.Body, parts lower.Parts) {
 }
 
 // spellStep writes one assistant message. Reasoning alone makes none.
-func (d dialect) spellStep(list *body.Body, step lower.Message) {
+func (d dialect) spellStep(list *body.Body, step lower.Message, rewriter *adapt.Rewriter) {
 	if !step.Answers() {
 		return
 	}
 	sealed := mergeSeals(step.Said)
 	reasoningField := cmp.Or(d.profile.ReasoningField, sealed.Field)
-	list.Entry(`{"role":"assistant","content":"`)
-	if reasoningField == seal.ThinkTagsField {
-		list.Syntax("<think>")
-		writeSaid(list, step, true)
-		list.Syntax("</think>")
+	lacksReasoning := reasoningField != seal.ReasoningContentField || !step.HasReasoning()
+	mustReason := len(step.Calls) > 0 && lacksReasoning && rewriter.Use(adapt.ReasoningOnSteps)
+	if mustReason {
+		reasoningField = seal.ReasoningContentField
 	}
-	writeSaid(list, step, false)
-	list.Syntax(`"`)
+	list.Entry(`{"role":"assistant"`)
+	spellContent(list, step, reasoningField == seal.ThinkTagsField, rewriter)
 	// Anyone can write a seal, so only the names that we know become a field.
 	if (reasoningField == seal.ReasoningContentField || reasoningField == seal.ReasoningField) && d.sends(reasoningField) {
 		list.Syntax(`,"` + reasoningField + `":"`)
 		writeSaid(list, step, true)
+		if mustReason && !step.HasReasoning() {
+			list.Syntax(lower.NoReasoning)
+		}
 		list.Syntax(`"`)
 	}
 	if d.sends("reasoning_details") {
@@ -65,6 +68,22 @@ func (d dialect) spellStep(list *body.Body, step lower.Message) {
 	list.Member(`,"extra_content":`, sealed.Extra)
 	spellCalls(list, step.Calls, sealed.Calls)
 	list.Syntax("}")
+}
+
+// spellContent writes a step's text. Where a step has only calls, some servers
+// refuse a null or absent content, and others an empty one.
+func spellContent(list *body.Body, step lower.Message, withThinkTags bool, rewriter *adapt.Rewriter) {
+	if !withThinkTags && !step.HasText() && rewriter.Use(adapt.NoBlankText) {
+		return
+	}
+	list.Syntax(`,"content":"`)
+	if withThinkTags {
+		list.Syntax("<think>")
+		writeSaid(list, step, true)
+		list.Syntax("</think>")
+	}
+	writeSaid(list, step, false)
+	list.Syntax(`"`)
 }
 
 func (d dialect) sends(field string) bool { return !slices.Contains(d.dropped, field) }

@@ -1,7 +1,5 @@
 package lower
 
-import "github.com/statefuld/statefuld/internal/rawjson"
-
 // What the model reads where the context has a gap, or where something had to move.
 var (
 	aborted    = Parts{{Text: []byte("aborted")}}
@@ -26,16 +24,26 @@ func leadingSystem(pieces []*piece) (parts Parts, end int) {
 }
 
 // pair returns the output of each call, and the call of each output, at the same
-// index. A piece that has no partner gets nil.
+// index. A piece that has no partner gets nil. Where an id repeats, an output
+// belongs to the latest step that used it, and within that step they go in order.
 func pair(pieces []*piece) []*piece {
 	partners := make([]*piece, len(pieces))
-	unanswered := map[string]int{}
+	unanswered := map[string][]int{}
+	stepStart := 0
 	for i, p := range pieces {
-		if p.role == call {
-			unanswered[p.callID] = i
-		} else if at, ok := unanswered[p.callID]; ok && p.role == output {
-			partners[at], partners[i] = p, pieces[at]
-			delete(unanswered, p.callID)
+		waiting := unanswered[p.callID]
+		switch {
+		case p.role == call:
+			if len(waiting) > 0 && waiting[0] < stepStart {
+				waiting = nil
+			}
+			unanswered[p.callID] = append(waiting, i)
+		case p.role == output && len(waiting) > 0:
+			partners[waiting[0]], partners[i] = p, pieces[waiting[0]]
+			unanswered[p.callID] = waiting[1:]
+		}
+		if p.role == output || p.speaksAsUser() {
+			stepStart = i + 1
 		}
 	}
 	return partners
@@ -90,7 +98,7 @@ func (d *draft) appendStep(messages []Message, pieces, partners []*piece) []Mess
 			messages[at].Said = append(messages[at].Said, &p.Said)
 			media = appendMedia(media, p)
 		case call:
-			id := rawjson.Quote(p.callID)
+			id := d.sentCallID(p.callID)
 			messages[at].Calls = append(messages[at].Calls, Call{
 				ID: id, Name: d.tools.nameOf(p.tool), Arguments: p.arguments, UpstreamID: p.UpstreamID, ClientID: p.callID,
 			})

@@ -5,6 +5,8 @@ import (
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/statefuld/statefuld/upstream/internal/adapt"
 )
 
 // A thread is a context as it was last lowered. Its slices never change once it is cached.
@@ -13,13 +15,15 @@ type thread struct {
 	pieces  []*piece
 	prefix  *prefix
 	size    int64
+	adapted adapt.Rows // the adaptations that changed any piece
 }
 
 // A source is what a piece was made from.
 type source struct {
-	first  *byte // keeps the item's bytes alive, so that no other item can come to have this address
-	length int
-	weight int64
+	first   *byte // keeps the item's bytes alive, so that no other item can come to have this address
+	length  int
+	weight  int64
+	adapted adapt.Rows
 }
 
 // update makes the thread that of a new context, and lowers only the items that
@@ -43,12 +47,13 @@ func (t *thread) update(count int, item func(int) Item, lower func(int, Item) (*
 		} else if p, err := lower(i, it); err != nil {
 			return err
 		} else {
-			s.weight, t.pieces[i] = int64(s.length)+p.weight(), p
+			s.weight, s.adapted, t.pieces[i] = int64(s.length)+p.weight(), p.adapted, p
 			if t.prefix != nil && i < t.prefix.pieces {
 				t.prefix = nil
 			}
 		}
 		t.sources[i], t.size = s, t.size+s.weight
+		t.adapted |= s.adapted
 	}
 	return nil
 }

@@ -9,6 +9,9 @@ import (
 // as far as tool_choice leaves them on offer.
 func (d *draft) offerTools(s *Settings, fields rawjson.Object) error {
 	d.tools = newToolset(d.readTools(fields.Get("tools")), d.pieces)
+	if d.request.NoTools {
+		return nil
+	}
 	offered, choice := d.tools.all, fields.Get("tool_choice").Or(nil)
 	switch {
 	case choice.Get("type").Str() == "allowed_tools":
@@ -33,4 +36,11 @@ func (d *draft) offerTools(s *Settings, fields rawjson.Object) error {
 		s.Tools[i] = Function{Name: d.tools.nameOf(t.key), Description: t.description, Parameters: t.parameters, Strict: t.strict}
 	}
 	return nil
+}
+
+// HasHostedTool reports whether a list of tools has one that lowering would drop.
+func HasHostedTool(list rawjson.Value) (has bool) {
+	probe := &Lowerer{opts: Options{Dropped: func(string) { has = true }}}
+	probe.readTools(list)
+	return has
 }

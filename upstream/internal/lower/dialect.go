@@ -5,6 +5,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
+	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/body"
 )
 
@@ -19,8 +20,8 @@ type Dialect interface {
 	Head(*Settings) Head
 
 	// Spell adds messages to the list of the context. The result is cached, so it
-	// must depend on nothing but the messages.
-	Spell(list *body.Body, messages []Message)
+	// must depend on nothing but the messages and the adaptations.
+	Spell(list *body.Body, messages []Message, rewriter *adapt.Rewriter)
 }
 
 // Settings is a lowered request without its context. Absent values are nil.
@@ -83,9 +84,21 @@ type Message struct {
 }
 
 // Answers reports whether a step has more than reasoning.
-func (m Message) Answers() bool {
-	return len(m.Calls) > 0 || slices.ContainsFunc(m.Said, func(s *Said) bool { return !s.IsReasoning && s.Parts.HasText() })
+func (m Message) Answers() bool { return len(m.Calls) > 0 || m.HasText() }
+
+// HasText reports whether a step has any text that is not reasoning.
+func (m Message) HasText() bool {
+	return slices.ContainsFunc(m.Said, func(s *Said) bool { return !s.IsReasoning && s.Parts.HasText() })
 }
+
+// HasReasoning reports whether a step has the text of any reasoning.
+func (m Message) HasReasoning() bool {
+	return slices.ContainsFunc(m.Said, func(s *Said) bool { return s.IsReasoning && s.Parts.HasText() })
+}
+
+// NoReasoning is what reasoning_on_steps sends for a step in which the model did
+// not reason. It is not empty, because DeepSeek's Responses API refuses that.
+const NoReasoning = " "
 
 // Said is one item of reasoning or text.
 type Said struct {

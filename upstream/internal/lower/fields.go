@@ -3,7 +3,6 @@ package lower
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -67,28 +66,6 @@ func (d *draft) leaveOut(field rawjson.Member) error {
 		return wire.BadParam(field.Name, "cannot be sent to this upstream, and leaving it out would change the answer.").With(wire.HintPassField)
 	}
 	return nil
-}
-
-// with sets a field whose name is a path: a name, or "object.member".
-func with(fields rawjson.Object, field rawjson.Member) rawjson.Object {
-	name, member, nested := strings.Cut(field.Name, ".")
-	if nested {
-		field = rawjson.Field(name, fields.Get(name).Object().With(rawjson.Field(member, field.Value)).Raw())
-	}
-	return fields.With(field)
-}
-
-// without removes the fields at some paths.
-func without(fields rawjson.Object, paths []string) rawjson.Object {
-	for _, path := range paths {
-		name, member, nested := strings.Cut(path, ".")
-		if object := fields.Get(name); !nested {
-			fields = fields.Without(name)
-		} else if object.Get(member) != nil {
-			fields = fields.With(rawjson.Field(name, object.Object().Without(member).Raw()))
-		}
-	}
-	return fields
 }
 
 // systemText joins the instructions and the leading system text into one JSON

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/body"
 )
 
@@ -15,6 +16,7 @@ type prefix struct {
 	afterEntry bool // the dialect put an entry of its own before it
 	list       body.Body
 	called     []namedTool // the tools that it calls, in order of first use
+	adapted    adapt.Rows  // the adaptations that changed it
 }
 
 type namedTool struct {
@@ -33,43 +35,65 @@ func (d *draft) writeList(start int, afterEntry bool) {
 	rest := d.pieces[p.pieces:]
 	partners := pair(rest)
 	settled := settledLength(rest, partners)
+	d.countCalls(d.pieces[:p.pieces], rest)
 
-	list := p.list
-	d.dialect.Spell(&list, d.arrange(rest[:settled], partners[:settled]))
-	d.prefix = &prefix{pieces: p.pieces + settled, afterEntry: afterEntry, list: list.Freeze(), called: d.withCalled(p.called, rest[:settled])}
-	d.dialect.Spell(&list, d.arrange(rest[settled:], partners[settled:]))
+	list, isStart := p.list, p.pieces == start
+	d.adapted |= d.rewriter.TakeUsed()
+	d.spell(&list, d.arrange(rest[:settled], partners[:settled]), isStart)
+	d.prefix = &prefix{
+		pieces: p.pieces + settled, afterEntry: afterEntry, list: list.Freeze(),
+		called: d.withCalled(p.called, rest[:settled]), adapted: p.adapted | d.rewriter.TakeUsed(),
+	}
+	d.adapted |= d.prefix.adapted
+
+	d.spell(&list, d.withoutPrefill(d.arrange(rest[settled:], partners[settled:])), isStart && settled == 0)
 	d.body.Close(&list)
 }
 
-// settledLength returns the length of the longest start of pieces that ends with
-// no step open, and with no output still to come.
+// spell adds messages to the list. isStart says that they are the context's first.
+func (d *draft) spell(list *body.Body, messages []Message, isStart bool) {
+	if d.rewriter.Applies(adapt.AlternateRoles) {
+		messages = d.alternate(messages, isStart)
+	}
+	d.dialect.Spell(list, messages, d.rewriter)
+}
+
+// settledLength returns how many pieces no later item can change. They end where
+// the last answering step begins that has no output of an earlier step after it.
+// Later items may add to that step, or be merged with the messages that follow it.
 func settledLength(pieces, partners []*piece) (length int) {
-	var awaited int
-	var inStep, called bool
-	for i, p := range pieces {
-		if partners[i] != nil && p.role == call {
-			awaited++
-		} else if partners[i] != nil {
-			awaited--
+	awaited := 0
+	for i := 0; i < len(pieces); {
+		end := i + 1
+		if pieces[i].byModel() {
+			end = stepEnd(pieces, partners, i)
+			if awaited == 0 && slices.ContainsFunc(pieces[i:end], (*piece).answers) {
+				length = i
+			}
 		}
-		if p.endsStep(partners[i], called) {
-			inStep, called = false, false
-		} else if p.byModel() {
-			inStep, called = true, called || p.role == call
-		}
-		if awaited == 0 && !inStep {
-			length = i + 1
+		for ; i < end; i++ {
+			if partners[i] != nil && pieces[i].role == call {
+				awaited++
+			} else if partners[i] != nil {
+				awaited--
+			}
 		}
 	}
 	return length
 }
 
+func (p *piece) answers() bool { return p.role == call || p.role == assistant && p.Parts.HasText() }
+
 // stillHolds reports whether a prefix would be spelled the same now. It would
-// not if a tool has been renamed, or if a new output may belong to a call that
-// the prefix shows as aborted.
+// not if a tool has been renamed, if the step that followed it is gone, or if a
+// new output may belong to a call that the prefix shows as aborted.
 func (d *draft) stillHolds(p *prefix) bool {
 	rest := d.pieces[p.pieces:]
-	for i, partner := range pair(rest) {
+	partners := pair(rest)
+	if len(rest) == 0 || !rest[0].byModel() || !slices.ContainsFunc(rest[:stepEnd(rest, partners, 0)], (*piece).answers) {
+		return false
+	}
+	for i, partner := range partners {
 		if rest[i].role == output && partner == nil {
 			return false
 		}

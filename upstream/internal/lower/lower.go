@@ -11,9 +11,11 @@ package lower
 
 import (
 	"fmt"
+	"net/http"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/body"
 )
 
@@ -30,13 +32,31 @@ type Request struct {
 	Item   func(position int) Item
 	// Thread, if set, names a series of requests that share the work of lowering.
 	Thread string
+
+	FromCodex bool
+	NoTools   bool // offer none, wherever in the request they are
+
+	Adapt     adapt.Set
+	Efforts   []string       // those that the model takes, or nil if that is not known
+	SetFields rawjson.Object // the operator's, added unless the client gave them
+	Defaults  rawjson.Object // the profile's, added in the same way to a lowered request
+}
+
+// cacheName tells apart the forms in which one thread's items can be sent.
+func (r *Request) cacheName() string {
+	if r.Thread == "" || r.NoTools {
+		return ""
+	}
+	return r.Adapt.CacheKey() + " " + r.Thread
 }
 
 // Encoded is a request that is ready to be sent.
 type Encoded struct {
-	Body   *body.Body
-	Tools  *Toolset // raises the calls of the answer
-	Native bool     // it is as the client wrote it
+	Body    *body.Body
+	Tools   *Toolset    // raises the calls of the answer
+	Native  bool        // it is as the client wrote it
+	Adapted adapt.Rows  // the adaptations that changed it
+	Header  http.Header // what an API adds to the headers of this request; may be nil
 	// ToolLists are the arrays of tools in a native request and in its context.
 	ToolLists []rawjson.Value
 }
@@ -72,42 +92,66 @@ func New(d Dialect, a Accepts, o Options) *Lowerer {
 type draft struct {
 	*Lowerer
 	thread
-	tools     *Toolset
-	body      body.Body
-	toolLists []rawjson.Value
+	request  *Request
+	rewriter *adapt.Rewriter
+	native   bool
+
+	tools        *Toolset
+	toolLists    []rawjson.Value
+	earlierCalls map[string]int // how many calls so far have had each id
+	body         body.Body
 }
 
 // Encode writes a request.
 func (l *Lowerer) Encode(r Request) (*Encoded, error) {
-	d := &draft{Lowerer: l, thread: l.cache.get(r.Thread)}
+	name := r.cacheName()
+	d := &draft{Lowerer: l, thread: l.cache.get(name), request: &r, rewriter: adapt.NewRewriter(r.Adapt)}
+	d.native = l.accepts.Native && !d.rewriter.Applies(adapt.Plain)
 	if err := d.update(r.Length, r.Item, d.lowerItem); err != nil {
 		return nil, err
 	}
-	fields := without(r.Fields, l.opts.Drop)
-	if l.accepts.Native {
+	fields := d.rewriter.ClientFields(d.withLimit(r.Fields.WithoutPaths(l.opts.Drop...)), r.Efforts)
+	if d.native {
 		d.writeNative(fields)
 	} else if err := d.writePlain(fields); err != nil {
 		return nil, err
 	}
-	if r.Thread != "" {
-		l.cache.put(r.Thread, d.thread)
+	if name != "" {
+		l.cache.put(name, d.thread)
 	}
-	return &Encoded{Body: &d.body, Tools: d.tools, Native: l.accepts.Native, ToolLists: d.toolLists}, nil
+	return &Encoded{Body: &d.body, Tools: d.tools, Native: d.native, ToolLists: d.toolLists, Adapted: d.adapted | d.rewriter.TakeUsed()}, nil
 }
 
-func (d *draft) lowerItem(position int, item Item) (*piece, error) {
-	lower := d.plainPiece
-	if d.accepts.Native {
-		lower = nativePiece
+// lowerItem adapts an item, and makes a piece of what is left of it.
+func (d *draft) lowerItem(position int, original Item) (*piece, error) {
+	p, item := &piece{}, original
+	item.JSON = d.rewriter.Item(item.JSON, position)
+	if item.JSON != nil && d.rewriter.ForgetsIDAt(position) {
+		item = Item{JSON: item.JSON.Object().Without("id").Raw()}
 	}
-	p := &piece{}
-	if err := lower(p, item); err != nil {
+	var err error
+	switch {
+	case item.JSON == nil:
+		p.leftOutCall = wire.HeaderOf(original.JSON).CallID
+	case d.native:
+		err = d.nativePiece(p, item)
+	default:
+		err = d.plainPiece(p, item)
+	}
+	if err != nil {
 		return nil, wire.BadParam("input", "cannot be sent to this upstream: item %d of the context %v.", position, err)
 	}
+	if len(item.JSON) > 0 && &item.JSON[0] != &original.JSON[0] {
+		p.copied += len(item.JSON)
+	}
+	p.adapted = d.rewriter.TakeUsed()
 	return p, nil
 }
 
 func (d *draft) writePlain(fields rawjson.Object) error {
+	if d.accepts.Native {
+		d.rewriter.Use(adapt.Plain)
+	}
 	settings, passed, err := d.readFields(fields)
 	if err != nil {
 		return err
@@ -116,10 +160,10 @@ func (d *draft) writePlain(fields rawjson.Object) error {
 	settings.System = systemText(fields.Get("instructions"), system)
 	head := d.dialect.Head(settings)
 
-	for _, p := range passed {
-		head.Fields = with(head.Fields, p)
+	for _, field := range passed {
+		head.Fields = head.Fields.WithPath(field)
 	}
-	d.body.Open(without(head.Fields, d.opts.Drop).With(streamField), head.ListName)
+	d.body.Open(d.finishFields(head.Fields, d.request.Defaults), head.ListName)
 	if head.FirstEntry != nil {
 		d.body.Entry("")
 		d.body.Raw(head.FirstEntry)
@@ -127,8 +171,6 @@ func (d *draft) writePlain(fields rawjson.Object) error {
 	d.writeList(start, head.FirstEntry != nil)
 	return nil
 }
-
-var streamField = rawjson.Field("stream", rawjson.Value("true"))
 
 // drop reports something that the upstream will not get.
 func (l *Lowerer) drop(format string, args ...any) { l.opts.Dropped(fmt.Sprintf(format, args...)) }

@@ -7,37 +7,61 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/adapt"
 )
 
 var errDamagedSeal = errors.New("has an encrypted_content of statefuld's that is damaged")
 
-// nativePiece leaves an item as it is, but for what statefuld itself put in it.
-func nativePiece(p *piece, item Item) error {
+// nativePiece leaves an item as it is, but for what statefuld itself put in it,
+// and what no upstream takes.
+func (d *draft) nativePiece(p *piece, item Item) (err error) {
 	h := wire.HeaderOf(item.JSON)
-	if h.Type == wire.AdditionalTools || h.Type == wire.ToolSearchOutput {
-		p.toolList = item.JSON.Get("tools")
+	if p.native, err = undoOurChanges(h, item); err != nil {
+		return err
 	}
+	switch offersTools := h.Type == wire.AdditionalTools || h.Type == wire.ToolSearchOutput; {
+	case isOutputWithoutCall(h):
+		p.native = outputAsUserMessage(item.JSON)
+	case offersTools && !d.request.NoTools:
+		p.toolList = item.JSON.Get("tools")
+	case h.Type == wire.AdditionalTools:
+		p.native = nil
+	case offersTools:
+		p.native = p.native.Object().With(rawjson.Field("tools", rawjson.Value("[]"))).Raw()
+	}
+	p.callID = h.CallID
+	if h.IsOutput() {
+		p.role = output
+	}
+	if h.CallID != "" && p.native != nil && d.rewriter.ShortensCallID(h.CallID) {
+		p.native = p.native.Object().With(rawjson.Text("call_id", adapt.HashedCallID(h.CallID, 0))).Raw()
+	}
+	if len(p.native) > 0 && &p.native[0] != &item.JSON[0] {
+		p.copied = len(p.native)
+	}
+	return nil
+}
+
+// undoOurChanges returns an item without our seal, and under the upstream's own
+// id. It returns nil if nothing of the item is for the upstream.
+func undoOurChanges(h wire.Header, item Item) (rawjson.Value, error) {
 	var sealed *seal.Data
 	if h.Type == wire.Reasoning || h.Type == wire.Compaction {
 		var err error
 		if sealed, err = seal.Open(item.JSON.Get("encrypted_content")); err != nil {
-			return errDamagedSeal
+			return nil, errDamagedSeal
 		}
 	}
-	_, _, ours := wire.ParseItemID(h.ID)
+	_, _, hasOurID := wire.ParseItemID(h.ID)
 	switch {
 	case sealed != nil && h.Type == wire.Compaction:
-		p.native = wire.UserMessage(summaryText(sealed))
+		return wire.UserMessage(summaryText(sealed)), nil
 	case sealed != nil:
-		p.native = unsealedReasoning(item, sealed)
-	case ours || item.UpstreamID != "":
-		p.native = wire.AsUpstreamSentIt(item.JSON, item.UpstreamID).Raw()
-	default:
-		p.native = item.JSON
-		return nil
+		return unsealedReasoning(item, sealed), nil
+	case hasOurID || item.UpstreamID != "":
+		return wire.AsUpstreamSentIt(item.JSON, item.UpstreamID).Raw(), nil
 	}
-	p.copied = len(p.native)
-	return nil
+	return item.JSON, nil
 }
 
 // summaryText is what the model reads in place of a compaction item. It goes as
@@ -48,19 +72,31 @@ func summaryText(sealed *seal.Data) rawjson.Value {
 
 // writeNative adds the new items to the thread's prefix, which here is all of the list.
 func (d *draft) writeNative(fields rawjson.Object) {
-	d.body.Open(fields.With(streamField, rawjson.Field("store", rawjson.Value("false"))), "input")
+	if d.request.NoTools && !fields.Get("tools").Blank() {
+		fields = fields.Without("tools", "tool_choice", "parallel_tool_calls")
+	}
+	d.body.Open(d.finishFields(fields, nil).With(rawjson.Field("store", rawjson.Value("false"))), "input")
 	d.toolLists = append(d.toolLists, fields.Get("tools"))
-	for _, p := range d.pieces {
+
+	before := cmp.Or(d.prefix, &prefix{})
+	list, leftOut := before.list, map[string]bool{}
+	for i, p := range d.pieces {
 		if p.toolList != nil {
 			d.toolLists = append(d.toolLists, p.toolList)
 		}
-	}
-	before := cmp.Or(d.prefix, &prefix{})
-	list := before.list
-	for _, p := range d.pieces[before.pieces:] {
-		if p.native != nil {
+		entry := p.native
+		switch {
+		case p.leftOutCall != "":
+			leftOut[p.leftOutCall] = true
+		case len(leftOut) == 0 || !leftOut[p.callID]:
+		case p.role == output:
+			entry = outputAsUserMessage(entry)
+		default:
+			delete(leftOut, p.callID) // A later call has taken the id over.
+		}
+		if i >= before.pieces && entry != nil {
 			list.Entry("")
-			list.Raw(p.native)
+			list.Raw(entry)
 		}
 	}
 	d.prefix = &prefix{pieces: len(d.pieces), list: list.Freeze()}

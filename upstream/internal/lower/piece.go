@@ -8,6 +8,7 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/adapt"
 )
 
 // A role is what a piece is to the model.
@@ -27,6 +28,9 @@ const (
 type piece struct {
 	copied int           // how many bytes the piece holds that are not slices of the item
 	native rawjson.Value // under a native profile, all that is sent
+
+	adapted     adapt.Rows // the adaptations that changed it
+	leftOutCall string     // the call id, if it is a call that an adaptation left out
 
 	role role
 	Said // its content, whatever its role
@@ -52,6 +56,9 @@ func (l *Lowerer) plainPiece(p *piece, item Item) error {
 		p.UpstreamID = rawjson.Quote(item.UpstreamID)
 	}
 	switch {
+	case isOutputWithoutCall(h):
+		p.copied += len(raw)
+		return l.plainPiece(p, Item{JSON: outputAsUserMessage(raw)})
 	case h.Type == wire.Message:
 		p.role = cmp.Or(map[string]role{"system": system, "developer": system, "assistant": assistant}[h.Role], user)
 		return l.readContent(p, raw.Get("content"))

@@ -1,7 +1,10 @@
 package responses
 
 import (
+	"slices"
+
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/body"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
@@ -36,7 +39,7 @@ func function(members ...rawjson.Member) rawjson.Value {
 	return append(rawjson.Object{rawjson.Text("type", "function")}, members...).Raw()
 }
 
-func (dialect) Spell(list *body.Body, messages []lower.Message) {
+func (dialect) Spell(list *body.Body, messages []lower.Message, rewriter *adapt.Rewriter) {
 	for _, m := range messages {
 		switch m.Author {
 		case lower.User:
@@ -44,7 +47,7 @@ func (dialect) Spell(list *body.Body, messages []lower.Message) {
 			m.Parts.WriteList(list, "input_text")
 			list.Syntax("}")
 		case lower.Model:
-			spellStep(list, m)
+			spellStep(list, withLeadingReasoning(m, rewriter))
 		case lower.Tool:
 			list.Entry(`{"type":"function_call_output"`)
 			list.Member(`,"call_id":`, m.CallID)
@@ -53,6 +56,16 @@ func (dialect) Spell(list *body.Body, messages []lower.Message) {
 			list.Syntax("}")
 		}
 	}
+}
+
+// withLeadingReasoning applies reasoning_on_steps. Here the reasoning must be the step's first item.
+func withLeadingReasoning(step lower.Message, rewriter *adapt.Rewriter) lower.Message {
+	first := slices.IndexFunc(step.Said, func(said *lower.Said) bool { return said.Parts.HasText() })
+	if len(step.Calls) > 0 && (first < 0 || !step.Said[first].IsReasoning) && rewriter.Use(adapt.ReasoningOnSteps) {
+		filler := &lower.Said{IsReasoning: true, Parts: lower.Parts{{Text: []byte(lower.NoReasoning)}}}
+		step.Said = append([]*lower.Said{filler}, step.Said...)
+	}
+	return step
 }
 
 // spellStep writes the calls last, because nothing may come between a call and its output.

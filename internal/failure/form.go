@@ -1,0 +1,55 @@
+package failure
+
+import (
+	"net/http"
+	"regexp"
+	"strings"
+)
+
+var (
+	// Some vendors answer a wrong key or an unknown model with a 400.
+	wrongKey     = anyOf(`api[ _-]?key.{0,20}(invalid|not valid|incorrect|expired)|(invalid|incorrect|missing)[ _](\w+ )?api[ _-]?key`)
+	unknownModel = anyOf(`model_not_found|^1211 `, `(unknown|invalid|no such|not a valid)[ _]model\b`, `\bmodel\b[^.]{0,60}(not (found|exist)|n't exist)`)
+
+	// lacksAbility is how a router says, with a 404, that no back end can take the request.
+	lacksAbility = anyOf(`(that|which) (can )?(supports?|handles?)`)
+
+	// quotedName is a name or a value, and not a sentence, in quotation marks.
+	quotedName = regexp.MustCompile("[\"'`]([\\w.\\[\\]-]{1,64})\\\\?[\"'`]")
+	// incidental is what differs between two refusals of one fault: positions, counts and request ids.
+	incidental = regexp.MustCompile(`[\w-]*\d[\w-]*`)
+)
+
+// IsAboutForm reports whether the upstream refused the way in which the request is
+// written, so that the same request may pass in another form.
+func (f *Upstream) IsAboutForm() bool {
+	if f.Kind != Refused || f.Status != http.StatusBadRequest && f.Status != http.StatusUnprocessableEntity {
+		return false
+	}
+	words := f.Code + " " + f.OwnWords()
+	return !wrongKey.MatchString(words) && !unknownModel.MatchString(words)
+}
+
+// MayBeAboutForm also holds for the failures that only sometimes are. A chat
+// template that refuses a request raises an exception, which comes as a 500.
+func (f *Upstream) MayBeAboutForm() bool {
+	return f.IsAboutForm() || f.Kind == Broken && f.Status == http.StatusInternalServerError ||
+		f.Kind == Refused && f.Status == http.StatusNotFound && lacksAbility.MatchString(f.OwnWords())
+}
+
+// Clues returns all that may show which part of a request was refused: the code,
+// the parameter, the upstream's own words, and the first names that it quotes.
+// Later names are likely to be from an echo of the whole request.
+func (f *Upstream) Clues() string {
+	const maxNames = 12
+	clues := []string{f.Code, f.Param, f.OwnWords()}
+	for _, match := range quotedName.FindAllStringSubmatch(f.Message, maxNames) {
+		clues = append(clues, match[1])
+	}
+	return strings.Join(clues, " ")
+}
+
+// SaysTheSameAs reports whether two failures make the same complaint.
+func (f *Upstream) SaysTheSameAs(other *Upstream) bool {
+	return f.Code == other.Code && incidental.ReplaceAllString(f.Clues(), "") == incidental.ReplaceAllString(other.Clues(), "")
+}

@@ -1,0 +1,43 @@
+package adapt
+
+import (
+	"math"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// everywhere is the Before of a step that leaves out all reasoning, now and later.
+const everywhere = math.MaxInt
+
+// unreadableReasoning matches an upstream that takes reasoning back, but cannot
+// read some of this thread's: another provider or another account made it.
+var unreadableReasoning = anyOf(`signature|encrypt|decrypt|could not be verified|\brs_|item with id.{0,80}not found`)
+
+// proposeReasoning leaves out as little as it can. Reasoning that cannot be read
+// is in the past, so what the upstream makes from now on can still go back to it.
+func proposeReasoning(s Situation, current Set, words string) []Set {
+	first := Step{Row: OwnReasoningOnly}
+	if unreadableReasoning.MatchString(words) && current.reasoningCutoff() == 0 {
+		first.Before = s.Length
+	}
+	return []Set{{first}, {{Row: OwnReasoningOnly, Before: everywhere}}}
+}
+
+// isUnwelcome reports whether own_reasoning_only leaves an item out.
+func (r *Rewriter) isUnwelcome(item rawjson.Value, position int) bool {
+	switch item.Get("type").Str() {
+	case wire.FunctionCall, wire.CustomCall:
+		return item.Get("name").Blank()
+	case wire.Reasoning:
+		encrypted := item.Get("encrypted_content")
+		sealed, _ := seal.Open(encrypted) // A seal that is damaged is no upstream's data either.
+		return position < r.set.reasoningCutoff() || r.set.reasoningCutoff() == 0 && (encrypted.Blank() || sealed != nil)
+	}
+	return false
+}
+
+// ForgetsIDAt reports whether the item at a position must go without its id.
+// OpenAI refuses an item of its own whose reasoning has been left out.
+func (r *Rewriter) ForgetsIDAt(position int) bool { return position < r.set.reasoningCutoff() }

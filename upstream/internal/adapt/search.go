@@ -1,0 +1,146 @@
+package adapt
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/rawjson"
+)
+
+// maxCalls bounds the calls that one turn makes to one upstream.
+const maxCalls = 5
+
+// Situation is what the table needs to know of a request.
+type Situation struct {
+	Fields   rawjson.Object
+	Length   int           // of the context
+	LastItem rawjson.Value // of the context
+	Efforts  []string      // those that the model is known to take, or nil
+
+	// Attended says that a person reads the answer, and would rather have a lesser
+	// one than a thread that is dead. A program must get the error instead.
+	Attended bool
+	// Native says that the request goes as the client wrote it, unless plain applies.
+	Native bool
+	// ProfileIsNamed says that the operator chose the profile, so plain may not overrule it.
+	ProfileIsNamed bool
+	// HasHostedTool reports whether lowering the request would drop a tool.
+	HasHostedTool func() bool
+}
+
+// Permits reports whether statefuld may take a step of its own accord.
+func (s Situation) Permits(step Step) bool {
+	switch worsens := table[step.Row].worsens; {
+	case step.Row == Plain && (!s.Native || s.ProfileIsNamed):
+		return false
+	case step.Before != everywhere && step.Before > s.Length:
+		return false // The history has been compacted since, so the position means nothing.
+	case worsens != nil && !s.Attended:
+		return !worsens(s)
+	}
+	return true
+}
+
+// Trial encodes the request under a set. It reports whether the result is worth a
+// call: one of the wanted rows has changed it, and it has not been sent before.
+type Trial func(set Set, wanted Rows) bool
+
+// Search looks for a set that one upstream accepts for one request.
+type Search struct {
+	situation Situation
+
+	kept     Set                 // the steps that each got past a refusal
+	trying   Set                 // those, and the steps that the current call tries
+	refusals []*failure.Upstream // the different ones so far; the last is the one to get past
+	calls    int
+	blinded  bool // the blind try has been made
+}
+
+// NewSearch starts from a set that is already known to be needed.
+func NewSearch(s Situation, start Set) *Search {
+	return &Search{situation: s, kept: start, trying: start}
+}
+
+// Set returns the steps for the current call.
+func (s *Search) Set() Set { return s.trying }
+
+// Next takes the failure of the current call. If another call is worth making,
+// it returns nil, and the last set that try accepted is the current one.
+// Otherwise it returns the failure for the client.
+func (s *Search) Next(f *failure.Upstream, try Trial) *failure.Upstream {
+	if !f.MayBeAboutForm() {
+		return f
+	}
+	if !slices.ContainsFunc(s.refusals, f.SaysTheSameAs) {
+		s.kept, s.refusals = s.trying, append(s.refusals, f)
+	}
+	standing := s.refusals[len(s.refusals)-1]
+	if s.calls++; s.calls == maxCalls {
+		return standing
+	}
+	for steps := range s.proposals(standing) {
+		if set, ok := s.extended(steps); ok && try(set, steps.Rows()) {
+			s.trying = set
+			return nil
+		}
+	}
+	return standing
+}
+
+// proposals yields the steps to try on a refusal, best first.
+func (s *Search) proposals(f *failure.Upstream) iter.Seq[Set] {
+	words := f.Clues()
+	var strong, faint []Row
+	for row := range Row(len(table)) {
+		switch a := table[row]; {
+		case a.clue.MatchString(words) && row != Plain:
+			strong = append(strong, row)
+		// A server error has many causes, so there only a clear clue counts.
+		case a.clue.MatchString(words), f.IsAboutForm() && a.faintClue != nil && a.faintClue.MatchString(words):
+			faint = append(faint, row)
+		}
+	}
+	var all []Set
+	for _, row := range append(strong, faint...) {
+		if propose := table[row].propose; propose != nil {
+			all = append(all, propose(s.situation, s.kept, words)...)
+		} else {
+			all = append(all, Set{{Row: row}})
+		}
+	}
+	return func(yield func(Set) bool) {
+		for _, steps := range all {
+			if !yield(steps) {
+				return
+			}
+		}
+		if f.IsAboutForm() && !s.blinded {
+			s.blinded = true
+			yield(s.blindSteps())
+		}
+	}
+}
+
+func (s *Search) blindSteps() (steps Set) {
+	for row := range Row(len(table)) {
+		if _, permitted := s.extended(Set{{Row: row}}); permitted && table[row].blind {
+			steps = append(steps, Step{Row: row})
+		}
+	}
+	return steps
+}
+
+// extended returns the kept set with some more steps, and whether those are permitted.
+func (s *Search) extended(steps Set) (Set, bool) {
+	if s.situation.Native && steps.NeedsLowering() && !s.kept.Rows().Has(Plain) {
+		steps = steps.With(Step{Row: Plain})
+	}
+	return s.kept.With(steps...), len(steps.Where(s.situation.Permits)) == len(steps)
+}
+
+// MayHaveCaused reports whether a refusal speaks of what a step has changed. A
+// provider's rules can change, and a remembered step can then be the fault.
+func (step Step) MayHaveCaused(f *failure.Upstream) bool {
+	return f.MayBeAboutForm() && table[step.Row].clue.MatchString(f.Clues())
+}

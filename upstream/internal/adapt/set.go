@@ -1,0 +1,122 @@
+package adapt
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Step is one row, applied in one way. Most rows have only one way, and then all
+// but Row is zero.
+type Step struct {
+	Row Row
+
+	// Effort is the effort that was refused, and Instead what to send for it. An
+	// empty Instead leaves it out. With no Effort, all that are not usual are replaced.
+	Effort, Instead string
+	// Field is the path of the setting that drop_field leaves out.
+	Field string
+	// Before is the position in the context up to which own_reasoning_only leaves
+	// out all reasoning. At zero it leaves out only what the upstream did not encrypt.
+	Before int
+}
+
+// Set is the steps that apply to a request. Its methods never change it.
+type Set []Step
+
+// With returns the set with some more steps.
+func (s Set) With(steps ...Step) Set {
+	s = slices.Clip(s)
+	for _, step := range steps {
+		if !slices.Contains(s, step) {
+			s = append(s, step)
+		}
+	}
+	return s
+}
+
+// Where returns the steps for which keep holds.
+func (s Set) Where(keep func(Step) bool) Set {
+	return slices.DeleteFunc(slices.Clone(s), func(step Step) bool { return !keep(step) })
+}
+
+// Rows returns the rows that the set applies.
+func (s Set) Rows() (rows Rows) {
+	for _, step := range s {
+		rows = rows.with(step.Row)
+	}
+	return rows
+}
+
+// NeedsLowering reports whether a step of the set can do nothing to a native request.
+func (s Set) NeedsLowering() bool {
+	return slices.ContainsFunc(s, func(step Step) bool { return table[step.Row].needsLowering })
+}
+
+// CacheKey is equal for two sets that do the same to a context. The steps that
+// change only a request's fields have no part in it.
+func (s Set) CacheKey() string {
+	if len(s) == 0 {
+		return ""
+	}
+	onFields := Rows(0).with(TokenLimitName).with(NearestEffort).with(DropField).with(JSONObject)
+	if rows := s.Rows() &^ onFields; rows != 0 {
+		return fmt.Sprint(rows, s.reasoningCutoff())
+	}
+	return ""
+}
+
+// reasoningCutoff returns the position before which all reasoning is left out.
+func (s Set) reasoningCutoff() (position int) {
+	for _, step := range s {
+		position = max(position, step.Before)
+	}
+	return position
+}
+
+// Rows is a set of rows.
+type Rows uint16
+
+func (r Rows) with(row Row) Rows { return r | 1<<row }
+
+// Has reports whether a row is in the set.
+func (r Rows) Has(row Row) bool { return r&(1<<row) != 0 }
+
+// Names returns the names of the rows, in the table's order.
+func (r Rows) Names() (names []string) {
+	for row := range Row(len(table)) {
+		if r.Has(row) {
+			names = append(names, row.String())
+		}
+	}
+	return names
+}
+
+// Rewriter applies a set to one request, and notes which rows changed something.
+type Rewriter struct {
+	set  Set
+	on   Rows
+	used Rows
+}
+
+// NewRewriter returns a Rewriter for one request.
+func NewRewriter(set Set) *Rewriter { return &Rewriter{set: set, on: set.Rows()} }
+
+// Applies reports whether a row is in the set.
+func (r *Rewriter) Applies(row Row) bool { return r.on.Has(row) }
+
+// Use is [Rewriter.Applies] for a place where the row would change the request.
+// If the row applies, it is noted as used.
+func (r *Rewriter) Use(row Row) bool {
+	if r.Applies(row) {
+		r.used = r.used.with(row)
+	}
+	return r.Applies(row)
+}
+
+// TakeUsed returns the rows that were used since it was last called. What is
+// cached keeps its own, so that a later request can still say what was done.
+func (r *Rewriter) TakeUsed() Rows {
+	used := r.used
+	r.used = 0
+	return used
+}

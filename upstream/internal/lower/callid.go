@@ -1,0 +1,77 @@
+package lower
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/adapt"
+)
+
+// legalCallID matches the ids that go as they are. Kimi's own have a dot and a
+// colon, and its models call tools badly unless they get those back.
+var legalCallID = regexp.MustCompile(`^([\w-]{1,64}|functions\.[\w-]{1,64}:\d+)$`)
+
+// countCalls notes how many calls of the prefix have the id of a call that follows it.
+func (d *draft) countCalls(prefix, rest []*piece) {
+	d.earlierCalls = map[string]int{}
+	for _, p := range rest {
+		if p.role == call {
+			d.earlierCalls[p.callID] = 0
+		}
+	}
+	if len(d.earlierCalls) == 0 {
+		return
+	}
+	for _, p := range prefix {
+		if p.role != call {
+			continue
+		}
+		if n, comesAgain := d.earlierCalls[p.callID]; comesAgain {
+			d.earlierCalls[p.callID] = n + 1
+		}
+	}
+}
+
+// sentCallID returns the id under which the next call goes upstream. Some models
+// number their calls afresh in each answer, and other gateways leave very long
+// ids behind, but servers want ids that are short and unique in the whole context.
+func (d *draft) sentCallID(id string) rawjson.Value {
+	repeat := d.earlierCalls[id]
+	d.earlierCalls[id]++
+	if repeat > 0 || !legalCallID.MatchString(id) || d.rewriter.ShortensCallID(id) {
+		id = adapt.HashedCallID(id, repeat)
+	}
+	return rawjson.Quote(id)
+}
+
+// isOutputWithoutCall reports whether an item is a tool's output that names no call.
+// Codex's app sends one for a scheduled run, or for a message from another thread.
+func isOutputWithoutCall(h wire.Header) bool {
+	return h.CallID == "" && (h.Type == wire.FunctionCallOutput || h.Type == wire.CustomCallOutput)
+}
+
+// outputAsUserMessage turns a tool's output into a user message that names the
+// tool. No upstream takes an output whose call it has not been shown.
+func outputAsUserMessage(item rawjson.Value) rawjson.Value {
+	textPart := func(text rawjson.Value) rawjson.Value {
+		return rawjson.Object{rawjson.Text("type", "input_text"), rawjson.Field("text", text)}.Raw()
+	}
+	intro := "Output of a tool:"
+	if name := strings.Trim(item.Get("namespace").Str()+"."+item.Get("name").Str(), "."); name != "" {
+		intro = "Output of the tool " + name + ":"
+	}
+	parts := []rawjson.Value{textPart(rawjson.Quote(intro))}
+	switch output := item.Get("output"); {
+	case output.Blank():
+	case output.Kind() == '[':
+		parts = slices.AppendSeq(parts, output.Elements())
+	case output.Kind() == '"':
+		parts = append(parts, textPart(output))
+	default:
+		parts = append(parts, textPart(rawjson.Quote(output)))
+	}
+	return rawjson.Object{rawjson.Text("type", wire.Message), rawjson.Text("role", "user"), rawjson.Field("content", rawjson.Array(parts...))}.Raw()
+}

@@ -1,0 +1,51 @@
+package lower
+
+import (
+	"slices"
+
+	"github.com/statefuld/statefuld/upstream/internal/adapt"
+)
+
+// What stands between two messages that a server will not take side by side.
+var (
+	opening      = Message{Author: User, Parts: Parts{{Text: []byte("Begin.")}}}
+	goOn         = Message{Author: User, Parts: Parts{{Text: []byte("Continue.")}}}
+	acknowledged = Message{Author: Model, Said: []*Said{{Parts: Parts{{Text: []byte("Done.")}}}}}
+)
+
+// alternate makes the user and the model take turns, as the chat templates of
+// Mistral's and Gemma's models demand. They count a step with calls and its
+// outputs as the start of the model's turn, so that turn must still end in text.
+func (d *draft) alternate(messages []Message, isStart bool) []Message {
+	var turns []Message
+	for _, m := range messages {
+		last := len(turns) - 1
+		switch {
+		case m.Author == Model && !m.Answers():
+			// Reasoning alone is no turn, and some dialects write nothing for it.
+			continue
+		case last < 0:
+			if isStart && m.Author != User && d.rewriter.Use(adapt.AlternateRoles) {
+				turns = append(turns, opening)
+			}
+		case m.Author == User && turns[last].Author == User && d.rewriter.Use(adapt.AlternateRoles):
+			turns[last].Parts = append(turns[last].Parts, m.Parts...)
+			continue
+		case m.Author == User && turns[last].Author == Tool && d.rewriter.Use(adapt.AlternateRoles):
+			turns = append(turns, acknowledged)
+		}
+		m.Parts = slices.Clip(m.Parts) // They belong to a cached piece, which a merge must not change.
+		turns = append(turns, m)
+	}
+	return turns
+}
+
+// withoutPrefill ends a context of Codex's with a user message. Codex sends the
+// model's own text last when it retries a cut answer, and many servers either
+// refuse that, or take it as the start of the answer.
+func (d *draft) withoutPrefill(messages []Message) []Message {
+	if last := len(messages) - 1; d.request.FromCodex && last >= 0 && messages[last].Author == Model && messages[last].Answers() {
+		return append(messages, goOn)
+	}
+	return messages
+}

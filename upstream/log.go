@@ -1,0 +1,59 @@
+package upstream
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/adapt"
+)
+
+// onceLog knows what has been logged, so that a thing which happens on every turn is said once.
+type onceLog struct {
+	mu   sync.Mutex
+	seen map[string]bool
+}
+
+// isNew reports whether this is the first time for a thing. Clients choose the
+// names of some things, so there is a bound, past which nothing is new.
+func (l *onceLog) isNew(thing string) bool {
+	const maxThings = 512
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.seen[thing] || len(l.seen) == maxThings {
+		return false
+	}
+	if l.seen == nil {
+		l.seen = map[string]bool{}
+	}
+	l.seen[strings.Clone(thing)] = true
+	return true
+}
+
+// logDropped logs a kind of thing that is left out of requests.
+func (c *Client) logDropped(what string) {
+	const maxName = 100
+	what = strings.ToValidUTF8(what[:min(len(what), maxName)], "")
+	if c.logged.isNew(what) {
+		c.opts.Logger.Info("left out of lowered requests", "what", what, "profile", c.Profile())
+	}
+}
+
+// logLearned logs an adaptation that the upstream has proved to need, and the
+// setting that would spare it the refusal.
+func (c *Client) logLearned(step adapt.Step) {
+	if !c.logged.isNew("adaptation " + step.Row.String() + step.Field) {
+		return
+	}
+	attrs := []any{"adaptation", step.Row.String()}
+	if c.opts.Advise != nil {
+		setting := &Error{Hint: wire.HintAdapt, Param: step.Row.String()}
+		if step.Row == adapt.DropField {
+			setting = &Error{Hint: wire.HintDropField, Param: step.Field}
+		} else if step.Row == adapt.Plain {
+			setting.Hint = wire.HintProfile
+		}
+		attrs = append(attrs, "to_make_it_permanent", c.opts.Advise(setting))
+	}
+	c.opts.Logger.Info("the upstream refused a request, and took it once it was adapted", attrs...)
+}
