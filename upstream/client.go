@@ -106,7 +106,7 @@ func New(baseURL string, o Options) (*Client, error) {
 	if o.Chat {
 		kind = chat.Kind
 	}
-	chosen, err := profile.Choose(cmp.Or(o.Profile, profile.Auto), base.Hostname(), kind.CanBeNative)
+	chosen, err := profile.Choose(cmp.Or(o.Profile, profile.Auto), base.Hostname(), kind.Name)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrProfile, err)
 	}

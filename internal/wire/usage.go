@@ -40,9 +40,19 @@ func ReadUsage(r rawjson.Value) (usage *Usage, regular bool) {
 	inDetails := r.Get("input_tokens_details").Or(r.Get("prompt_tokens_details"))
 	outDetails := r.Get("output_tokens_details").Or(r.Get("completion_tokens_details"))
 	usage = &Usage{InputTokens: in, OutputTokens: out, TotalTokens: total}
-	usage.InputDetails.CachedTokens = max(0, inDetails.Get("cached_tokens").Or(r.Get("prompt_cache_hit_tokens")).Or(r.Get("cached_tokens")).Count())
+	usage.InputDetails.CachedTokens = max(0,
+		inDetails.Get("cached_tokens").Count(),
+		r.Get("prompt_cache_hit_tokens").Count(), // DeepSeek
+		r.Get("cached_tokens").Count(),           // Kimi
+		r.Get("num_cached_tokens").Count(),       // Mistral
+	)
 	usage.InputDetails.CacheWriteTokens = max(0, inDetails.Get("cache_write_tokens").Count())
 	usage.OutputDetails.ReasoningTokens = max(0, outDetails.Get("reasoning_tokens").Or(r.Get("reasoning_tokens")).Count())
+	// On Chat, xAI leaves reasoning out of completion_tokens, which its total gives
+	// away. In the Responses API the output includes it.
+	if r.Get("output_tokens").Null() && in+out+usage.OutputDetails.ReasoningTokens == total {
+		usage.OutputTokens = total - in
+	}
 
 	regular = true
 	for _, count := range []rawjson.Value{

@@ -42,6 +42,7 @@ type Answer interface {
 
 // Kind is one of the APIs that statefuld speaks.
 type Kind struct {
+	Name profile.API
 	// CanBeNative says that it takes a request as statefuld's clients write it.
 	CanBeNative bool
 	New         func(Config) API

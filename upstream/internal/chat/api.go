@@ -14,10 +14,11 @@ import (
 	"github.com/statefuld/statefuld/upstream/internal/api"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
+	"github.com/statefuld/statefuld/upstream/internal/profile"
 )
 
 // Kind is the Chat Completions API.
-var Kind = api.Kind{New: newAPI}
+var Kind = api.Kind{Name: profile.Chat, New: newAPI}
 
 // usageWait is how long a finished answer waits for its usage and its end.
 const usageWait = 5 * time.Second

@@ -40,7 +40,7 @@ func newRig(profileName string, c config) *rig {
 	if c.chat {
 		kind = chat.Kind
 	}
-	chosen, _ := profile.Choose(profileName, "", true)
+	chosen, _ := profile.Choose(profileName, "", kind.Name)
 	r.API = kind.New(api.Config{Profile: chosen, Lowering: lower.Options{
 		Pass: c.pass, Drop: c.drop, CacheSize: 1 << 20, Dropped: func(what string) { r.dropped = append(r.dropped, what) },
 	}})

@@ -1,81 +1,125 @@
 // Package profile says what each kind of upstream accepts. What differs between
-// vendors is a row of data here, and not a branch elsewhere.
+// vendors is a row of data in providers.go, and not a branch elsewhere.
 package profile
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/seal"
+)
+
+// API names an API that an upstream speaks.
+type API string
+
+// The APIs.
+const (
+	Responses API = "responses"
+	Chat      API = "chat"
 )
 
 // A Profile is what one kind of upstream accepts. A named one keeps its meaning
 // from release to release, but the hosts that get it by default may change.
 type Profile struct {
-	Name  string
+	Name string
+	// Hosts get the profile by default. One that starts with a dot stands for
+	// every host that ends in it.
 	Hosts []string
 
-	// Native sends a Responses request as the client wrote it. The other fields
-	// are for lowered requests, which those for Chat Completions always are.
+	// Native sends a Responses request as the client wrote it. A request for Chat
+	// Completions is always lowered.
 	Native bool
 
 	ChatFields     []string // passed on besides those of plain
 	TokenLimit     string   // Chat's name for max_output_tokens, if not max_tokens
 	ReasoningField string   // is on every assistant message in Chat, even if empty
 
+	// Routing says, for each API, where the upstream looks for a routing key.
+	Routing map[API]Routing
+
+	// Rules hold for some models, or for one API. [Profile.For] gathers them into
+	// the three fields below.
+	Rules []Rule
+
 	// Adapt names the adaptations that apply from the start.
 	Adapt []string
 	// Efforts are the reasoning efforts that it takes. Any other is replaced by
 	// the nearest of them. Nil means that efforts are sent as they are.
 	Efforts []string
-	// Defaults are added to every lowered request that lacks them.
+	// Defaults are added to every lowered request that lacks them. Each has the
+	// name of a field, or "object.member".
 	Defaults rawjson.Object
 }
 
-// For returns the profile as it holds for one model.
-func (p Profile) For(string) Profile { return p }
+// Routing is the place for a key that is the same for all the requests of a thread.
+// The upstream uses it to send them to the server that has their prompt cached.
+type Routing struct {
+	Field  string // of a lowered request
+	Header string
+}
+
+// A Rule is a part of a profile that does not hold for every request.
+type Rule struct {
+	API    API            // empty means any
+	Models *regexp.Regexp // nil means any
+
+	Adapt    []string
+	Efforts  []string
+	Defaults rawjson.Object
+}
+
+// For returns the profile as it holds for one model. Where several rules name
+// its efforts, the first one counts.
+func (p Profile) For(model string) Profile {
+	for _, rule := range p.Rules {
+		if rule.Models != nil && !rule.Models.MatchString(model) {
+			continue
+		}
+		p.Adapt = slices.Concat(p.Adapt, rule.Adapt)
+		p.Defaults = slices.Concat(p.Defaults, rule.Defaults)
+		if p.Efforts == nil {
+			p.Efforts = rule.Efforts
+		}
+	}
+	return p
+}
+
+// on returns the profile without its rules for other APIs.
+func (p Profile) on(api API) Profile {
+	p.Rules = slices.DeleteFunc(slices.Clone(p.Rules), func(rule Rule) bool { return cmp.Or(rule.API, api) != api })
+	return p
+}
+
+func (p Profile) suits(host string) bool {
+	host = strings.ToLower(strings.TrimSuffix(host, "."))
+	return slices.ContainsFunc(p.Hosts, func(known string) bool {
+		return host == known || strings.HasPrefix(known, ".") && strings.HasSuffix(host, known)
+	})
+}
 
 // Auto asks [Choose] to go by the upstream's host.
 const Auto = "auto"
 
-var (
-	native = Profile{Name: "native", Native: true}
-	plain  = Profile{Name: "plain"}
-)
-
-// All is every profile. A vendor's row needs evidence, which its comment names.
-var All = []Profile{
-	native,
-	plain,
-	// From DeepSeek's API docs. It ignores additional_tools in silence, reads
-	// developer as user, refuses most custom tools, and needs reasoning back.
-	{Name: "deepseek", Hosts: []string{"api.deepseek.com"}, ChatFields: []string{"thinking"}, ReasoningField: seal.ReasoningContentField},
-	// From the openai-go reference: reasoning models refuse max_tokens.
-	{
-		Name: "openai", Hosts: []string{"api.openai.com"}, Native: true,
-		ChatFields: []string{"prompt_cache_key", "safety_identifier", "service_tier"}, TokenLimit: "max_completion_tokens",
-	},
-}
-
 // Choose returns the profile with a name, or for [Auto] the one that suits a
-// host. canBeNative says whether the upstream's API is the clients' own.
-func Choose(name, host string, canBeNative bool) (Profile, error) {
-	if name == native.Name && !canBeNative {
+// host, as it holds for one API.
+func Choose(name, host string, api API) (Profile, error) {
+	if name == native.Name && api != Responses {
 		return Profile{}, fmt.Errorf("%q is for the Responses API; for any other use plain", name)
 	}
 	names := []string{Auto}
 	for _, p := range All {
-		if p.Name == name || name == Auto && slices.Contains(p.Hosts, strings.ToLower(host)) {
-			return p, nil
+		if p.Name == name || name == Auto && p.suits(host) {
+			return p.on(api), nil
 		}
 		names = append(names, p.Name)
 	}
 	switch {
 	case name != Auto:
 		return Profile{}, fmt.Errorf("%q is none of %s", name, strings.Join(names, ", "))
-	case canBeNative:
+	case api == Responses:
 		return native, nil
 	}
 	return plain, nil

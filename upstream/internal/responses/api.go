@@ -10,10 +10,11 @@ import (
 	"github.com/statefuld/statefuld/upstream/internal/api"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
+	"github.com/statefuld/statefuld/upstream/internal/profile"
 )
 
 // Kind is the Responses API.
-var Kind = api.Kind{CanBeNative: true, New: newAPI}
+var Kind = api.Kind{Name: profile.Responses, CanBeNative: true, New: newAPI}
 
 type responsesAPI struct {
 	api.Bearer
