@@ -10,10 +10,15 @@ import (
 type Stream struct {
 	answer  api.Answer
 	request *lower.Encoded
+	mender  *lower.Mender // nil unless the client is Codex
 }
 
-func newStream(answer api.Answer, request *lower.Encoded, _ bool) *Stream {
-	return &Stream{answer: answer, request: request}
+func newStream(answer api.Answer, request *lower.Encoded, isCodex bool) *Stream {
+	s := &Stream{answer: answer, request: request}
+	if isCodex {
+		s.mender = lower.NewMender(request)
+	}
+	return s
 }
 
 // Next waits for an event, and returns all that have arrived. They are valid
@@ -22,7 +27,15 @@ func (s *Stream) Next() ([][]byte, error) { return s.answer.Next() }
 
 // Raise turns a function call item of the answer into the call of the tool that
 // the request offered, which may have had a namespace, or been of another type.
-func (s *Stream) Raise(call []byte) []byte { return s.request.Tools.Raise(call) }
+//
+// If the client is Codex, it also mends a function or custom call that Codex would
+// refuse. That takes the whole call, so set the WholeCalls option of package delta.
+func (s *Stream) Raise(call []byte) []byte {
+	if s.mender != nil {
+		return s.mender.Mend(call)
+	}
+	return s.request.Tools.Raise(call)
+}
 
 // Repairs names the kinds of fault that were mended to get the events so far.
 func (s *Stream) Repairs() []string { return s.answer.Repairs().Names() }

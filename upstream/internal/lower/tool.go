@@ -32,15 +32,19 @@ var (
 
 // readTools flattens a list of tools. It drops those that only a vendor can run.
 func (l *Lowerer) readTools(list rawjson.Value) []tool {
+	return flattenTools(list, func(toolType string) { l.drop("tool of type %s", toolType) })
+}
+
+func flattenTools(list rawjson.Value, drop func(toolType string)) []tool {
 	var tools []tool
 	for raw := range list.Elements() {
 		if raw.Get("type").Str() != "namespace" {
-			tools = l.appendTool(tools, "", raw)
+			tools = appendTool(tools, "", raw, drop)
 			continue
 		}
 		first := len(tools)
 		for inner := range raw.Get("tools").Elements() {
-			tools = l.appendTool(tools, raw.Get("name").Str(), inner)
+			tools = appendTool(tools, raw.Get("name").Str(), inner, drop)
 		}
 		// What the namespace says of all its tools is said once, by the first.
 		if about := raw.Get("description"); len(tools) > first && !about.Blank() {
@@ -50,7 +54,7 @@ func (l *Lowerer) readTools(list rawjson.Value) []tool {
 	return tools
 }
 
-func (l *Lowerer) appendTool(tools []tool, namespace string, raw rawjson.Value) []tool {
+func appendTool(tools []tool, namespace string, raw rawjson.Value, drop func(toolType string)) []tool {
 	o := raw.Object()
 	t := tool{key: toolKey{wire.FunctionCall, namespace, o.Get("name").Str()}, description: o.Get("description").Or(nil)}
 	switch toolType := o.Get("type").Str(); {
@@ -62,7 +66,7 @@ func (l *Lowerer) appendTool(tools []tool, namespace string, raw rawjson.Value) 
 	case toolType == "tool_search" && o.Get("execution").Str() == "client":
 		t.key, t.parameters = searchKey, objectSchema(o.Get("parameters"))
 	default:
-		l.drop("tool of type %s", toolType)
+		drop(toolType)
 		return tools
 	}
 	return append(tools, t)

@@ -2,6 +2,7 @@ package lower
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -12,6 +13,9 @@ import (
 )
 
 const maxToolName = 64
+
+// defaultNamespace is Codex's name for no namespace.
+const defaultNamespace = "functions"
 
 // Toolset is the tools of one request, each under a name that is valid, unique,
 // and the same from turn to turn.
@@ -63,7 +67,7 @@ func (s *Toolset) nameOf(key toolKey) rawjson.Value {
 }
 
 func (k toolKey) joinedName() string {
-	if k.namespace == "" || k.namespace == "functions" { // Codex's name for no namespace
+	if k.namespace == "" || k.namespace == defaultNamespace {
 		return k.name
 	}
 	return strings.TrimSuffix(k.namespace, "__") + "__" + k.name
@@ -122,6 +126,11 @@ func (s *Toolset) Raise(item rawjson.Value) rawjson.Value {
 	if !ok {
 		return item
 	}
+	return raiseTo(key, item)
+}
+
+// raiseTo turns a function call item into a call of the given tool.
+func raiseTo(key toolKey, item rawjson.Value) rawjson.Value {
 	arguments := item.Get("arguments")
 	o := item.Object().With(rawjson.Text("type", key.callType), rawjson.Text("name", key.name))
 	if key.namespace != "" {
@@ -147,7 +156,7 @@ func (s *Toolset) lookup(name string) (toolKey, bool) {
 	}
 	var found []toolKey
 	for _, t := range s.all {
-		if name == t.key.name || name == t.key.namespace+"."+t.key.name {
+		if name == t.key.name || name == cmp.Or(t.key.namespace, defaultNamespace)+"."+t.key.name {
 			found = append(found, t.key)
 		}
 	}
