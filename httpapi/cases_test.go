@@ -64,7 +64,11 @@ func overSSE(t *testing.T, r *rig, c testkit.Case) testkit.Turn {
 		w.see(stream.Current().RawJSON(), stream.Current().AsAny() != nil)
 	}
 	if e, ok := errors.AsType[*openai.Error](stream.Err()); ok {
-		if got := e.Response.Header.Get("Retry-After"); got != c.Want.RetryAfter {
+		want := c.Want.RetryAfter
+		if want == "" && e.StatusCode == http.StatusTooManyRequests {
+			want = "3"
+		}
+		if got := e.Response.Header.Get("Retry-After"); got != want {
 			t.Errorf("Retry-After is %q", got)
 		}
 		return testkit.Turn{wire.ErrorFrame(&wire.Error{Status: e.StatusCode, Code: e.Code, Message: e.Message})}

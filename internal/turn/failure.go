@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"regexp"
-	"strconv"
 	"time"
 
+	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
@@ -36,26 +35,39 @@ func (t *turn) explain(err error, usual string) (e *wire.Error, outcome string) 
 	case errors.Is(err, context.Canceled) || errors.Is(err, errUndelivered) || errors.Is(err, state.ErrEnded):
 		return wire.Errorf(statusClientGone, wire.Cancelled, "The turn was cancelled."), wire.Cancelled
 	}
-	return t.Advise.Explain(err), usual
+	e = t.Advise.Explain(err)
+	e.RetryAfter = cmp.Or(askedDelay(err), e.RetryAfter)
+	return e, usual
 }
 
-// refuse ends a turn that has sent nothing, and returns the error to send in its place.
+// refuse ends a turn that has sent nothing, and returns the error to send in its
+// place. Codex is told in a stream, and then it returns nil.
 func (t *turn) refuse(err error) error {
 	e, outcome := t.explain(err, "refused")
 	t.close(outcome, e)
-	return e
+	if !t.needsCodexForm(e) {
+		return e
+	}
+	t.openBareStream()
+	t.sendFailure(t.codexFailure(err, e))
+	return nil
 }
 
 // fail ends a turn that has a stream. It returns the error to send in place of
 // that stream, or nil if the stream itself has told of the failure.
 func (t *turn) fail(ctx context.Context, err error) error {
 	e, outcome := t.explain(err, wire.Failed)
+	if t.needsCodexForm(e) {
+		t.close(outcome, e)
+		t.sendFailure(t.codexFailure(err, e))
+		return nil
+	}
 	if !t.failsInStream(e) {
 		t.close(outcome, e)
 		return e
 	}
 	if e.Code == wire.CodeRateLimit {
-		e.Message = withRetryHint(e.Message, e.RetryAfter)
+		e.Message = withRetryHint(e.Message, cmp.Or(e.RetryAfter, wire.DefaultRetryAfter))
 	}
 	t.out.stream.Fail(e.Code, e.Message)
 	end := t.out.ending()
@@ -78,14 +90,17 @@ func (t *turn) failsInStream(e *wire.Error) bool {
 	return t.out.started || t.streaming && e.Code == wire.CodeOverflow || t.call.Socket != nil && limited
 }
 
-var retryHint = regexp.MustCompile(`(?i)try again in\s*[\d.]+\s*(ms|s)`)
+// openBareStream gives a stream to a turn that was refused before it had one.
+func (t *turn) openBareStream() {
+	t.out = newOutlet(delta.Options{Response: rawjson.Object{
+		rawjson.Text("id", wire.NewID(wire.Unstored).String()), rawjson.Text("object", "response"),
+		rawjson.Field("created_at", rawjson.Int(int(t.began.Unix()))),
+	}.Raw()})
+	t.out.deliver = t.call.Send
+}
 
-// withRetryHint says how long to wait, in the words that clients look for. An
-// event has no headers.
-func withRetryHint(message string, delay time.Duration) string {
-	const guess = 3 * time.Second // where the upstream names no delay
-	if delay == 0 && retryHint.MatchString(message) {
-		return message
-	}
-	return fmt.Sprintf("%s (Please try again in %ss.)", message, strconv.FormatFloat(cmp.Or(delay, guess).Seconds(), 'f', -1, 64))
+// sendFailure ends the stream with response.failed.
+func (t *turn) sendFailure(f wire.Failure) {
+	t.out.stream.Fail(f.Code, f.Message)
+	t.out.sendTerminal(time.Now())
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
@@ -24,6 +25,9 @@ func (t *turn) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	if t.input, err = t.tenant().Resolve(ctx, "input", t.request.Input); err != nil {
+		return err
+	}
+	if err := t.checkRepeats(); err != nil {
 		return err
 	}
 	if err := checkOutputs(t.draft.Context(), t.input); err != nil {
@@ -44,6 +48,8 @@ func (t *turn) tenant() resource.Tenant { return resource.Tenant{Store: t.Store,
 func (t *turn) decode() error {
 	r, err := wire.DecodeRequest(t.call.Body)
 	if err != nil {
+		// Even a request that cannot be read has its refusal sent in the form that it asked for.
+		t.streaming = t.call.Socket != nil || rawjson.IsObject(t.call.Body) && rawjson.Value(t.call.Body).Get("stream").Kind() == 't'
 		return err
 	}
 	if r.Background && t.call.Socket != nil {

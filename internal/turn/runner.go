@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/metrics"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -17,7 +18,7 @@ import (
 	"github.com/statefuld/statefuld/upstream"
 )
 
-// Runner runs turns. Set all of its fields; it is then safe for concurrent use.
+// Runner runs turns. Set all of its exported fields; it is then safe for concurrent use.
 type Runner struct {
 	Store     *state.Store
 	Upstream  *upstream.Client
@@ -30,6 +31,8 @@ type Runner struct {
 	// Detach runs a background turn in a goroutine that the server waits for,
 	// under a context that ends when it will wait no longer. It may refuse.
 	Detach func(run func(context.Context)) error
+
+	threads codex.Threads
 }
 
 // Call is a client's request for a turn.

@@ -47,11 +47,15 @@ func (t *turn) answer(ctx context.Context) (rawjson.Value, error) {
 	}
 	// What the model has finished is saved, even if the client has just left.
 	ctx = context.WithoutCancel(ctx)
-	if err == nil {
-		err = t.save(ctx, end.Result)
-	}
 	if err != nil {
 		return nil, t.fail(ctx, err)
+	}
+	askingAgain := t.askAgainIfEmpty(end)
+	if err := t.save(ctx, end.Result); err != nil {
+		return nil, t.fail(ctx, err)
+	}
+	if !askingAgain {
+		t.forgetTrouble()
 	}
 	return t.finish(end), nil
 }
@@ -85,6 +89,7 @@ func (t *turn) finish(end ending) rawjson.Value {
 	case t.request.Background:
 		return nil
 	case t.streaming:
+		t.stopCodexIfIncomplete(end)
 		t.out.sendTerminal(end.at)
 		return nil
 	case t.call.Compact:

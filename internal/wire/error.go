@@ -22,6 +22,9 @@ const (
 	CodeTooLarge       = "response_too_large"
 )
 
+// DefaultRetryAfter is the wait for a limit that names none.
+const DefaultRetryAfter = 3 * time.Second
+
 // Error is a failure as a client is told of it.
 type Error struct {
 	Status     int // as over HTTP
@@ -79,9 +82,14 @@ func (e *Error) Because(cause error) *Error {
 }
 
 // AsError returns a copy of the Error in err, or a 500 that keeps err to the log.
+// A 429 always gets a delay, because some clients do not retry one that has none.
 func AsError(err error) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {
-		return new(*e)
+		e = new(*e)
+		if e.Status == http.StatusTooManyRequests && e.RetryAfter <= 0 {
+			e.RetryAfter = DefaultRetryAfter
+		}
+		return e
 	}
 	return Errorf(http.StatusInternalServerError, "server_error", "statefuld failed; its log has the cause.").Because(err)
 }

@@ -1,0 +1,78 @@
+package codex
+
+import (
+	"crypto/sha256"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+)
+
+const (
+	// maxThreads bounds the threads that are remembered. A thread whose last
+	// request got an ordinary answer takes no room.
+	maxThreads = 10_000
+	// forgetAfter is longer than any delay that Codex is asked to wait. A request
+	// that comes later than this is no retry, so it starts a new count.
+	forgetAfter = 2 * MaxDelay
+)
+
+// A Key names a thread of one tenant. It is a digest, because clients choose the ids.
+type Key [sha256.Size]byte
+
+// KeyOf returns the key of a tenant's thread.
+func KeyOf(tenant, thread string) Key {
+	ofTenant := sha256.Sum256([]byte(tenant))
+	return sha256.Sum256(append(ofTenant[:], thread...))
+}
+
+// Threads remembers what has just gone wrong in each thread. Codex opens a new
+// socket after every failure, so a socket cannot hold this. The zero value is
+// ready, and it is safe for concurrent use.
+type Threads struct {
+	mu       sync.Mutex
+	troubles *simplelru.LRU[Key, trouble]
+}
+
+type trouble struct {
+	failures int  // in a row
+	wasEmpty bool // the last answer was empty, and Codex was told to ask again
+	at       time.Time
+}
+
+// Failed counts a failure of a request that arrived at began, and returns how
+// many the thread has now had in a row.
+func (t *Threads) Failed(key Key, began time.Time) int {
+	return t.update(key, began, func(tr *trouble) { tr.failures++ }).failures
+}
+
+// AnsweredNothing notes an empty answer, and reports whether Codex should ask
+// again. It should not after the second in a row, or it might never stop.
+func (t *Threads) AnsweredNothing(key Key, began time.Time) (askAgain bool) {
+	return t.update(key, began, func(tr *trouble) { *tr = trouble{wasEmpty: !tr.wasEmpty} }).wasEmpty
+}
+
+// Forget starts a thread afresh, once Codex has had an answer or has been stopped.
+func (t *Threads) Forget(key Key) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.troubles != nil {
+		t.troubles.Remove(key)
+	}
+}
+
+func (t *Threads) update(key Key, began time.Time, change func(*trouble)) trouble {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.troubles == nil {
+		t.troubles, _ = simplelru.NewLRU[Key, trouble](maxThreads, nil) // It fails only for a size below 1.
+	}
+	tr, _ := t.troubles.Get(key)
+	if began.Sub(tr.at) > forgetAfter {
+		tr = trouble{}
+	}
+	change(&tr)
+	tr.at = time.Now()
+	t.troubles.Add(key, tr)
+	return tr
+}
