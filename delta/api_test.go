@@ -183,3 +183,21 @@ func TestFieldsOfAnItemAreBounded(t *testing.T) {
 		t.Errorf("%d early and %d late fields were kept, of at most %d", early, late, wire.MaxMembers)
 	}
 }
+
+func TestWholeCallsAreRaisedOnceWithTheirFields(t *testing.T) {
+	const item = `{"type":"custom_tool_call","call_id":"c","name":"patch","input":"text","vendor":1}`
+	events := expandAll(`custom_tool_call_input.delta 0 "name":"patch","call_id":"c","delta":"te"`, `output_item.done 0 "item":`+item, "completed")
+	var asked []string
+	raise := func(call []byte) []byte {
+		asked = append(asked, string(call))
+		return call
+	}
+	turn, _ := repair(delta.Options{Raise: raise, WholeCalls: true}, events...)
+	testkit.Must(t, turn.Check(false))
+	if want := []string{`{"type":"custom_tool_call","name":"patch","input":"text","vendor":1}`}; !slices.Equal(asked, want) {
+		t.Errorf("Raise was asked with %q, want %q", asked, want)
+	}
+	if calls := turn.Content().Calls; !slices.Equal(calls, []string{"patch text"}) {
+		t.Errorf("the calls are %q", calls)
+	}
+}

@@ -70,7 +70,7 @@ func compareClues(src *source, e *event) evidence {
 		id:     agreementOf(e.id != "" && (src.latestID != "" || knownID), knownID),
 		callID: compareNames(e.callID, src.callID),
 		kind:   compareNames(e.kind, src.kind),
-		name:   compareNames(e.function, src.name),
+		name:   agreementOf(e.function != "" && src.name != "", e.function == src.name || e.function == src.latestName),
 	}
 }
 

@@ -108,7 +108,8 @@ func (f *faults) keepItemsApart() {
 	}
 	// Ids alone count only once two events have shown that they do not rotate.
 	if f.Indexes != "kept" && !f.announcesFirst() {
-		f.NoPartEvents = false
+		// A nameless call has only one such event, so the next call's id would look like its own.
+		f.NoPartEvents, f.NamelessCalls = false, false
 	}
 }
 
@@ -145,6 +146,10 @@ func (f *faults) keepChangesTraceable() {
 		f.CallChange, f.ThoughtsTypedAsText = "none", false
 	}
 	if !f.streamsSteadyCallIDs() {
+		replace(&f.CallChange, "none", "name", "type")
+	}
+	// If the terminal event renews every id, only the streamed input ties a changed call to it.
+	if f.CallIDs == "renewed" && f.IDs != "kept" && f.Deltas != "all" {
 		replace(&f.CallChange, "none", "name", "type")
 	}
 	if !f.streamsSteadyIDs() {

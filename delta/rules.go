@@ -146,9 +146,10 @@ var rules = []rule{
 	{"listed with the same content", inTerminal, sameItem, func(ev evidence) bool {
 		return ev.equalText && ev.name != differs || ev.bothEmpty()
 	}},
-	// An id is kept, and the text, the name or the kind has changed.
+	// An id is kept, and the text, the name or the kind has changed. A call that
+	// still lacks its input may have a new call id too.
 	{"listed under one of its ids", inTerminal, sameItem, func(ev evidence) bool {
-		return ev.sharesAnID() && ev.callID != differs
+		return ev.sharesAnID() && ev.callID != differs || ev.id == agrees && ev.src.awaitsContent()
 	}},
 	// The ids are renewed, and the stream or the list has only a part of the text.
 	{"listed in its turn", inTerminal, sameItem, func(ev evidence) bool {

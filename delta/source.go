@@ -22,6 +22,7 @@ type source struct {
 	kind, id, callID, name string
 	index                  int
 	latestID               string // the id in its latest event, which need not be the item's own
+	latestName             string // likewise for a call's name
 
 	// What it holds.
 	texts  []*text

@@ -183,6 +183,7 @@ func (src *source) reconcileKind(item *snapshot) {
 // takeNames keeps the first call id and name, because the client may have had them.
 func (src *source) takeNames(e *event) {
 	src.callID, src.name = cmp.Or(src.callID, e.callID), cmp.Or(src.name, e.function)
+	src.latestName = cmp.Or(e.function, src.latestName)
 }
 
 // takeFields lets later values win until the item is done. After that they only fill gaps.
