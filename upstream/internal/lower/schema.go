@@ -58,6 +58,7 @@ type schemaRewriter struct {
 	following []string                            // the references whose targets are being read
 	copied    int
 	moved     map[string]string // the name under $defs for each reference that pointed elsewhere
+	defNames  map[string]bool   // the names under $defs that are taken
 	newDefs   rawjson.Object
 }
 

@@ -22,6 +22,10 @@ func mayNeedCleaning(schema rawjson.Value) bool {
 }
 
 func (r *schemaRewriter) cleanRoot(schema rawjson.Value) rawjson.Value {
+	r.defNames = map[string]bool{}
+	for name := range schema.Get("$defs").Members() {
+		r.defNames[string(name)] = true
+	}
 	schema = r.clean(schema, 0).Or(schema)
 	if len(r.newDefs) == 0 {
 		return schema
@@ -139,16 +143,15 @@ func (r *schemaRewriter) moveToDefs(ref string) string {
 	if target == nil || !r.mayCopy(len(target)) {
 		return ""
 	}
-	defs := r.childrenOf("#/$defs", r.resolve("#/$defs"))
 	base := sanitize(ref[strings.LastIndex(ref, "/")+1:])
 	name := base
-	for n := len(r.moved); name == "" || defs[name] != nil; n++ {
+	for n := len(r.moved); name == "" || r.defNames[name]; n++ {
 		name = fmt.Sprintf("%s_%d", base, n)
 	}
 	if r.moved == nil {
 		r.moved = map[string]string{}
 	}
-	r.moved[ref], defs[name] = name, target
+	r.moved[ref], r.defNames[name] = name, true
 	cleaned := r.clean(target, 1).Or(target) // This may add definitions of its own.
 	r.newDefs = append(r.newDefs, rawjson.Field(name, cleaned))
 	return name

@@ -1,0 +1,28 @@
+package delta_test
+
+import (
+	"bytes"
+	"testing"
+
+	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/testkit"
+)
+
+func TestWholeCallsMayBeChangedByRaise(t *testing.T) {
+	raise := func(call []byte) []byte { return bytes.ReplaceAll(call, []byte("old"), []byte("new")) }
+	turn, result := repair(delta.Options{Raise: raise, WholeCalls: true}, testkit.Events(
+		`{"type":"function_call","call_id":"a","name":"f","namespace":"n","arguments":"{\"is\": \"old\"}"}`,
+		`{"type":"custom_tool_call","call_id":"b","name":"g","input":"an old text"}`,
+		testkit.Call("c", "f", `{"is": "right"}`),
+	)...)
+	testkit.Must(t, turn.Check(false))
+	var got string
+	for _, item := range result.Output {
+		call := rawjson.Value(item.JSON)
+		got += call.Get("call_id").Str() + call.Get("namespace").Str() + " " + call.Get("arguments").Or(call.Get("input")).Str() + ";"
+	}
+	if want := `an {"is": "new"};b an new text;c {"is": "right"};`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
