@@ -70,7 +70,7 @@ func (m *matcher) sourcesOf(entries []*event) []*source {
 			}
 			f := m.family(e.kind)
 			among := candidates{f.oldestUnlisted(), f.byID[e.callID], f.byID[e.id], f.byIndex[e.index]}
-			if alike := byWords[wordsKey{f, wordsOf(e.kind, e.item.text())}]; alike != nil {
+			if alike := byWords[keyOf(f, e.kind, e.function, e.item.text())]; alike != nil {
 				among[len(among)-1] = alike.oldestUnlisted()
 			}
 			sources[i] = m.choose(e, rules[:last+1], inTerminal, among)
@@ -87,16 +87,17 @@ func (f *family) oldestUnlisted() *source {
 }
 
 type wordsKey struct {
-	family *family
-	words  string
+	family     *family
+	words      string
+	isNameless bool // among items with no words, this keeps nameless calls apart from real ones
 }
 
-// wordsOf returns a text without its white space, and of joined arguments only the first.
-func wordsOf(kind string, text []byte) string {
+// keyOf goes by a text without its white space, and of joined arguments by the first.
+func keyOf(f *family, kind, name string, text []byte) wordsKey {
 	if isCall(kind) {
 		text = firstArguments(text)
 	}
-	return string(squeeze(text))
+	return wordsKey{f, string(squeeze(text)), name == "" && isBlank(text)}
 }
 
 // indexByWords groups the sources by their text, which is the only way to find
@@ -104,7 +105,7 @@ func wordsOf(kind string, text []byte) string {
 func (m *matcher) indexByWords() map[wordsKey]*family {
 	groups := map[wordsKey]*family{}
 	for _, src := range m.all {
-		key := wordsKey{m.family(src.kind), wordsOf(src.kind, src.text())}
+		key := keyOf(m.family(src.kind), src.kind, src.name, src.text())
 		if groups[key] == nil {
 			groups[key] = &family{}
 		}

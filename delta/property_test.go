@@ -160,6 +160,9 @@ func TestPropertyDamagedDeltaNeverCompletesWithWordsMissing(t *testing.T) {
 		f := drawFaults(t)
 		f.EventsTwice, f.ThinkTags = false, "none"
 		replace(&f.Output, "whole", "respaced")
+		if f.CallIDs == "renewed" && f.IDs != "kept" {
+			f.CallChange = "none" // With its delta lost too, nothing would tie a changed call to its entry.
+		}
 		tr := drawTrial(t, f)
 		i := rapid.IntRange(0, len(tr.events)-1).Draw(t, "damaged event")
 		for ; i < len(tr.events); i++ {
