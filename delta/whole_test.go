@@ -2,6 +2,7 @@ package delta_test
 
 import (
 	"bytes"
+	"strings"
 	"testing"
 
 	"github.com/statefuld/statefuld/delta"
@@ -17,12 +18,12 @@ func TestWholeCallsMayBeChangedByRaise(t *testing.T) {
 		testkit.Call("c", "f", `{"is": "right"}`),
 	)...)
 	testkit.Must(t, turn.Check(false))
-	var got string
+	var calls []string
 	for _, item := range result.Output {
 		call := rawjson.Value(item.JSON)
-		got += call.Get("call_id").Str() + call.Get("namespace").Str() + " " + call.Get("arguments").Or(call.Get("input")).Str() + ";"
+		calls = append(calls, call.Get("call_id").Str()+call.Get("namespace").Str()+" "+call.Get("arguments").Or(call.Get("input")).Str())
 	}
-	if want := `an {"is": "new"};b an new text;c {"is": "right"};`; got != want {
+	if got, want := strings.Join(calls, ";"), `an {"is": "new"};b an new text;c {"is": "right"}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
