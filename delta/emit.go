@@ -59,6 +59,7 @@ func (s *Stream) openItem(src *source) {
 	if src.isTool() || src.raisedToOtherType {
 		it.callID = s.uniqueCallID(src.callID, it.id)
 	}
+	it.copies = s.copiesFor(src)
 	s.open, src.shown = it, true
 	s.size += overhead
 	s.emit("response.output_item.added", rawjson.Field("output_index", rawjson.Int(it.index)), rawjson.Field("item", it.render(true)))
@@ -126,6 +127,9 @@ func (s *Stream) emitDelta(p *part, upTo int) {
 		s.buf = append(append(s.buf, `,"logprobs":`...), t.logprobs.Or(rawjson.Value("[]"))...)
 	}
 	s.endEvent(start)
+	if p.copy != nil {
+		s.emitCopyDelta(p.copy, t.body[t.sent:upTo])
+	}
 	t.sent, t.logprobs = upTo, nil
 }
 
@@ -147,6 +151,9 @@ func (s *Stream) openPart(t *text) {
 	s.size += overhead
 	if p.channel.list != "" {
 		s.emitAt(p.channel.partAdded, p.at, rawjson.Field("part", p.render()))
+	}
+	if it.copies.asItStreams && p.channel == reasoningText {
+		s.openCopy(p)
 	}
 }
 
@@ -173,6 +180,9 @@ func (s *Stream) closePart(p *part) {
 	if p.channel.list != "" {
 		s.emitAt(p.channel.partDone, p.at, rawjson.Field("part", p.render()))
 	}
+	if p.copy != nil {
+		s.closeCopy(p)
+	}
 }
 
 // closeItem sends the rest of the open item, and its done events.
@@ -191,6 +201,7 @@ func (s *Stream) closeItem(status string) {
 	for _, p := range it.parts {
 		s.closePart(p)
 	}
+	s.copyToEmptySummary()
 	if !src.done && !s.Done() {
 		s.repairs |= repair.OverlappingItems
 	}

@@ -16,7 +16,7 @@ import (
 // takeTerminal ends the response as the upstream's terminal event says.
 func (s *Stream) takeTerminal(e *event) {
 	usage, regular := wire.ReadUsage(e.response.Get("usage").Or(e.raw.Get("usage")))
-	s.outcome.Usage = usage
+	s.outcome.Usage, s.outcome.EndTurn = usage, e.endTurn()
 	if !regular {
 		s.repairs |= repair.IrregularUsage
 	}
@@ -37,6 +37,17 @@ func (s *Stream) takeTerminal(e *event) {
 		s.takeListing(e.response.Get("output"), false)
 		s.stopShort(e.incompleteReason(reason))
 	}
+}
+
+// endTurn returns the end_turn of a terminal event, or nil if it has none.
+func (e *event) endTurn() *bool {
+	switch string(e.response.Get("end_turn")) {
+	case "true":
+		return new(true)
+	case "false":
+		return new(false)
+	}
+	return nil
 }
 
 // endings returns the event's name, less its prefix, and its status, in lower case.

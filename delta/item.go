@@ -16,6 +16,7 @@ type item struct {
 	status string
 
 	isContinuation bool // its source already has an earlier item
+	copies         reasoningCopies
 
 	parts  []*part
 	inList map[string][]*part // the same, by "content" and "summary"
@@ -30,6 +31,7 @@ type part struct {
 	at      []byte   // the members that place an event in it
 	from    int      // its offset in the text
 	value   []byte   // once it is closed
+	copy    *part    // the part of the summary that repeats it, if any
 }
 
 // render returns the item as it stands, or as it was before any of its text.
@@ -46,6 +48,7 @@ func (it *item) render(empty bool) rawjson.Value {
 		o = append(o, rawjson.Text("role", "assistant"), it.renderList("content", empty))
 	case wire.Reasoning:
 		o = append(o, it.renderList("summary", empty), it.renderList("content", empty))
+		return rawjson.ValidUTF8(o.With(it.withSeal(it.fields())...).Raw())
 	case wire.FunctionCall, wire.CustomCall:
 		var input []byte
 		if len(it.parts) > 0 {
@@ -55,7 +58,7 @@ func (it *item) render(empty bool) rawjson.Value {
 	default:
 		return it.renderWhole(o, empty)
 	}
-	return rawjson.ValidUTF8(o.With(it.fields(empty)...).Raw())
+	return rawjson.ValidUTF8(o.With(it.fields()...).Raw())
 }
 
 // renderWhole renders an item that we do not know with the fields that it came with.
@@ -81,10 +84,10 @@ func (it *item) name() string {
 
 // fields returns what else the upstream put on the item. A continuation gets
 // only the phase, because sealed reasoning must go back once.
-func (it *item) fields(empty bool) rawjson.Object {
+func (it *item) fields() rawjson.Object {
 	var fields rawjson.Object
 	for _, m := range it.src.fields {
-		if !m.Value.Blank() && (!it.isContinuation || m.Name == "phase") && (!empty || m.Name != "encrypted_content") {
+		if !m.Value.Blank() && (!it.isContinuation || m.Name == "phase") {
 			fields = append(fields, m)
 		}
 	}

@@ -20,7 +20,7 @@ type Result struct {
 	Err error
 
 	// Outcome is a JSON object with the fields of the response that tell how it
-	// ended: status, completed_at, incomplete_details, error and usage.
+	// ended: status, completed_at, incomplete_details, error, usage and any end_turn.
 	Outcome []byte
 
 	// Repairs names the kinds of fault that the upstream's stream had.

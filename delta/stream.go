@@ -12,7 +12,8 @@
 //
 // end.go has the ways in which a stream ends, and listing.go reads the items of
 // the terminal event. Four kinds of fault have a file each: arguments.go,
-// damage.go, repeat.go and thought.go.
+// damage.go, repeat.go and thought.go. reasoning.go has the copies of reasoning
+// that some clients need.
 package delta
 
 import (
@@ -50,6 +51,16 @@ type Options struct {
 
 	// RefusalAsText sends refusals as ordinary text.
 	RefusalAsText bool
+
+	// SealReasoning puts raw reasoning in its item's encrypted_content too, for
+	// clients that send back nothing else. Package upstream reads it from there.
+	// An item that has an encrypted_content of the upstream's own keeps that.
+	SealReasoning bool
+
+	// ReasoningAsSummary repeats raw reasoning as its item's summary, unless the
+	// upstream gives one. Such an item is sealed, so that package upstream can
+	// take the copy out again; any encrypted_content that it had goes in the seal.
+	ReasoningAsSummary bool
 
 	// MaxOutput is the number of bytes of output at which the response fails.
 	// Zero means no bound.

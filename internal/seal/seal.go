@@ -23,6 +23,11 @@ type Data struct {
 	Details rawjson.Value            `json:"details,omitzero"` // the message's reasoning_details
 	Extra   rawjson.Value            `json:"extra,omitzero"`   // the message's extra_content
 	Calls   map[string]rawjson.Value `json:"calls,omitempty"`  // each call's extra_content, by call id
+
+	// For a reasoning item from any upstream, when the client is not Codex.
+	Text          []string      `json:"text,omitempty"`           // the raw reasoning, part by part
+	SummaryIsCopy bool          `json:"summary_is_copy,omitzero"` // the summary repeats the raw reasoning, and is not the upstream's
+	Encrypted     rawjson.Value `json:"encrypted,omitzero"`       // the upstream's own encrypted_content, whose place the seal took
 }
 
 // The names that reasoning comes by in Chat Completions.
@@ -32,6 +37,7 @@ const (
 	ThinkTagsField        = "think" // not a field: tags at the start of the content
 )
 
+// String returns the seal as the text of an encrypted_content.
 func (s Data) String() string {
 	return prefix + base64.RawURLEncoding.EncodeToString(rawjson.Marshal(s))
 }

@@ -17,11 +17,22 @@ func (t *turn) openStream() {
 		RefusalAsText: t.isCodex(),
 		// Codex's calls are mended, which takes all of their arguments.
 		WholeCalls: t.isCodex(),
-		MaxOutput:  t.MaxSize,
+		// Codex sends reasoning back whole, so a copy of it would only double its upload.
+		SealReasoning:      !t.isCodex(),
+		ReasoningAsSummary: !t.isCodex() && t.asksForSummary(),
+		MaxOutput:          t.MaxSize,
 	})
 	if t.streaming {
 		t.out.deliver = t.call.Send
 	}
+}
+
+// asksForSummary reports whether the request asks for a summary of the reasoning,
+// by the field's present name or its older one.
+func (t *turn) asksForSummary() bool {
+	reasoning := t.request.Fields.Get("reasoning")
+	style := reasoning.Get("summary").Or(reasoning.Get("generate_summary")).Str()
+	return style != "" && style != "none"
 }
 
 // annotate sets fields of the response that are known only once the upstream has

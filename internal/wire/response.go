@@ -45,6 +45,10 @@ type Outcome struct {
 	IncompleteDetails *IncompleteDetails `json:"incomplete_details"`
 	Error             *Failure           `json:"error"`
 	Usage             *Usage             `json:"usage"`
+
+	// EndTurn is false if the model has more to say, and wants to be asked again.
+	// It is nil if the upstream does not tell.
+	EndTurn *bool `json:"end_turn,omitzero"`
 }
 
 // IncompleteDetails says why a response stopped early.

@@ -21,7 +21,7 @@ func (t *Translator) readDelta(delta rawjson.Value) {
 			}
 		case "reasoning_details":
 			details = value
-			t.vendor.addDetails(value)
+			t.vendor.details.addFragments(value)
 			t.heldBytes += int64(len(value))
 		case "extra_content":
 			t.vendor.pending.Extra = bytes.Clone(value.Or(t.vendor.pending.Extra))

@@ -12,19 +12,19 @@ import (
 
 // mergeSeals gathers all that the seals of a step say must go back.
 func mergeSeals(step []*lower.Said) (all seal.Data) {
+	var entries []rawjson.Value
 	for _, said := range step {
 		sealed := said.Seal
 		if sealed == nil {
 			continue
 		}
 		all.Field, all.Extra = cmp.Or(all.Field, sealed.Field), sealed.Extra.Or(all.Extra)
-		if sealed.Details.Kind() == '[' {
-			all.Details = rawjson.Array(slices.AppendSeq(slices.Collect(all.Details.Elements()), sealed.Details.Elements())...)
-		}
+		entries = slices.AppendSeq(entries, sealed.Details.Elements())
 		if all.Calls == nil && len(sealed.Calls) > 0 {
 			all.Calls = map[string]rawjson.Value{}
 		}
 		maps.Copy(all.Calls, sealed.Calls)
 	}
+	all.Details = rejoin(entries)
 	return all
 }

@@ -84,7 +84,11 @@ func (t *Translator) writeText(c *channel, text []byte) {
 	}
 	if t.open == nil || t.open.channel != c {
 		t.closeText()
-		t.open = &openText{channel: c, index: t.add(c.item(nil))}
+		item := c.item(nil)
+		if c == reasoningText {
+			item = append(item, t.vendor.openingSeal())
+		}
+		t.open = &openText{channel: c, index: t.add(item)}
 	}
 	t.open.text = append(t.open.text, text...)
 	t.emitDelta(c.name, t.open.index, text)
@@ -106,7 +110,7 @@ func (t *Translator) closeText() {
 // no earlier reasoning item has sealed.
 func (t *Translator) carryVendorData() {
 	if t.vendor.unsent(len(t.calls.all) > 0) {
-		item := reasoningText.item(nil)
-		t.done(t.add(item), append(item, t.vendor.seal()))
+		item := append(reasoningText.item(nil), t.vendor.seal())
+		t.done(t.add(item), item)
 	}
 }

@@ -6,24 +6,34 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-func (l *Lowerer) readReasoning(p *piece, item rawjson.Value) (err error) {
+// A client may have been given a thought three times: as an item's content, in
+// its seal and as its summary. Whichever come back, the model reads only one.
+
+func (l *Lowerer) readReasoning(p *piece, item rawjson.Value) error {
 	encrypted := item.Get("encrypted_content")
-	if p.Seal, err = seal.Open(encrypted); err != nil {
+	sealed, err := seal.Open(encrypted)
+	if err != nil {
 		return errDamagedSeal
 	}
-	if p.Seal != nil {
-		p.copied += len(encrypted)
-	} else if !encrypted.Blank() {
-		p.Encrypted = encrypted
+	texts := rawTexts(item, sealed)
+	if len(texts) == 0 {
+		texts = textsOf(item.Get("summary"))
 	}
-	// The summary is read only if the item has no raw text.
-	for _, list := range []string{"content", "summary"} {
-		for part := range item.Get(list).Elements() {
-			p.addText(part.Get("text"))
-		}
-		if len(p.Parts) > 0 {
-			break
-		}
+	for _, text := range texts {
+		p.addText(text)
+	}
+	if sealed != nil {
+		p.copied += 2 * len(encrypted) // The piece holds the opened seal, and may hold its text again.
+	}
+	switch {
+	case sealed != nil && sealed.Encrypted.Kind() == '"':
+		p.Encrypted = sealed.Encrypted
+	case sealed != nil:
+		p.Seal = sealed
+	case !encrypted.Blank():
+		p.Encrypted = encrypted
+	case len(texts) > 0 && p.UpstreamID == nil && mayHaveLostItsSeal(item):
+		p.Seal = &seal.Data{Field: seal.ReasoningContentField} // Most servers know it by this name.
 	}
 	switch {
 	case p.Seal == nil && len(p.Parts) == 0:
@@ -38,11 +48,64 @@ func (l *Lowerer) readReasoning(p *piece, item rawjson.Value) (err error) {
 	return nil
 }
 
+// mayHaveLostItsSeal reports whether an item with no encrypted_content looks like
+// one of ours, from a client that keeps only the id or the summary.
+func mayHaveLostItsSeal(item rawjson.Value) bool {
+	_, _, ours := wire.ParseItemID(item.Get("id").Str())
+	return ours || item.Get("summary").First().Get("type").Str() == "summary_text"
+}
+
 // unsealedReasoning returns a reasoning item that has a seal of ours as a native
 // upstream takes it, or nil if the item is to be left out.
-func unsealedReasoning(item Item, _ *seal.Data) rawjson.Value {
-	if item.JSON.Get("summary").Blank() && item.JSON.Get("content").Blank() {
+func unsealedReasoning(item Item, sealed *seal.Data) rawjson.Value {
+	texts, summary := rawTexts(item.JSON, sealed), item.JSON.Get("summary")
+	if len(texts) == 0 && summary.Blank() {
 		return nil // It has no text, and only carries data for a Chat Completions upstream.
 	}
-	return wire.AsUpstreamSentIt(item.JSON, item.UpstreamID).Without("encrypted_content").Raw()
+	o := wire.AsUpstreamSentIt(item.JSON, item.UpstreamID).Without("encrypted_content")
+	if sealed.SummaryIsCopy || summary.Null() {
+		o = o.With(rawjson.Field("summary", rawjson.Value("[]")))
+	}
+	if len(texts) > 0 && len(textsOf(item.JSON.Get("content"))) == 0 {
+		o = o.With(rawjson.Field("content", reasoningParts(texts)))
+	}
+	if sealed.Encrypted.Kind() == '"' {
+		o = o.With(rawjson.Field("encrypted_content", sealed.Encrypted))
+	}
+	return o.Raw()
+}
+
+// rawTexts returns the parts of an item's raw reasoning as JSON strings, from the
+// first place that still has them. sealed may be nil.
+func rawTexts(item rawjson.Value, sealed *seal.Data) []rawjson.Value {
+	texts := textsOf(item.Get("content"))
+	if len(texts) > 0 || sealed == nil {
+		return texts
+	}
+	for _, text := range sealed.Text {
+		texts = append(texts, rawjson.Quote(text))
+	}
+	if len(texts) == 0 && sealed.SummaryIsCopy {
+		return textsOf(item.Get("summary"))
+	}
+	return texts
+}
+
+// textsOf returns the texts in a list of parts, apart from empty ones.
+func textsOf(parts rawjson.Value) []rawjson.Value {
+	var texts []rawjson.Value
+	for part := range parts.Elements() {
+		if text := part.Get("text"); text.Kind() == '"' && !text.Blank() {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}
+
+func reasoningParts(texts []rawjson.Value) rawjson.Value {
+	parts := make([]rawjson.Value, len(texts))
+	for i, text := range texts {
+		parts[i] = rawjson.Object{rawjson.Text("type", "reasoning_text"), rawjson.Field("text", text)}.Raw()
+	}
+	return rawjson.Array(parts...)
 }

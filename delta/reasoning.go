@@ -1,0 +1,102 @@
+package delta
+
+import (
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// Many clients drop a reasoning item's content, and keep only its summary or its
+// encrypted_content. For them the raw reasoning is copied to those places.
+
+const encryptedContent = "encrypted_content"
+
+// reasoningCopies says which copies an item gets.
+type reasoningCopies struct {
+	inSeal      bool
+	inSummary   bool // unless the upstream gives a summary
+	asItStreams bool // the upstream cannot give one, so the copy need not wait for the item's end
+}
+
+func (s *Stream) copiesFor(src *source) reasoningCopies {
+	if src.kind != wire.Reasoning {
+		return reasoningCopies{}
+	}
+	inSummary := s.opts.ReasoningAsSummary
+	return reasoningCopies{inSeal: s.opts.SealReasoning, inSummary: inSummary, asItStreams: inSummary && src.hasOnlyRawReasoning()}
+}
+
+// hasOnlyRawReasoning reports whether the reasoning comes from think tags or from
+// Chat Completions. An item made from the latter has a seal of ours, and no id.
+func (src *source) hasOnlyRawReasoning() bool {
+	sealed, _ := seal.Open(src.fields.Get(encryptedContent)) // A damaged seal tells nothing.
+	return src.madeByUs || sealed != nil && src.id == ""
+}
+
+// openCopy starts a part of the summary that repeats a part of the content.
+func (s *Stream) openCopy(original *part) {
+	it := s.open
+	summary := it.inList[summaryText.list]
+	at := append(it.place(), rawjson.Field(summaryText.index, rawjson.Int(len(summary))))
+	original.copy = &part{text: original.text, channel: summaryText, at: at.AppendMembers(nil)}
+	it.inList[summaryText.list] = append(summary, original.copy)
+	s.emitAt(summaryText.partAdded, original.copy.at, rawjson.Field("part", original.copy.render()))
+}
+
+func (s *Stream) emitCopyDelta(p *part, delta []byte) {
+	start := s.startEvent(summaryText.delta)
+	s.buf = rawjson.AppendQuote(append(append(s.buf, p.at...), `,"delta":`...), delta)
+	s.endEvent(start)
+}
+
+// closeCopy must be called once the original is closed.
+func (s *Stream) closeCopy(original *part) {
+	p := original.copy
+	p.value = original.value
+	s.emitAt(summaryText.done, p.at, rawjson.Field(summaryText.field, rawjson.Quote(p.value)))
+	s.emitAt(summaryText.partDone, p.at, rawjson.Field("part", p.render()))
+}
+
+// copyToEmptySummary is for the end of the open item, when it is known whether
+// the upstream has a summary of its own.
+func (s *Stream) copyToEmptySummary() {
+	it := s.open
+	if !it.copies.inSummary || it.copies.asItStreams || it.src.hasSummary() {
+		return
+	}
+	for _, p := range it.inList[reasoningText.list] {
+		s.openCopy(p)
+		s.emitCopyDelta(p.copy, p.value)
+		s.closeCopy(p)
+	}
+}
+
+func (src *source) hasSummary() bool {
+	return slices.ContainsFunc(src.track(summaryText).texts, (*text).hasWords)
+}
+
+// withSeal returns a reasoning item's fields with the encrypted_content that the
+// client should get. For its added event, the item has no parts yet.
+func (it *item) withSeal(fields rawjson.Object) rawjson.Object {
+	content := it.inList[reasoningText.list]
+	isCopied := it.copies.asItStreams || len(content) > 0 && content[0].copy != nil
+	// An item of the upstream's is not sealed at its start, as it may have no raw reasoning at all.
+	isSealed := it.copies.inSeal && (it.src.madeByUs || len(content) > 0)
+	if !isCopied && !isSealed {
+		return fields
+	}
+	sealed, err := seal.Open(fields.Get(encryptedContent))
+	if sealed == nil || err != nil { // Any encrypted_content is the upstream's own.
+		sealed = &seal.Data{Encrypted: fields.Get(encryptedContent)}
+	}
+	if sealed.Encrypted != nil && !isCopied {
+		return fields
+	}
+	sealed.SummaryIsCopy, sealed.Text = sealed.SummaryIsCopy || isCopied, nil
+	for _, p := range content {
+		sealed.Text = append(sealed.Text, string(rawjson.ValidUTF8(p.value)))
+	}
+	return fields.With(rawjson.Text(encryptedContent, sealed.String()))
+}
