@@ -160,6 +160,10 @@ func TestPropertyDamagedDeltaNeverCompletesWithWordsMissing(t *testing.T) {
 		f := drawFaults(t)
 		f.EventsTwice, f.ThinkTags = false, "none"
 		replace(&f.Output, "whole", "respaced")
+		// Reasoning that has lost its only delta and has an erased done looks like sealed reasoning.
+		if f.NoPartEvents && !f.listsOutput() {
+			replace(&f.Done, "whole", "erased")
+		}
 		if f.CallIDs == "renewed" && f.IDs != "kept" {
 			f.CallChange = "none" // With its delta lost too, nothing would tie a changed call to its entry.
 		}

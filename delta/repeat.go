@@ -41,6 +41,13 @@ func (r *repeat) advanceOver(b byte) bool {
 
 func isSpace(b byte) bool { return b == ' ' || b == '\n' || b == '\t' || b == '\r' }
 
+// compareWithOriginal ends the suspicion if an event's whole text has brought other words.
+func (src *source) compareWithOriginal() {
+	if src.isText() && src.mayBeRepeat() && !related(squeeze(src.text()), squeeze(src.repeat.of.text())) {
+		src.repeat.of = nil
+	}
+}
+
 func (src *source) mayBeRepeat() bool { return src.repeat.of != nil }
 
 // isRepeat reports whether the source, as it stands, only repeats an earlier one.

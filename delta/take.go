@@ -46,6 +46,7 @@ func (s *Stream) takeText(src *source, e *event) {
 		return
 	}
 	s.takeFrame(src, t, e)
+	src.compareWithOriginal()
 	s.enqueue(src)
 	s.advance(nil)
 }
@@ -132,6 +133,7 @@ func (s *Stream) takeItem(src *source, e *event) {
 		s.takeContent(src, e)
 	}
 	src.announced = src.announced || e.verb == itemAdded
+	src.compareWithOriginal()
 	s.enqueue(src)
 }
 
