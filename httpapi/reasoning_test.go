@@ -50,24 +50,13 @@ func TestReasoningSurvivesEveryClient(t *testing.T) {
 			r := newRig(t, config{upstream: u.options})
 			r.up.Always(testkit.Stream(u.events...))
 			c := r.client()
-			check := func(client string) {
-				t.Helper()
-				body := string(r.up.Last().Body)
-				ok := strings.Count(body, "THOUGHT") == 1 && !strings.Contains(body, "statefuld.v1")
-				for _, want := range u.want {
-					ok = ok && strings.Contains(body, want)
-				}
-				if !ok {
-					t.Errorf("%s: the upstream got %s", client, body)
-				}
-			}
 			first := c.Must(`"input":"go","reasoning":{"summary":"auto"}`)
 			thought := first.Items()[0]
 			if testkit.TextOf(thought.Get("summary")) != "THOUGHT" {
 				t.Errorf("no summary in %s", thought)
 			}
 			c.Must(`"input":"on","previous_response_id":%q`, first.ID())
-			check("chained")
+			wantThoughtOnce(t, "chained", r.up.Last(), u.want)
 			for client, keeps := range clients {
 				item := thought.Object().Without(keeps.drops...)
 				if keeps.fromAdded && !u.sealsAtOnce {
@@ -77,9 +66,22 @@ func TestReasoningSurvivesEveryClient(t *testing.T) {
 					item = item.With(rawjson.Field("encrypted_content", first[2].Get("item", "encrypted_content")))
 				}
 				c.Must(`"input":[%s,%s,%s,%s]`, testkit.User("go"), item.Raw(), first.Items()[1], testkit.User("on"))
-				check(client)
+				wantThoughtOnce(t, client, r.up.Last(), u.want)
 			}
 		})
+	}
+}
+
+// wantThoughtOnce checks that a request has the thought once, in the wanted form, and no seal.
+func wantThoughtOnce(t *testing.T, client string, request testkit.Request, fragments []string) {
+	t.Helper()
+	body := string(request.Body)
+	ok := strings.Count(body, "THOUGHT") == 1 && !strings.Contains(body, "statefuld.v1")
+	for _, fragment := range fragments {
+		ok = ok && strings.Contains(body, fragment)
+	}
+	if !ok {
+		t.Errorf("%s: the upstream got %s", client, body)
 	}
 }
 
