@@ -214,7 +214,7 @@ func (g *gateway) event(name string, n int, members ...rawjson.Member) rawjson.O
 
 // item returns the nth item as the gateway writes it at a stage.
 func (g *gateway) item(p plannedItem, n int, at stage) rawjson.Value {
-	withText := !(at == inAdded && g.Added == "empty" || at == inDone && g.Done == "erased")
+	withText := (at != inAdded || g.Added != "empty") && (at != inDone || g.Done != "erased")
 	o := rawjson.Object{rawjson.Text("type", p.itemType), rawjson.Field("id", g.id(n, at))}
 	switch {
 	case p.isCall():

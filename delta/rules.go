@@ -137,9 +137,10 @@ var rules = []rule{
 		isCopy := ev.sharesAnID() && ev.consistent() && ev.equalText
 		return ev.src.listed && !isCopy
 	}},
-	// This is the rule for a well-formed list.
+	// This is the rule for a well-formed list. An empty item is left to the later
+	// rules, since nothing about it could contradict an entry that shares its call id.
 	{"listed as it was streamed", inTerminal, sameItem, func(ev evidence) bool {
-		return ev.sharesAnID() && ev.consistent() && ev.text != differs && ev.name != differs
+		return ev.sharesAnID() && ev.consistent() && ev.text != differs && ev.name != differs && !ev.src.isEmpty()
 	}},
 	// The ids are renewed. Arguments may be spaced or ordered otherwise. Empty
 	// items pair off here too, or the next rules would take one for a real item.

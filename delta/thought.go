@@ -114,6 +114,7 @@ func (s *Stream) takeThought(message *source, thought []byte) {
 	if len(thought) > 0 {
 		src := s.thoughtIn(message)
 		src.claim(src.texts[0], thought)
+		src.compareWithOriginal()
 		s.enqueue(src)
 	}
 }
