@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/codex"
@@ -54,10 +55,16 @@ func isLasting(err error, e *wire.Error) bool {
 	if !upstreamFailed {
 		return e.Code == wire.CodeQuota || e.Status < http.StatusInternalServerError && e.Status != http.StatusTooManyRequests
 	}
+	if f.Kind == failure.QuotaSpent || f.Kind == failure.Refused || f.Kind == failure.TooLarge {
+		return true
+	}
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](f.Cause)
 	redirected := f.Status/100 == 3
-	return f.Kind == failure.QuotaSpent || f.Kind == failure.Refused || f.Kind == failure.TooLarge || badCertificate || redirected
+	return badCertificate || redirected || f.MayBeAboutForm() && templateWords.MatchString(f.OwnWords())
 }
+
+// templateWords show that a 500 is a chat template's refusal of the request.
+var templateWords = regexp.MustCompile(`(?i)jinja|template|raise_exception|must alternate`)
 
 // whenToReturn tells a person when a wait will be over, or is "" if there is none.
 func whenToReturn(wait time.Duration) string {

@@ -1,0 +1,52 @@
+package codex
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+)
+
+func TestWhatARequestSays(t *testing.T) {
+	const compaction = `{"request_kind":"compaction"}`
+	inFields := rawjson.Value(fmt.Sprintf(`{"client_metadata":{"thread_id":"field","x-codex-turn-metadata":%q}}`, compaction)).Object()
+	for _, c := range []struct {
+		header     http.Header
+		fields     rawjson.Object
+		thread     string
+		compaction bool
+	}{
+		{http.Header{"Thread-Id": {"header"}}, inFields, "", false},
+		{http.Header{"Originator": {"x"}, "Thread-Id": {"header"}}, inFields, "header", true},
+		{http.Header{"Originator": {"x"}, "Session-Id": {"session"}}, inFields, "field", true},
+		{http.Header{"Originator": {"x"}, "Session-Id": {"session"}}, nil, "session", false},
+		{http.Header{"Originator": {"x"}, "X-Codex-Turn-Metadata": {compaction}}, nil, "", true},
+	} {
+		if thread, is := Thread(c.header, c.fields), IsCompaction(c.header, c.fields); thread != c.thread || is != c.compaction {
+			t.Errorf("%v: thread %q, compaction %v", c.header, thread, is)
+		}
+	}
+}
+
+func TestThreadsAreKeptApartAndForgotten(t *testing.T) {
+	var threads Threads
+	key, now := KeyOf("ab", "c"), time.Now()
+	threads.Failed(key, now)
+	if n := threads.Failed(KeyOf("a", "bc"), now); n != 1 {
+		t.Errorf("another tenant's first failure counted as %d", n)
+	}
+	if n := threads.Failed(key, now.Add(MaxDelay)); n != 2 {
+		t.Errorf("a retry after the longest delay counted as %d", n)
+	}
+	if n := threads.Failed(key, now.Add(time.Hour)); n != 1 {
+		t.Errorf("a failure an hour later counted as %d", n)
+	}
+	for i := range maxThreads {
+		threads.Failed(KeyOf("a", fmt.Sprint(i)), now)
+	}
+	if n := threads.troubles.Len(); n != maxThreads {
+		t.Errorf("%d threads are remembered", n)
+	}
+}
