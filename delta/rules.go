@@ -137,10 +137,10 @@ var rules = []rule{
 		isCopy := ev.sharesAnID() && ev.consistent() && ev.equalText
 		return ev.src.listed && !isCopy
 	}},
-	// This is the rule for a well-formed list. An empty item is left to the later
-	// rules, since nothing about it could contradict an entry that shares its call id.
+	// This is the rule for a well-formed list. A nameless call is not yet given a
+	// named entry, since that may be another call's which shares its call id.
 	{"listed as it was streamed", inTerminal, sameItem, func(ev evidence) bool {
-		return ev.sharesAnID() && ev.consistent() && ev.text != differs && ev.name != differs && !ev.src.isEmpty()
+		return ev.sharesAnID() && ev.consistent() && ev.text != differs && ev.name != differs && !ev.namesAnEmptyCall()
 	}},
 	// The ids are renewed. Arguments may be spaced or ordered otherwise. Empty
 	// items pair off here too, or the next rules would take one for a real item.
@@ -166,6 +166,8 @@ var rules = []rule{
 		return (ev.index == agrees || !ev.src.done) && (ev.name == agrees || ev.name == unknown && ev.kind == agrees)
 	}},
 }
+
+func (ev evidence) namesAnEmptyCall() bool { return ev.src.isEmpty() && ev.e.function != "" }
 
 // bothEmpty reports whether neither a listed item nor the source has a name or words.
 func (ev evidence) bothEmpty() bool {
