@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -100,13 +101,14 @@ func TestLateReadDoesNotHoldUpTheDrain(t *testing.T) {
 func TestCodexWaitsForTheDrainToEnd(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, config{Options: Options{Keepalive: 10 * time.Millisecond}})
-	r.lobby.pauses = []pause{{hold: time.Hour}}
 	response, wait := r.startDrain()
 	c := r.codexThread("a")
 	prewarm := c.Must(`"input":[],"store":false,"generate":false`)
-	c.Send(`"input":"go","store":false,"previous_response_id":%s`, prewarm.Last().Get("response", "id"))
-	if event := c.Next(); event.Get("type").Str() != "keepalive" {
-		t.Fatalf("a waiting turn got %s", event)
+	request := fmt.Sprintf(`"input":"go","store":false,"previous_response_id":%q`, prewarm.ID())
+	wantFailure(t, c.Ask("%s", request), "rate_limit_exceeded", "try again in 2s")
+	c.Send("%s", request)
+	if waiting := c.ReadUntil("keepalive"); waiting.Status() != "" {
+		t.Fatalf("a waiting turn got %s", waiting)
 	}
 	r.client().Do("POST", response+"/cancel", "")
 	wantFailure(t, c.Read(), "rate_limit_exceeded", "try again in 3s")
@@ -116,38 +118,5 @@ func TestCodexWaitsForTheDrainToEnd(t *testing.T) {
 	wait()
 	if r.up.Last().N != 1 {
 		t.Error("the waiting turn called the model")
-	}
-}
-
-func TestCodexIsStoppedBeforeItsRetriesRunOut(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, config{})
-	r.lobby.pauses = []pause{{delay: 2 * time.Second}, {delay: 5 * time.Second}}
-	response, wait := r.startDrain()
-	for _, try := range []struct{ thread, code, words string }{
-		{"a", "rate_limit_exceeded", "in 2s"},
-		{"a", "rate_limit_exceeded", "in 5s"},
-		{"b", "rate_limit_exceeded", "in 2s"},
-		{"a", "invalid_prompt", "restarts"},
-		{"a", "rate_limit_exceeded", "in 2s"},
-	} {
-		c := r.codexThread(try.thread)
-		wantFailure(t, c.Ask(`"input":"go"`), try.code, try.words)
-		c.Close()
-	}
-	r.client().Do("POST", response+"/cancel", "")
-	wait()
-}
-
-func TestPausesOutlastTheDefaultDrain(t *testing.T) {
-	var total time.Duration
-	for _, p := range pauses {
-		total += p.hold + p.delay
-		if p.hold > 20*time.Second {
-			t.Errorf("a try is held for %v", p.hold)
-		}
-	}
-	if total <= 2*time.Minute || len(pauses) > 4 {
-		t.Errorf("%d tries last %v", len(pauses), total)
 	}
 }

@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/turn"
@@ -39,6 +38,10 @@ func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 	}
 	socket := s.turns.NewSocket()
 	defer s.turns.CloseSocket(socket)
+	var drained <-chan struct{}
+	if r.group == s.work.late {
+		drained = s.work.late.draining
+	}
 	received := s.metrics.ClientReceived.WithLabelValues("websocket")
 	ws.Serve(r.Response(), handshake.WithContext(r.ctx), ws.Options{
 		Create: func(ctx context.Context, frame ws.Request) error {
@@ -46,12 +49,9 @@ func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 			if err != nil {
 				return err
 			}
-			if r.group == s.work.late && !isPrewarm(frame.Frame) {
-				return s.lobby.wait(ctx, who.tenant, codex.Thread(handshake.Header, nil), frame.Send)
-			}
 			_, err = s.turns.Run(ctx, turn.Call{
 				Tenant: who.tenant, KeyName: who.keyName, Header: handshake.Header,
-				Body: frame.Frame, Received: frame.WireSize, Socket: socket, Lane: frame.Lane, Send: frame.Send,
+				Body: frame.Frame, Received: frame.WireSize, Socket: socket, Lane: frame.Lane, Send: frame.Send, Drained: drained,
 			})
 			return err
 		},
@@ -63,10 +63,6 @@ func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 	})
 	return nil, nil
 }
-
-// isPrewarm reports whether a request only sets up a context. That calls no
-// model, so even a draining server can answer it at once.
-func isPrewarm(frame rawjson.Value) bool { return frame.Get("generate").Kind() == 'f' }
 
 // retrieve returns a response, or streams a background one again.
 func retrieve(r *request) (rawjson.Value, error) {

@@ -49,7 +49,6 @@ type Server struct {
 	router  *echo.Echo
 	gate    *gate
 	work    *work
-	lobby   *lobby
 	turns   *turn.Runner
 	metrics *metrics.Set
 }
@@ -65,7 +64,6 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 		Store: store, Upstream: up, Metrics: s.metrics, Logger: o.Logger,
 		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise, Detach: s.work.detach,
 	}
-	s.lobby = newLobby(o.Keepalive, s.work.late.draining)
 	s.router = s.routes()
 	return s
 }

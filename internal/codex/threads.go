@@ -46,6 +46,11 @@ func (t *Threads) Failed(key Key, began time.Time) int {
 	return t.update(key, began, func(tr *trouble) { tr.failures++ }).failures
 }
 
+// HasFailed reports whether a request that arrived at began is a retry.
+func (t *Threads) HasFailed(key Key, began time.Time) bool {
+	return t.update(key, began, func(*trouble) {}).failures > 0
+}
+
 // AnsweredNothing notes an empty answer, and reports whether Codex should ask
 // again. It should not after the second in a row, or it might never stop.
 func (t *Threads) AnsweredNothing(key Key, began time.Time) (askAgain bool) {

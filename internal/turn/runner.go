@@ -48,6 +48,10 @@ type Call struct {
 	Socket *Socket // nil over HTTP
 	Lane   string
 
+	// Drained is set if the request came to a server that is draining, and is
+	// closed when that is over. Such a turn calls no model.
+	Drained <-chan struct{}
+
 	// Send delivers events. It is never called concurrently, or after Run has returned.
 	Send func(events [][]byte) error
 }

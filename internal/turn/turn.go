@@ -67,6 +67,8 @@ func (t *turn) generate(ctx context.Context) (ending, error) {
 		return ending{}, err
 	case !t.request.Generate:
 		return t.answerWith([]byte(`{"type":"response.created"}`), []byte(`{"type":"response.completed"}`))
+	case t.call.Drained != nil:
+		return ending{}, t.awaitRestart(ctx)
 	case t.compacting:
 		return t.compact(ctx)
 	}
