@@ -23,7 +23,7 @@ func (c *doctorCmd) Run(ctx context.Context, con console) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(con.err, "Making up to %d small model calls.\n\n", doctor.MaxCalls)
+	fmt.Fprintf(con.err, "Making up to %d small model calls, one or two of them with a long context.\n\n", doctor.MaxCalls)
 	p := newProgress(con.err)
 	report, err := doctor.Run(ctx, doctor.Options{
 		URL: c.URL, Model: strings.TrimSpace(c.Model), Key: key,

@@ -2,7 +2,9 @@
 //
 // An endpoint that ignores something still answers 200. So a check plants a word
 // that cannot be guessed, asks for it back, and compares input tokens (recall.go).
-// state.go and items.go have the checks; endpoint.go and socket.go make the calls.
+// state.go, items.go and window.go have the checks; endpoint.go and socket.go make
+// the calls. setup.go then picks the command to advise, by making calls as
+// statefuld would (trial.go): a tool loop (loop.go), and Codex's requests (forms.go).
 package doctor
 
 import (
@@ -15,8 +17,17 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// MaxCalls is the most model calls that a run makes.
-const MaxCalls = 28
+// MaxCalls is the most model calls that a run makes. A request that is refused
+// and then sent in an adapted form counts once.
+const MaxCalls = checkCalls + windowCalls + setupCalls
+
+const (
+	checkCalls  = 28
+	windowCalls = 3
+	// The loop takes two calls, and three more on the Responses API. At worst both
+	// Responses set-ups and the advised one play it there, and two play the forms.
+	setupCalls = 3*5 + 2 + 2*len(forms)
+)
 
 // ErrKey is wrapped by the error for an endpoint that refuses the key.
 var ErrKey = errors.New("the endpoint refused the key")
@@ -54,6 +65,8 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 		return nil, err
 	}
 	d.examine(ctx)
+	d.report.LongContext = d.window(ctx)
+	d.advise(ctx)
 	d.report.NotDeleted = d.cleanUp(context.WithoutCancel(ctx))
 	if ctx.Err() != nil {
 		return nil, fmt.Errorf("stopped before the checks were done; stored objects left behind: %d", len(d.report.NotDeleted))
@@ -91,7 +104,7 @@ func (d *doctor) examine(ctx context.Context) {
 // greet finds the API that the endpoint speaks, and takes the baseline.
 func (d *doctor) greet(ctx context.Context) error {
 	word := newWord()
-	hello := request{input: items(plant(word))}
+	hello := request{input: items(plant(word)), adapt: true}
 	first := d.ask(ctx, hello)
 	if first.failure != nil && first.failure.AboutField(limitField) {
 		d.fields = d.fields.Without(limitField)

@@ -39,6 +39,9 @@ func inFront(t *testing.T, r *Report) string {
 	if strings.Contains(r.Command, "--profile plain") {
 		o.Profile = "plain"
 	}
+	if _, names, adapts := strings.Cut(r.Command, "--adapt "); adapts {
+		o.Adapt = strings.Split(strings.Fields(names)[0], ",")
+	}
 	if _, field, drops := strings.Cut(r.Command, "--drop-field "); drops {
 		o.DropFields = []string{field}
 	}
@@ -81,14 +84,16 @@ func TestEndpointsThatLackOneThing(t *testing.T) {
 		{"refuses unknown fields", "yyyyyyyyyyyn", "--profile plain", perfect},
 		{"refuses namespaces", "yyyyyyyyyyyn", "namespaces: refused", perfect},
 		{"ignores additional_tools", "yyyyyyyyyyyn", "additional_tools: ignored", perfect},
+		{"refuses reasoning", "yynyyyyyyyyy", "--adapt own_reasoning_only", perfect},
 		{"no delete", perfect, "would not delete", perfect},
+
+		// Only the Responses route has these flaws, so the advice is the Chat route.
+		{"refuses tools", "ynyyyyyyyyny", "--upstream-api chat", perfect},
+		{"refuses outputs", "ynyyyyyyyyny", "its output: refused", perfect},
+		{"ignores tools", "ynyyyyyyyynn", "tools are ignored in silence", perfect},
 
 		// These no proxy can make up for, and the report must not say that it has.
 		{"no reasoning", "yyiyyyyyyyyy", "no reasoning item", "yyiyyyyyyyyy"},
-		{"refuses reasoning", "yynyyyyyyyyy", "sent back: refused", "yynnnynnyyyy"},
-		{"refuses tools", "ynyyyyyyyyny", "get_weather", "ynyyyyyyyyny"},
-		{"refuses outputs", "ynyyyyyyyyny", "its output: refused", "ynyyyyyyyyny"},
-		{"ignores tools", "ynyyyyyyyynn", "tools are ignored in silence", "ynyyyyyyyynn"},
 		{"refuses assistants", "yynyyyyynyyy", "refused with 400", "yynnnynnnnny"},
 		{"dull model", "yiyiiyiiiiii", "did not say the word", "yiyiiyiiiiii"},
 		{"dull model,no usage", "yiyiiyiiiiii", "no token counts", "yiyiiyiiiiii"},
@@ -108,6 +113,14 @@ func TestEndpointsThatLackOneThing(t *testing.T) {
 				t.Errorf("behind statefuld got %s, want %s:\n%s", verdicts(after), c.after, after.Text())
 			}
 		})
+	}
+}
+
+func TestStatefuldIsNotToldToRunAnother(t *testing.T) {
+	before := examined(t, newMock(t).url)
+	after := examined(t, inFront(t, before)+"/v1")
+	if before.IsStatefuld || !after.IsStatefuld || strings.Contains(after.Text(), "statefuld serve") {
+		t.Errorf("got:\n%s\nand behind statefuld:\n%s", before.Text(), after.Text())
 	}
 }
 
@@ -164,7 +177,7 @@ func TestCommandCanBePasted(t *testing.T) {
 	if want := "statefuld serve --upstream '" + m.url + "?api-key=SECRET&api-version=1' --drop-field max_output_tokens"; report.Command != want {
 		t.Errorf("got %s", report.Command)
 	}
-	if len(seen) != MaxCalls || !slices.IsSorted(seen) {
-		t.Errorf("the longest run was announced as %d calls, and showed %v", MaxCalls, seen)
+	if len(seen) != report.Calls || len(seen) > MaxCalls || !slices.IsSorted(seen) {
+		t.Errorf("the run was announced as up to %d calls, and showed %v", MaxCalls, seen)
 	}
 }

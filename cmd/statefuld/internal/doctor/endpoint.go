@@ -68,6 +68,7 @@ type request struct {
 	fields rawjson.Object
 	store  bool
 	parent string
+	adapt  bool // over Chat Completions, a refusal is adapted to, and later requests keep the adaptation
 }
 
 func (e *endpoint) body(r request) rawjson.Object {
@@ -133,18 +134,15 @@ func (e *endpoint) ask(ctx context.Context, r request) *answer {
 }
 
 func (e *endpoint) askByChat(ctx context.Context, r request) *answer {
-	call := upstream.Request{Fields: e.fields.With(r.fields...).Raw()}
-	for _, item := range r.input {
-		call.Context = append(call.Context, upstream.Item{JSON: item})
+	plan := e.viaChat.Plan(upstreamRequest(e.fields, r))
+	if r.adapt {
+		return askAdapting(ctx, plan)
 	}
-	reply, err := e.viaChat.Call(ctx, call)
+	reply, err := plan.Call(ctx)
 	if err != nil {
 		return &answer{failure: asFailure(err)}
 	}
-	defer reply.Close()
-	a := readAnswer(reply.Next)
-	a.repairs = append(a.repairs, reply.Repairs()...)
-	return a
+	return readReply(reply)
 }
 
 func (e *endpoint) compact(ctx context.Context, input rawjson.Value) *answer {

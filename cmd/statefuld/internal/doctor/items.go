@@ -15,7 +15,7 @@ import (
 func (d *doctor) reasoning(ctx context.Context) Finding {
 	sealed := rawjson.Field("include", rawjson.Value(`["reasoning.encrypted_content"]`))
 	sum := userSays("What is 17 times 23? Reply with the number alone.")
-	a := d.ask(ctx, request{input: items(sum), fields: rawjson.Object{rawjson.Field("reasoning", rawjson.Value(`{"effort":"low"}`)), sealed}})
+	a := d.ask(ctx, request{input: items(sum), fields: rawjson.Object{effort("low"), sealed}})
 	if a.failure == nil {
 		d.fields = d.fields.With(sealed) // With store:false, OpenAI takes reasoning back only if it is encrypted.
 	}
@@ -98,7 +98,7 @@ func (d *doctor) noCall(a *answer) Finding {
 func resultsOf(a *answer, text string) (results []rawjson.Value) {
 	for _, item := range a.output {
 		if h := wire.HeaderOf(item); h.Type == wire.FunctionCall {
-			results = append(results, rawjson.Object{rawjson.Text("type", wire.FunctionCallOutput), rawjson.Text("call_id", h.CallID), rawjson.Text("output", text)}.Raw())
+			results = append(results, weatherResult(h.CallID, text))
 		}
 	}
 	return results

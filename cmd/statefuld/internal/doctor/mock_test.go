@@ -108,13 +108,13 @@ func (m *mock) context(body rawjson.Value, cached map[string][]rawjson.Value, on
 func (m *mock) respond(body rawjson.Value, cached map[string][]rawjson.Value) (events []string, refusal string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.calls++
 	earlier, known := m.context(body, cached, cached != nil)
 	if !known {
 		return nil, "previous response not found"
 	} else if refusal := m.refusal(body); refusal != "" {
 		return nil, refusal
 	}
+	m.calls++
 	input := slices.Collect(body.Get("input").Elements())
 	all := slices.Concat(earlier, input)
 	if m.has("ignores additional_tools") {
@@ -244,7 +244,7 @@ func (m *mock) delete(w http.ResponseWriter, r testkit.Request) {
 	fmt.Fprint(w, `{"deleted":true}`)
 }
 
-// account returns the calls that it has had, and how many objects it holds.
+// account returns the calls that it has accepted, and how many objects it holds.
 func (m *mock) account() (calls, stored int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -2,13 +2,11 @@ package doctor
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/repair"
-	"github.com/statefuld/statefuld/upstream"
 )
 
 // Report is what a run found.
@@ -23,7 +21,19 @@ type Report struct {
 
 	Checks     [rows]Check `json:"checks"`
 	NotDeleted []string    `json:"not_deleted"` // paths under the URL
-	Command    string      `json:"command"`
+	Command    string      `json:"command"`     // empty if no set-up worked
+
+	// LongContext says whether a long context reaches the model whole, and LongContextAdvice what to set if not.
+	LongContext       Finding `json:"long_context"`
+	LongContextAdvice string  `json:"long_context_advice,omitempty"`
+
+	// Setups are those that were tried. The rest is what the endpoint refused under the one that worked.
+	Setups       []Setup      `json:"setups"`
+	Adaptations  []Adaptation `json:"adaptations"`
+	StillRefused []string     `json:"still_refused"`
+
+	// IsStatefuld says that the endpoint is a statefuld already, so the text leaves the command out.
+	IsStatefuld bool `json:"is_statefuld"`
 }
 
 // Repair is a kind of fault, and how many answers had it.
@@ -93,7 +103,10 @@ func (r *Report) conclude(e *endpoint) {
 			r.Repairs = append(r.Repairs, repair)
 		}
 	}
-	r.EmptyAnswers, r.Command = r.whyEmpty(e), r.command(e)
+	r.EmptyAnswers = r.whyEmpty(e)
+	if r.LongContext.Verdict == No {
+		r.LongContextAdvice = windowAdvice
+	}
 }
 
 // textLosingFaults are the faults that lose text, each with the clients that it happens to.
@@ -131,40 +144,6 @@ func (r *Report) whyEmpty(e *endpoint) string {
 	return strings.Join(causes, " ")
 }
 
-// command returns the command that serves this endpoint. It asks for the plain
-// profile unless the endpoint has shown that it reads all of Codex's dialect.
-func (r *Report) command(e *endpoint) string {
-	command := "statefuld serve --upstream " + shellWord(r.URL)
-	switch {
-	case e.chat:
-		command += " --upstream-api chat"
-	case r.verdict(dialectRow) != Yes && hasNoProfile(e.opts.URL):
-		command += " --profile plain"
-	}
-	if e.fields.Get(limitField) == nil {
-		command += " --drop-field " + limitField
-	}
-	return command
-}
-
-func hasNoProfile(url string) bool {
-	client, err := upstream.New(url, upstream.Options{})
-	if err != nil {
-		return true
-	}
-	defer client.Close()
-	return client.Profile() == "native"
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-func shellWord(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-}
-
 // Text returns the report for a person to read.
 func (r *Report) Text() string {
 	var b strings.Builder
@@ -177,15 +156,19 @@ func (r *Report) Text() string {
 		head := fmt.Sprintf("%2d  %-29s  %-12s  ", i+1, check.Title, check.Verdict)
 		b.WriteString(head + strings.Join(check.Evidence, "\n"+strings.Repeat(" ", len(head))) + "\n")
 	}
+	fmt.Fprintf(&b, "\nDoes a long context reach the model whole?\n  %s: %s\n", r.LongContext.Verdict, strings.Join(r.LongContext.Evidence, "; "))
+	if r.LongContextAdvice != "" {
+		b.WriteString("  " + r.LongContextAdvice + "\n")
+	}
 	if len(r.NotDeleted) > 0 {
 		b.WriteString("\nThe endpoint would not delete, and may still have:\n")
 		for _, path := range r.NotDeleted {
 			b.WriteString("  " + strconv.Quote(path) + "\n")
 		}
 	}
-	if len(r.Repairs) == 0 && !slices.ContainsFunc(r.Checks[:], func(c Check) bool { return c.Verdict != Yes }) {
+	if len(r.Repairs)+len(r.Adaptations) == 0 && !slices.ContainsFunc(r.Checks[:], func(c Check) bool { return c.Verdict != Yes }) {
 		b.WriteString("\nThis endpoint lacks nothing that statefuld would add.\n")
 	}
-	fmt.Fprintf(&b, "\nTo put statefuld in front of it:\n  %s\n", r.Command)
+	r.writeAdvice(&b)
 	return b.String()
 }

@@ -102,7 +102,7 @@ func (d *doctor) compaction(ctx context.Context) Finding {
 	word := newWord()
 	history := rawjson.Array(
 		userSays("Choose a code word. I will ask for it later, so it must not be lost."),
-		rawjson.Object{rawjson.Text("type", wire.Message), rawjson.Text("role", "assistant"), rawjson.Text("content", "The code word is "+word+".")}.Raw(),
+		assistantSays("The code word is "+word+"."),
 	)
 	compacted := d.compact(ctx, history)
 	switch {

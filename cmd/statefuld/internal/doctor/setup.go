@@ -1,0 +1,177 @@
+package doctor
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Setup is one way to put statefuld in front of the endpoint, and whether it worked.
+type Setup struct {
+	Name string `json:"name"`
+	Finding
+}
+
+// A setup is the settings of statefuld serve that doctor may advise.
+type setup struct {
+	name        string
+	chat, plain bool
+	adapt, drop []string
+}
+
+// candidates returns the set-ups to try, starting with the one that changes least.
+func (d *doctor) candidates() []setup {
+	chat := setup{name: "chat", chat: true}
+	if d.chat {
+		return []setup{chat}
+	}
+	var drop []string
+	if d.fields.Get(limitField) == nil {
+		drop = []string{limitField}
+	}
+	if profile := profileOf(d.opts.URL); profile != native {
+		return []setup{{name: profile, drop: drop}, chat}
+	}
+	return []setup{{name: native, drop: drop}, {name: "plain", plain: true, drop: drop}, chat}
+}
+
+// advise puts the first set-up that works into the report. If none does, the
+// report has no command.
+func (d *doctor) advise(ctx context.Context) {
+	r := &d.report
+	r.Adaptations, r.StillRefused = []Adaptation{}, []string{}
+	r.IsStatefuld = d.isStatefuld(ctx)
+	for _, s := range d.candidates() {
+		works := d.try(ctx, s)
+		r.Setups = append(r.Setups, Setup{s.name, works})
+		if works.Verdict == Yes {
+			r.Command = d.withAdaptations(ctx, s).command(r.URL)
+			return
+		}
+	}
+}
+
+// isStatefuld knows a statefuld by the names of its metrics.
+func (d *doctor) isStatefuld(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	reply, failed := d.send(ctx, http.MethodGet, "../metrics", nil)
+	if failed != nil {
+		return false
+	}
+	defer reply.Close()
+	metrics, _ := io.ReadAll(io.LimitReader(reply, maxBody)) // What came before an error is enough.
+	return bytes.Contains(metrics, []byte("\nstatefuld_"))
+}
+
+// try reports whether a set-up works. If so, it notes what the endpoint needs under it.
+func (d *doctor) try(ctx context.Context, s setup) Finding {
+	if s.name == native && d.report.verdict(dialectRow) != Yes {
+		return found(d.report.verdict(dialectRow), "the endpoint was not seen to read all of Codex's dialect")
+	}
+	t, err := d.newTrial(s)
+	if err != nil {
+		return unsure("%v", err)
+	}
+	defer t.close()
+	works := t.toolLoop(ctx)
+	if works.Verdict != Yes {
+		return works
+	}
+	stillRefused := t.playForms(ctx)
+	if t.needsPlain {
+		return no("the endpoint refuses some of Codex's requests as they are")
+	}
+	d.report.Adaptations = append(d.report.Adaptations, t.needed...)
+	d.report.StillRefused = append(d.report.StillRefused, stillRefused...)
+	return works
+}
+
+// withAdaptations adds the adaptations that suit every client to a set-up that
+// works. That makes another set-up, so it too must be seen to work.
+func (d *doctor) withAdaptations(ctx context.Context, s setup) setup {
+	needed, adapted := d.report.Adaptations, s
+	for _, a := range needed {
+		switch {
+		case a.CodexOnly:
+		case a.Field != "":
+			adapted.drop = append(slices.Clip(adapted.drop), a.Field)
+		default:
+			adapted.adapt = append(adapted.adapt, a.Name)
+		}
+	}
+	if len(adapted.adapt) == 0 && len(adapted.drop) == len(s.drop) {
+		return s
+	}
+	t, err := d.newTrial(adapted)
+	if err != nil {
+		return s
+	}
+	defer t.close()
+	if t.toolLoop(ctx).Verdict != Yes {
+		return s
+	}
+	for i := range needed {
+		needed[i].InCommand = !needed[i].CodexOnly
+	}
+	return adapted
+}
+
+func (s setup) command(url string) string {
+	command := "statefuld serve --upstream " + shellWord(url)
+	if s.chat {
+		command += " --upstream-api chat"
+	}
+	if s.plain {
+		command += " --profile plain"
+	}
+	if len(s.adapt) > 0 {
+		command += " --adapt " + strings.Join(s.adapt, ",")
+	}
+	for _, field := range s.drop {
+		command += " --drop-field " + field
+	}
+	return command
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+func shellWord(s string) string {
+	if plainWord.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// writeAdvice writes the end of the report: what was tried, and what to run.
+func (r *Report) writeAdvice(b *strings.Builder) {
+	b.WriteString("\nSet-ups, tried with a tool loop:\n")
+	for _, s := range r.Setups {
+		fmt.Fprintf(b, "  %-10s  %-12s  %s\n", s.Name, s.Verdict, strings.Join(s.Evidence, "; "))
+	}
+	if len(r.Adaptations)+len(r.StillRefused) > 0 {
+		b.WriteString("\nWhat the endpoint refuses:\n")
+	}
+	for _, a := range r.Adaptations {
+		fmt.Fprintf(b, "  %s: needs %s\n", a.NeededFor, strings.TrimSpace(a.Name+" "+a.Field))
+		if a.CodexOnly {
+			b.WriteString("    Not in the command: a program would get a worse answer in place of an error. Codex gets it unasked.\n")
+		}
+	}
+	for _, refusal := range r.StillRefused {
+		fmt.Fprintf(b, "  %s; no adaptation helps\n", refusal)
+	}
+	switch {
+	case r.IsStatefuld:
+		b.WriteString("\nThis endpoint is a statefuld already. For advice on its flags, run doctor on its upstream.\n")
+	case r.Command == "":
+		b.WriteString("\nNo set-up was seen to work, so there is no command to advise.\n")
+	default:
+		fmt.Fprintf(b, "\nTo put statefuld in front of it:\n  %s\n", r.Command)
+	}
+}
