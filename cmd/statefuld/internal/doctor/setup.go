@@ -123,20 +123,20 @@ func (d *doctor) withAdaptations(ctx context.Context, s setup) setup {
 }
 
 func (s setup) command(url string) string {
-	command := "statefuld serve --upstream " + shellWord(url)
+	words := []string{"statefuld serve --upstream", shellWord(url)}
 	if s.chat {
-		command += " --upstream-api chat"
+		words = append(words, "--upstream-api", "chat")
 	}
 	if s.plain {
-		command += " --profile plain"
+		words = append(words, "--profile", "plain")
 	}
 	if len(s.adapt) > 0 {
-		command += " --adapt " + strings.Join(s.adapt, ",")
+		words = append(words, "--adapt", strings.Join(s.adapt, ","))
 	}
 	for _, field := range s.drop {
-		command += " --drop-field " + field
+		words = append(words, "--drop-field", field)
 	}
-	return command
+	return strings.Join(words, " ")
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
