@@ -25,7 +25,7 @@ const usageWait = 5 * time.Second
 
 type chatAPI struct {
 	api.Bearer
-	*lower.Lowerer
+	api.Encoder
 	endpoint *endpoint.Endpoint
 }
 
@@ -37,7 +37,7 @@ func newAPI(c api.Config) api.API {
 		ForeignReasoning: c.Profile.ReasoningField != "",
 	}
 	d := dialect{profile: c.Profile, dropped: c.Lowering.Drop}
-	return chatAPI{Lowerer: lower.New(d, accepts, c.Lowering), endpoint: c.Endpoint}
+	return chatAPI{Encoder: api.NewEncoder(profile.Chat, c, d, accepts), endpoint: c.Endpoint}
 }
 
 func (a chatAPI) Send(ctx context.Context, header http.Header, request *lower.Encoded) (api.Answer, error) {

@@ -18,13 +18,13 @@ var Kind = api.Kind{Name: profile.Responses, CanBeNative: true, New: newAPI}
 
 type responsesAPI struct {
 	api.Bearer
-	*lower.Lowerer
+	api.Encoder
 	endpoint *endpoint.Endpoint
 }
 
 func newAPI(c api.Config) api.API {
 	accepts := lower.Accepts{Native: c.Profile.Native, ForeignReasoning: true}
-	return responsesAPI{Lowerer: lower.New(dialect{}, accepts, c.Lowering), endpoint: c.Endpoint}
+	return responsesAPI{Encoder: api.NewEncoder(profile.Responses, c, dialect{}, accepts), endpoint: c.Endpoint}
 }
 
 func (a responsesAPI) Send(ctx context.Context, header http.Header, request *lower.Encoded) (api.Answer, error) {

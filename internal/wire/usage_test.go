@@ -1,0 +1,33 @@
+package wire
+
+import (
+	"testing"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+)
+
+func TestCachedTokensByEachVendorsName(t *testing.T) {
+	for _, member := range []string{
+		`"prompt_tokens_details":{"cached_tokens":7}`, `"prompt_cache_hit_tokens":7`, `"cached_tokens":7`,
+		`"num_cached_tokens":7`, `"prompt_tokens_details":{"cached_tokens":0},"num_cached_tokens":7`,
+	} {
+		usage, _ := ReadUsage(rawjson.Value(`{"prompt_tokens":10,"completion_tokens":2,` + member + `}`))
+		if got := usage.InputDetails.CachedTokens; got != 7 {
+			t.Errorf("%s gave %d cached tokens", member, got)
+		}
+	}
+}
+
+func TestOutputCountsReasoningOnce(t *testing.T) {
+	for counts, want := range map[string]int{
+		`"completion_tokens":5,"total_tokens":18`: 8, // as xAI counts
+		`"completion_tokens":5,"total_tokens":15`: 5,
+		`"completion_tokens":5`:                   5,
+		`"output_tokens":5,"total_tokens":18`:     5,
+	} {
+		usage, _ := ReadUsage(rawjson.Value(`{"prompt_tokens":10,"completion_tokens_details":{"reasoning_tokens":3},` + counts + `}`))
+		if usage.OutputTokens != want {
+			t.Errorf("%s gave %d output tokens, want %d", counts, usage.OutputTokens, want)
+		}
+	}
+}
