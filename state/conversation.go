@@ -221,3 +221,12 @@ func (s *Store) DeleteConversationItem(ctx context.Context, tenant, id, itemID s
 		return []kv.Pair{{Field: recordField(n.id), Value: r.encode()}}, nil
 	}))
 }
+
+// conversationItem returns the item with an id that a conversation gave it.
+func (s *Store) conversationItem(ctx context.Context, tenant string, owner wire.ID, position int, itemID string) (Item, error) {
+	_, n, err := s.loadConversation(ctx, tenant, owner.String())
+	if err != nil {
+		return Item{}, err
+	}
+	return n.itemNamed(owner, position, itemID)
+}

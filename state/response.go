@@ -2,7 +2,6 @@ package state
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
@@ -25,13 +24,6 @@ type Response struct {
 	Status             Status
 	Response, Settings []byte // as in its [Record]
 	Output             []Item
-}
-
-// Entry is an item under the id by which it is listed: its own, or else one
-// that [Store.Item] can resolve.
-type Entry struct {
-	ID   string
-	JSON []byte
 }
 
 // find returns the head of a stored response, having settled whether a run is alive.
@@ -98,80 +90,4 @@ func (s *Store) Delete(ctx context.Context, tenant, id string) error {
 		return nil // somebody has just done it, perhaps our own first try
 	}
 	return err
-}
-
-// InputItems lists the whole context that a stored response was made from.
-func (s *Store) InputItems(ctx context.Context, tenant, id string) ([]Entry, error) {
-	f, err := s.find(ctx, tenant, id)
-	if err != nil {
-		return nil, err
-	}
-	n, _, err := s.loadResponse(ctx, f)
-	if err != nil {
-		return nil, err
-	}
-	entries, _ := list(f.id, n.context()[:n.count-n.outputs])
-	return entries, nil
-}
-
-// Item returns the item with an id that statefuld gave it. The id names the
-// response or conversation that holds it, so no index is needed.
-func (s *Store) Item(ctx context.Context, tenant, itemID string) (Item, error) {
-	owner, position, ok := wire.ParseItemID(itemID)
-	if !ok {
-		return Item{}, ErrNotFound
-	}
-	n, err := s.loadOwner(ctx, tenant, owner)
-	if err != nil {
-		return Item{}, err
-	}
-	if n, i := n.holding(position); n != nil && owner.Item(wire.HeaderOf(n.items[i].JSON).Type, position) == itemID {
-		return n.items[i], nil
-	}
-	return Item{}, fmt.Errorf("%w: no such item", ErrNotFound)
-}
-
-func (s *Store) loadOwner(ctx context.Context, tenant string, owner wire.ID) (*node, error) {
-	if owner.Class == wire.Conversation {
-		_, n, err := s.loadConversation(ctx, tenant, owner.String())
-		return n, err
-	}
-	f, err := s.find(ctx, tenant, owner.String())
-	if err != nil {
-		return nil, err
-	}
-	n, _, err := s.loadResponse(ctx, f)
-	return n, err
-}
-
-// holding returns the node that has the item at a position of n's context, and
-// its index there. The node is nil if there is no such item.
-func (n *node) holding(position int) (*node, int) {
-	for ; n != nil && position < n.count; n = n.parent {
-		if i := position - (n.count - len(n.items)); i >= 0 {
-			if len(n.items[i].JSON) == 0 {
-				break
-			}
-			return n, i
-		}
-	}
-	return nil, 0
-}
-
-// list gives each item an id that no other has, and returns the entries with
-// their positions. It skips the gaps that deleted items leave.
-func list(owner wire.ID, items []Item) (entries []Entry, positions []int) {
-	taken := map[string]bool{"": true}
-	for position, item := range items {
-		if len(item.JSON) == 0 {
-			continue
-		}
-		h := wire.HeaderOf(item.JSON)
-		if taken[h.ID] {
-			h.ID = owner.Item(h.Type, position)
-		}
-		taken[h.ID] = true
-		entries, positions = append(entries, Entry{h.ID, item.JSON}), append(positions, position)
-	}
-	return entries, positions
 }

@@ -1,0 +1,51 @@
+package state
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// Item returns the item with an id that statefuld gave it. The id names the
+// response or conversation that holds it, so no index is needed.
+func (s *Store) Item(ctx context.Context, tenant, itemID string) (Item, error) {
+	owner, position, ok := wire.ParseItemID(itemID)
+	if !ok {
+		return Item{}, ErrNotFound
+	}
+	if owner.Class == wire.Conversation {
+		return s.conversationItem(ctx, tenant, owner, position, itemID)
+	}
+	f, err := s.find(ctx, tenant, owner.String())
+	if err != nil {
+		return Item{}, err
+	}
+	n, _, err := s.loadResponse(ctx, f)
+	if err != nil {
+		return Item{}, err
+	}
+	return n.itemNamed(owner, position, itemID)
+}
+
+// itemNamed returns the item at a position of n's context, if it has this id.
+func (n *node) itemNamed(owner wire.ID, position int, itemID string) (Item, error) {
+	if n, i := n.holding(position); n != nil && owner.Item(wire.HeaderOf(n.items[i].JSON).Type, position) == itemID {
+		return n.items[i], nil
+	}
+	return Item{}, fmt.Errorf("%w: no such item", ErrNotFound)
+}
+
+// holding returns the node that has the item at a position of n's context, and
+// its index there. The node is nil if there is no such item.
+func (n *node) holding(position int) (*node, int) {
+	for ; n != nil && position < n.count; n = n.parent {
+		if i := position - (n.count - len(n.items)); i >= 0 {
+			if len(n.items[i].JSON) == 0 {
+				break
+			}
+			return n, i
+		}
+	}
+	return nil, 0
+}
