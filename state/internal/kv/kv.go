@@ -5,8 +5,13 @@ package kv
 
 import (
 	"context"
+	"errors"
 	"time"
 )
+
+// ErrFull is wrapped by the error of a write that was refused for want of room,
+// or because the back end is read-only. Nothing was changed, and reads still work.
+var ErrFull = errors.New("the store takes no writes")
 
 // A Backend holds hashes. It is safe for concurrent use. Values are never empty,
 // and nobody changes one after handing it over.
@@ -25,6 +30,7 @@ type Backend interface {
 	// Sweep frees what has expired.
 	Sweep(ctx context.Context) error
 
+	// Ping fails unless the back end can be reached and would take a write.
 	Ping(ctx context.Context) error
 	Close() error
 }
