@@ -31,6 +31,7 @@ func NewRedis(t testing.TB, flags ...string) *Redis {
 	argv := []string{
 		Program(t, "redis-server"), "--bind", "127.0.0.1", "--port", portOf(addr),
 		"--save", "", "--appendonly", "yes", "--appendfsync", "no", "--repl-diskless-sync-delay", "0",
+		"--auto-aof-rewrite-percentage", "0", // a rewrite would replace the file that Checkpoint measures
 	}
 	r := &Redis{Process: NewProcess(t, addr, append(argv, flags...)...).Start(), URL: "redis://" + addr}
 	if i := slices.Index(flags, "--requirepass"); i >= 0 {
@@ -48,6 +49,33 @@ func (r *Redis) CLI(args ...string) string {
 		r.t.Fatalf("redis-cli %v: %v: %s", args, err, out)
 	}
 	return strings.TrimSpace(string(out))
+}
+
+// Checkpoint returns a function that crashes Redis, and starts it again without what
+// was written since the checkpoint. That is what appendfsync everysec allows, and
+// what a failover to a replica that lags does.
+func (r *Redis) Checkpoint() (crashBack func()) {
+	r.t.Helper()
+	// Redis appends a write to this file before it replies, and drops a torn last write when it loads the file.
+	files, err := filepath.Glob(filepath.Join(r.Dir, "appendonlydir", "*.incr.aof"))
+	if err != nil || len(files) != 1 {
+		r.t.Fatalf("want one append-only file, got %v (%v)", files, err)
+	}
+	info, err := os.Stat(files[0])
+	Must(r.t, err)
+	return func() {
+		r.t.Helper()
+		r.Kill()
+		Must(r.t, os.Truncate(files[0], info.Size()))
+		r.Start()
+		r.AwaitLoaded()
+	}
+}
+
+// AwaitLoaded waits until a Redis that was started again has loaded its data.
+func (r *Redis) AwaitLoaded() {
+	r.t.Helper()
+	Eventually(r.t, "Redis has loaded its data", func() bool { return r.CLI("ping") == "PONG" })
 }
 
 // NewCluster starts three masters with a password, and returns their URL.
