@@ -14,7 +14,6 @@ import (
 const (
 	callTimeout    = 2 * time.Second
 	bytesPerSecond = 8 << 20 // a call gets more time for a large record
-	restTime       = time.Second
 )
 
 // keyOf returns the key of a tree or a conversation. The braces put it, and the
@@ -23,32 +22,24 @@ func keyOf(tenant string, id wire.ID) string {
 	return "statefuld:1:{" + url.QueryEscape(tenant) + ":" + string(id.Class) + id.Tree + "}"
 }
 
-// call bounds one call to the back end that moves about size bytes, and keeps
-// track of whether the back end is there.
+// call bounds one call to the back end that moves about size bytes, and takes
+// note if it fails.
 func (s *Store) call(ctx context.Context, size int64, do func(context.Context) error) error {
 	bounded, cancel := context.WithTimeout(ctx, callTimeout+time.Duration(size)*(time.Second/bytesPerSecond))
 	defer cancel()
 	err := do(bounded)
 	switch {
 	case err == nil || conflictOf(err) != "":
-		if s.failedAt.Swap(0) != 0 {
-			s.opts.Logger.Info("the store answers again")
-		}
 		return err
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	}
-	if s.failedAt.Swap(time.Now().UnixNano()) == 0 {
-		s.opts.Logger.Warn("the store is unavailable", "error", err)
-	}
+	s.noteFailure(err)
 	return fmt.Errorf("%w: %w", ErrUnavailable, err)
 }
 
-// resting reports whether a call has just failed. Turns that can do without the
-// store then skip it, so that each does not wait for its own timeout.
-func (s *Store) resting() bool {
-	return time.Since(time.Unix(0, s.failedAt.Load())) < restTime
-}
+// resting is the same as writesFail.
+func (s *Store) resting() bool { return s.writesFail() }
 
 func (s *Store) get(ctx context.Context, key string, size int64, fields ...string) (values [][]byte, err error) {
 	err = s.call(ctx, size, func(ctx context.Context) error {

@@ -14,7 +14,6 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/statefuld/statefuld/state/internal/kv"
@@ -64,7 +63,7 @@ type Store struct {
 	shared  bool // other processes can use the back end
 	cache   *cache
 
-	failedAt atomic.Int64 // in Unix nanoseconds; zero once a call has worked
+	health
 
 	stopSweeping context.CancelFunc
 	sweeper      sync.WaitGroup
@@ -100,11 +99,9 @@ func Open(ctx context.Context, url string, o Options) (*Store, error) {
 	sweeping, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stopSweeping = stop
 	s.sweeper.Go(func() { s.sweep(sweeping) })
+	s.sweeper.Go(func() { s.watchHealth(sweeping) })
 	return s, nil
 }
-
-// Ping reports whether the store can be reached.
-func (s *Store) Ping(ctx context.Context) error { return s.call(ctx, 0, s.backend.Ping) }
 
 // Close releases the store. Finish every [Draft] first.
 func (s *Store) Close() error {

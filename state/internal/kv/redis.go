@@ -76,10 +76,9 @@ func (r remote) Apply(ctx context.Context, key string, c Change) error {
 // Sweep has nothing to do: Redis expires keys by itself.
 func (r remote) Sweep(context.Context) error { return nil }
 
-// Ping runs a script, which shows more than PING: that we may, and that a cluster is up.
+// Ping makes a real write, which leaves nothing behind.
 func (r remote) Ping(ctx context.Context) error {
-	_, err := r.Walk(ctx, "statefuld:1:ping", NoLink, 0)
-	return err
+	return r.Apply(ctx, "statefuld:1:ping", Change{Set: []Pair{{"ping", []byte("1")}}, Drop: true})
 }
 
 func (r remote) Close() error { return r.client.Close() }
