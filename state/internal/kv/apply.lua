@@ -3,39 +3,73 @@
 -- the drop flag. Returns the field of the first guard that fails, or "".
 local key, at = KEYS[1], 1
 
-local function list(width)
+-- unpack fails at about 8,000 values. The number is even, to keep pairs together.
+local BATCH = 1000
+-- A removal may leave a note of itself, of up to this many bytes more than it frees.
+local REMOVAL_ALLOWANCE = 256
+
+-- nextList returns where in ARGV the next list lies. Each entry has width values.
+local function nextList(width)
   local first = at + 1
   at = first + tonumber(ARGV[at]) * width
-  return first, at - 1
+  return {first = first, last = at - 1}
 end
 
-local first, last = list(2)
-for i = first, last, 2 do
-  local field, test = ARGV[i], ARGV[i + 1]
-  local holds
-  if test == '+' or test == '-' then
-    holds = (redis.call('HEXISTS', key, field) == 1) == (test == '+')
-  else
-    holds = redis.call('HGET', key, field) == test:sub(2)
+local guards = nextList(3)
+local sets = nextList(2)
+local deletions = nextList(1)
+local counters = nextList(2)
+local ttl, drop = ARGV[at], ARGV[at + 1] == '1'
+
+local function holds(field, test, value)
+  if test == '=' then return redis.call('HGET', key, field) == value end
+  return (redis.call('HEXISTS', key, field) == 1) == (test == '+')
+end
+
+-- callWith runs a command on all of a list, and returns its error reply, if any.
+local function callWith(command, list)
+  for i = list.first, list.last, BATCH do
+    local reply = redis.pcall(command, key, unpack(ARGV, i, math.min(i + BATCH - 1, list.last)))
+    if type(reply) == 'table' then return reply end
   end
-  if not holds then return field end
+end
+
+-- isRemoval reports whether the change deletes or shortens a value, and adds next to nothing.
+local function isRemoval()
+  local growth, frees = 0, false
+  for i = sets.first, sets.last, 2 do
+    local added = #ARGV[i + 1] - redis.call('HSTRLEN', key, ARGV[i])
+    growth, frees = growth + added, frees or added < 0
+  end
+  for i = deletions.first, deletions.last do
+    local freed = redis.call('HSTRLEN', key, ARGV[i])
+    growth, frees = growth - freed, frees or freed > 0
+  end
+  return frees and growth <= REMOVAL_ALLOWANCE
+end
+
+for i = guards.first, guards.last, 3 do
+  if not holds(ARGV[i], ARGV[i + 1], ARGV[i + 2]) then return ARGV[i] end
 end
 
 -- A full Redis refuses only a script's first write, so no change is left half made.
-first, last = list(2)
-if first <= last then redis.call('HSET', key, unpack(ARGV, first, last)) end
-first, last = list(1)
-if first <= last then redis.call('HDEL', key, unpack(ARGV, first, last)) end
+-- It never refuses HDEL, so a removal gets through by starting with one that does nothing.
+local failure = callWith('HSET', sets)
+if failure and failure.err:find('OOM', 1, true) and isRemoval() then
+  redis.call('HDEL', key, '')
+  failure = callWith('HSET', sets)
+end
+failure = failure or callWith('HDEL', deletions)
+if failure then return failure end
 
-first, last = list(2)
-local drop = ARGV[at + 1] == '1'
-for i = first, last, 2 do
-  if redis.call('HINCRBY', key, ARGV[i], ARGV[i + 1]) <= 0 and tonumber(ARGV[i + 1]) < 0 then drop = true end
+for i = counters.first, counters.last, 2 do
+  local total = redis.call('HINCRBY', key, ARGV[i], ARGV[i + 1])
+  if total <= 0 and tonumber(ARGV[i + 1]) < 0 then drop = true end
 end
 
 if drop then
   redis.call('UNLINK', key)
-elseif ARGV[at] ~= '0' then
-  redis.call('PEXPIRE', key, ARGV[at])
+elseif ttl ~= '0' then
+  redis.call('PEXPIRE', key, ttl)
 end
 return ''

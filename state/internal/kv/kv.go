@@ -4,6 +4,7 @@
 package kv
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"time"
@@ -80,17 +81,18 @@ type Counter struct {
 // A Guard is a condition on one field.
 type Guard struct {
 	Field string
-	test  string // as apply.lua reads it: "+", "-", or "=" and a value
+	test  string // as apply.lua reads it: "+", "-" or "="
+	value []byte // for "="
 }
 
 // Present holds if the field exists.
-func Present(field string) Guard { return Guard{field, "+"} }
+func Present(field string) Guard { return Guard{field, "+", nil} }
 
 // Absent holds if the field does not exist.
-func Absent(field string) Guard { return Guard{field, "-"} }
+func Absent(field string) Guard { return Guard{field, "-", nil} }
 
 // Equal holds if the field has this value.
-func Equal(field string, value []byte) Guard { return Guard{field, "=" + string(value)} }
+func Equal(field string, value []byte) Guard { return Guard{field, "=", value} }
 
 func (g Guard) holds(value []byte) bool {
 	switch g.test {
@@ -99,7 +101,7 @@ func (g Guard) holds(value []byte) bool {
 	case "-":
 		return value == nil
 	}
-	return g.test[1:] == string(value)
+	return bytes.Equal(g.value, value)
 }
 
 // Conflict names the first guard that did not hold.

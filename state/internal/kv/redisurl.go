@@ -2,7 +2,6 @@ package kv
 
 import (
 	"cmp"
-	"crypto/tls"
 	"errors"
 	"net/url"
 	"regexp"
@@ -21,6 +20,13 @@ const (
 	socketTimeout = 20 * time.Second
 	// One retry gets past a connection that has gone stale.
 	retries = 1
+	// A call holds a connection for a round trip, so a distant Redis needs many,
+	// however few processors we have. They are opened only as they are needed.
+	poolSize = 256
+	idleTime = time.Minute
+	// lookupTimeout bounds a question about who is master. A node that is frozen
+	// must not keep us from asking the next.
+	lookupTimeout = time.Second
 )
 
 var redisURL = regexp.MustCompile(`^(?i)(rediss?)(?:\+(cluster|sentinel))?://([^/?]*@)?([^/?]*)(.*)$`)
@@ -50,6 +56,7 @@ func newRedisClient(raw string) (redis.UniversalClient, error) {
 	}
 	o.ContextTimeoutEnabled, o.DialerRetries, o.MaxRetries = true, 1, cmp.Or(o.MaxRetries, retries)
 	setTimeouts(&o.DialTimeout, &o.ReadTimeout, &o.WriteTimeout)
+	setPool(&o.PoolSize, &o.ConnMaxIdleTime)
 	return redis.NewClient(o), nil
 }
 
@@ -73,39 +80,10 @@ func plainURL(raw string) (mode, plain string, err error) {
 	return strings.ToLower(m[2]), u.String(), nil
 }
 
-func newCluster(plain string) (redis.UniversalClient, error) {
-	o, err := redis.ParseClusterURL(plain)
-	if err != nil {
-		return nil, errBadURL
-	}
-	o.ContextTimeoutEnabled, o.DialerRetries = true, 1
-	setTimeouts(&o.DialTimeout, &o.ReadTimeout, &o.WriteTimeout)
-	verifyEachHost(o.TLSConfig)
-	return redis.NewClusterClient(o), nil
-}
-
-func newSentinel(plain string) (redis.UniversalClient, error) {
-	o, err := redis.ParseFailoverURL(plain)
-	if err != nil || o.MasterName == "" {
-		return nil, errBadURL
-	}
-	if o.Password == "" { // go-redis gives the user info to the sentinels alone
-		o.Username, o.Password = cmp.Or(o.Username, o.SentinelUsername), o.SentinelPassword
-	}
-	o.ContextTimeoutEnabled, o.DialerRetries, o.MaxRetries = true, 1, cmp.Or(o.MaxRetries, retries)
-	setTimeouts(&o.DialTimeout, &o.ReadTimeout, &o.WriteTimeout)
-	verifyEachHost(o.TLSConfig)
-	return redis.NewFailoverClient(o), nil
-}
-
 func setTimeouts(dial, read, write *time.Duration) {
 	*dial, *read, *write = cmp.Or(*dial, dialTimeout), cmp.Or(*read, socketTimeout), cmp.Or(*write, socketTimeout)
 }
 
-// verifyEachHost checks a node's certificate against its own address, where
-// go-redis would check all against the URL's first host.
-func verifyEachHost(config *tls.Config) {
-	if config != nil {
-		config.ServerName = ""
-	}
+func setPool(size *int, idle *time.Duration) {
+	*size, *idle = cmp.Or(*size, poolSize), cmp.Or(*idle, idleTime)
 }
