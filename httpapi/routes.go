@@ -109,7 +109,7 @@ func (s *Server) admitted(handle handler) echo.HandlerFunc {
 			return err
 		}
 		defer end()
-		r := &request{Context: c, server: s, ctx: ctx, caller: who, group: group, tenant: resource.Tenant{Store: s.store, Name: who.tenant}}
+		r := &request{Context: c, server: s, ctx: ctx, caller: who, group: group, tenant: resource.Tenant{Store: s.store, Name: who.tenant, MaxSize: s.opts.MaxRequestSize}}
 		reply, err := handle(r)
 		if err != nil || reply == nil {
 			return err

@@ -45,7 +45,7 @@ func benchmarkChain(b *testing.B, s *Store, length int) {
 	b.Run("cold", func(b *testing.B) {
 		for b.Loop() {
 			s.cache.mu.Lock()
-			s.cache.recent.Purge()
+			s.cache.spare.Purge()
 			s.cache.mu.Unlock()
 			turn(b, last, KeepNothing)
 		}

@@ -2,95 +2,130 @@ package state
 
 import (
 	"math"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
-// A cache holds trees of nodes, up to a number of bytes. It evicts whole trees,
-// since a node keeps its ancestors alive; and the least recently used, since a
-// frequency policy would favour finished threads over live ones.
+// A cache holds trees of nodes, and other values, up to a number of bytes. It
+// evicts whole trees, since a node keeps its ancestors alive. It evicts the least
+// recently used, since a frequency policy would favour finished threads over live ones.
 type cache struct {
 	limit int64
 
-	mu     sync.Mutex
-	recent *simplelru.LRU[string, *tree]
-	size   int64            // of the trees in recent
-	pinned map[string]*tree // stay whether or not they are in recent
+	mu sync.Mutex
+	// spare entries are evicted first. A pinned tree is the only copy of a thread
+	// whose socket is open, so evicting it costs its client a full upload.
+	spare, pinned *simplelru.LRU[string, *cacheEntry]
+	size          int64 // of the entries in those two
+	// giant is the one pinned tree that may be larger than the whole cache.
+	// Without it, such a thread would be uploaded in full on every turn.
+	giant *cacheEntry
 }
 
-type tree struct {
-	nodes   map[string]*node // nil for one that is hidden
+// A cacheEntry is a tree, or any other value.
+type cacheEntry struct {
+	key     string
 	size    int64
 	expires time.Time
-	owner   *Session // if it is to end with one, and not by time
-	pins    int
+	value   any
+
+	nodes map[string]*node // nil for a node that is hidden
+	saved map[string]bool  // the nodes that are known to have reached the back end
+	owner *Session         // set if the tree ends with a session, and not by time
+	pins  map[lane]bool    // the lanes whose latest response is in the tree
 }
 
-func (t *tree) expired() bool { return t.owner == nil && time.Now().After(t.expires) }
+func (e *cacheEntry) expired() bool { return e.owner == nil && time.Now().After(e.expires) }
 
 func newCache(limit int64) *cache {
-	c := &cache{limit: limit, pinned: map[string]*tree{}}
+	c := &cache{limit: limit}
+	uncount := func(_ string, e *cacheEntry) { c.size -= e.size }
 	// The only error is for a count that is not positive.
-	c.recent, _ = simplelru.NewLRU(math.MaxInt, func(_ string, t *tree) { c.size -= t.size })
+	c.spare, _ = simplelru.NewLRU(math.MaxInt, uncount)
+	c.pinned, _ = simplelru.NewLRU(math.MaxInt, uncount)
 	return c
-}
-
-// find returns a live tree, or nil. The caller holds the lock.
-func (c *cache) find(key string) *tree {
-	t, ok := c.recent.Get(key)
-	if !ok {
-		t = c.pinned[key]
-	}
-	if t != nil && t.expired() {
-		c.remove(key)
-		return nil
-	}
-	return t
-}
-
-func (c *cache) remove(key string) {
-	c.recent.Remove(key)
-	delete(c.pinned, key)
 }
 
 // get returns a node or nil, and the size of its tree.
 func (c *cache) get(key, id string) (*node, int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if t := c.find(key); t != nil {
-		return t.nodes[id], t.size
+	if e := c.find(key); e != nil {
+		return e.nodes[id], e.size
 	}
 	return nil, 0
 }
 
-// add puts in a node and its ancestors, and renews the tree's life. If holder is
-// not nil, it is told of the tree before anything is evicted.
-func (c *cache) add(key string, n *node, life time.Duration, holder func(*tree)) {
+// lastKnown returns the nearest of n and its ancestors that a tree has, or nil.
+// With mustBeSaved, the back end must be known to have it too.
+func (c *cache) lastKnown(key string, n *node, mustBeSaved bool) *node {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	t := c.find(key)
-	if t == nil {
-		t = &tree{nodes: map[string]*node{}, size: nodeOverhead}
+	e := c.find(key)
+	for ; e != nil && n != nil; n = n.parent {
+		if e.saved[n.id] || !mustBeSaved && e.nodes[n.id] != nil {
+			return n
+		}
 	}
-	c.recent.Remove(key)
+	return nil
+}
+
+// add puts a node and its ancestors in a tree, and renews the tree's life. If
+// holder is not nil, it is told of the tree before anything is evicted.
+func (c *cache) add(key string, n *node, life time.Duration, holder func(*cacheEntry)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.find(key)
+	if e == nil {
+		e = &cacheEntry{key: key, nodes: map[string]*node{}, saved: map[string]bool{}, pins: map[lane]bool{}, size: nodeOverhead}
+	}
+	c.remove(key)
+	if n.saved { // A record is written only after its ancestors.
+		for ancestor := n; ancestor != nil && !e.saved[ancestor.id]; ancestor = ancestor.parent {
+			e.saved[ancestor.id] = true
+		}
+	}
 	for ; n != nil; n = n.parent {
-		if _, known := t.nodes[n.id]; known {
+		if _, known := e.nodes[n.id]; known {
 			break
 		}
-		t.nodes[n.id], t.size = n, t.size+weigh(n.items)+nodeOverhead
+		e.nodes[n.id] = n
+		e.size += weigh(n.items) + nodeOverhead
 	}
-	t.expires = time.Now().Add(life)
+	e.expires = time.Now().Add(life)
 	if holder != nil {
-		holder(t)
+		holder(e)
 	}
-	if t.size > c.limit {
-		return // it would push out all the others, and then itself
+	c.insert(e)
+}
+
+// keep holds any value, which takes about size bytes.
+func (c *cache) keep(key string, value any, size int64, life time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.remove(key)
+	c.insert(&cacheEntry{key: key, value: value, size: size + int64(len(key)) + nodeOverhead, expires: time.Now().Add(life)})
+}
+
+// kept returns a value that was given to keep, or nil.
+func (c *cache) kept(key string) any {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e := c.find(key); e != nil {
+		return e.value
 	}
-	c.recent.Add(key, t)
-	for c.size += t.size; c.size > c.limit; {
-		c.recent.RemoveOldest()
+	return nil
+}
+
+// renew starts an entry's life afresh.
+func (c *cache) renew(key string, life time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e := c.find(key); e != nil {
+		e.expires = time.Now().Add(life)
 	}
 }
 
@@ -98,8 +133,8 @@ func (c *cache) add(key string, n *node, life time.Duration, holder func(*tree))
 func (c *cache) hide(key, id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if t := c.find(key); t != nil {
-		t.nodes[id] = nil
+	if e := c.find(key); e != nil {
+		e.nodes[id] = nil
 	}
 }
 
@@ -112,19 +147,60 @@ func (c *cache) drop(key string) {
 func (c *cache) sweep() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.removeWhere((*tree).expired)
+	c.removeWhere((*cacheEntry).expired)
 }
 
-// removeWhere removes the trees that match. The caller holds the lock.
-func (c *cache) removeWhere(match func(*tree) bool) {
-	for _, key := range c.recent.Keys() {
-		if t, _ := c.recent.Peek(key); match(t) {
-			c.remove(key)
+// The methods below are for a caller that holds the lock.
+
+// find returns a live entry or nil, and counts as a use of it.
+func (c *cache) find(key string) *cacheEntry {
+	e, found := c.spare.Get(key)
+	if !found {
+		e, _ = c.pinned.Get(key)
+	}
+	if c.giant != nil && c.giant.key == key {
+		e = c.giant
+	}
+	if e != nil && e.expired() {
+		c.remove(key)
+		return nil
+	}
+	return e
+}
+
+// insert adds an entry that the cache lacks, and evicts what no longer fits.
+func (c *cache) insert(e *cacheEntry) {
+	switch {
+	case e.size > c.limit && len(e.pins) > 0:
+		c.giant = e
+		return
+	case e.size > c.limit:
+		return // It would push out all the others, and then itself.
+	case len(e.pins) > 0:
+		c.pinned.Add(e.key, e)
+	default:
+		c.spare.Add(e.key, e)
+	}
+	c.size += e.size
+	for c.size > c.limit {
+		if _, _, evicted := c.spare.RemoveOldest(); !evicted {
+			c.pinned.RemoveOldest()
 		}
 	}
-	for key, t := range c.pinned {
-		if match(t) {
-			c.remove(key)
+}
+
+func (c *cache) remove(key string) {
+	c.spare.Remove(key)
+	c.pinned.Remove(key)
+	if c.giant != nil && c.giant.key == key {
+		c.giant = nil
+	}
+}
+
+func (c *cache) removeWhere(match func(*cacheEntry) bool) {
+	for _, e := range append(slices.Concat(c.spare.Values(), c.pinned.Values()), c.giant) {
+		if e != nil && match(e) {
+			c.remove(e.key)
 		}
 	}
 }

@@ -20,8 +20,8 @@ func TestLanePinsItsOnlyCopy(t *testing.T) {
 
 	session.Close()
 	r.wantBegin(ErrNotFound, Turn{Parent: latest})
-	if c := r.cache; c.size > c.limit || len(c.pinned) > 0 {
-		t.Errorf("the cache holds %d bytes and %d pins", c.size, len(c.pinned))
+	if c := r.cache; c.size > c.limit || c.pinned.Len() > 0 || c.giant != nil {
+		t.Errorf("the cache holds %d bytes and %d pins", c.size, c.pinned.Len())
 	}
 }
 

@@ -39,6 +39,15 @@ func weigh(items []Item) (size int64) {
 	return size
 }
 
+// record returns the node as it is stored.
+func (n *node) record() record {
+	r := record{items: n.items, outputs: n.outputs}
+	if n.parent != nil {
+		r.parent = n.parent.id
+	}
+	return r
+}
+
 // context returns the items of the node's ancestors, then its own.
 func (n *node) context() []Item {
 	if n == nil {

@@ -36,9 +36,15 @@ func (d *Draft) Commit(ctx context.Context, r Record) error {
 	case d.id.Class == wire.Stored:
 		_, err = d.save(ctx, n, r, Finished)
 	case d.id.Class == wire.Transient && !d.store.resting():
-		_, _ = d.save(ctx, n, Record{}, Finished) // n.saved tells, and a later turn makes up for it
+		// A failed save is not an error here. The node stays marked as unsaved, and
+		// a later turn writes it along with its own.
+		_, _ = d.save(ctx, n, Record{}, Finished)
 	}
-	if d.committed = err == nil; d.committed && d.conversation == nil {
+	d.committed = err == nil
+	if d.movedTo != nil {
+		d.movedTo.size.Add(weigh(n.items))
+	}
+	if d.committed && d.conversation == nil {
 		d.remember(n)
 	}
 	return err
@@ -51,46 +57,60 @@ func (d *Draft) grow(id string, r Record) *node {
 		inherited = d.parent.count
 	}
 	if d.run != nil {
-		r.Input = nil // saved at the start
+		r.Input = nil // A background run saved its input when it started.
 	}
 	return newNode(id, d.parent, slices.Concat(d.context[inherited:], r.Input, r.Output), len(r.Output))
 }
 
-// save writes a node's record and the response's head, and returns the head. The
-// record holds only what is new if the store has the parent, and else the whole
-// context: so a chain heals, and never has a hole.
+// save writes a node's record and the response's head, and returns the head.
+//
+// The store may lack some of the node's ancestors: their save failed, the store
+// lost them, or they are in another tree. Those are then written in the same
+// change, so a chain heals, and never has a hole. The first try assumes that none
+// is missing, because a save that timed out has often landed all the same.
 func (d *Draft) save(ctx context.Context, n *node, r Record, status Status) (head, error) {
 	h := head{Version: formatVersion, Status: status, Record: n.id, Size: n.size, Logged: d.run != nil, Response: r.Response}
 	if len(r.Settings) > 0 {
 		digest := sha256.Sum256(r.Settings)
 		h.Settings = hex.EncodeToString(digest[:])
 	}
-	key := keyOf(d.turn.Tenant, d.id)
 	var err error
-	if n.parent != nil && n.parent.saved {
-		err = d.store.apply(ctx, key, d.change(n, h, r.Settings, true))
-	}
-	if n.parent == nil || !n.parent.saved || conflictOf(err) != "" && conflictOf(err) != recordField(n.id) {
-		err = d.store.apply(ctx, key, d.change(n, h, r.Settings, false))
+	for base := n.parent; ; base = d.earlierBase(base) {
+		err = d.store.apply(ctx, keyOf(d.turn.Tenant, d.id), d.change(n, base, h, r.Settings))
+		if base == nil || conflictOf(err) != recordField(base.id) {
+			break
+		}
 	}
 	if conflictOf(err) == recordField(n.id) {
-		err = nil // our own write, repeated after its reply was lost
+		err = nil // This is our own write, which was repeated after its reply was lost.
 	}
 	n.saved = err == nil
 	return h, err
 }
 
-func (d *Draft) change(n *node, h head, settings []byte, linked bool) kv.Change {
-	c := kv.Change{If: []kv.Guard{kv.Absent(recordField(n.id))}, TTL: d.store.retention(d.id.Class)}
-	r := record{items: n.items, outputs: n.outputs}
-	if linked {
-		r.parent = n.parent.id
-		c.If = append(c.If, kv.Present(recordField(r.parent)))
-	} else {
-		r.items = n.context()
+// earlierBase returns the ancestor to build on once the store has proved to lack
+// one, or nil to write the whole chain. If the store has lost a record that it
+// once had, there is no telling what else it has lost.
+func (d *Draft) earlierBase(missing *node) *node {
+	if base := d.store.cache.lastKnown(d.cacheKey(d.id), missing, true); base != missing {
+		return base
 	}
-	c.Set = []kv.Pair{{Field: recordField(n.id), Value: r.encode()}, {Field: headPrefix + d.id.Node, Value: rawjson.Marshal(h)}}
-	if h.Settings != "" && (!linked || h.Settings != d.settings) {
+	return nil
+}
+
+// change writes n, and those of its ancestors that come after base. It holds only
+// if the store has base, which may be nil.
+func (d *Draft) change(n, base *node, h head, settings []byte) kv.Change {
+	c := kv.Change{If: []kv.Guard{kv.Absent(recordField(n.id))}, TTL: d.store.retention(d.id.Class)}
+	if base != nil {
+		c.If = append(c.If, kv.Present(recordField(base.id)))
+	}
+	for missing := n; missing != base; missing = missing.parent {
+		c.Set = append(c.Set, kv.Pair{Field: recordField(missing.id), Value: missing.record().encode()})
+	}
+	c.Set = append(c.Set, kv.Pair{Field: headPrefix + d.id.Node, Value: rawjson.Marshal(h)})
+	hasSettings := h.Settings == d.settings && base != nil && base == n.parent
+	if h.Settings != "" && !hasSettings {
 		c.Set = append(c.Set, kv.Pair{Field: settingsPrefix + h.Settings, Value: settings})
 	}
 	c.Add = []kv.Counter{{Field: sizeField, N: c.Size()}}
@@ -104,16 +124,17 @@ func (d *Draft) change(n *node, h head, settings []byte, linked bool) kv.Change 
 
 // remember caches a node, and pins it if memory has the only copy.
 func (d *Draft) remember(n *node) {
-	key, session := d.cacheKey(d.id), d.turn.Session
-	d.store.cache.add(key, n, d.store.retention(d.id.Class), func(t *tree) {
+	session, name := d.turn.Session, d.turn.Lane
+	d.store.cache.add(d.cacheKey(d.id), n, d.store.retention(d.id.Class), func(tree *cacheEntry) {
 		switch {
 		case session == nil:
 		case n.saved:
-			session.unpin(d.turn.Lane)
+			delete(tree.pins, lane{session, name})
+			session.unpin(name)
 		default:
-			session.pin(d.turn.Lane, key, t)
+			session.pin(name, tree)
 			if d.store.opts.SessionOnly {
-				t.owner = session
+				tree.owner = session
 			}
 		}
 	})

@@ -41,17 +41,14 @@ type Draft struct {
 
 	context  []Item
 	cached   bool
-	parent   *node  // in the same tree; nil if the record must hold its whole context
-	settings string // the digest of settings that the tree is known to have
+	parent   *node      // nil if the record holds its whole context
+	movedTo  *successor // set if the draft is not in its parent's tree
+	settings string     // the digest of settings that the tree is known to have
 
 	conversation *lockedConversation
 	run          *run
 	committed    bool
 }
-
-// A tree is left for a new one when it holds far more than the context in use,
-// so that abandoned branches can expire.
-const treeAllowance, treeFactor = 16 << 20, 4
 
 // Begin loads the context of a new response and mints its id.
 func (s *Store) Begin(ctx context.Context, t Turn) (*Draft, error) {
@@ -105,32 +102,45 @@ func (d *Draft) followParent(ctx context.Context) error {
 	if !ok || id.Class == wire.Conversation {
 		return ErrNotFound
 	}
-	var parent *node
-	var treeSize int64
-	if id.Class != wire.Stored { // a stored one may have been deleted at another replica
-		parent, treeSize = d.store.cache.get(d.cacheKey(id), id.Node)
+	treeSize, err := d.loadParent(ctx, id)
+	if err != nil {
+		return err
 	}
-	if parent == nil && id.Class == wire.Unstored {
-		return ErrNotFound
+	d.context = d.parent.context()
+	if id.Class == d.id.Class && treeSize <= treeLimit(d.parent) && d.turn.Keep != KeepNothing {
+		d.id = id.Sibling()
+		return nil
 	}
-	if parent == nil {
-		f, err := d.store.readHead(ctx, d.turn.Tenant, id)
-		if err != nil {
-			return err
-		}
-		if f.Status != Finished {
-			return fmt.Errorf("%w: it is %s", ErrNotFound, f.Status)
-		}
-		if parent, d.cached, err = d.store.loadResponse(ctx, f); err != nil {
-			return err
-		}
-		treeSize, d.settings = f.treeSize, f.Settings
-	}
-	d.context = parent.context()
-	if id.Class == d.id.Class && treeSize <= treeAllowance+treeFactor*parent.size {
-		d.id, d.parent = id.Sibling(), parent
+	d.renewTree(ctx, id)
+	if d.turn.Keep != KeepNothing {
+		d.settings = "" // They are known only to be in the tree that is left.
+		d.moveOn(id)
 	}
 	return nil
+}
+
+// loadParent sets the draft's parent, and returns the size of the tree that it is in.
+func (d *Draft) loadParent(ctx context.Context, id wire.ID) (treeSize int64, err error) {
+	// A stored response may have been deleted at another replica, so its head is always read.
+	if id.Class != wire.Stored {
+		d.parent, treeSize = d.store.cache.get(d.cacheKey(id), id.Node)
+	}
+	switch {
+	case d.parent != nil:
+		return treeSize, nil
+	case id.Class == wire.Unstored:
+		return 0, ErrNotFound
+	}
+	f, err := d.store.readHead(ctx, d.turn.Tenant, id)
+	if err != nil {
+		return 0, err
+	}
+	if f.Status != Finished {
+		return 0, fmt.Errorf("%w: it is %s", ErrNotFound, f.Status)
+	}
+	d.settings = f.Settings
+	d.parent, d.cached, err = d.store.loadResponse(ctx, f)
+	return f.treeSize, err
 }
 
 // Close ends the draft. It may be called more than once.

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
@@ -21,11 +22,23 @@ func (s *Store) Item(ctx context.Context, tenant, itemID string) (Item, error) {
 	if err != nil {
 		return Item{}, err
 	}
+	// A client may refer to every earlier answer on every turn, and each of those
+	// has a whole context of its own. So the item is cached apart from its context.
+	name := f.key + " item " + itemID
+	if item, isCached := s.cache.kept(name).(Item); isCached {
+		return item, nil
+	}
 	n, _, err := s.loadResponse(ctx, f)
 	if err != nil {
 		return Item{}, err
 	}
-	return n.itemNamed(owner, position, itemID)
+	item, err := n.itemNamed(owner, position, itemID)
+	if err != nil {
+		return Item{}, err
+	}
+	item.JSON = bytes.Clone(item.JSON) // The original would keep its whole record alive.
+	s.cache.keep(name, item, weigh([]Item{item}), s.opts.Retention)
+	return item, nil
 }
 
 // itemNamed returns the item at a position of n's context, if it has this id.

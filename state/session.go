@@ -3,8 +3,8 @@ package state
 import "github.com/google/uuid"
 
 // A Session stands for one connection. Where memory holds the only copy of a
-// chain, the latest response of each of the session's lanes is safe from
-// eviction until the session is closed. It is safe for concurrent use.
+// chain, the latest response of each of the session's lanes is evicted only when
+// nothing else is left to evict. It is safe for concurrent use.
 type Session struct {
 	store *Store
 	id    string
@@ -21,28 +21,33 @@ func (s *Session) Close() {
 	c := s.store.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for lane := range s.pins {
-		s.unpin(lane)
+	for name := range s.pins {
+		s.unpin(name)
 	}
 	if s.store.opts.SessionOnly {
-		c.removeWhere(func(t *tree) bool { return t.owner == s })
+		c.removeWhere(func(e *cacheEntry) bool { return e.owner == s })
 	}
 }
 
-// pin makes t the lane's tree. The caller holds the cache's lock.
-func (s *Session) pin(lane, key string, t *tree) {
-	s.unpin(lane)
-	s.pins[lane], s.store.cache.pinned[key] = key, t
-	t.pins++
+// A lane is one series of turns on a connection.
+type lane struct {
+	session *Session
+	name    string
 }
 
-// unpin lets go of the lane's tree. The caller holds the cache's lock.
-func (s *Session) unpin(lane string) {
-	key, pinned := s.pins[lane], s.store.cache.pinned
-	if t := pinned[key]; t != nil {
-		if t.pins--; t.pins <= 0 {
-			delete(pinned, key)
-		}
+// pin makes a tree that of a lane. The caller holds the cache's lock, and is about to insert the tree.
+func (s *Session) pin(name string, tree *cacheEntry) {
+	s.unpin(name)
+	s.pins[name], tree.pins[lane{s, name}] = tree.key, true
+}
+
+// unpin lets go of a lane's tree, which may have been evicted. The caller holds the cache's lock.
+func (s *Session) unpin(name string) {
+	c := s.store.cache
+	if tree := c.find(s.pins[name]); tree != nil {
+		c.remove(tree.key)
+		delete(tree.pins, lane{s, name})
+		c.insert(tree)
 	}
-	delete(s.pins, lane)
+	delete(s.pins, name)
 }

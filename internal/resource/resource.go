@@ -15,6 +15,8 @@ import (
 type Tenant struct {
 	Store *state.Store
 	Name  string
+	// MaxSize bounds the items of one request once its references are expanded.
+	MaxSize int64
 }
 
 // Explain turns an error of the store's, about the thing with an id, into the client's.

@@ -43,7 +43,9 @@ func (t *turn) prepare(ctx context.Context) (err error) {
 	return nil
 }
 
-func (t *turn) tenant() resource.Tenant { return resource.Tenant{Store: t.Store, Name: t.call.Tenant} }
+func (t *turn) tenant() resource.Tenant {
+	return resource.Tenant{Store: t.Store, Name: t.call.Tenant, MaxSize: t.MaxSize}
+}
 
 func (t *turn) decode() error {
 	r, err := wire.DecodeRequest(t.call.Body)
