@@ -19,6 +19,9 @@ func TestLanePinsItsOnlyCopy(t *testing.T) {
 	r.wantBegin(nil, Turn{Parent: otherLane}) // though it is larger than the cache
 
 	session.Close()
+	for range 2 {
+		r.turn(Turn{Keep: KeepTransient}, big)
+	}
 	r.wantBegin(ErrNotFound, Turn{Parent: latest})
 	if c := r.cache; c.size > c.limit || c.pinned.Len() > 0 || c.giant != nil {
 		t.Errorf("the cache holds %d bytes and %d pins", c.size, c.pinned.Len())

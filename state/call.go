@@ -38,9 +38,6 @@ func (s *Store) call(ctx context.Context, size int64, do func(context.Context) e
 	return fmt.Errorf("%w: %w", ErrUnavailable, err)
 }
 
-// resting is the same as writesFail.
-func (s *Store) resting() bool { return s.writesFail() }
-
 func (s *Store) get(ctx context.Context, key string, size int64, fields ...string) (values [][]byte, err error) {
 	err = s.call(ctx, size, func(ctx context.Context) error {
 		values, err = s.backend.Get(ctx, key, fields...)

@@ -35,7 +35,7 @@ func (d *Draft) Commit(ctx context.Context, r Record) error {
 		err = d.saveInConversation(ctx, n, r)
 	case d.id.Class == wire.Stored:
 		_, err = d.save(ctx, n, r, Finished)
-	case d.id.Class == wire.Transient && !d.store.resting():
+	case d.id.Class == wire.Transient && !d.store.writesFail():
 		// A failed save is not an error here. The node stays marked as unsaved, and
 		// a later turn writes it along with its own.
 		_, _ = d.save(ctx, n, Record{}, Finished)

@@ -53,14 +53,18 @@ type Draft struct {
 // Begin loads the context of a new response and mints its id.
 func (s *Store) Begin(ctx context.Context, t Turn) (*Draft, error) {
 	d := &Draft{store: s, turn: t, id: wire.NewID(s.classOf(t.Keep)), cached: true}
+	if t.Keep == KeepStored {
+		// It is better to fail now than after the model has been paid.
+		if err := s.checkWritable(ctx); err != nil {
+			return nil, err
+		}
+	}
 	var err error
 	switch {
 	case t.Conversation != "":
 		err = d.followConversation(ctx)
 	case t.Parent != "":
 		err = d.followParent(ctx)
-	case t.Keep == KeepStored && s.failedAt.Load() != 0:
-		err = s.Ping(ctx) // rather now than after the model has been paid
 	}
 	if err != nil {
 		d.release()
