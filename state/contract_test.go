@@ -45,7 +45,7 @@ func (r *rig) replica() *rig {
 		other.tenant = r.tenant
 		return other
 	}
-	return &rig{r.T, &Store{opts: r.opts, backend: r.backend, cache: newCache(r.opts.CacheSize)}, r.url, r.tenant}
+	return &rig{r.T, &Store{opts: r.opts, process: r.process, backend: r.backend, cache: newCache(r.opts.CacheSize)}, r.url, r.tenant}
 }
 
 func items(texts ...string) (list []Item) {
@@ -250,7 +250,7 @@ func testParentDeletedInATurn(r *rig) {
 }
 
 func testExpiry(r *rig) {
-	r = &rig{r.T, &Store{opts: r.opts, backend: r.backend, shared: r.shared, cache: newCache(1 << 20)}, r.url, r.tenant}
+	r = &rig{r.T, &Store{opts: r.opts, process: r.process, backend: r.backend, shared: r.shared, cache: newCache(1 << 20)}, r.url, r.tenant}
 	r.opts.Retention, r.opts.TransientRetention = 3*time.Second, time.Second
 	conversation, transient, root := r.newConversation("c"), r.turn(Turn{Keep: KeepTransient}, "t"), r.turn(Turn{}, "a")
 	idle := r.turn(Turn{Parent: root}, "idle")

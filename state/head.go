@@ -14,6 +14,7 @@ import (
 const (
 	headPrefix     = "h:" // and a node
 	settingsPrefix = "s:" // and a digest
+	endingPrefix   = "e:" // and a node: the head to show while a finished run is added to its conversation
 	liveField      = "live"
 	sizeField      = "size"
 )
@@ -39,21 +40,28 @@ type found struct {
 	key      string
 	stored   []byte // the head as it is stored, for guards
 	treeSize int64
+	ending   bool // The stored head is finished, and head is the running one that is shown for it.
 }
 
 func (f *found) field() string { return headPrefix + f.id.Node }
+
+func (f *found) endingField() string { return endingPrefix + f.id.Node }
 
 func (f *found) unchanged() kv.Guard { return kv.Equal(f.field(), f.stored) }
 
 func (s *Store) readHead(ctx context.Context, tenant string, id wire.ID) (*found, error) {
 	f := &found{id: id, key: keyOf(tenant, id)}
-	values, err := s.get(ctx, f.key, 0, f.field(), sizeField)
+	values, err := s.get(ctx, f.key, 0, f.field(), sizeField, f.endingField())
 	if err != nil {
 		return nil, err
 	}
 	f.stored = values[0]
 	f.treeSize, _ = strconv.ParseInt(string(values[1]), 10, 64) // it only tunes when a tree is left
-	return f, decodeHead(f.stored, &f.head)
+	if err := decodeHead(f.stored, &f.head); err != nil || f.Status != Finished || values[2] == nil {
+		return f, err
+	}
+	f.head, f.ending = head{}, true
+	return f, decodeHead(values[2], &f.head)
 }
 
 // decodeHead reads the head of a response or of a conversation.
@@ -72,8 +80,13 @@ func decodeHead(stored rawjson.Value, into any) error {
 
 // replaceHead writes h in place of the head that f saw, if it is still there.
 func (s *Store) replaceHead(ctx context.Context, f *found, h head) error {
-	return s.apply(ctx, f.key, kv.Change{
-		If:  []kv.Guard{f.unchanged()},
-		Set: []kv.Pair{{Field: f.field(), Value: rawjson.Marshal(h)}},
-	})
+	c := kv.Change{
+		If:     []kv.Guard{f.unchanged()},
+		Set:    []kv.Pair{{Field: f.field(), Value: rawjson.Marshal(h)}},
+		Delete: []string{f.endingField()},
+	}
+	if f.ending {
+		c.If = append(c.If, kv.Present(f.endingField()))
+	}
+	return s.apply(ctx, f.key, c)
 }

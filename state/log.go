@@ -1,9 +1,8 @@
 package state
 
 import (
-	"bytes"
 	"context"
-	"fmt"
+	"errors"
 	"strconv"
 	"sync"
 	"time"
@@ -15,11 +14,18 @@ import (
 const (
 	logLife      = time.Hour // after the run's end
 	maxUnwritten = 1 << 20   // past this, the run waits for the store
-	fastestPoll  = 10 * time.Millisecond
-	slowestPoll  = 200 * time.Millisecond
+	logEndField  = "end"     // the number of batches in a log that is whole
 )
 
-// A run's log is a hash of its own, whose fields 0, 1, 2… are batches of lines.
+// maxKeptLogs bounds the bytes that all runs keep of what they have written, for
+// their followers and to repair the store's copy. Tests lower it.
+var maxKeptLogs int64 = 32 << 20
+
+// errLogGone says that the store lacks a batch that it had acknowledged.
+var errLogGone = errors.New("a part of the log is gone")
+
+// A run's log is a hash of its own, whose fields 0, 1, 2… are batches of lines. A
+// batch is written only if the one before it is there, so a log has no gaps.
 func logKey(key string, id wire.ID) string { return key + ":log:" + id.Node }
 
 // A logWriter gathers entries, so that a slow store takes them in fewer writes.
@@ -28,110 +34,146 @@ type logWriter struct {
 	key   string
 
 	mu      sync.Mutex
-	pending []byte
+	batches [][]byte      // They never change, since a reader may have seen them.
+	kept    int           // Batches before this one are only in the store.
+	pending []byte        // It will be the next batch.
+	closed  bool          // The run has ended, and there will be no more entries.
+	changed chan struct{} // It is closed and replaced when pending grows or the log is closed.
 
 	flushing sync.Mutex
-	batch    []byte // being written; a reader may have seen it, so a retry must not change it
-	written  int
+	written  int   // batches that the store is thought to have
+	counted  int   // batches that have been written at least once
+	charged  int64 // this log's part of process.logBytes
+	broken   bool  // The store lost a batch that memory no longer has.
 }
 
-func (w *logWriter) append(ctx context.Context, entries [][]byte) error {
+// append adds entries, and reports whether so much is unwritten that the run must wait.
+func (w *logWriter) append(entries [][]byte) (full bool) {
 	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return false
+	}
 	for _, entry := range entries {
 		w.pending = append(append(w.pending, entry...), '\n')
 	}
-	full := len(w.pending) > maxUnwritten
-	w.mu.Unlock()
-	if full {
-		return w.flush(ctx)
-	}
-	return nil
+	w.wakeFollowers()
+	return len(w.pending) > maxUnwritten
 }
 
-func (w *logWriter) flush(ctx context.Context) error {
+func (w *logWriter) close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.closed = true
+	w.wakeFollowers()
+}
+
+func (w *logWriter) wakeFollowers() {
+	close(w.changed)
+	w.changed = make(chan struct{})
+}
+
+// flush writes all that has been appended. With last, it also marks the log as whole.
+func (w *logWriter) flush(ctx context.Context, last bool) error {
 	w.flushing.Lock()
 	defer w.flushing.Unlock()
-	if err := w.writeBatch(ctx); err != nil {
+	// Earlier batches go first, so that an outage does not cut the log into many small ones.
+	if err := w.writeBatches(ctx); err != nil {
 		return err
 	}
 	w.mu.Lock()
-	w.batch, w.pending = w.pending, nil
+	if len(w.pending) > 0 {
+		w.batches, w.pending = append(w.batches, w.pending), nil
+	}
 	w.mu.Unlock()
-	return w.writeBatch(ctx)
-}
-
-func (w *logWriter) writeBatch(ctx context.Context) error {
-	if len(w.batch) == 0 {
-		return nil
-	}
-	c := kv.Change{Set: []kv.Pair{{Field: strconv.Itoa(w.written), Value: w.batch}}, TTL: w.life()}
-	if w.written > 0 {
-		c.If = []kv.Guard{kv.Present("0")} // a deleted log stays deleted
-	}
-	if err := w.store.apply(ctx, w.key, c); err != nil && conflictOf(err) == "" {
+	if err := w.writeBatches(ctx); err != nil || !last {
 		return err
 	}
-	w.batch = nil
-	w.written++
+	return w.write(ctx, kv.Pair{Field: logEndField, Value: []byte(strconv.Itoa(w.written))})
+}
+
+func (w *logWriter) writeBatches(ctx context.Context) error {
+	for w.written < len(w.batches) {
+		var pairs []kv.Pair
+		for i, size := w.written, 0; i < len(w.batches) && size < maxUnwritten && len(pairs) < 512; i++ {
+			pairs = append(pairs, kv.Pair{Field: strconv.Itoa(i), Value: w.batches[i]})
+			size += len(w.batches[i])
+		}
+		if err := w.write(ctx, pairs...); err != nil {
+			return err
+		}
+		w.written += len(pairs)
+	}
+	for ; w.counted < w.written; w.counted++ {
+		size := int64(len(w.batches[w.counted]))
+		w.charged += size
+		w.store.process.logBytes.Add(size)
+	}
+	if w.store.process.logBytes.Load() > maxKeptLogs {
+		w.forgetWritten()
+	}
 	return nil
 }
 
-func (w *logWriter) renew(ctx context.Context) {
-	_ = w.store.apply(ctx, w.key, kv.Change{If: []kv.Guard{kv.Present("0")}, TTL: w.life()}) // there are many more renewals
+// write sets fields and renews the log's life, if the store has all that was written before.
+func (w *logWriter) write(ctx context.Context, pairs ...kv.Pair) error {
+	if w.broken {
+		return nil
+	}
+	c := kv.Change{Set: pairs, TTL: w.life()}
+	if w.written > 0 {
+		c.If = []kv.Guard{kv.Present(strconv.Itoa(w.written - 1))}
+	} else {
+		c.Set = append(c.Set, kv.Pair{Field: ownerField, Value: []byte(w.store.process.id)})
+	}
+	err := w.store.apply(ctx, w.key, c)
+	if conflictOf(err) != "" {
+		return errLogGone
+	}
+	return err
+}
+
+// renew keeps a silent run's log from expiring.
+func (w *logWriter) renew(ctx context.Context) error {
+	w.flushing.Lock()
+	defer w.flushing.Unlock()
+	return w.write(ctx)
+}
+
+// rewind answers errLogGone: the next flush writes again all that memory has. If
+// that is not enough, the log is given up, and is never marked as whole.
+func (w *logWriter) rewind(ctx context.Context) error {
+	w.flushing.Lock()
+	defer w.flushing.Unlock()
+	w.written = w.kept
+	err := w.write(ctx)
+	if errors.Is(err, errLogGone) {
+		w.broken = true
+		return nil
+	}
+	return err
+}
+
+func (w *logWriter) forgetWritten() {
+	w.mu.Lock()
+	clear(w.batches[w.kept:w.written])
+	w.kept = w.written
+	w.mu.Unlock()
+	w.refund()
+}
+
+// refund returns the log's part of the budget. The caller holds w.flushing.
+func (w *logWriter) refund() {
+	w.store.process.logBytes.Add(-w.charged)
+	w.charged = 0
+}
+
+// release is for when nothing more will be written. Followers can still read the log.
+func (w *logWriter) release() {
+	w.close()
+	w.flushing.Lock()
+	defer w.flushing.Unlock()
+	w.refund()
 }
 
 func (w *logWriter) life() time.Duration { return min(logLife, w.store.opts.Retention) }
-
-// Follow gives the log of a background run to each, in order and from the start,
-// and returns when the run has ended and all of the log is given. each is also
-// called with no entries while it waits. An expired log is [ErrNotFound].
-func (s *Store) Follow(ctx context.Context, tenant, id string, each func(entries [][]byte) error) error {
-	next, wait := 0, fastestPoll
-	for {
-		// The head comes first: a run's log is whole before its head says that it ended.
-		f, err := s.find(ctx, tenant, id)
-		if err != nil {
-			return err
-		}
-		read, err := s.readLog(ctx, f, next, each)
-		switch next += read; {
-		case err != nil:
-			return err
-		case next == 0:
-			return fmt.Errorf("%w: its events have expired", ErrNotFound)
-		case f.Status != Running:
-			return nil
-		case read > 0:
-			wait = fastestPoll
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(wait):
-			wait = min(2*wait, slowestPoll)
-		}
-	}
-}
-
-// readLog gives the batches from first on, and returns how many there were.
-func (s *Store) readLog(ctx context.Context, f *found, first int, each func([][]byte) error) (read int, err error) {
-	fields := make([]string, 8)
-	for {
-		for i := range fields {
-			fields[i] = strconv.Itoa(first + read + i)
-		}
-		batches, err := s.get(ctx, logKey(f.key, f.id), int64(len(fields)*maxUnwritten), fields...)
-		if err != nil {
-			return read, err
-		}
-		for _, batch := range batches {
-			if batch == nil {
-				return read, each(nil)
-			}
-			if err := each(bytes.Split(bytes.TrimSuffix(batch, []byte("\n")), []byte("\n"))); err != nil {
-				return read, err
-			}
-			read++
-		}
-	}
-}

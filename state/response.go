@@ -33,13 +33,10 @@ func (s *Store) find(ctx context.Context, tenant, responseID string) (*found, er
 		return nil, ErrNotFound
 	}
 	f, err := s.readHead(ctx, tenant, id)
-	if err != nil || f.Status != Running {
-		return f, err
+	if err != nil {
+		return nil, err
 	}
-	if held, err := s.held(ctx, leaseKey(f.key, id)); err != nil || held {
-		return f, err
-	}
-	return s.endRun(ctx, tenant, f, Lost)
+	return s.settle(ctx, tenant, f)
 }
 
 // Get returns a stored response.
@@ -78,15 +75,19 @@ func (s *Store) Delete(ctx context.Context, tenant, id string) error {
 	if err != nil {
 		return err
 	}
+	if f.Status == Running {
+		defer s.nudge(ctx, f, s.ownerOf(ctx, f)) // The owner is named in the log, so it is looked up now.
+	}
 	if f.Logged {
-		if err := s.apply(ctx, logKey(f.key, f.id), kv.Change{Drop: true}); err != nil {
+		if err := s.discardRun(ctx, f); err != nil {
 			return err
 		}
 	}
 	err = s.apply(ctx, f.key, kv.Change{
-		If: []kv.Guard{kv.Present(f.field())}, Delete: []string{f.field()}, Add: []kv.Counter{{Field: liveField, N: -1}},
+		If: []kv.Guard{kv.Present(f.field())}, Delete: []string{f.field(), f.endingField()}, Add: []kv.Counter{{Field: liveField, N: -1}},
 	})
-	if s.cache.drop(f.key); conflictOf(err) != "" {
+	s.cache.drop(f.key)
+	if conflictOf(err) != "" {
 		return nil // somebody has just done it, perhaps our own first try
 	}
 	return err

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"sync"
@@ -16,132 +15,175 @@ import (
 // lost while it ran.
 var ErrEnded = errors.New("the run was ended elsewhere")
 
-const (
-	flushInterval = 20 * time.Millisecond
-	watchInterval = 200 * time.Millisecond
-)
-
 func leaseKey(key string, id wire.ID) string { return key + ":lease:" + id.Node }
 
 // A run is the owner's side of a background response. Every way of ending one
 // replaces its running head, on condition that it is still there, so exactly one wins.
 type run struct {
+	store   *Store
+	tenant  string
+	id      wire.ID
+	key     string
 	started *found // the running head
 	log     *logWriter
-	stop    func() // may be called more than once
+	nudged  chan struct{}
+
+	server   context.Context // When it ends, the run no longer waits for the store.
+	cancel   context.CancelCauseFunc
+	stop     func()    // may be called more than once
+	deadline time.Time // for storing the run's end; zero until that is first tried
+
+	checking sync.Mutex
+	restore  func(context.Context) error // writes the running head again; nil until it has been written
+	seenAt   time.Time                   // when the store last had the head
 }
 
 // Start makes a [KeepStored] draft a background run, which every replica can get,
 // follow and cancel. r has the input, and first is the start of its log. The
 // returned context ends with [ErrEnded] if the run is ended from outside.
 //
-// End the run with [Draft.Commit] or [Draft.Fail]. If neither is called before
-// the draft is closed or its process ends, it becomes [Lost].
+// End the run with [Draft.Commit] or [Draft.Fail], which wait through a short
+// outage of the store unless ctx has ended. If neither is called before the draft
+// is closed or its process ends, it becomes [Lost].
 func (d *Draft) Start(ctx context.Context, r Record, first [][]byte) (context.Context, error) {
 	s, key := d.store, keyOf(d.turn.Tenant, d.id)
-	log := &logWriter{store: s, key: logKey(key, d.id)}
-	lease, err := s.acquire(ctx, leaseKey(key, d.id), func(ctx context.Context) {
-		// A silent run must not outlive its own keys.
-		_ = s.apply(ctx, key, kv.Change{If: []kv.Guard{kv.Present(liveField)}, TTL: s.opts.Retention})
-		log.renew(ctx)
-	})
+	running, cancel := context.WithCancelCause(ctx)
+	run := &run{
+		store: s, tenant: d.turn.Tenant, id: d.id, key: key, server: ctx, cancel: cancel, nudged: make(chan struct{}, 1),
+		log: &logWriter{store: s, key: logKey(key, d.id), changed: make(chan struct{})},
+	}
+	lease, err := d.announce(ctx, run, r, first)
 	if err != nil {
+		cancel(err)
+		run.log.release()
 		return nil, err
 	}
-	n := d.grow(d.id.Sibling().Node, Record{Input: r.Input})
-	d.run = &run{log: log, stop: lease.release}
-	if err := errors.Join(log.append(ctx, first), log.flush(ctx)); err != nil {
-		return nil, err
-	}
-	h, err := d.save(ctx, n, r, Running)
-	if err != nil {
-		return nil, err
-	}
-	d.parent, d.context, d.settings = n, n.context(), h.Settings
-	d.run.started = &found{head: h, id: d.id, key: key, stored: rawjson.Marshal(h)}
-	return d.watch(ctx, lease), nil
+	run.tend(running, lease)
+	return running, nil
 }
 
-// watch writes the log, and looks out for an end from outside, until the draft is closed.
-func (d *Draft) watch(ctx context.Context, lease *lease) context.Context {
-	started, log := d.run.started, d.run.log
-	running, end := context.WithCancelCause(ctx)
-	var workers sync.WaitGroup
-	workers.Go(func() {
-		every(running, flushInterval, func() { _ = log.flush(running) }) // the next flush tries again
-	})
-	workers.Go(func() {
-		every(running, watchInterval, func() {
-			if now, err := d.store.get(running, started.key, 0, started.field()); err == nil && !bytes.Equal(now[0], started.stored) {
-				end(ErrEnded)
-			}
-		})
-	})
-	d.run.stop = func() {
-		end(nil)
-		workers.Wait()
-		lease.release()
+// announce stores a run's log, lease and head. The lease comes just before the
+// head, so that a store which forgets the head has forgotten the lease too.
+func (d *Draft) announce(ctx context.Context, r *run, record Record, first [][]byte) (*lease, error) {
+	r.log.append(first)
+	if err := r.log.flush(ctx, false); err != nil {
+		return nil, err
 	}
-	return running
+	lease, err := d.store.acquire(ctx, leaseKey(r.key, r.id), r.check)
+	if err != nil {
+		return nil, err
+	}
+	// The draft moves on from here, so the head is saved, now and if it is lost, by a copy.
+	node, input := d.id.Sibling().Node, Record{Input: record.Input}
+	n, spare, saver := d.grow(node, input), d.grow(node, input), *d
+	saver.run = &run{}
+	h, err := saver.save(ctx, n, record, Running)
+	if err != nil {
+		lease.release()
+		return nil, err
+	}
+	d.run, d.parent, d.context, d.settings = r, n, n.context(), h.Settings
+	r.started = &found{head: h, id: r.id, key: r.key, stored: rawjson.Marshal(h)}
+
+	r.checking.Lock()
+	defer r.checking.Unlock()
+	r.seenAt = time.Now()
+	r.restore = func(ctx context.Context) error {
+		_, err := saver.save(ctx, spare, record, Running)
+		return err
+	}
+	return lease, nil
 }
 
 // Log adds entries, which hold no line break, to a started run's log. Unlike the
 // draft's other methods it may be called from any goroutine.
 func (d *Draft) Log(ctx context.Context, entries [][]byte) error {
-	return d.run.log.append(ctx, entries)
+	if full := d.run.log.append(entries); !full {
+		return nil
+	}
+	return outlast(ctx, time.Now().Add(longestOutage), func() error { return d.run.flush(ctx, false) })
 }
 
 // Fail ends a started run as [Failed]. response replaces that of its record.
 func (d *Draft) Fail(ctx context.Context, response []byte) error {
-	if err := d.run.log.flush(ctx); err != nil {
-		return err
-	}
-	h := d.run.started.head
-	h.Status, h.Response = Failed, response
-	return endedIfConflict(d.store.replaceHead(ctx, d.run.started, h))
+	r := d.run
+	return r.storeEnd(ctx, func() error {
+		// The head is read again, because a commit that failed may have changed it.
+		f, err := r.store.readHead(ctx, r.tenant, r.id)
+		switch {
+		case errors.Is(err, ErrNotFound):
+			return &kv.Conflict{Field: r.started.field()}
+		case err != nil || f.Status == Failed:
+			return err
+		case f.Status != Running:
+			return ErrEnded
+		}
+		h := f.head
+		h.Status, h.Response = Failed, response
+		return r.store.replaceHead(ctx, f, h)
+	})
 }
 
 func (d *Draft) finishRun(ctx context.Context, n *node, r Record) error {
-	if err := d.run.log.flush(ctx); err != nil {
+	return d.run.storeEnd(ctx, func() error {
+		if d.conversation != nil {
+			return d.finishInConversation(ctx, n, r)
+		}
+		_, err := d.save(ctx, n, r, Finished)
 		return err
-	}
-	if d.conversation != nil {
-		// Whoever sees the run finished must find its items in the conversation.
-		started := d.run.started
-		if err := d.store.apply(ctx, started.key, kv.Change{If: []kv.Guard{started.unchanged()}}); err != nil {
-			return endedIfConflict(err)
-		}
-		if err := d.addToConversation(ctx, n, r); err != nil {
-			return err
-		}
-		d.conversation.lease.release()
-	}
-	_, err := d.save(ctx, n, r, Finished)
-	return endedIfConflict(err)
+	})
 }
 
-func endedIfConflict(err error) error {
+// finishInConversation saves the finished head before it adds to the conversation,
+// because from then on nobody can cancel the run. Whoever sees the run finished
+// must find its items there, so readers are shown the running head in between.
+func (d *Draft) finishInConversation(ctx context.Context, n *node, r Record) error {
+	s, started := d.store, d.run.started
+	err := s.apply(ctx, started.key, kv.Change{
+		If: []kv.Guard{started.unchanged()}, Set: []kv.Pair{{Field: started.endingField(), Value: started.stored}},
+	})
+	// After a conflict, the save finds out whether an earlier try or somebody else changed the head.
+	if err != nil && conflictOf(err) == "" {
+		return err
+	}
+	if _, err := d.save(ctx, n, r, Finished); err != nil {
+		return err
+	}
+	if err := d.addToConversation(ctx, n, r); err != nil {
+		return err
+	}
+	d.conversation.lease.release()
+	return s.apply(ctx, started.key, kv.Change{Delete: []string{started.endingField()}})
+}
+
+// storeEnd completes the log and calls write, which must be safe to repeat, until
+// the store has the run's end or has been away for too long.
+func (r *run) storeEnd(ctx context.Context, write func() error) error {
+	if r.deadline.IsZero() {
+		r.deadline = time.Now().Add(longestOutage)
+	}
+	first := true
+	try := func() error {
+		if !first {
+			if err := r.check(ctx); err != nil {
+				return err
+			}
+		}
+		first = false
+		if err := r.flush(ctx, true); err != nil {
+			return err
+		}
+		return write()
+	}
+	err := outlast(r.server, r.deadline, try)
+	if conflictOf(err) != "" { // The store may only have lost the head, which the next try restores.
+		err = outlast(r.server, r.deadline, try)
+	}
 	if conflictOf(err) != "" {
 		return ErrEnded
 	}
-	return err
-}
-
-// Cancel ends a background run, wherever it runs. It leaves any other response as it is.
-func (s *Store) Cancel(ctx context.Context, tenant, id string) error {
-	f, err := s.find(ctx, tenant, id)
-	if err == nil && f.Status == Running {
-		_, err = s.endRun(ctx, tenant, f, Cancelled)
+	if err == nil {
+		r.log.close()
 	}
 	return err
-}
-
-// endRun ends a run from outside, unless it has just ended, and returns its head as it then is.
-func (s *Store) endRun(ctx context.Context, tenant string, f *found, status Status) (*found, error) {
-	h := f.head
-	h.Status = status
-	if err := s.replaceHead(ctx, f, h); err != nil && conflictOf(err) == "" {
-		return nil, err
-	}
-	return s.readHead(ctx, tenant, f.id)
 }

@@ -62,6 +62,7 @@ type Store struct {
 	backend kv.Backend
 	shared  bool // other processes can use the back end
 	cache   *cache
+	process *process
 
 	health
 
@@ -80,7 +81,7 @@ func Open(ctx context.Context, url string, o Options) (*Store, error) {
 	o.MaxConversationSize = cmp.Or(o.MaxConversationSize, 128<<20)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 
-	s := &Store{opts: o, cache: newCache(o.CacheSize), shared: strings.Contains(url, "://")}
+	s := &Store{opts: o, process: newProcess(), cache: newCache(o.CacheSize), shared: strings.Contains(url, "://")}
 	var err error
 	switch {
 	case url == "memory":
@@ -99,6 +100,7 @@ func Open(ctx context.Context, url string, o Options) (*Store, error) {
 	sweeping, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stopSweeping = stop
 	s.sweeper.Go(func() { s.sweep(sweeping) })
+	s.sweeper.Go(func() { s.receiveNudges(sweeping) })
 	s.sweeper.Go(func() { s.watchHealth(sweeping) })
 	return s, nil
 }

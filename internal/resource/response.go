@@ -47,7 +47,7 @@ func (t Tenant) InputItems(ctx context.Context, id string, page Page) (rawjson.V
 
 // Cancel ends a background response, unless it has ended, and returns it.
 func (t Tenant) Cancel(ctx context.Context, id string) (rawjson.Value, error) {
-	if err := t.requireBackground(ctx, id, "response_id", "be cancelled"); err != nil {
+	if _, err := t.backgroundResponse(ctx, id, "response_id", "be cancelled"); err != nil {
 		return nil, err
 	}
 	if err := t.Store.Cancel(ctx, t.Name, id); err != nil {
@@ -56,38 +56,11 @@ func (t Tenant) Cancel(ctx context.Context, id string) (rawjson.Value, error) {
 	return t.Response(ctx, id)
 }
 
-func (t Tenant) requireBackground(ctx context.Context, id, param, to string) error {
+// backgroundResponse returns a response, or an error that blames param if it did not run in the background.
+func (t Tenant) backgroundResponse(ctx context.Context, id, param, to string) (rawjson.Value, error) {
 	response, err := t.Response(ctx, id)
 	if err == nil && response.Get("background").Kind() != 't' {
-		return wire.BadParam(param, "is wrong here: only a response made with background:true can %s.", to)
+		return nil, wire.BadParam(param, "is wrong here: only a response made with background:true can %s.", to)
 	}
-	return err
-}
-
-// Replay sends the events of a background response that follow a sequence
-// number, and follows it to its end. send is also called with no events.
-func (t Tenant) Replay(ctx context.Context, id string, after int, send func([][]byte) error) error {
-	if err := t.requireBackground(ctx, id, "stream", "be streamed again"); err != nil {
-		return err
-	}
-	sequence := 0
-	sendUnseen := func(events [][]byte) error {
-		seen := min(max(after-sequence, -1), len(events)-1) + 1
-		sequence += len(events)
-		return send(events[seen:])
-	}
-	if err := t.Store.Follow(ctx, t.Name, id, sendUnseen); err != nil {
-		return Explain(err, "Response", id)
-	}
-	// The log has no terminal event, since a run can be ended from outside.
-	response, err := t.Response(ctx, id)
-	if err != nil {
-		return err
-	}
-	status := response.Get("status").Str()
-	if status == wire.Cancelled { // for which the SDKs know no event
-		status = wire.Failed
-	}
-	terminal := rawjson.Object{rawjson.Text("type", "response."+status), rawjson.Field("sequence_number", rawjson.Int(sequence)), rawjson.Field("response", response)}
-	return sendUnseen([][]byte{terminal.Raw()})
+	return response, err
 }

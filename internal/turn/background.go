@@ -9,12 +9,13 @@ import (
 )
 
 // runInBackground starts a turn that outlives its request. Its events go to the
-// store, and the request that started it reads them from there like any other.
+// run's log, which the request that started it follows like any other.
 func (t *turn) runInBackground(ctx context.Context) (rawjson.Value, error) {
 	if err := t.checkSize(); err != nil {
 		return nil, t.refuse(err)
 	}
-	tenant, id, send := t.tenant(), t.draft.ID(), t.call.Send
+	tenant, send := t.tenant(), t.call.Send
+	queued := t.response(rawjson.Marshal(wire.Outcome{Status: wire.Queued}), nil)
 	started := make(chan error, 1)
 	err := t.Detach(func(ctx context.Context) {
 		ctx, err := t.start(ctx)
@@ -29,9 +30,9 @@ func (t *turn) runInBackground(ctx context.Context) (rawjson.Value, error) {
 	case err != nil:
 		return nil, t.refuse(resource.Explain(err, "", ""))
 	case t.streaming:
-		return nil, tenant.Replay(ctx, id, -1, send)
+		return nil, tenant.Follow(ctx, queued, -1, send)
 	}
-	return t.response(rawjson.Marshal(wire.Outcome{Status: wire.Queued}), nil), nil
+	return queued, nil
 }
 
 // start makes the run known to every replica.

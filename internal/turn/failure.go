@@ -72,7 +72,7 @@ func (t *turn) fail(ctx context.Context, err error) error {
 	t.out.stream.Fail(e.Code, e.Message)
 	end := t.out.ending()
 	if t.request.Background {
-		// If the store fails too, readers will find that the run's lease has lapsed.
+		// Fail waits through a short outage. If the store stays away, readers will find that the run's lease has lapsed.
 		_ = t.draft.Fail(ctx, t.record(end.Outcome).Response)
 		t.close(outcome, e)
 		return nil

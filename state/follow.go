@@ -1,0 +1,192 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+const (
+	fastestPoll = 10 * time.Millisecond
+	slowestPoll = 200 * time.Millisecond // unless there are many followers
+	pollGap     = 5 * time.Millisecond   // between the polls of all followers together
+)
+
+var (
+	errLogExpired = fmt.Errorf("%w: its events have expired", ErrNotFound)
+	errLogCut     = fmt.Errorf("%w: the store has lost some of its events", ErrNotFound)
+)
+
+// Follow gives the log of a background run to each, in order and from the start,
+// and returns when the run has ended and all of the log is given. each is also
+// called with no entries while it waits, which it does through a short outage of
+// the store. A log that has expired, or is not whole, is [ErrNotFound].
+func (s *Store) Follow(ctx context.Context, tenant, id string, each func(entries [][]byte) error) error {
+	parsed, ok := wire.ParseID(id)
+	if !ok || parsed.Class != wire.Stored {
+		return ErrNotFound
+	}
+	key := keyOf(tenant, parsed)
+	f := &follower{store: s, key: logKey(key, parsed), each: each}
+	if r := s.process.run(leaseKey(key, parsed)); r != nil {
+		return f.followHere(ctx, r.log)
+	}
+	return f.followStore(ctx, tenant, id)
+}
+
+// A follower is a place in a log.
+type follower struct {
+	store *Store
+	key   string
+	each  func([][]byte) error
+
+	batch, offset int // of the first byte that has not been given
+}
+
+// give passes on what is new in the current batch, which may still be growing.
+func (f *follower) give(batch []byte, whole bool) error {
+	lines := batch[f.offset:]
+	f.offset = len(batch)
+	if whole {
+		f.batch, f.offset = f.batch+1, 0
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return f.each(bytes.Split(bytes.TrimSuffix(lines, []byte("\n")), []byte("\n")))
+}
+
+// followHere follows a run of this process's from memory, and so does not wait for its writes.
+func (f *follower) followHere(ctx context.Context, w *logWriter) error {
+	for {
+		w.mu.Lock()
+		batch, whole, kept, closed, changed := w.pending, f.batch < len(w.batches), w.kept, w.closed, w.changed
+		if whole {
+			batch = w.batches[f.batch]
+		}
+		w.mu.Unlock()
+
+		if f.batch < kept {
+			if err := f.catchUp(ctx, kept); err != nil {
+				return err
+			}
+			continue
+		}
+		if err := f.give(batch, whole); err != nil || closed && !whole {
+			return err
+		}
+		if whole {
+			continue
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(slowestPoll):
+			if err := f.each(nil); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// catchUp reads from the store the batches before kept, which have left memory.
+func (f *follower) catchUp(ctx context.Context, kept int) error {
+	err := f.outlast(ctx, func() error {
+		_, err := f.read(ctx)
+		return err
+	})
+	if err == nil && f.batch < kept {
+		return errLogCut
+	}
+	return err
+}
+
+func (f *follower) outlast(ctx context.Context, try func() error) error {
+	return outlast(ctx, time.Now().Add(longestOutage), func() error {
+		err := try()
+		if isOutage(err) {
+			if err := f.each(nil); err != nil {
+				return err
+			}
+		}
+		return err
+	})
+}
+
+// followStore follows a run that has ended, or that another process runs.
+func (f *follower) followStore(ctx context.Context, tenant, id string) error {
+	followers := &f.store.process.following
+	followers.Add(1)
+	defer followers.Add(-1)
+	for wait := fastestPoll; ; wait = min(2*wait, slowestPoll) {
+		before, ended := f.batch, false
+		err := f.outlast(ctx, func() (err error) {
+			ended, err = f.poll(ctx, tenant, id)
+			return err
+		})
+		if err != nil || ended {
+			return err
+		}
+		if f.batch > before {
+			wait = fastestPoll
+		}
+		if err := f.each(nil); err != nil {
+			return err
+		}
+		if err := pause(ctx, paced(wait, pollGap, followers.Load())); err != nil {
+			return err
+		}
+	}
+}
+
+func (f *follower) poll(ctx context.Context, tenant, id string) (ended bool, err error) {
+	// The head comes first: a run's log is whole before its head says that it has finished.
+	head, err := f.store.find(ctx, tenant, id)
+	if err != nil {
+		return false, err
+	}
+	whole, err := f.read(ctx)
+	switch {
+	case err != nil || head.Status == Running:
+		return false, err
+	case f.batch == 0:
+		return true, errLogExpired
+	case head.Status == Finished && !whole:
+		return true, errLogCut
+	}
+	return true, nil
+}
+
+// read gives the batches that the store has, and reports whether they are the whole log.
+func (f *follower) read(ctx context.Context) (whole bool, err error) {
+	const window = 16
+	for {
+		fields := []string{ownerField, logEndField}
+		for i := range window {
+			fields = append(fields, strconv.Itoa(f.batch+i))
+		}
+		values, err := f.store.get(ctx, f.key, window*maxUnwritten/2, fields...)
+		if err != nil {
+			return false, err
+		}
+		owner, end, batches := values[0], values[1], values[2:]
+		for i, batch := range batches {
+			if batch == nil && owner != nil {
+				return string(end) == strconv.Itoa(f.batch), nil
+			}
+			if batch == nil {
+				// Earlier versions wrote neither an owner nor an end, but wrote on past a lost batch.
+				return !slices.ContainsFunc(batches[i:], func(b []byte) bool { return b != nil }), nil
+			}
+			if err := f.give(batch, true); err != nil {
+				return false, err
+			}
+		}
+	}
+}
