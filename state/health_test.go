@@ -74,7 +74,9 @@ func TestDeletingFromAFullRedis(t *testing.T) {
 	redis.CLI("config", "set", "maxmemory", "1")
 
 	r = r.replica() // a replica can start while Redis is full
-	r.wantBegin(ErrUnavailable, Turn{})
+	for _, turn := range []Turn{{}, {Parent: child}, {Conversation: conversation}} {
+		r.wantBegin(ErrUnavailable, turn)
+	}
 	entries, err := r.ConversationItems(t.Context(), r.tenant, conversation)
 	testkit.Must(t, err)
 	_, err = r.DeleteConversationItem(t.Context(), r.tenant, conversation, entries[0].ID)
