@@ -34,8 +34,10 @@ func (c *serveCmd) keys() ([]httpapi.Key, error) {
 func parseKeyFile(text string) ([]httpapi.Key, error) {
 	var keys []httpapi.Key
 	names := map[string]string{} // by key
-	for i, line := range strings.Split(strings.TrimPrefix(text, "\uFEFF"), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+	// Files that were joined each bring a byte order mark, which must not become part of a name.
+	for i, line := range strings.Split(strings.ReplaceAll(text, "\uFEFF", ""), "\n") {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		name, secret, _ := strings.Cut(line, ":")
