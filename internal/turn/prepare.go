@@ -39,6 +39,10 @@ func (t *turn) prepare(ctx context.Context) (err error) {
 			t.context = append(t.context, upstream.Item(item))
 		}
 	}
+	// The context has its own copy of the input for the upstream. This one is stored.
+	for i, item := range t.input {
+		t.input[i].JSON = wire.WithoutCredentials(item.JSON)
+	}
 	t.openStream()
 	return nil
 }

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -31,7 +30,7 @@ var paramChecks = map[string]paramCheck{
 	"generate":             is("t"),
 	"parallel_tool_calls":  is("t"),
 	"tools":                checkTools,
-	"tool_choice":          is(`"{`),
+	"tool_choice":          checkToolChoice,
 	"text":                 checkSettings,
 	"reasoning":            checkSettings,
 	"client_metadata":      checkSettings,
@@ -105,17 +104,6 @@ func checkTruncation(name string, value rawjson.Value) error {
 		return BadParam(name, `must be "auto" or "disabled".`)
 	}
 	return nil
-}
-
-func checkTools(name string, tools rawjson.Value) error {
-	i := 0
-	for tool := range tools.Elements() {
-		if tool.Get("type").Str() == "" {
-			return BadParam(fmt.Sprintf("%s[%d]", name, i), "must be an object with a type.")
-		}
-		i++
-	}
-	return is("[")(name, tools)
 }
 
 // CheckMetadata holds metadata to the API's limits.

@@ -23,7 +23,7 @@ const (
 type Request struct {
 	Parent       string // previous_response_id
 	Conversation string
-	Input        []rawjson.Value // holds no reference to the rest of a large request
+	Input        []rawjson.Value // no item refers to the rest of a large request
 	Store        bool
 	Stream       bool
 	Background   bool
@@ -61,11 +61,13 @@ func DecodeRequest(body []byte) (*Request, error) {
 		r.Input = []rawjson.Value{UserMessage(input)}
 		return r, nil
 	}
-	// The items outlive the turn, and must not hold on to the tools that came with them.
-	if len(input) < len(body)-len(body)/16 {
-		input = bytes.Clone(input)
+	r.Input, err = splitItems("input", input)
+	// An item may outlive the turn and the other items, and must not keep their bytes alive.
+	for i, item := range r.Input {
+		if len(item) < len(body)-len(body)/16 {
+			r.Input[i] = bytes.Clone(item)
+		}
 	}
-	r.Input, err = DecodeItems("input", input)
 	return r, err
 }
 
@@ -130,17 +132,32 @@ func checkNames(path string, object rawjson.Value) error {
 	return nil
 }
 
-// DecodeItems checks and splits the array of items in a parameter.
+// DecodeItems checks and splits an array of items that are to be stored. It leaves
+// out the credentials of any tools in them.
 func DecodeItems(param string, array rawjson.Value) ([]rawjson.Value, error) {
+	items, err := splitItems(param, array)
+	for i, item := range items {
+		items[i] = WithoutCredentials(item)
+	}
+	return items, err
+}
+
+// splitItems checks and splits the array of items in a parameter.
+func splitItems(param string, array rawjson.Value) ([]rawjson.Value, error) {
 	if !array.Null() && array.Kind() != '[' {
 		return nil, BadParam(param, "must be an array of items.")
 	}
 	var items []rawjson.Value
+	var counts tally
 	for item := range array.Elements() {
 		if len(items) == MaxItems {
 			return nil, BadParam(param, "has more than the limit of %d items.", MaxItems)
 		}
-		if err := checkItem(fmt.Sprintf("%s[%d]", param, len(items)), item); err != nil {
+		path := fmt.Sprintf("%s[%d]", param, len(items))
+		if err := checkItem(path, item); err != nil {
+			return nil, err
+		}
+		if err := counts.add(path, item); err != nil {
 			return nil, err
 		}
 		items = append(items, item)

@@ -97,7 +97,9 @@ func Settings(fields rawjson.Object) rawjson.Value {
 		value := fields.Get(standard.Name).Or(standard.Value)
 		switch standard.Name {
 		case "tools":
-			value = echoTools(value)
+			value, _ = rewriteTools(value, echoTool)
+		case "tool_choice":
+			value = WithoutCredentials(value)
 		case "text", "reasoning":
 			value = withDefaults(value, standard.Value.Object())
 		}
@@ -106,20 +108,11 @@ func Settings(fields rawjson.Object) rawjson.Value {
 	return settings.Raw().OneLine()
 }
 
-// echoTools copies nothing unless a function lacks a field: tools are most of a request.
-func echoTools(tools rawjson.Value) rawjson.Value {
-	var echoed []rawjson.Value
-	size := 0
-	for tool := range tools.Elements() {
-		if size -= len(tool); tool.Get("type").Str() == "function" {
-			tool = withDefaults(tool, functionDefaults)
-		}
-		echoed, size = append(echoed, tool), size+len(tool)
+func echoTool(tool rawjson.Value) rawjson.Value {
+	if tool.Get("type").Str() == "function" {
+		return withDefaults(tool, functionDefaults)
 	}
-	if size == 0 {
-		return tools
-	}
-	return rawjson.Array(echoed...)
+	return publicTool(tool)
 }
 
 func withDefaults(object rawjson.Value, defaults rawjson.Object) rawjson.Value {

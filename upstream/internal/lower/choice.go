@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"net/http"
+
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -8,6 +10,9 @@ import (
 // offerTools adds to the settings the request's tools and those in its context,
 // as far as tool_choice leaves them on offer.
 func (d *draft) offerTools(s *Settings, fields rawjson.Object) error {
+	if err := checkFoundTools(d.pieces); err != nil {
+		return err
+	}
 	d.tools = newToolset(d.readTools(fields.Get("tools")), d.pieces)
 	if d.request.NoTools {
 		return nil
@@ -15,12 +20,9 @@ func (d *draft) offerTools(s *Settings, fields rawjson.Object) error {
 	offered, choice := d.tools.all, fields.Get("tool_choice").Or(nil)
 	switch {
 	case choice.Get("type").Str() == "allowed_tools":
-		offered, s.ToolChoice = nil, choice.Get("mode").Or(nil)
-		for allowed := range choice.Get("tools").Elements() {
-			offered = append(offered, d.tools.matching(allowed)...)
-		}
+		offered, s.ToolChoice = indexTools(offered).allowed(choice.Get("tools")), choice.Get("mode").Or(nil)
 	case choice.Kind() == '{':
-		chosen := d.tools.matching(choice)
+		chosen := indexTools(offered).matching(selectorOf(choice))
 		if len(chosen) == 0 {
 			return wire.BadParam("tool_choice", "names no tool that this upstream can be offered.")
 		}
@@ -36,6 +38,85 @@ func (d *draft) offerTools(s *Settings, fields rawjson.Object) error {
 		s.Tools[i] = Function{Name: d.tools.nameOf(t.key), Description: t.description, Parameters: t.parameters, Strict: t.strict}
 	}
 	return nil
+}
+
+// checkFoundTools bounds the tools that a context has gathered over many requests.
+// It calls too many an overflow, so that Codex compacts.
+func checkFoundTools(pieces []*piece) error {
+	found := 0
+	for _, p := range pieces {
+		found += len(p.tools)
+	}
+	if found > wire.MaxFoundTools {
+		return wire.Errorf(http.StatusBadRequest, wire.CodeOverflow, "The context's items hold %d tools. statefuld's limit is %d.", found, wire.MaxFoundTools).On("input")
+	}
+	return nil
+}
+
+// A selector is an entry of tool_choice, which names one tool or several.
+type selector struct{ kind, namespace, name string }
+
+func selectorOf(entry rawjson.Value) selector {
+	return selector{kind: entry.Get("type").Str(), namespace: entry.Get("namespace").Str(), name: entry.Get("name").Str()}
+}
+
+// A toolIndex finds the tools that a selector names, without a search through all of them.
+type toolIndex struct {
+	exact       map[toolKey][]tool
+	byName      map[toolKey][]tool // The keys have no namespace.
+	byNamespace map[string][]tool
+}
+
+func indexTools(tools []tool) toolIndex {
+	index := toolIndex{exact: map[toolKey][]tool{}, byName: map[toolKey][]tool{}, byNamespace: map[string][]tool{}}
+	for i, t := range tools {
+		bare := toolKey{callType: t.key.callType, name: t.key.name}
+		index.exact[t.key] = tools[i : i+1]
+		index.byName[bare] = append(index.byName[bare], t)
+		index.byNamespace[t.key.namespace] = append(index.byNamespace[t.key.namespace], t)
+	}
+	return index
+}
+
+var callTypes = map[string]string{"function": wire.FunctionCall, "custom": wire.CustomCall}
+
+// matching returns the tools that a selector names. A name with no namespace
+// stands for that name in any namespace, unless a tool has it exactly.
+func (index toolIndex) matching(s selector) []tool {
+	switch s.kind {
+	case "namespace":
+		return index.byNamespace[s.name]
+	case "tool_search":
+		return index.exact[searchKey]
+	}
+	key := toolKey{callTypes[s.kind], s.namespace, s.name}
+	if exact := index.exact[key]; exact != nil {
+		return exact
+	}
+	return index.byName[key]
+}
+
+// allowed returns the tools that the entries of allowed_tools name, each once.
+func (index toolIndex) allowed(entries rawjson.Value) []tool {
+	var tools []tool
+	selected, offered := map[selector]bool{}, map[toolKey]bool{}
+	for entry := range entries.Elements() {
+		s := selectorOf(entry)
+		if s.kind == "namespace" {
+			s.namespace = "" // It selects nothing here, and must not make a repeat look new.
+		}
+		if selected[s] {
+			continue
+		}
+		selected[s] = true
+		for _, t := range index.matching(s) {
+			if !offered[t.key] {
+				offered[t.key] = true
+				tools = append(tools, t)
+			}
+		}
+	}
+	return tools
 }
 
 // HasHostedTool reports whether a list of tools has one that lowering would drop.

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -98,22 +97,6 @@ func sanitize(name string) string {
 		}
 		return '_'
 	}, name)
-}
-
-// matching returns the tools that an entry of tool_choice names.
-func (s *Toolset) matching(choice rawjson.Value) []tool {
-	kind, name, namespace := choice.Get("type").Str(), choice.Get("name").Str(), choice.Get("namespace").Str()
-	callType := map[string]string{"function": wire.FunctionCall, "custom": wire.CustomCall}[kind]
-	where := func(match func(toolKey) bool) []tool {
-		return slices.DeleteFunc(slices.Clone(s.all), func(t tool) bool { return !match(t.key) })
-	}
-	if exact := where(func(k toolKey) bool { return k == toolKey{callType, namespace, name} }); len(exact) > 0 {
-		return exact
-	}
-	return where(func(k toolKey) bool {
-		return kind == "namespace" && k.namespace == name || kind == "tool_search" && k == searchKey ||
-			namespace == "" && k.callType == callType && k.name == name
-	})
 }
 
 // Raise turns a function call item into the call of the tool that the client

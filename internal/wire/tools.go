@@ -1,0 +1,109 @@
+package wire
+
+import (
+	"fmt"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+)
+
+// Each tool and each content part costs memory however short it is, so their
+// numbers are bounded, far above what any client sends.
+const (
+	// MaxTools bounds one list of tools, with those in its namespaces.
+	MaxTools = 1 << 14
+	// MaxFoundTools bounds the tools in all the items of a request or a context.
+	MaxFoundTools = 1 << 16
+	// MaxParts bounds one list of content parts.
+	MaxParts = 1 << 14
+	// MaxRequestParts bounds the parts in all the items of a request.
+	MaxRequestParts = 2 * MaxItems
+)
+
+// countTools counts a list's tools, with those in its namespaces. It refuses a list
+// that is past the limit, and a tool whose fields are too many or are repeated.
+func countTools(param string, list rawjson.Value) (int, error) {
+	count, path := 0, param+"[]."
+	add := func(tool rawjson.Value) error {
+		count++
+		if count > MaxTools {
+			return BadParam(param, "has more than the limit of %d tools.", MaxTools)
+		}
+		return checkNames(path, tool)
+	}
+	for tool := range list.Elements() {
+		if err := add(tool); err != nil {
+			return 0, err
+		}
+		for inner := range tool.Get("tools").Elements() {
+			if err := add(inner); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return count, nil
+}
+
+// countUpTo counts an array's elements, and stops at one more than limit.
+func countUpTo(limit int, array rawjson.Value) int {
+	count := 0
+	for range array.Elements() {
+		count++
+		if count > limit {
+			break
+		}
+	}
+	return count
+}
+
+func checkTools(name string, tools rawjson.Value) error {
+	if _, err := countTools(name, tools); err != nil {
+		return err
+	}
+	i := 0
+	for tool := range tools.Elements() {
+		if tool.Get("type").Str() == "" {
+			return BadParam(fmt.Sprintf("%s[%d]", name, i), "must be an object with a type.")
+		}
+		i++
+	}
+	return is("[")(name, tools)
+}
+
+func checkToolChoice(name string, choice rawjson.Value) error {
+	if _, err := countTools(name+".tools", choice.Get("tools")); err != nil {
+		return err
+	}
+	return is(`"{`)(name, choice)
+}
+
+// A tally counts the tools and the content parts in the items of a request.
+type tally struct{ tools, parts int }
+
+func (t *tally) add(path string, item rawjson.Value) error {
+	for name, value := range item.Members() {
+		if value.Kind() != '[' {
+			continue
+		}
+		switch string(name) {
+		case "tools":
+			count, err := countTools(path+".tools", value)
+			if err != nil {
+				return err
+			}
+			t.tools += count
+		case "content", "output", "summary":
+			count := countUpTo(MaxParts, value)
+			if count > MaxParts {
+				return BadParam(path+"."+string(name), "has more than the limit of %d parts.", MaxParts)
+			}
+			t.parts += count
+		}
+	}
+	switch {
+	case t.tools > MaxFoundTools:
+		return BadParam(path, "is past the limit of %d tools in the items of one request.", MaxFoundTools)
+	case t.parts > MaxRequestParts:
+		return BadParam(path, "is past the limit of %d content parts in one request.", MaxRequestParts)
+	}
+	return nil
+}
