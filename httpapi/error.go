@@ -13,13 +13,14 @@ type Hint = wire.Hint
 
 // The hints.
 const (
-	HintSizeLimit   = wire.HintSizeLimit   // a request, a context or an answer passed the size limit
-	HintIdleTimeout = wire.HintIdleTimeout // the upstream was silent for longer than is allowed
-	HintClientKeys  = wire.HintClientKeys  // the server has no keys, so it serves only its own machine
-	HintBaseURL     = wire.HintBaseURL     // the upstream's URL does not seem to be its base URL
-	HintUpstreamAPI = wire.HintUpstreamAPI // the upstream does not seem to speak the Responses API
-	HintProfile     = wire.HintProfile     // the upstream may need requests in the plain profile
-	HintDropField   = wire.HintDropField   // the upstream refused a field that could be left out
-	HintPassField   = wire.HintPassField   // the profile refuses the field in the error's Param
-	HintAdapt       = wire.HintAdapt       // the upstream needs the adaptation that the error's Param names
+	HintSizeLimit     = wire.HintSizeLimit     // a request, a context or an answer passed the size limit
+	HintInFlightLimit = wire.HintInFlightLimit // the requests in flight left no room for another
+	HintIdleTimeout   = wire.HintIdleTimeout   // the upstream was silent for longer than is allowed
+	HintClientKeys    = wire.HintClientKeys    // the server has no keys, so it serves only its own machine
+	HintBaseURL       = wire.HintBaseURL       // the upstream's URL does not seem to be its base URL
+	HintUpstreamAPI   = wire.HintUpstreamAPI   // the upstream does not seem to speak the Responses API
+	HintProfile       = wire.HintProfile       // the upstream may need requests in the plain profile
+	HintDropField     = wire.HintDropField     // the upstream refused a field that could be left out
+	HintPassField     = wire.HintPassField     // the profile refuses the field in the error's Param
+	HintAdapt         = wire.HintAdapt         // the upstream needs the adaptation that the error's Param names
 )

@@ -2,11 +2,14 @@ package httpapi
 
 import (
 	"context"
+	"errors"
+	"io"
 	"net/http"
 	"strconv"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/statefuld/statefuld/internal/budget"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/turn"
@@ -18,13 +21,17 @@ import (
 func (s *Server) create(compact bool) handler {
 	return func(r *request) (rawjson.Value, error) {
 		body, received, err := r.readBody()
-		if err != nil {
+		call := turn.Call{
+			Tenant: r.caller.tenant, KeyName: r.caller.keyName, Header: r.Request().Header,
+			Body: body, Received: received, Claim: r.claim, Compact: compact, Send: r.sendEvents,
+		}
+		switch {
+		case errors.Is(err, budget.ErrSpent):
+			return nil, s.turns.Refuse(call, err)
+		case err != nil:
 			return nil, err
 		}
-		return s.turns.Run(r.ctx, turn.Call{
-			Tenant: r.caller.tenant, KeyName: r.caller.keyName, Header: r.Request().Header,
-			Body: body, Received: received, Compact: compact, Send: r.sendEvents,
-		})
+		return s.turns.Run(r.ctx, call)
 	}
 }
 
@@ -43,18 +50,23 @@ func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 		drained = s.work.late.draining
 	}
 	received := s.metrics.ClientReceived.WithLabelValues("websocket")
+	callOf := func(who caller, frame ws.Request) turn.Call {
+		return turn.Call{
+			Tenant: who.tenant, KeyName: who.keyName, Header: handshake.Header,
+			Body: frame.Frame, Received: frame.WireSize, Socket: socket, Lane: frame.Lane, Send: frame.Send, Drained: drained,
+		}
+	}
 	ws.Serve(r.Response(), handshake.WithContext(r.ctx), ws.Options{
 		Create: func(ctx context.Context, frame ws.Request) error {
 			who, err := s.gate.admit(handshake) // the key may have been removed since
 			if err != nil {
 				return err
 			}
-			_, err = s.turns.Run(ctx, turn.Call{
-				Tenant: who.tenant, KeyName: who.keyName, Header: handshake.Header,
-				Body: frame.Frame, Received: frame.WireSize, Socket: socket, Lane: frame.Lane, Send: frame.Send, Drained: drained,
-			})
+			_, err = s.turns.Run(ctx, callOf(who, frame))
 			return err
 		},
+		Meter:          s.meter,
+		Refuse:         func(frame ws.Request, reason error) error { return s.turns.Refuse(callOf(r.caller, frame), reason) },
 		Interrupt:      socket.Interrupt,
 		Received:       func(n int) { received.Add(float64(n)) },
 		MaxMessageSize: s.opts.MaxRequestSize,
@@ -62,6 +74,12 @@ func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 		Drain:          r.group.draining,
 	})
 	return nil, nil
+}
+
+// meter counts a socket's message towards the budget.
+func (s *Server) meter(message io.Reader) (metered io.Reader, release func()) {
+	claim := s.budget.Claim()
+	return claim.Meter(message), claim.Release
 }
 
 // retrieve returns a response, or streams a background one again.

@@ -22,12 +22,13 @@ func (r *request) control() *http.ResponseController {
 // write sends bytes at once, and gives up on a client that takes none.
 func (r *request) write(p []byte) error {
 	control := r.control()
-	// A writer that knows no deadlines is not a network's.
+	// This fails only where there is no network connection, and so no stall.
 	allow := func(d time.Duration) { _ = control.SetWriteDeadline(time.Now().Add(d)) }
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }() // HTTP/2's would fire in the silence that follows
 	defer context.AfterFunc(r.ctx, func() { allow(lastWords) })()
 	for piece := range slices.Chunk(p, writeSize) {
-		if allow(stallTimeout); r.ctx.Err() != nil {
+		allow(stallTimeout)
+		if r.ctx.Err() != nil {
 			allow(lastWords)
 		}
 		if _, err := r.Response().Write(piece); err != nil {

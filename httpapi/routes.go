@@ -9,9 +9,11 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/statefuld/statefuld/internal/budget"
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
@@ -86,8 +88,9 @@ type request struct {
 	ctx    context.Context
 	caller caller
 	tenant resource.Tenant
-	group  *group // the work that it is part of
-	sse    []byte // the buffer of sendEvents
+	group  *group        // the work that it is part of
+	claim  *budget.Claim // what its body holds of the budget
+	sse    []byte        // the buffer of sendEvents
 }
 
 func (s *Server) admitted(handle handler) echo.HandlerFunc {
@@ -110,6 +113,8 @@ func (s *Server) admitted(handle handler) echo.HandlerFunc {
 		}
 		defer end()
 		r := &request{Context: c, server: s, ctx: ctx, caller: who, group: group, tenant: resource.Tenant{Store: s.store, Name: who.tenant, MaxSize: s.opts.MaxRequestSize}}
+		r.claim = s.budget.Claim()
+		defer r.claim.Release()
 		reply, err := handle(r)
 		if err != nil || reply == nil {
 			return err
@@ -132,10 +137,13 @@ func isServedWhileDraining(c echo.Context) bool {
 }
 
 func (s *Server) writeError(err error, c echo.Context) {
+	e, r := wire.Advisor(s.opts.Advise).Explain(err), c.Request()
+	if e.Status == http.StatusServiceUnavailable {
+		s.outages.record(time.Now(), c.Path(), e)
+	}
 	if c.Response().Committed {
 		panic(http.ErrAbortHandler) // so that the client can tell that the reply is cut
 	}
-	e, r := wire.Advisor(s.opts.Advise).Explain(err), c.Request()
 	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
 		e = wire.Errorf(routing.Code, "unknown_url", "statefuld has no route %.16s %.200s. It serves the Responses API: /responses, /conversations and /models.", r.Method, r.URL.Path)
 	} else if e.Status == http.StatusInternalServerError && e.Cause != nil && r.Context().Err() == nil {

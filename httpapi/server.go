@@ -6,16 +6,20 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"math"
 	"net/http"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/statefuld/statefuld/internal/budget"
 	"github.com/statefuld/statefuld/internal/metrics"
 	"github.com/statefuld/statefuld/internal/turn"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
 )
+
+const defaultRequestSize = 128 << 20
 
 // Options configure a [Server]. The zero value of a field means its default.
 type Options struct {
@@ -29,10 +33,14 @@ type Options struct {
 	// MaxRequestSize bounds a message or body after decompression, a rebuilt
 	// context, and a response's output. The default is 128 MiB.
 	MaxRequestSize int64
+	// MaxInFlight bounds the bytes of all the requests that are arriving, waiting or
+	// running, after decompression. A request that does not fit gets a 503, unless it
+	// is alone. The default is three times MaxRequestSize, and at least 384 MiB.
+	MaxInFlight int64
 	// Keepalive is the silence after which a client gets a keepalive event. The
 	// default is 15 seconds.
 	Keepalive time.Duration
-	// Logger gets a line for each turn. The default is silent.
+	// Logger gets a line for each turn, and the causes of 503s. The default is silent.
 	Logger *slog.Logger
 	// Advise, if set, is asked about each error that has a [Hint]. What it returns
 	// is added to the message, so that it can name the program's own settings.
@@ -49,17 +57,21 @@ type Server struct {
 	router  *echo.Echo
 	gate    *gate
 	work    *work
+	budget  *budget.Budget
+	outages *outageLog
 	turns   *turn.Runner
 	metrics *metrics.Set
 }
 
 // New returns a server. Close the store and the upstream after [Server.Shutdown].
 func New(store *state.Store, up *upstream.Client, o Options) *Server {
-	o.MaxRequestSize = cmp.Or(o.MaxRequestSize, 128<<20)
+	o.MaxRequestSize = cmp.Or(o.MaxRequestSize, defaultRequestSize)
+	o.MaxInFlight = cmp.Or(o.MaxInFlight, 3*min(max(o.MaxRequestSize, defaultRequestSize), math.MaxInt64/4))
 	o.Keepalive = cmp.Or(o.Keepalive, 15*time.Second)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 
 	s := &Server{store: store, upstream: up, opts: o, gate: newGate(o), work: newWork(), metrics: metrics.New()}
+	s.budget, s.outages = budget.New(o.MaxInFlight), &outageLog{logger: o.Logger}
 	s.turns = &turn.Runner{
 		Store: store, Upstream: up, Metrics: s.metrics, Logger: o.Logger,
 		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise, Detach: s.work.detach,

@@ -14,6 +14,12 @@ const (
 	maxAccepted   = 256 // requests that run or wait
 )
 
+// A job is a request, and the function to call once its frame is no longer held.
+type job struct {
+	Request
+	release func()
+}
+
 // lanes runs the requests of each lane in order, and lanes side by side.
 type lanes struct {
 	maxBytes int64         // of the accepted requests
@@ -21,7 +27,7 @@ type lanes struct {
 	workers  sync.WaitGroup
 
 	mu       sync.Mutex
-	queues   map[string][]Request // the first of each is running, or about to
+	queues   map[string][]job // the first of each is running, or about to
 	accepted int
 	bytes    int64
 	idle     chan struct{} // nil until new requests are refused; closed when none is left
@@ -29,11 +35,11 @@ type lanes struct {
 
 func newLanes(maxMessageSize int64) *lanes {
 	// Twice, so that the next request fits while the last is being cleared away.
-	return &lanes{maxBytes: 2 * maxMessageSize, running: make(chan struct{}, maxRunning), queues: map[string][]Request{"": nil}}
+	return &lanes{maxBytes: 2 * maxMessageSize, running: make(chan struct{}, maxRunning), queues: map[string][]job{"": nil}}
 }
 
 // enqueue accepts a request, for which answer will be called, or says why not.
-func (l *lanes) enqueue(ctx context.Context, r Request, answer func(context.Context, Request)) error {
+func (l *lanes) enqueue(ctx context.Context, r job, answer func(context.Context, Request)) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	queue, known := l.queues[r.Lane]
@@ -55,28 +61,29 @@ func (l *lanes) enqueue(ctx context.Context, r Request, answer func(context.Cont
 }
 
 // work answers a lane's requests until it has none.
-func (l *lanes) work(ctx context.Context, r Request, answer func(context.Context, Request)) {
+func (l *lanes) work(ctx context.Context, r job, answer func(context.Context, Request)) {
 	for more := true; more; r, more = l.next(r) {
 		l.running <- struct{}{}
 		if ctx.Err() == nil {
-			answer(ctx, r)
+			answer(ctx, r.Request)
 		}
+		r.release()
 		<-l.running
 	}
 }
 
 // next clears away a lane's first request, and returns the one after it.
-func (l *lanes) next(done Request) (Request, bool) {
+func (l *lanes) next(done job) (job, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	queue := l.queues[done.Lane]
-	queue[0], queue = Request{}, queue[1:]
+	queue[0], queue = job{}, queue[1:]
 	l.queues[done.Lane], l.accepted, l.bytes = queue, l.accepted-1, l.bytes-int64(len(done.Frame))
 	if l.accepted == 0 && l.idle != nil {
 		close(l.idle)
 	}
 	if len(queue) == 0 {
-		return Request{}, false
+		return job{}, false
 	}
 	return queue[0], true
 }
@@ -86,7 +93,8 @@ func (l *lanes) refuseNew() <-chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.idle == nil {
-		if l.idle = make(chan struct{}); l.accepted == 0 {
+		l.idle = make(chan struct{})
+		if l.accepted == 0 {
 			close(l.idle)
 		}
 	}

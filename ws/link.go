@@ -18,27 +18,61 @@ const batchSize = 64 << 10
 var batches = sync.Pool{New: func() any { return new(make([]byte, 0, batchSize)) }}
 
 // A link is the connection under the WebSocket library. It adds what that lacks:
-// a count of bytes read, several messages in one write, and a timeout that asks
+// a count of bytes read, several messages in one write, and timeouts that ask
 // for progress, where one for a whole message would punish a large one.
 type link struct {
 	net.Conn
 	read     atomic.Int64
 	received func(int)
 
+	controlBytes atomic.Int64 // of those read, the bytes of pings and pongs
+	inMessage    atomic.Bool  // a message has begun to arrive, and is not yet whole
+	progress     atomic.Int64 // the bytes of messages when the read deadline was set; 0 if it is not set
+
 	mu    sync.Mutex
 	batch *[]byte // not nil between hold and release
 }
 
 func (l *link) Read(p []byte) (int, error) {
+	if l.inMessage.Load() {
+		l.renewReadDeadline()
+	}
 	n, err := l.Conn.Read(p)
 	l.count(n)
 	return n, err
 }
 
+// renewReadDeadline gives the client more time if more of its message has come.
+// Pings and pongs do not count: a client's library sends those by itself.
+func (l *link) renewReadDeadline() {
+	progress := l.read.Load() - l.controlBytes.Load()
+	if progress > l.progress.Load() {
+		l.progress.Store(progress)
+		_ = l.SetReadDeadline(time.Now().Add(stallTimeout)) // If the connection is closed, the read says so.
+	}
+}
+
+// beginMessage makes reads fail if the client stalls, until endMessage.
+func (l *link) beginMessage() { l.inMessage.Store(true) }
+
+func (l *link) endMessage() {
+	l.inMessage.Store(false)
+	if l.progress.Swap(0) != 0 {
+		_ = l.SetReadDeadline(time.Time{}) // If the connection is closed, the next read says so.
+	}
+}
+
 func (l *link) count(n int) {
-	if l.read.Add(int64(n)); l.received != nil {
+	l.read.Add(int64(n))
+	if l.received != nil {
 		l.received(n)
 	}
+}
+
+// countControl notes that a ping or a pong was among the bytes read.
+func (l *link) countControl(payload []byte) {
+	const maskedHeader = 6
+	l.controlBytes.Add(int64(maskedHeader + len(payload)))
 }
 
 // hold makes writes gather until release.

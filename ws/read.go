@@ -2,7 +2,9 @@ package ws
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"regexp"
@@ -14,54 +16,103 @@ import (
 // read handles messages until the connection ends. It goes on while turns run,
 // to see a hang-up, an interrupt or a ping.
 func (s *socket) read(ctx context.Context) {
-	for counted := int64(0); ; counted = s.link.read.Load() {
+	for {
+		before := s.link.read.Load()
 		// Cancelling a read would kill the socket before its last events are out.
-		_, message, err := s.conn.Reader(context.WithoutCancel(ctx))
+		_, source, err := s.conn.Reader(context.WithoutCancel(ctx))
 		if err != nil {
 			return
 		}
-		frame, err := io.ReadAll(io.LimitReader(message, s.opts.MaxMessageSize+1))
+		m, err := s.receive(source)
 		if err != nil {
 			return
 		}
-		if int64(len(frame)) <= s.opts.MaxMessageSize {
-			s.handle(ctx, frame, s.link.read.Load()-counted)
-			continue
-		}
-		lane, _ := laneOf(frame)
-		if _, err := io.Copy(io.Discard, message); err != nil {
-			return
-		}
-		s.refuse(lane, wire.TooLarge(http.StatusBadRequest, s.opts.MaxMessageSize))
+		m.wireSize = s.link.read.Load() - before
+		s.handle(ctx, m)
 	}
 }
 
-func (s *socket) handle(ctx context.Context, frame rawjson.Value, wireSize int64) {
-	frame = bytes.TrimPrefix(frame, []byte("\uFEFF"))
-	kind := frame.Get("type").Str()
-	lane, err := laneOf(frame)
-	if kind != "response.create" { // which is checked whole when its turn comes
-		if _, invalid := wire.DecodeObject(frame); invalid != nil {
-			err = invalid
-		}
+// A message is what was kept of one from the client.
+type message struct {
+	frame    rawjson.Value // only its outline, if it is too large or there was no room
+	wireSize int64
+	tooLarge bool
+	noRoom   error // the refusal of Options.Meter
+	release  func()
+}
+
+// receive reads a message to its end. An error ends the socket.
+func (s *socket) receive(source io.Reader) (message, error) {
+	s.link.beginMessage()
+	defer s.link.endMessage()
+	metered, release := source, func() {}
+	if s.opts.Meter != nil {
+		metered, release = s.opts.Meter(source)
 	}
+	frame, err := io.ReadAll(io.LimitReader(metered, s.opts.MaxMessageSize+1))
+	size := int64(len(frame))
+	if err == nil && size <= s.opts.MaxMessageSize {
+		return message{frame: bytes.TrimPrefix(frame, []byte("\uFEFF")), release: release}, nil
+	}
+	release()
+	if _, refused := errors.AsType[*Error](err); err != nil && !refused {
+		return message{}, err
+	}
+	var short outline
+	_, _ = short.Write(frame) // It never fails.
+	rest, readErr := io.Copy(&short, source)
+	return message{frame: short.object(), tooLarge: size+rest > s.opts.MaxMessageSize, noRoom: err, release: func() {}}, readErr
+}
+
+// handle answers a message, or queues it if it is a request.
+func (s *socket) handle(ctx context.Context, m message) {
+	lane, err := laneOf(m.frame)
+	r := Request{Frame: m.frame, Lane: lane, WireSize: m.wireSize, Send: func(events [][]byte) error { return s.send(lane, events) }}
 	switch {
-	case err != nil:
-	case kind == "response.create":
-		send := func(events [][]byte) error { return s.send(lane, events) }
-		err = s.enqueue(ctx, Request{Frame: frame, Lane: lane, WireSize: wireSize, Send: send}, s.answer)
-	case kind == "response.interrupt":
-		if s.opts.Interrupt != nil {
-			s.opts.Interrupt(frame.Get("response_id").Str())
+	case m.tooLarge:
+		err = wire.TooLarge(http.StatusBadRequest, s.opts.MaxMessageSize)
+	case m.frame.Get("type").Str() != "response.create":
+		err = cmp.Or(checkObject(m.frame), err)
+		if err == nil {
+			err = s.handleOther(r)
 		}
-	case kind == "response.steer":
-		_ = s.send(lane, [][]byte{steeringNotSupported(frame)}) // a failed write ends the socket
-	default:
-		err = wire.BadParam("type", `must be "response.create", "response.interrupt" or "response.steer", not %.64q.`, kind)
+	case err != nil:
+	case m.noRoom != nil && s.opts.Refuse != nil:
+		err = s.opts.Refuse(r, m.noRoom)
+	case m.noRoom != nil:
+		err = m.noRoom
+	default: // The request is checked whole when its turn comes.
+		err = s.enqueue(ctx, job{Request: r, release: m.release}, s.answer)
+		if err == nil {
+			return
+		}
 	}
+	m.release()
 	if err != nil {
 		s.refuse(lane, err)
 	}
+}
+
+func checkObject(frame rawjson.Value) error {
+	_, err := wire.DecodeObject(frame)
+	return err
+}
+
+// handleOther answers a message that is not a response.create. An outline is enough
+// for that, so an interrupt works even when the server has no room.
+func (s *socket) handleOther(r Request) error {
+	frame := rawjson.Value(r.Frame)
+	switch kind := frame.Get("type").Str(); kind {
+	case "response.interrupt":
+		if s.opts.Interrupt != nil {
+			s.opts.Interrupt(frame.Get("response_id").Str())
+		}
+	case "response.steer":
+		_ = r.Send([][]byte{steeringNotSupported(frame)}) // A failed write ends the socket.
+	default:
+		return wire.BadParam("type", `must be "response.create", "response.interrupt" or "response.steer", not %.64q.`, kind)
+	}
+	return nil
 }
 
 func (s *socket) answer(ctx context.Context, r Request) {

@@ -5,6 +5,7 @@ package ws
 import (
 	"cmp"
 	"context"
+	"io"
 	"math"
 	"net/http"
 	"sync"
@@ -47,6 +48,16 @@ type Options struct {
 	// MaxMessageSize bounds one message after decompression. The default is 128 MiB.
 	MaxMessageSize int64
 
+	// Meter, if set, lets the caller bound the memory of messages over many sockets.
+	// Each message is read through the reader that it returns, and release is called
+	// once the message is no longer held. If that reader fails with an [Error], the
+	// message is skipped and refused, and the socket stays usable.
+	Meter func(message io.Reader) (metered io.Reader, release func())
+
+	// Refuse, if set, answers in place of Create a request that Meter's reader failed.
+	// The Frame has only the request's short fields. Its error is sent as Create's is.
+	Refuse func(r Request, reason error) error
+
 	// Advise, if set, words the hint of an error that has one. What it returns is
 	// added to the error's message.
 	Advise func(*Error) string
@@ -59,7 +70,7 @@ type Options struct {
 // These are variables so that tests can shorten them.
 var (
 	pingInterval = 20 * time.Second // nginx closes a socket that is idle for 60 s
-	stallTimeout = 60 * time.Second // for a client that takes nothing
+	stallTimeout = 60 * time.Second // for a client that takes nothing, or stops in the middle of a message
 )
 
 // closeTimeout is the time that a socket gets for its last words.
@@ -73,7 +84,8 @@ type socket struct {
 	link *link
 	*lanes
 
-	sending sync.Mutex // keeps the events of one Send together
+	sending  sync.Mutex // keeps the events of one Send together
+	controls controls
 }
 
 // Serve upgrades a request and serves the socket until it closes, and until
@@ -83,6 +95,7 @@ type socket struct {
 // When the request's context ends, so do the running requests, and then the socket.
 func Serve(w http.ResponseWriter, r *http.Request, o Options) {
 	o.MaxMessageSize = cmp.Or(o.MaxMessageSize, 128<<20)
+	s := &socket{opts: o, lanes: newLanes(o.MaxMessageSize)}
 	hijacker := &hijacker{ResponseWriter: w, received: o.Received}
 	conn, err := websocket.Accept(hijacker, r, &websocket.AcceptOptions{
 		InsecureSkipVerify: true,
@@ -90,6 +103,8 @@ func Serve(w http.ResponseWriter, r *http.Request, o Options) {
 		// the writer's 1.2 MB is never allocated.
 		CompressionMode:      websocket.CompressionContextTakeover,
 		CompressionThreshold: math.MaxInt,
+		OnPingReceived:       s.onPing,
+		OnPongReceived:       s.onPong,
 	})
 	if err != nil {
 		return
@@ -97,8 +112,7 @@ func Serve(w http.ResponseWriter, r *http.Request, o Options) {
 	conn.SetReadLimit(-1) // its own limit closes the socket with no error frame
 
 	ctx, hangUp := context.WithCancel(r.Context())
-	s := &socket{opts: o, conn: conn, link: hijacker.link}
-	s.lanes = newLanes(o.MaxMessageSize)
+	s.conn, s.link = conn, hijacker.link
 	var tender sync.WaitGroup
 	tender.Go(func() { s.tend(ctx) })
 
@@ -107,6 +121,7 @@ func Serve(w http.ResponseWriter, r *http.Request, o Options) {
 	_ = conn.CloseNow() // it has failed or been closed already
 	s.workers.Wait()
 	tender.Wait()
+	s.controls.writers.Wait()
 }
 
 // tend pings an idle socket, and closes it when the server stops.
@@ -117,7 +132,9 @@ func (s *socket) tend(ctx context.Context) {
 	for drain, stopping := s.opts.Drain, false; !stopping; {
 		select {
 		case <-ticker.C:
-			s.ping(ctx)
+			// This keeps proxies from closing the socket. A missing pong closes nothing: a
+			// client that reads only during a turn is not dead, and TCP finds one that is.
+			s.sendControl(pingFrame, nil)
 		case <-drain:
 			drain, idle = nil, s.refuseNew()
 		case <-idle:
@@ -131,16 +148,4 @@ func (s *socket) tend(ctx context.Context) {
 	defer cutOff.Stop()
 	<-s.refuseNew()
 	_ = s.conn.Close(websocket.StatusServiceRestart, "statefuld is shutting down") // fails if the client went first
-}
-
-// ping keeps proxies from closing the socket. A missing pong closes nothing: a
-// client that reads only during a turn is not dead, and TCP finds one that is.
-func (s *socket) ping(ctx context.Context) {
-	if !s.sending.TryLock() {
-		return
-	}
-	s.sending.Unlock()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-	defer cancel()
-	_ = s.conn.Ping(ctx)
 }

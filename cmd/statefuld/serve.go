@@ -57,7 +57,7 @@ func (c *serveCmd) Run(ctx context.Context, con console) (err error) {
 
 	api := httpapi.New(store, up, httpapi.Options{
 		Keys: keys, AllowAnyKey: c.AllowAnyKey, MaxRequestSize: int64(c.MaxRequestSize), Keepalive: time.Duration(c.Keepalive),
-		Logger: log, Advise: advise,
+		MaxInFlight: int64(c.MaxInFlight), Logger: log, Advise: advise,
 	})
 	listener, err := c.listen(ctx)
 	if err != nil {

@@ -101,8 +101,8 @@ func (r *report) log(logger *slog.Logger) {
 	if r.failure != nil && r.outcome != wire.Cancelled {
 		level = slog.LevelWarn
 		attrs = append(attrs, slog.Int("status", r.failure.Status), slog.String("code", r.failure.Code))
-		if r.failure.Cause != nil {
-			attrs = append(attrs, slog.String("cause", r.failure.Cause.Error()))
+		if cause := wire.CauseOf(r.failure); cause != "" {
+			attrs = append(attrs, slog.String("cause", cause))
 		}
 	}
 	logger.LogAttrs(context.Background(), level, "turn", attrs...)

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/budget"
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/metrics"
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -42,8 +43,9 @@ type Call struct {
 	Header  http.Header // the client's
 
 	Body     []byte
-	Received int64 // its size on the wire
-	Compact  bool  // it came to /responses/compact
+	Received int64         // its size on the wire
+	Claim    *budget.Claim // what Body holds of the server's budget; a background turn needs it
+	Compact  bool          // it came to /responses/compact
 
 	Socket *Socket // nil over HTTP
 	Lane   string
@@ -72,6 +74,34 @@ func (r *Runner) Run(ctx context.Context, call Call) (rawjson.Value, error) {
 		defer unregister()
 	}
 	return t.answer(ctx)
+}
+
+// Refuse ends a turn for whose request the server had no room. The call's Body is
+// empty, or has only the request's short fields. An error is for the client, as in Run.
+func (r *Runner) Refuse(call Call, reason error) error {
+	fields := rawjson.Value(call.Body).Object()
+	t := &turn{Runner: r, call: call, began: time.Now(), streaming: call.Socket != nil}
+	t.request = &wire.Request{Parent: fields.Get("previous_response_id").Str(), Generate: fields.Get("generate").Kind() != 'f', Fields: fields}
+	e := wire.AsError(reason)
+	if t.isCodexStream() {
+		e.RetryAfter = 0 // Codex has few retries, so it gets the waits that grow, and not this short one.
+	}
+	return t.refuse(e)
+}
+
+// Detach is the Runner's, and also keeps the request's claim on the budget for as
+// long as the background turn holds the request.
+func (t *turn) Detach(run func(context.Context)) error {
+	claim := t.call.Claim
+	claim.Retain()
+	err := t.Runner.Detach(func(ctx context.Context) {
+		defer claim.Release()
+		run(ctx)
+	})
+	if err != nil {
+		claim.Release()
+	}
+	return err
 }
 
 // Socket is what the turns of one WebSocket share. It is safe for concurrent use.

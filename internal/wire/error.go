@@ -81,6 +81,18 @@ func (e *Error) Because(cause error) *Error {
 	return e
 }
 
+// CauseOf returns what the log says of an error's cause, or "" if it has none. An
+// error that was explained twice has the client's message as its first cause.
+func CauseOf(e *Error) string {
+	switch cause := e.Cause.(type) { //nolint:errorlint // A cause that wraps an Error has words of its own.
+	case nil:
+		return ""
+	case *Error:
+		return CauseOf(cause)
+	}
+	return e.Cause.Error()
+}
+
 // AsError returns a copy of the Error in err, or a 500 that keeps err to the log.
 // A 429 always gets a delay, because some clients do not retry one that has none.
 func AsError(err error) *Error {

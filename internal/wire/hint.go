@@ -7,15 +7,16 @@ type Hint string
 
 // The hints. An error with no hint has the empty one.
 const (
-	HintSizeLimit   Hint = "size_limit"   // a request, a context or an answer passed the size limit
-	HintIdleTimeout Hint = "idle_timeout" // the upstream was silent for longer than is allowed
-	HintClientKeys  Hint = "client_keys"  // the server has no keys, so it serves only its own machine
-	HintBaseURL     Hint = "base_url"     // the upstream's URL does not seem to be its base URL
-	HintUpstreamAPI Hint = "upstream_api" // the upstream does not seem to speak the Responses API
-	HintProfile     Hint = "profile"      // the upstream may need requests in the plain profile
-	HintDropField   Hint = "drop_field"   // the upstream refused a field that could be left out
-	HintPassField   Hint = "pass_field"   // the profile refuses the field in the error's Param
-	HintAdapt       Hint = "adapt"        // the upstream needs the adaptation that the error's Param names
+	HintSizeLimit     Hint = "size_limit"      // a request, a context or an answer passed the size limit
+	HintInFlightLimit Hint = "in_flight_limit" // the requests in flight left no room for another
+	HintIdleTimeout   Hint = "idle_timeout"    // the upstream was silent for longer than is allowed
+	HintClientKeys    Hint = "client_keys"     // the server has no keys, so it serves only its own machine
+	HintBaseURL       Hint = "base_url"        // the upstream's URL does not seem to be its base URL
+	HintUpstreamAPI   Hint = "upstream_api"    // the upstream does not seem to speak the Responses API
+	HintProfile       Hint = "profile"         // the upstream may need requests in the plain profile
+	HintDropField     Hint = "drop_field"      // the upstream refused a field that could be left out
+	HintPassField     Hint = "pass_field"      // the profile refuses the field in the error's Param
+	HintAdapt         Hint = "adapt"           // the upstream needs the adaptation that the error's Param names
 )
 
 // Advisor words the hint of an error for the program's users. It returns "" if it has no advice.

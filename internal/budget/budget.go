@@ -1,0 +1,123 @@
+// Package budget bounds the bytes that all of a server's requests hold at once.
+package budget
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+const (
+	// The last eighth of a budget is kept for small requests, which are those of
+	// up to a 128th of it. Large uploads therefore never stop ordinary turns.
+	reserveShare, smallShare = 8, 128
+
+	// readSize is the most that is read before it is counted.
+	readSize = 64 << 10
+
+	retryAfter = 2 * time.Second
+)
+
+// ErrSpent is the cause of every refusal.
+var ErrSpent = errors.New("the budget for requests in flight is spent")
+
+// Budget is the bytes that requests may hold. It is safe for concurrent use.
+type Budget struct {
+	limit int64
+
+	mu   sync.Mutex // guards the claims too
+	used int64
+}
+
+// New returns a budget of limit bytes.
+func New(limit int64) *Budget { return &Budget{limit: limit} }
+
+// Claim is one request's part of a budget. It is safe for concurrent use.
+type Claim struct {
+	budget  *Budget
+	held    int64
+	holders int
+}
+
+// Claim returns an empty claim, which its caller must release.
+func (b *Budget) Claim() *Claim { return &Claim{budget: b, holders: 1} }
+
+// Take adds n bytes to the claim, or returns the error for the client. It never
+// waits, and never refuses a request that is alone.
+//
+// A claim that is refused loses all that it held in the same step. So when large
+// requests compete, each refusal makes room for the rest, and one always finishes.
+func (c *Claim) Take(n int64) error {
+	b := c.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	ceiling := b.limit
+	if c.held+n > b.limit/smallShare {
+		ceiling -= b.limit / reserveShare
+	}
+	if others := b.used - c.held; others > 0 && b.used+n > ceiling {
+		b.used, c.held = others, 0
+		return b.refusal(others)
+	}
+	b.used += n
+	c.held += n
+	return nil
+}
+
+func (b *Budget) refusal(others int64) error {
+	e := wire.Errorf(http.StatusServiceUnavailable, "server_busy", "statefuld has no room for this request beside those that it is serving. Send the request again.")
+	e.RetryAfter = retryAfter
+	return e.With(wire.HintInFlightLimit).Because(fmt.Errorf("%w: others hold %d of %d bytes", ErrSpent, others, b.limit))
+}
+
+// Return gives back n bytes that the request no longer needs.
+func (c *Claim) Return(n int64) {
+	c.budget.mu.Lock()
+	defer c.budget.mu.Unlock()
+	n = min(n, c.held) // After a refusal, the claim holds nothing.
+	c.budget.used -= n
+	c.held -= n
+}
+
+// Retain makes the claim last until one more call of Release.
+func (c *Claim) Retain() {
+	c.budget.mu.Lock()
+	defer c.budget.mu.Unlock()
+	c.holders++
+}
+
+// Release gives back the whole claim, unless it is still retained.
+func (c *Claim) Release() {
+	c.budget.mu.Lock()
+	defer c.budget.mu.Unlock()
+	c.holders--
+	if c.holders == 0 {
+		c.budget.used -= c.held
+		c.held = 0
+	}
+}
+
+// Meter returns a reader that takes what it reads from r. Bytes count as they
+// arrive, so a length that is only declared holds nothing.
+func (c *Claim) Meter(r io.Reader) io.Reader { return &meter{claim: c, source: r} }
+
+type meter struct {
+	claim  *Claim
+	source io.Reader
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	n, err := m.source.Read(p[:min(len(p), readSize)])
+	if n == 0 {
+		return 0, err
+	}
+	if refusal := m.claim.Take(int64(n)); refusal != nil {
+		return n, refusal
+	}
+	return n, err
+}

@@ -1,0 +1,46 @@
+package budget
+
+import (
+	"errors"
+	"testing"
+)
+
+func TestSmallRequestsPassLargeOnes(t *testing.T) {
+	b := New(1280)
+	if err := b.Claim().Take(1120); err != nil {
+		t.Fatal(err)
+	}
+	if err := b.Claim().Take(11); !errors.Is(err, ErrSpent) {
+		t.Errorf("a large request took the reserve: %v", err)
+	}
+	for i := range 16 {
+		if err := b.Claim().Take(10); err != nil {
+			t.Fatalf("small request %d: %v", i, err)
+		}
+	}
+	if err := b.Claim().Take(1); !errors.Is(err, ErrSpent) {
+		t.Errorf("a request went past the budget: %v", err)
+	}
+}
+
+func TestOneOfCompetingRequestsFinishes(t *testing.T) {
+	b := New(1000)
+	claims, refused := []*Claim{b.Claim(), b.Claim(), b.Claim()}, map[*Claim]bool{}
+	for range 200 { // Each wants twice the budget.
+		for _, c := range claims {
+			if !refused[c] && c.Take(10) != nil {
+				refused[c] = true
+			}
+		}
+	}
+	if len(refused) != len(claims)-1 {
+		t.Errorf("%d of %d were refused", len(refused), len(claims))
+	}
+	for _, c := range claims {
+		c.Return(10)
+		c.Release()
+	}
+	if b.used != 0 {
+		t.Errorf("%d bytes are still in use", b.used)
+	}
+}
