@@ -2,163 +2,142 @@ package kv
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"runtime/debug"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// The file has one top-level bucket, named for its format, with a bucket for
-// each hash. bbolt rewrites a value whenever a neighbour changes, so a large
-// one sits alone in a bucket of its own, under largeKey.
-var (
-	formatBucket = []byte("statefuld:1")
-	largeKey     = []byte("v")
-)
+// closeTimeout bounds Close, so that the process can end while the disk hangs.
+const closeTimeout = 3 * time.Second
 
-const largeValue = 16 << 10
+// probeKey names the hash that a ping writes to find out whether there is room.
+const probeKey = "probe"
 
-var errDamaged = errors.New("the file is damaged or is no statefuld store; restore it, or move it away to start afresh")
+var errClosed = errors.New("the store is closed")
 
-// OpenFile opens or creates a bbolt file that only its owner can read.
-func OpenFile(path string) (Backend, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	f := &file{}
-	err := guarded(func() error { return f.open(path) })
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		err = errors.New("another process has the file open; replicas can share Redis, but not a file")
-	}
-	if err != nil {
-		if f.db != nil {
-			err = errors.Join(err, f.db.Close())
-		}
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return local{f}, nil
+// A file is the engine that keeps hashes in bbolt. Any goroutine may read. One
+// goroutine, the writer, commits the writes of all the others.
+type file struct {
+	path   string
+	handle *os.File    // our own, beside bbolt's, for adding room
+	opened fs.FileInfo // tells this file from another at the same path
+	db     atomic.Pointer[bolt.DB]
+
+	// alive ends, with the cause, when the file is closed or has become unusable.
+	alive      context.Context
+	end        context.CancelCauseFunc
+	writes     chan *queuedWrite
+	writerDone chan struct{}
+	closeOnce  func() error
+	locksStuck atomic.Bool // bbolt panicked while it held its locks, so it cannot be closed
+
+	// The writer sets these, and anyone reads them.
+	length    atomic.Int64 // the file never gets shorter than this by our doing
+	committed atomic.Int64 // the id of the last transaction that succeeded
+	attempted atomic.Int64 // the id of the last transaction that may have reached the disk
+	probeSize atomic.Int64 // how many bytes a ping must write, or zero while all is well
+
+	// Only the writer uses this. Up to here, the disk has given the file its blocks.
+	allocated int64
 }
 
-type file struct{ db *bolt.DB }
+// start makes an opened file ready for use.
+func (f *file) start() {
+	f.writes, f.writerDone = make(chan *queuedWrite), make(chan struct{})
+	f.closeOnce = sync.OnceValue(f.close)
+	f.probeSize.Store(1) // the disk may be full already
+	go f.runWriter()
+}
 
-func (f *file) open(path string) error {
-	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: 200 * time.Millisecond, FreelistType: bolt.FreelistMapType})
-	if _, denied := errors.AsType[*fs.PathError](err); denied || errors.Is(err, bolterrors.ErrTimeout) {
+// view reads in a goroutine of its own, which bbolt's Close waits for. bbolt's
+// locks know no deadline, and the caller must be able to leave.
+func (f *file) view(ctx context.Context, do func(table) error) error {
+	if err := f.checkPath(); err != nil {
 		return err
-	} else if err != nil {
-		return fmt.Errorf("%w (%w)", errDamaged, err)
 	}
-	f.db = db
-	info, err := os.Stat(path)
+	done := make(chan error, 1)
+	go func() { done <- f.read(do) }()
+	return f.await(ctx, done)
+}
+
+func (f *file) read(do func(table) error) error {
+	tx, err := f.begin(false)
 	if err != nil {
 		return err
 	}
-	return db.Update(func(tx *bolt.Tx) error {
-		if info.Size() < tx.Size() {
-			return fmt.Errorf("%w (it is cut short)", errDamaged)
-		}
-		if name, _ := tx.Cursor().First(); name != nil && !bytes.Equal(name, formatBucket) {
-			return fmt.Errorf("the file has the format %.20q, and this version reads %q", name, formatBucket)
-		}
-		root, err := tx.CreateBucketIfNotExists(formatBucket)
-		if err != nil {
-			return err
-		}
-		return visit(root)
+	defer tx.Rollback() //nolint:errcheck // it fails only on a transaction that has ended
+	return f.run(tx, do)
+}
+
+// run lets do work on the hashes of a transaction.
+func (f *file) run(tx *bolt.Tx, do func(table) error) error {
+	err := guarded(func() error { return do(buckets{tx.Bucket(formatBucket)}) })
+	if errors.Is(err, errDamaged) {
+		return f.explainDamage(err)
+	}
+	return err
+}
+
+func (f *file) await(ctx context.Context, done <-chan error) error {
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return f.gaveUp(ctx)
+	case <-f.alive.Done():
+		return context.Cause(f.alive)
+	}
+}
+
+func (f *file) gaveUp(ctx context.Context) error {
+	return f.named(fmt.Errorf("stopped waiting for the file: %w", ctx.Err()))
+}
+
+// ping only reads while all is well. After a write has failed, it tries one of
+// the same size, because free pages may be too scattered to hold it.
+func (f *file) ping(ctx context.Context) error {
+	size := f.probeSize.Load()
+	if size == 0 {
+		return f.view(ctx, func(table) error { return nil })
+	}
+	err := f.update(ctx, demand{size: max(size, minProbe)}, func(t table) error {
+		// It expires at once, so a sweep frees it if we do not get to.
+		return write(t, probeKey, Change{Set: []Pair{{"filler", make([]byte, size)}}, TTL: time.Millisecond})
 	})
-}
-
-// visit touches every page that holds keys, so that damage shows at the start.
-// Damage inside a value is caught by its checksum, when it is read.
-func visit(b *bolt.Bucket) error {
-	return b.ForEachBucket(func(name []byte) error { return visit(b.Bucket(name)) })
-}
-
-// guarded turns the ways in which bbolt meets a damaged page into an error.
-func guarded(do func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("%w (%.100v)", errDamaged, p)
-		}
-	}()
-	return do()
-}
-
-func (f *file) view(do func(table) error) error { return transact(f.db.View, do) }
-
-func (f *file) update(_ int64, do func(table) error) error { return transact(f.db.Update, do) }
-
-func transact(begin func(func(*bolt.Tx) error) error, do func(table) error) error {
-	return guarded(func() error {
-		return begin(func(tx *bolt.Tx) error { return do(buckets{tx.Bucket(formatBucket)}) })
-	})
+	if err != nil {
+		return err
+	}
+	f.probeSize.CompareAndSwap(size, 0)
+	return f.update(ctx, demand{frees: true}, func(t table) error { return t.drop(probeKey) })
 }
 
 func (f *file) own(value []byte) []byte { return bytes.Clone(value) }
 
-func (f *file) Close() error { return f.db.Close() }
+func (f *file) named(err error) error { return fmt.Errorf("%s: %w", f.path, err) }
 
-type buckets struct{ root *bolt.Bucket }
+func (f *file) Close() error { return f.closeOnce() }
 
-func (b buckets) get(key, field string) []byte {
-	hash := b.root.Bucket([]byte(key))
-	if hash == nil {
-		return nil
+func (f *file) close() error {
+	f.end(f.named(errClosed))
+	if f.locksStuck.Load() {
+		return f.handle.Close()
 	}
-	if large := hash.Bucket([]byte(field)); large != nil {
-		return large.Get(largeKey)
+	closed := make(chan error, 1)
+	go func() {
+		<-f.writerDone
+		closed <- f.db.Load().Close()
+	}()
+	select {
+	case err := <-closed:
+		return errors.Join(err, f.handle.Close())
+	case <-time.After(closeTimeout):
+		return errors.Join(f.named(errors.New("stopped waiting for the file to close")), f.handle.Close())
 	}
-	return hash.Get([]byte(field))
-}
-
-func (b buckets) set(key, field string, value []byte) error {
-	hash, err := b.root.CreateBucketIfNotExists([]byte(key))
-	if err != nil {
-		return err
-	}
-	if err := b.delete(key, field); err != nil {
-		return err
-	}
-	if len(value) < largeValue {
-		return hash.Put([]byte(field), value)
-	}
-	large, err := hash.CreateBucket([]byte(field))
-	if err != nil {
-		return err
-	}
-	return large.Put(largeKey, value)
-}
-
-func (b buckets) delete(key, field string) error {
-	switch hash := b.root.Bucket([]byte(key)); {
-	case hash == nil:
-		return nil
-	case hash.Bucket([]byte(field)) != nil:
-		return hash.DeleteBucket([]byte(field))
-	default:
-		return hash.Delete([]byte(field))
-	}
-}
-
-func (b buckets) drop(key string) error {
-	if b.root.Bucket([]byte(key)) == nil {
-		return nil
-	}
-	return b.root.DeleteBucket([]byte(key))
-}
-
-func (b buckets) keys() []string {
-	var keys []string
-	cursor := b.root.Cursor()
-	for key, _ := cursor.First(); key != nil; key, _ = cursor.Next() {
-		keys = append(keys, string(key))
-	}
-	return keys
 }

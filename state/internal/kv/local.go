@@ -1,7 +1,9 @@
 package kv
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"time"
@@ -22,13 +24,36 @@ type table interface {
 
 // An engine runs transactions.
 type engine interface {
-	view(func(table) error) error
-	// update runs a transaction that will write about size bytes.
-	update(size int64, do func(table) error) error
+	// view runs a transaction that only reads. After an error, do may still be running.
+	view(ctx context.Context, do func(table) error) error
+	// update runs a transaction that writes. It may call do again after undoing
+	// its work. When do returns a *Conflict, what it has changed may be kept.
+	update(ctx context.Context, d demand, do func(table) error) error
+	// ping fails while the engine cannot take writes.
+	ping(ctx context.Context) error
 	// own returns a value that stays valid after its transaction.
 	own(value []byte) []byte
 	Close() error
 }
+
+// A demand is what a write asks of an engine's space.
+type demand struct {
+	size  int64 // about how many bytes it writes
+	frees bool  // whether it must work on a full store, as deleting must
+}
+
+func demandOf(c Change) demand {
+	size := c.Size()
+	return demand{size: size, frees: size == 0 || c.Drop || len(c.Delete) > 0}
+}
+
+// After a write is refused, a store counts as full until it has room for one of
+// that size, within these bounds. The upper one keeps a single huge write from
+// closing the store to all the small ones.
+const (
+	minProbe = 32 << 10
+	maxProbe = 1 << 20
+)
 
 // local gives an engine the meaning that Redis gives a hash.
 type local struct{ engine }
@@ -43,9 +68,9 @@ func expired(t table, key string) bool {
 	return deadline != 0 && deadline <= time.Now().UnixMilli()
 }
 
-func (l local) Get(_ context.Context, key string, fields ...string) ([][]byte, error) {
+func (l local) Get(ctx context.Context, key string, fields ...string) ([][]byte, error) {
 	values := make([][]byte, len(fields))
-	err := l.view(func(t table) error {
+	err := l.view(ctx, func(t table) error {
 		if !expired(t, key) {
 			for i, field := range fields {
 				values[i] = l.own(t.get(key, field))
@@ -53,12 +78,15 @@ func (l local) Get(_ context.Context, key string, fields ...string) ([][]byte, e
 		}
 		return nil
 	})
-	return values, err
+	if err != nil {
+		return nil, err
+	}
+	return values, nil
 }
 
-func (l local) Walk(_ context.Context, key, node string, limit int) ([][]byte, error) {
+func (l local) Walk(ctx context.Context, key, node string, limit int) ([][]byte, error) {
 	var records [][]byte
-	err := l.view(func(t table) error {
+	err := l.view(ctx, func(t table) error {
 		if expired(t, key) {
 			return nil
 		}
@@ -71,11 +99,14 @@ func (l local) Walk(_ context.Context, key, node string, limit int) ([][]byte, e
 		}
 		return nil
 	})
-	return records, err
+	if err != nil {
+		return nil, err
+	}
+	return records, nil
 }
 
-func (l local) Apply(_ context.Context, key string, c Change) error {
-	return l.update(c.Size(), func(t table) error {
+func (l local) Apply(ctx context.Context, key string, c Change) error {
+	return l.update(ctx, demandOf(c), func(t table) error {
 		if expired(t, key) {
 			if err := t.drop(key); err != nil {
 				return err
@@ -120,7 +151,7 @@ func write(t table, key string, c Change) error {
 func (l local) Sweep(ctx context.Context) error {
 	const perTransaction = 64
 	var stale []string
-	err := l.view(func(t table) error {
+	err := l.view(ctx, func(t table) error {
 		for _, key := range t.keys() {
 			if expired(t, key) {
 				stale = append(stale, key)
@@ -128,10 +159,32 @@ func (l local) Sweep(ctx context.Context) error {
 		}
 		return nil
 	})
-	for ; len(stale) > 0 && err == nil && ctx.Err() == nil; stale = stale[min(perTransaction, len(stale)):] {
-		err = l.update(0, func(t table) error { return dropExpired(t, stale[:min(perTransaction, len(stale))]) })
+	if err != nil {
+		return unlessStopped(ctx, err)
+	}
+	for keys := range slices.Chunk(stale, perTransaction) {
+		err = cmp.Or(err, l.sweepKeys(ctx, keys)) // one failure must not keep the rest from being freed
+	}
+	return unlessStopped(ctx, err)
+}
+
+// unlessStopped drops the error of a sweep that was told to stop.
+func unlessStopped(ctx context.Context, err error) error {
+	if errors.Is(err, ctx.Err()) {
+		return nil
 	}
 	return err
+}
+
+// sweepKeys drops those of keys that have expired. A full file may have too few
+// free pages to drop them together; then each half frees pages for the next.
+func (l local) sweepKeys(ctx context.Context, keys []string) error {
+	err := l.update(ctx, demand{frees: true}, func(t table) error { return dropExpired(t, keys) })
+	if !errors.Is(err, ErrFull) || len(keys) == 1 {
+		return err
+	}
+	half := len(keys) / 2
+	return cmp.Or(l.sweepKeys(ctx, keys[:half]), l.sweepKeys(ctx, keys[half:]))
 }
 
 func dropExpired(t table, keys []string) error {
@@ -145,4 +198,4 @@ func dropExpired(t table, keys []string) error {
 	return nil
 }
 
-func (l local) Ping(context.Context) error { return l.view(func(table) error { return nil }) }
+func (l local) Ping(ctx context.Context) error { return l.ping(ctx) }

@@ -1,6 +1,7 @@
 package kv
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,21 +20,37 @@ type memory struct {
 	mu     sync.RWMutex
 	hashes map[string]map[string][]byte
 	size   int64
+	wanted int64 // the room that a ping must find, or zero while no write has been refused
 }
 
-func (m *memory) view(do func(table) error) error {
+func (m *memory) view(_ context.Context, do func(table) error) error {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	return do(m)
 }
 
-func (m *memory) update(size int64, do func(table) error) error {
+func (m *memory) update(_ context.Context, d demand, do func(table) error) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if size > 0 && m.size+size > m.limit {
-		return fmt.Errorf("the memory store is full at %d bytes; use a file or Redis, or a shorter retention", m.limit)
+	if !d.frees && m.size+d.size > m.limit {
+		m.wanted = min(max(d.size, minProbe), maxProbe, m.limit/2)
+		return m.full()
 	}
 	return do(m)
+}
+
+func (m *memory) ping(context.Context) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.wanted > 0 && m.size+m.wanted > m.limit {
+		return m.full()
+	}
+	m.wanted = 0
+	return nil
+}
+
+func (m *memory) full() error {
+	return fmt.Errorf("%w: the memory store holds at most %d bytes; use a file or Redis, or a shorter retention", ErrFull, m.limit)
 }
 
 func (m *memory) own(value []byte) []byte { return value }
