@@ -140,6 +140,8 @@ func TestFullMemoryDeletesAndRecovers(t *testing.T) {
 	noError(t, b.Apply(ctx, "a", setBytes(99_990)))
 	wantError(t, "Apply", b.Apply(ctx, "b", setBytes(100)), ErrFull)
 	wantError(t, "Ping", b.Ping(ctx), ErrFull)
+	wantError(t, "deleting nothing", b.Apply(ctx, "b", Change{Set: setBytes(100).Set, Delete: []string{"g"}}), ErrFull)
+	noError(t, b.Apply(ctx, "a", setBytes(99_980)))
 	noError(t, b.Apply(ctx, "a", Change{Set: []Pair{{"head", make([]byte, 100)}}, Delete: []string{"f"}}))
 	noError(t, b.Ping(ctx))
 }

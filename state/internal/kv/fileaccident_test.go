@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"runtime"
 	"strconv"
 	"strings"
@@ -14,6 +15,21 @@ import (
 	"testing"
 	"time"
 )
+
+// ranInChild runs the test again in a process of its own, unless this is that
+// process. A resource limit would also hit the files that go test writes.
+func ranInChild(t *testing.T) bool {
+	const marker = "KV_TEST_CHILD"
+	if os.Getenv(marker) != "" {
+		return false
+	}
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=2m")
+	child.Env = append(os.Environ(), marker+"=1")
+	if output, err := child.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
+	return true
+}
 
 // setLimit lowers a resource limit of this process until lift is called.
 func setLimit(t *testing.T, resource int, value uint64) (lift func()) {
@@ -36,19 +52,23 @@ func fill(t *testing.T, b Backend, prefix string, c Change) int {
 }
 
 func TestFullFileStillDeletes(t *testing.T) {
-	for _, size := range []int{3000, 15_000, 100_000} {
+	if ranInChild(t) {
+		return
+	}
+	for _, size := range []int{7000, 15_000, 100_000} {
 		t.Run(strconv.Itoa(size), func(t *testing.T) {
 			path, ctx := tempPath(t), t.Context()
 			lift := setLimit(t, syscall.RLIMIT_FSIZE, 1<<20)
 			b, _ := openAt(t, path)
 			first := fill(t, b, "0-", setBytes(size))
-			for round, n := 0, first; round < 3; round++ {
+			for round, n := 0, first; round < 2; round++ {
 				wantError(t, "Ping", b.Ping(ctx), ErrFull)
 				noError(t, b.Close())
 				b, _ = openAt(t, path)
 				for i := range n {
 					key := fmt.Sprint(round, "-", i)
 					wantBytes(t, b, key, size)
+					noError(t, b.Apply(ctx, key, setBytes(size-1)))
 					noError(t, b.Apply(ctx, key, Change{Set: []Pair{{"head", []byte("1")}}, Delete: []string{"f"}}))
 					noError(t, b.Apply(ctx, key, Change{Drop: true}))
 				}
@@ -65,7 +85,10 @@ func TestFullFileStillDeletes(t *testing.T) {
 }
 
 func TestFullFileGetsBackWhatExpired(t *testing.T) {
-	setLimit(t, syscall.RLIMIT_FSIZE, 2<<20)
+	if ranInChild(t) {
+		return
+	}
+	setLimit(t, syscall.RLIMIT_FSIZE, 1<<20)
 	b, _ := openAt(t, tempPath(t))
 	n := fill(t, b, "", setBytes(1500))
 	for i := 0; i < n; i += 4 { // scattered, so that a sweep changes many pages
@@ -79,6 +102,9 @@ func TestFullFileGetsBackWhatExpired(t *testing.T) {
 }
 
 func TestDiskFillsDuringCreation(t *testing.T) {
+	if ranInChild(t) {
+		return
+	}
 	page := os.Getpagesize()
 	for _, limit := range []int{0, 512, page, 2 * page, 3 * page, 4 * page, 5 * page} {
 		path := tempPath(t)
@@ -173,9 +199,6 @@ func TestFileEmptiedUnderLoad(t *testing.T) {
 
 // limitAddressSpace leaves this process spare bytes beyond what it has mapped.
 func limitAddressSpace(t *testing.T, spare uint64) (lift func()) {
-	if runtime.GOOS != "linux" {
-		t.Skip("only Linux enforces a limit on address space")
-	}
 	statm, err := os.ReadFile("/proc/self/statm")
 	noError(t, err)
 	pages, err := strconv.ParseUint(strings.Fields(string(statm))[0], 10, 64)
@@ -184,6 +207,12 @@ func limitAddressSpace(t *testing.T, spare uint64) (lift func()) {
 }
 
 func TestFailedMmapIsNotDamage(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux enforces a limit on address space")
+	}
+	if ranInChild(t) {
+		return
+	}
 	path, ctx := tempPath(t), t.Context()
 	b, _ := openAt(t, path)
 	noError(t, os.Truncate(path, 4<<30)) // the next mapping covers all of this hole

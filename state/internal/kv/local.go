@@ -1,7 +1,6 @@
 package kv
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -40,11 +39,6 @@ type engine interface {
 type demand struct {
 	size  int64 // about how many bytes it writes
 	frees bool  // whether it must work on a full store, as deleting must
-}
-
-func demandOf(c Change) demand {
-	size := c.Size()
-	return demand{size: size, frees: size == 0 || c.Drop || len(c.Delete) > 0}
 }
 
 // After a write is refused, a store counts as full until it has room for one of
@@ -106,7 +100,35 @@ func (l local) Walk(ctx context.Context, key, node string, limit int) ([][]byte,
 }
 
 func (l local) Apply(ctx context.Context, key string, c Change) error {
-	return l.update(ctx, demandOf(c), func(t table) error {
+	size := c.Size()
+	err := l.apply(ctx, key, c, demand{size: size, frees: size == 0 || c.Drop})
+	if errors.Is(err, ErrFull) && l.isRemoval(ctx, key, c) {
+		return l.apply(ctx, key, c, demand{size: size, frees: true})
+	}
+	return err
+}
+
+// isRemoval reports whether a change deletes or shortens a value, and adds next
+// to nothing. apply.lua has the same rule.
+func (l local) isRemoval(ctx context.Context, key string, c Change) bool {
+	const allowance = 256 // a removal may leave a note of itself
+	growth, frees := 0, false
+	err := l.view(ctx, func(t table) error {
+		for _, p := range c.Set {
+			added := len(p.Value) - len(t.get(key, p.Field))
+			growth, frees = growth+added, frees || added < 0
+		}
+		for _, field := range c.Delete {
+			freed := len(t.get(key, field))
+			growth, frees = growth-freed, frees || freed > 0
+		}
+		return nil
+	})
+	return err == nil && frees && growth <= allowance
+}
+
+func (l local) apply(ctx context.Context, key string, c Change, d demand) error {
+	return l.update(ctx, d, func(t table) error {
 		if expired(t, key) {
 			if err := t.drop(key); err != nil {
 				return err
@@ -142,57 +164,6 @@ func write(t table, key string, c Change) error {
 	for _, field := range c.Delete {
 		if err := t.delete(key, field); err != nil {
 			return err
-		}
-	}
-	return nil
-}
-
-// Sweep drops a few hashes in each transaction, so that turns are not kept waiting.
-func (l local) Sweep(ctx context.Context) error {
-	const perTransaction = 64
-	var stale []string
-	err := l.view(ctx, func(t table) error {
-		for _, key := range t.keys() {
-			if expired(t, key) {
-				stale = append(stale, key)
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return unlessStopped(ctx, err)
-	}
-	for keys := range slices.Chunk(stale, perTransaction) {
-		err = cmp.Or(err, l.sweepKeys(ctx, keys)) // one failure must not keep the rest from being freed
-	}
-	return unlessStopped(ctx, err)
-}
-
-// unlessStopped drops the error of a sweep that was told to stop.
-func unlessStopped(ctx context.Context, err error) error {
-	if errors.Is(err, ctx.Err()) {
-		return nil
-	}
-	return err
-}
-
-// sweepKeys drops those of keys that have expired. A full file may have too few
-// free pages to drop them together; then each half frees pages for the next.
-func (l local) sweepKeys(ctx context.Context, keys []string) error {
-	err := l.update(ctx, demand{frees: true}, func(t table) error { return dropExpired(t, keys) })
-	if !errors.Is(err, ErrFull) || len(keys) == 1 {
-		return err
-	}
-	half := len(keys) / 2
-	return cmp.Or(l.sweepKeys(ctx, keys[:half]), l.sweepKeys(ctx, keys[half:]))
-}
-
-func dropExpired(t table, keys []string) error {
-	for _, key := range keys {
-		if expired(t, key) { // it may have been written anew since we looked
-			if err := t.drop(key); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
