@@ -27,19 +27,23 @@ func (t Tenant) Follow(ctx context.Context, response rawjson.Value, after int, s
 	if r.undelivered != nil || err != nil && !r.begun {
 		return Explain(err, "Response", id)
 	}
-	var last rawjson.Value
+	var stored *state.Response
 	if err == nil {
-		last, err = t.Response(ctx, id)
+		stored, err = t.Store.Get(ctx, t.Name, id)
 	}
 	// The log has no terminal event, since a run can be ended from outside.
-	switch status := last.Get("status").Str(); {
-	case err != nil || status == wire.InProgress:
+	switch {
+	case err != nil || stored.Status == state.Running:
 		return r.sendFailure(cutShort(response, Explain(err, "Response", id)))
-	case status == wire.Failed || status == wire.Cancelled: // The SDKs know no event for a cancelled response.
-		return r.sendFailure(last)
-	default:
-		return r.sendUnseen([][]byte{terminalEvent(status, r.next, last)})
+	case stored.Status == state.Lost:
+		return r.sendFailure(present(stored))
 	}
+	response = present(stored)
+	status := response.Get("status").Str()
+	if status == wire.Cancelled { // The SDKs know no event for this.
+		status = wire.Failed
+	}
+	return r.sendUnseen([][]byte{terminalEvent(status, r.next, response)})
 }
 
 // A replay is one client's stream of a run's events.

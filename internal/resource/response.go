@@ -14,6 +14,10 @@ func (t Tenant) Response(ctx context.Context, id string) (rawjson.Value, error) 
 	if err != nil {
 		return nil, Explain(err, "Response", id)
 	}
+	return present(stored), nil
+}
+
+func present(stored *state.Response) rawjson.Value {
 	// A run that was ended from outside was last described as in progress.
 	own := rawjson.Value(stored.Response).Object()
 	switch stored.Status {
@@ -28,7 +32,7 @@ func (t Tenant) Response(ctx context.Context, id string) (rawjson.Value, error) 
 	for i, item := range stored.Output {
 		output[i] = item.JSON
 	}
-	return rawjson.AppendMerged(nil, own.Raw(), stored.Settings, wire.Output(output...)), nil
+	return rawjson.AppendMerged(nil, own.Raw(), stored.Settings, wire.Output(output...))
 }
 
 // DeleteResponse deletes a stored response.
