@@ -44,3 +44,20 @@ func TestSessionOnly(t *testing.T) {
 		t.Errorf("%d bytes outlive their session", r.cache.size)
 	}
 }
+
+func TestPinnedThreadsAreBoundedToo(t *testing.T) {
+	r := open(t, "memory", Options{CacheSize: 20_000})
+	for _, size := range []int{3000, 30_000} { // Threads of the second size are larger than the cache.
+		var threads []string
+		for range 10 {
+			session := r.NewSession()
+			defer session.Close()
+			threads = append(threads, r.turn(Turn{Keep: KeepTransient, Session: session}, strings.Repeat("x", size)))
+		}
+		r.wantBegin(ErrNotFound, Turn{Parent: threads[0]})
+		r.wantBegin(nil, Turn{Parent: threads[9]})
+		if r.cache.size > r.cache.limit {
+			t.Errorf("the cache holds %d bytes", r.cache.size)
+		}
+	}
+}

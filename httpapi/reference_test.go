@@ -1,0 +1,26 @@
+package httpapi
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+func TestReferencesPastTheLimitAreRefusedBeforeTheyAreExpanded(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, config{Options: Options{MaxRequestSize: 10_000}})
+	r.up.Then(testkit.Say(strings.Repeat("x", 3000)))
+	c := r.client()
+	reference := fmt.Sprintf(`{"id":%s},`, c.Must(`"input":"go"`).Items()[0].Get("id"))
+	// The last reference names nothing, which would be a 404 if it were reached.
+	items := "[" + strings.Repeat(reference, 4) + `{"id":"msg_none"}]`
+	for path, body := range map[string]string{"/responses": `{"model":"m","input":` + items + `}`, "/conversations": `{"items":` + items + `}`} {
+		if reply := c.Do(http.MethodPost, path, body); reply.Status != http.StatusBadRequest || reply.Body.Get("error", "code").Str() != wire.CodeOverflow {
+			t.Errorf("%s: %d %s", path, reply.Status, reply.Body)
+		}
+	}
+}
