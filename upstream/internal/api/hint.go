@@ -2,7 +2,6 @@ package api
 
 import (
 	"errors"
-	"net/http"
 	"regexp"
 
 	"github.com/statefuld/statefuld/internal/failure"
@@ -23,13 +22,13 @@ func WithHint(err error, request *lower.Encoded, noRoute wire.Hint) error {
 	if !ok {
 		return err
 	}
-	badForm := f.Kind == failure.Refused && (f.Status == http.StatusBadRequest || f.Status == http.StatusUnprocessableEntity)
+	badForm := f.IsAboutForm()
 	switch {
 	case f.NoRoute():
 		return f.With(noRoute)
-	case badForm && request.Native && aboutDialect.MatchString(f.Message):
+	case badForm && request.Native && aboutDialect.MatchString(f.Clues()):
 		return f.With(wire.HintProfile)
-	case badForm && aboutField.MatchString(f.Message):
+	case badForm && aboutField.MatchString(f.Clues()):
 		return f.With(wire.HintDropField)
 	}
 	return f
