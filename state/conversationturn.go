@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/state/internal/kv"
 )
 
 // lastResponse is a stored response whose context is the start of a
@@ -19,28 +18,30 @@ type lastResponse struct {
 
 // A lockedConversation is one that a draft will add to.
 type lockedConversation struct {
-	lease *lease
-	begun *conversationState // as the turn saw it
+	lease    *lease
+	step     int   // of the conversation when it was locked
+	addition *edit // of the turn's items
 }
 
 // followConversation loads a conversation as the draft's context, and locks it
 // if the turn is to be added.
 func (d *Draft) followConversation(ctx context.Context) error {
 	s, t := d.store, d.turn
+	if t.Keep != KeepStored {
+		return s.viewConversation(ctx, t.Tenant, t.Conversation, func(v *view, cached bool) error {
+			d.context, d.cached = v.context(), cached
+			return nil
+		})
+	}
 	c, err := s.readConversation(ctx, t.Tenant, t.Conversation)
-	if err == nil && t.Keep == KeepStored {
-		c, err = d.lock(ctx, c)
-	}
 	if err != nil {
 		return err
 	}
-	n, cached, err := s.loadItems(ctx, c)
+	c, err = d.lock(ctx, c.key)
 	if err != nil {
 		return err
 	}
-	d.cached = cached
-	d.context = slices.DeleteFunc(n.context(), func(item Item) bool { return len(item.JSON) == 0 })
-	if c.Last != nil && t.Keep == KeepStored && c.Last.Count <= len(d.context) {
+	if c.Last != nil && c.Last.Count <= len(d.context) {
 		if last, ok := wire.ParseID(c.Last.ID); ok {
 			d.id, d.parent = last.Sibling(), newNode(last.Node, nil, d.context[:c.Last.Count], 0)
 			d.parent.saved = true // if it has gone since, the commit finds out
@@ -50,23 +51,30 @@ func (d *Draft) followConversation(ctx context.Context) error {
 }
 
 // lock takes the lease, and writes it in the head. A turn whose lease has lapsed
-// and been taken then cannot commit.
-func (d *Draft) lock(ctx context.Context, c *conversationState) (*conversationState, error) {
-	lease, err := d.store.acquire(ctx, c.key+":lock", nil)
+// and been taken then cannot commit. The context is loaded in the same edit, so
+// it is exactly that of the head which lock returns.
+func (d *Draft) lock(ctx context.Context, key string) (*conversationState, error) {
+	s := d.store
+	lease, err := s.acquire(ctx, key+":lock", nil)
 	if errors.Is(err, ErrLocked) {
 		// A turn that has just been cancelled takes a moment to notice.
 		time.Sleep(2 * watchInterval)
-		lease, err = d.store.acquire(ctx, c.key+":lock", nil)
+		lease, err = s.acquire(ctx, key+":lock", nil)
 	}
 	if err != nil {
 		return nil, err
 	}
-	d.conversation = &lockedConversation{lease: lease}
-	d.conversation.begun, err = d.store.editConversation(ctx, d.turn.Tenant, d.turn.Conversation, func(c *conversationState) ([]kv.Pair, error) {
+	d.conversation = &lockedConversation{lease: lease, addition: newEdit()}
+	return s.editConversation(ctx, d.turn.Tenant, d.turn.Conversation, newEdit(), func(c *conversationState) ([]numberedRecord, error) {
+		v, cached, err := s.loadView(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		d.context, d.cached = v.context(), d.cached && cached
+		d.conversation.step = c.step()
 		c.Lock = lease.token
 		return nil, nil
 	})
-	return d.conversation.begun, err
 }
 
 // saveInConversation saves the response, and takes it back if the conversation
@@ -82,16 +90,22 @@ func (d *Draft) saveInConversation(ctx context.Context, n *node, r Record) error
 	return err
 }
 
+// addToConversation adds the turn's items and unlocks the conversation. It adds
+// them once, however often it is called.
 func (d *Draft) addToConversation(ctx context.Context, n *node, r Record) error {
-	l, last := d.conversation, &lastResponse{d.ID(), n.count}
-	_, err := d.store.editConversation(ctx, d.turn.Tenant, d.turn.Conversation, func(c *conversationState) ([]kv.Pair, error) {
+	l, items := d.conversation, slices.Concat(r.Input, r.Output)
+	_, err := d.store.editConversation(ctx, d.turn.Tenant, d.turn.Conversation, l.addition, func(c *conversationState) ([]numberedRecord, error) {
 		if c.Lock != l.lease.token {
+			if len(items) == 0 {
+				return nil, nil // perhaps we unlocked it: the journal has no entry for adding nothing
+			}
 			return nil, ErrLocked
 		}
-		if c.Lock, c.Last = "", last; c.Records != l.begun.Records || c.Epoch != l.begun.Epoch {
-			c.Last = nil // items were added or deleted during the turn
+		c.Lock, c.Last = "", nil
+		if c.step() == l.step { // no item was added or deleted during the turn
+			c.Last = &lastResponse{d.ID(), n.count}
 		}
-		return c.add(slices.Concat(r.Input, r.Output), d.store.opts.MaxConversationSize)
+		return c.add(items, d.store.opts.MaxConversationSize)
 	})
 	return err
 }

@@ -2,9 +2,13 @@ package state
 
 import (
 	"context"
-
-	"github.com/statefuld/statefuld/internal/wire"
+	"fmt"
+	"time"
 )
+
+// ErrNoItem is for an id that names no item of a conversation or a response that
+// does exist. It is a kind of [ErrNotFound].
+var ErrNoItem = fmt.Errorf("%w: no such item", ErrNotFound)
 
 // Entry is an item under the id by which it is listed: its own, or else one
 // that [Store.Item] can resolve.
@@ -13,34 +17,42 @@ type Entry struct {
 	JSON []byte
 }
 
+// Page selects a part of a list. The zero value is all of it, oldest first.
+type Page struct {
+	After      string // the id of the entry before the page, which may have been deleted
+	Limit      int    // the most entries to return, if it is positive
+	Descending bool
+}
+
+// pagingLife is how long the listing of a response waits in the cache for the
+// request for its next page.
+const pagingLife = time.Minute
+
 // InputItems lists the whole context that a stored response was made from.
 func (s *Store) InputItems(ctx context.Context, tenant, id string) ([]Entry, error) {
+	entries, _, err := s.InputPage(ctx, tenant, id, Page{})
+	return entries, err
+}
+
+// InputPage returns a part of [Store.InputItems], and whether more follows it.
+func (s *Store) InputPage(ctx context.Context, tenant, id string, p Page) (entries []Entry, more bool, err error) {
 	f, err := s.find(ctx, tenant, id)
 	if err != nil {
-		return nil, err
+		return nil, false, err
+	}
+	key := f.key + ":input:" + f.id.Node
+	if l, ok := s.cache.kept(key).(*listing); ok {
+		return l.page(p)
 	}
 	n, _, err := s.loadResponse(ctx, f)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	entries, _ := list(f.id, n.context()[:n.count-n.outputs])
-	return entries, nil
-}
-
-// list gives each item an id that no other has, and returns the entries with
-// their positions. It skips the gaps that deleted items leave.
-func list(owner wire.ID, items []Item) (entries []Entry, positions []int) {
-	taken := map[string]bool{"": true}
-	for position, item := range items {
-		if len(item.JSON) == 0 {
-			continue
-		}
-		h := wire.HeaderOf(item.JSON)
-		if taken[h.ID] {
-			h.ID = owner.Item(h.Type, position)
-		}
-		taken[h.ID] = true
-		entries, positions = append(entries, Entry{h.ID, item.JSON}), append(positions, position)
+	l := newListing(f.id)
+	l.append(n.context()[:n.count-n.outputs])
+	entries, more, err = l.page(p)
+	if more {
+		s.cache.keep(key, &l, l.footprint(), pagingLife)
 	}
-	return entries, positions
+	return entries, more, err
 }

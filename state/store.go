@@ -64,6 +64,8 @@ type Store struct {
 	cache   *cache
 	process *process
 
+	conversations keyQueues
+
 	health
 
 	stopSweeping context.CancelFunc

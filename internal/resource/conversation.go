@@ -3,6 +3,8 @@ package resource
 import (
 	"bytes"
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -26,12 +28,50 @@ func readMetadata(fields rawjson.Object) (rawjson.Value, error) {
 	return metadata, wire.CheckMetadata("metadata", metadata)
 }
 
-func (t Tenant) readItems(ctx context.Context, fields rawjson.Object) ([]state.Item, error) {
+// readItems reads the items of a request on a conversation, which is "" if it is being made.
+func (t Tenant) readItems(ctx context.Context, conversationID string, fields rawjson.Object) ([]state.Item, error) {
 	raws, err := wire.DecodeItems("items", fields.Get("items"))
 	if err != nil {
 		return nil, err
 	}
-	return t.Resolve(ctx, "items", raws)
+	return t.ResolveIn(ctx, conversationID, "items", raws)
+}
+
+// ResolveIn is [Tenant.Resolve] for a request on a conversation, which may be "".
+// It looks for each reference there first. So it also finds an item by the id that
+// a client gave it, or that of a response which has since expired.
+func (t Tenant) ResolveIn(ctx context.Context, conversationID, param string, raws []rawjson.Value) ([]state.Item, error) {
+	if conversationID == "" {
+		return t.Resolve(ctx, param, raws)
+	}
+	listed, found := map[string]state.Item{}, map[int]state.Item{}
+	rest := slices.Clone(raws)
+	for i, raw := range raws {
+		h := wire.HeaderOf(raw)
+		if h.Type != wire.ItemReference {
+			continue
+		}
+		item, known := listed[h.ID]
+		if !known {
+			var err error
+			item, err = t.Store.ConversationItem(ctx, t.Name, conversationID, h.ID)
+			if err != nil && !errors.Is(err, state.ErrNoItem) {
+				return nil, Explain(err, "Conversation", conversationID)
+			}
+			listed[h.ID] = item
+		}
+		if item.JSON != nil {
+			found[i], rest[i] = item, rawjson.Value("{}") // Resolve leaves this as it is
+		}
+	}
+	items, err := t.Resolve(ctx, param, rest)
+	if err != nil {
+		return nil, err
+	}
+	for i, item := range found {
+		items[i] = item
+	}
+	return items, nil
 }
 
 // CreateConversation makes a conversation from a request's body, which may be empty.
@@ -47,7 +87,7 @@ func (t Tenant) CreateConversation(ctx context.Context, body []byte) (rawjson.Va
 	if err != nil {
 		return nil, err
 	}
-	items, err := t.readItems(ctx, fields)
+	items, err := t.readItems(ctx, "", fields)
 	if err != nil {
 		return nil, err
 	}
@@ -83,15 +123,6 @@ func (t Tenant) DeleteConversation(ctx context.Context, id string) (rawjson.Valu
 	return deleted(id, "conversation.deleted"), Explain(t.Store.DeleteConversation(ctx, t.Name, id), "Conversation", id)
 }
 
-// ConversationItems returns a page of a conversation's items.
-func (t Tenant) ConversationItems(ctx context.Context, id string, page Page) (rawjson.Value, error) {
-	entries, err := t.Store.ConversationItems(ctx, t.Name, id)
-	if err != nil {
-		return nil, Explain(err, "Conversation", id)
-	}
-	return page.of(entries)
-}
-
 // AddConversationItems adds the items in a request's body, and lists them.
 func (t Tenant) AddConversationItems(ctx context.Context, id string, body []byte) (rawjson.Value, error) {
 	fields, err := wire.DecodeObject(body)
@@ -101,7 +132,7 @@ func (t Tenant) AddConversationItems(ctx context.Context, id string, body []byte
 	if fields.Get("items").Null() {
 		return nil, wire.Missing("items")
 	}
-	items, err := t.readItems(ctx, fields)
+	items, err := t.readItems(ctx, id, fields)
 	if err != nil {
 		return nil, err
 	}
@@ -111,15 +142,14 @@ func (t Tenant) AddConversationItems(ctx context.Context, id string, body []byte
 
 // ConversationItem returns one item of a conversation.
 func (t Tenant) ConversationItem(ctx context.Context, id, itemID string) (rawjson.Value, error) {
-	entries, err := t.Store.ConversationItems(ctx, t.Name, id)
+	item, err := t.Store.ConversationItem(ctx, t.Name, id, itemID)
+	if errors.Is(err, state.ErrNoItem) {
+		return nil, Explain(state.ErrNotFound, "Item", itemID)
+	}
 	if err != nil {
 		return nil, Explain(err, "Conversation", id)
 	}
-	at := indexOf(entries, itemID)
-	if at < 0 {
-		return nil, Explain(state.ErrNotFound, "Item", itemID)
-	}
-	return wire.FullForm(entries[at].JSON, itemID), nil
+	return wire.FullForm(item.JSON, itemID), nil
 }
 
 // DeleteConversationItem deletes one item, and returns the conversation.

@@ -1,8 +1,9 @@
 package resource
 
 import (
+	"context"
+	"errors"
 	"net/url"
-	"slices"
 	"strconv"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -13,57 +14,60 @@ import (
 const defaultLimit, maxLimit = 20, 100
 
 // Page selects a part of a list of items.
-type Page struct {
-	limit     int
-	ascending bool
-	after     string
-}
+type Page = state.Page
 
 // ParsePage reads the limit, order and after parameters.
 func ParsePage(query url.Values) (Page, error) {
-	p := Page{limit: defaultLimit, ascending: query.Get("order") == "asc", after: query.Get("after")}
-	if query.Has("order") && !p.ascending && query.Get("order") != "desc" {
+	order := query.Get("order")
+	p := Page{Limit: defaultLimit, Descending: order != "asc", After: query.Get("after")}
+	if query.Has("order") && order != "asc" && order != "desc" {
 		return p, wire.BadParam("order", `must be "asc" or "desc".`)
 	}
 	if query.Has("limit") {
-		var err error
-		if p.limit, err = strconv.Atoi(query.Get("limit")); err != nil || p.limit < 1 || p.limit > maxLimit {
+		limit, err := strconv.Atoi(query.Get("limit"))
+		if err != nil || limit < 1 || limit > maxLimit {
 			return p, wire.BadParam("limit", "must be a whole number from 1 to %d.", maxLimit)
 		}
+		p.Limit = limit
 	}
 	return p, nil
 }
 
-// of returns the page of entries, which are oldest first.
-func (p Page) of(entries []state.Entry) (rawjson.Value, error) {
-	if !p.ascending {
-		slices.Reverse(entries)
-	}
-	if p.after != "" {
-		at := indexOf(entries, p.after)
-		if at < 0 {
-			return nil, wire.BadParam("after", "names no item in this list.")
-		}
-		entries = entries[at+1:]
-	}
-	return list(entries[:min(p.limit, len(entries))], len(entries) > p.limit), nil
+// InputItems returns a page of the context that a response was made from.
+func (t Tenant) InputItems(ctx context.Context, id string, page Page) (rawjson.Value, error) {
+	entries, more, err := t.Store.InputPage(ctx, t.Name, id, page)
+	return list(entries, more), explainPage(err, "Response", id)
 }
 
-func indexOf(entries []state.Entry, id string) int {
-	return slices.IndexFunc(entries, func(e state.Entry) bool { return e.ID == id })
+// ConversationItems returns a page of a conversation's items.
+func (t Tenant) ConversationItems(ctx context.Context, id string, page Page) (rawjson.Value, error) {
+	entries, more, err := t.Store.ConversationPage(ctx, t.Name, id, page)
+	return list(entries, more), explainPage(err, "Conversation", id)
 }
 
+func explainPage(err error, thing, id string) error {
+	if errors.Is(err, state.ErrNoItem) {
+		return wire.BadParam("after", "names no item in this list.")
+	}
+	return Explain(err, thing, id)
+}
+
+// list returns a list object. It joins the items as they are: an encoder would
+// refuse one that the list puts past its limit on nesting.
 func list(entries []state.Entry, more bool) rawjson.Value {
-	page := struct {
-		Object  string          `json:"object"`
-		Data    []rawjson.Value `json:"data"`
-		FirstID *string         `json:"first_id"`
-		LastID  *string         `json:"last_id"`
-		HasMore bool            `json:"has_more"`
-	}{Object: "list", HasMore: more}
+	data := make([]rawjson.Value, len(entries))
 	for i, e := range entries {
-		page.Data = append(page.Data, wire.FullForm(e.JSON, e.ID))
-		page.FirstID, page.LastID = &entries[0].ID, &entries[i].ID
+		data[i] = wire.FullForm(e.JSON, e.ID)
 	}
-	return rawjson.Marshal(page)
+	first, last := rawjson.Value("null"), rawjson.Value("null")
+	if len(entries) > 0 {
+		first, last = rawjson.Quote(entries[0].ID), rawjson.Quote(entries[len(entries)-1].ID)
+	}
+	return rawjson.Object{
+		rawjson.Text("object", "list"),
+		rawjson.Field("data", rawjson.Array(data...)),
+		rawjson.Field("first_id", first),
+		rawjson.Field("last_id", last),
+		rawjson.Field("has_more", rawjson.Marshal(more)),
+	}.Raw()
 }

@@ -40,15 +40,6 @@ func (t Tenant) DeleteResponse(ctx context.Context, id string) (rawjson.Value, e
 	return deleted(id, "response"), Explain(t.Store.Delete(ctx, t.Name, id), "Response", id)
 }
 
-// InputItems returns a page of the context that a response was made from.
-func (t Tenant) InputItems(ctx context.Context, id string, page Page) (rawjson.Value, error) {
-	entries, err := t.Store.InputItems(ctx, t.Name, id)
-	if err != nil {
-		return nil, Explain(err, "Response", id)
-	}
-	return page.of(entries)
-}
-
 // Cancel ends a background response, unless it has ended, and returns it.
 func (t Tenant) Cancel(ctx context.Context, id string) (rawjson.Value, error) {
 	if _, err := t.backgroundResponse(ctx, id, "response_id", "be cancelled"); err != nil {

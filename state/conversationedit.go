@@ -1,0 +1,116 @@
+package state
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	mathrand "math/rand/v2"
+	"time"
+
+	"github.com/statefuld/statefuld/state/internal/kv"
+)
+
+// contentionLimit bounds a wait for a conversation that others are using: in this
+// process's queue, and again in the race against other replicas.
+const contentionLimit = 30 * time.Second
+
+var errContended = fmt.Errorf("%w: too many requests are using one conversation", ErrUnavailable)
+
+// An edit is one change to a conversation, which is made at most once however
+// often it is tried.
+type edit struct {
+	id   string
+	step int // that the last try would reach, if it changed the items
+}
+
+func newEdit() *edit { return &edit{id: rand.Text()} }
+
+// An editFunc changes a head, and returns the records to write with it.
+type editFunc func(*conversationState) ([]numberedRecord, error)
+
+// editConversation makes an edit, and starts again if another replica's came
+// between. It returns the head as the edit left it, or a later one.
+func (s *Store) editConversation(ctx context.Context, tenant, id string, e *edit, change editFunc) (*conversationState, error) {
+	c, err := locateConversation(tenant, id)
+	if err != nil {
+		return nil, err
+	}
+	err = s.conversations.do(ctx, c.key, func() error { return s.tryEdit(ctx, c, e, change) })
+	return c, err
+}
+
+func (s *Store) tryEdit(ctx context.Context, c *conversationState, e *edit, change editFunc) error {
+	retries, writeFailed := newBackoff(), false
+	for {
+		entry, err := s.reread(ctx, c, e.step)
+		if err != nil || entry.Edit == e.id { // an earlier try was made, though its reply was lost
+			return err
+		}
+		checked := c.Revision
+		records, err := change(c)
+		if e.step != 0 && c.Revision != checked {
+			continue // change moved on to a later head, which an earlier try may have made
+		}
+		if err != nil {
+			return err
+		}
+		err = s.writeEdit(ctx, c, e, records)
+		switch {
+		case errors.Is(err, ErrUnavailable) && !errors.Is(err, kv.ErrFull) && !writeFailed:
+			// The write may have been made. A client that is told it failed would
+			// send it again, so look once more.
+			writeFailed = true
+		case conflictOf(err) == "":
+			return err
+		}
+		if err := retries.wait(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// writeEdit writes a changed head and its records, and keeps the cached view in step.
+func (s *Store) writeEdit(ctx context.Context, c *conversationState, e *edit, records []numberedRecord) error {
+	before := c.itemsRevision()
+	if len(records) > 0 {
+		e.step = c.step()
+	}
+	err := s.apply(ctx, c.key, kv.Change{If: []kv.Guard{kv.Equal(conversationField, c.stored)}, Set: c.revise(records, e.id)})
+	if err != nil {
+		return err
+	}
+	if v := s.cachedView(c); v != nil && v.revision == before {
+		s.cache.drop(c.viewKey())
+		if v.apply(records) == nil {
+			v.label(c)
+			s.keepView(c, v)
+		}
+	}
+	return nil
+}
+
+// A backoff spaces out the tries of one who keeps losing a race to other replicas.
+type backoff struct {
+	ceiling  time.Duration
+	deadline time.Time
+}
+
+func newBackoff() *backoff {
+	return &backoff{ceiling: time.Millisecond, deadline: time.Now().Add(contentionLimit)}
+}
+
+func (b *backoff) wait(ctx context.Context) error {
+	const longest = 32 * time.Millisecond
+	if time.Now().After(b.deadline) {
+		return errContended
+	}
+	pause := mathrand.N(b.ceiling) //nolint:gosec // It only keeps replicas out of step.
+	b.ceiling = min(2*b.ceiling, longest)
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(pause):
+		return nil
+	}
+}
