@@ -20,8 +20,17 @@ var errContended = fmt.Errorf("%w: too many requests are using one conversation"
 // An edit is one change to a conversation, which is made at most once however
 // often it is tried.
 type edit struct {
-	id   string
-	step int // that the last try would reach, if it changed the items
+	id string
+
+	// What the last try wrote: its revision, and its step if it changed the items.
+	revision string
+	step     int
+}
+
+// madeAlready reports whether a try was made although its reply was lost, given
+// the head and the journal's entry for the edit's step.
+func (e *edit) madeAlready(c *conversationState, entry journalEntry) bool {
+	return entry.Edit == e.id || e.revision != "" && e.revision == c.Revision
 }
 
 func newEdit() *edit { return &edit{id: rand.Text()} }
@@ -44,7 +53,7 @@ func (s *Store) tryEdit(ctx context.Context, c *conversationState, e *edit, chan
 	retries, writeFailed := newBackoff(), false
 	for {
 		entry, err := s.reread(ctx, c, e.step)
-		if err != nil || entry.Edit == e.id { // an earlier try was made, though its reply was lost
+		if err != nil || e.madeAlready(c, entry) {
 			return err
 		}
 		checked := c.Revision
@@ -73,10 +82,12 @@ func (s *Store) tryEdit(ctx context.Context, c *conversationState, e *edit, chan
 // writeEdit writes a changed head and its records, and keeps the cached view in step.
 func (s *Store) writeEdit(ctx context.Context, c *conversationState, e *edit, records []numberedRecord) error {
 	before := c.itemsRevision()
+	pairs := c.revise(records, e.id)
+	e.revision = c.Revision
 	if len(records) > 0 {
 		e.step = c.step()
 	}
-	err := s.apply(ctx, c.key, kv.Change{If: []kv.Guard{kv.Equal(conversationField, c.stored)}, Set: c.revise(records, e.id)})
+	err := s.apply(ctx, c.key, kv.Change{If: []kv.Guard{kv.Equal(conversationField, c.stored)}, Set: pairs})
 	if err != nil {
 		return err
 	}

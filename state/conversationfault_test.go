@@ -180,3 +180,13 @@ func TestConversationWithAHole(t *testing.T) {
 	testkit.Must(t, r.apply(t.Context(), c.key, kv.Change{Delete: []string{recordField(numberedNode(1))}}))
 	r.replica().wantBegin(ErrNotFound, Turn{Conversation: id})
 }
+
+func TestItemIsDeletedFromAFullRedis(t *testing.T) {
+	t.Parallel()
+	redis := testkit.NewRedis(t)
+	r := open(t, redis.URL, Options{})
+	id := r.newConversation("a", "b")
+	redis.CLI("config", "set", "maxmemory", "1")
+	r.deleteItem(id, r.listedIDs(id)[0])
+	r.replica().wantContext(Turn{Conversation: id}, "b")
+}

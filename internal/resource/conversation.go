@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -46,6 +47,7 @@ func (t Tenant) ResolveIn(ctx context.Context, conversationID, param string, raw
 	}
 	listed, found := map[string]state.Item{}, map[int]state.Item{}
 	rest := slices.Clone(raws)
+	var size int64
 	for i, raw := range raws {
 		h := wire.HeaderOf(raw)
 		if h.Type != wire.ItemReference {
@@ -62,6 +64,10 @@ func (t Tenant) ResolveIn(ctx context.Context, conversationID, param string, raw
 		}
 		if item.JSON != nil {
 			found[i], rest[i] = item, rawjson.Value("{}") // Resolve leaves this as it is
+		}
+		size += int64(len(item.JSON))
+		if size > t.MaxSize {
+			return nil, Explain(fmt.Errorf("%w: the limit is %d bytes", state.ErrTooLarge, t.MaxSize), "Conversation", conversationID)
 		}
 	}
 	items, err := t.Resolve(ctx, param, rest)

@@ -17,7 +17,7 @@ func conversationOf(t *testing.T, item string) (Tenant, string) {
 	t.Cleanup(func() { _ = store.Close() })
 	c, err := store.CreateConversation(t.Context(), "", []byte("{}"), []state.Item{{JSON: []byte(item)}})
 	testkit.Must(t, err)
-	return Tenant{Store: store}, c.ID
+	return Tenant{Store: store, MaxSize: 1 << 20}, c.ID
 }
 
 func TestDeepItemIsListed(t *testing.T) {
@@ -42,5 +42,9 @@ func TestReferenceToAClientsID(t *testing.T) {
 	testkit.Must(t, err)
 	if _, err := tenant.AddConversationItems(t.Context(), id, fmt.Appendf(nil, body, "unknown")); err == nil {
 		t.Error("an unknown id was resolved")
+	}
+	tenant.MaxSize = 10
+	if _, err := tenant.AddConversationItems(t.Context(), id, fmt.Appendf(nil, body, "mine")); err == nil {
+		t.Error("a reference was expanded past the limit")
 	}
 }
