@@ -54,7 +54,9 @@ func TestManualListsTheRepairs(t *testing.T) {
 	for _, repair := range repair.All {
 		want = append(want, repair.Name+": "+repair.Fault)
 	}
-	if got := matches(strings.ReplaceAll(manual(t, "guarantee.md"), "`", ""), `(?m)^\| ([a-z_]+) \| (.*?) \|`, "$1: $2"); !slices.Equal(got, want) {
+	_, section, _ := strings.Cut(manual(t, "guarantee.md"), "\n## Repairs\n")
+	section, _, _ = strings.Cut(section, "\n## ")
+	if got := matches(strings.ReplaceAll(section, "`", ""), `(?m)^\| ([a-z_]+) \| (.*?) \|`, "$1: $2"); !slices.Equal(got, want) {
 		t.Errorf("guarantee.md has\n%q\nand the code has\n%q", got, want)
 	}
 }
