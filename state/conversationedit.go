@@ -116,7 +116,7 @@ func (b *backoff) wait(ctx context.Context) error {
 	if time.Now().After(b.deadline) {
 		return errContended
 	}
-	pause := mathrand.N(b.ceiling) //nolint:gosec // It only keeps replicas out of step.
+	pause := mathrand.N(b.ceiling)
 	b.ceiling = min(2*b.ceiling, longest)
 	select {
 	case <-ctx.Done():
