@@ -107,7 +107,7 @@ func (f *file) ping(ctx context.Context) error {
 	if size == 0 {
 		return f.view(ctx, func(table) error { return nil })
 	}
-	err := f.update(ctx, demand{size: max(size, minProbe)}, func(t table) error {
+	err := f.update(ctx, demand{size: size, spare: minProbe}, func(t table) error {
 		// It expires at once, so a sweep frees it if we do not get to.
 		return write(t, probeKey, Change{Set: []Pair{{"filler", make([]byte, size)}}, TTL: time.Millisecond})
 	})

@@ -91,6 +91,7 @@ func TestFullFileGetsBackWhatExpired(t *testing.T) {
 	setLimit(t, syscall.RLIMIT_FSIZE, 1<<20)
 	b, _ := openAt(t, tempPath(t))
 	n := fill(t, b, "", setBytes(1500))
+	wantError(t, "Ping", b.Ping(t.Context()), ErrFull)
 	for i := 0; i < n; i += 4 { // scattered, so that a sweep changes many pages
 		noError(t, b.Apply(t.Context(), strconv.Itoa(i), Change{TTL: time.Millisecond}))
 	}

@@ -53,7 +53,7 @@ func roomFor(writes []demand, pageSize int64) (need int64) {
 	for _, w := range writes {
 		if !w.frees {
 			// Small values go into pages that bbolt leaves half empty.
-			need += w.size + min(w.size, largeValue) + pageSize
+			need += w.size + min(w.size, largeValue) + pageSize + w.spare
 		}
 	}
 	return need

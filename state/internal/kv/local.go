@@ -38,6 +38,7 @@ type engine interface {
 // A demand is what a write asks of an engine's space.
 type demand struct {
 	size  int64 // about how many bytes it writes
+	spare int64 // room that must be left over after it
 	frees bool  // whether it must work on a full store, as deleting must
 }
 
