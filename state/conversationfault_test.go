@@ -68,6 +68,7 @@ func TestConversationAfterALostWrite(t *testing.T) {
 
 	other.turn(Turn{Conversation: id}, "kept")
 	other.addItems(id, items("more")...)
+	r.wantContext(Turn{Conversation: id}, "first kept KEPT more")
 	r.wantContext(Turn{Parent: r.turn(Turn{Conversation: id}, "c")}, "first kept KEPT more c C")
 }
 
