@@ -23,7 +23,7 @@ func ranInChild(t *testing.T) bool {
 	if os.Getenv(marker) != "" {
 		return false
 	}
-	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=2m")
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=2m") //nolint:gosec // it is this test binary
 	child.Env = append(os.Environ(), marker+"=1")
 	if output, err := child.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, output)
@@ -121,7 +121,7 @@ func TestDiskFillsDuringCreation(t *testing.T) {
 func TestEmptyFileBecomesPrivate(t *testing.T) {
 	path := tempPath(t)
 	noError(t, os.WriteFile(path, nil, 0o600))
-	noError(t, os.Chmod(path, 0o644))
+	noError(t, os.Chmod(path, 0o644)) //nolint:gosec // the mode under test
 	openAt(t, path)
 	info, err := os.Stat(path)
 	noError(t, err)
@@ -139,9 +139,9 @@ func TestFileChangedWhileInUse(t *testing.T) {
 		"cut":     {func(path string, _ []byte) error { return os.Truncate(path, 10_000) }, errCut},
 		"removed": {func(path string, _ []byte) error { return os.Remove(path) }, errRemoved},
 		"replaced": {func(path string, backup []byte) error {
-			return errors.Join(os.Remove(path), os.WriteFile(path, backup, 0o600))
+			return errors.Join(os.Remove(path), os.WriteFile(path, backup, 0o600)) //nolint:gosec // the test made the path
 		}, errReplaced},
-		"restored in place": {func(path string, backup []byte) error { return os.WriteFile(path, backup, 0o600) }, errOverwritten},
+		"restored in place": {func(path string, backup []byte) error { return os.WriteFile(path, backup, 0o600) }, errOverwritten}, //nolint:gosec // the test made the path
 		"zeroed":            {func(path string, backup []byte) error { return os.WriteFile(path, make([]byte, len(backup)), 0o600) }, errOverwritten},
 	} {
 		t.Run(name, func(t *testing.T) {
