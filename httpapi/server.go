@@ -35,7 +35,7 @@ type Options struct {
 	MaxRequestSize int64
 	// MaxInFlight bounds the bytes of all the requests that are arriving, waiting or
 	// running, after decompression. A request that does not fit gets a 503, unless it
-	// is alone. The default is three times MaxRequestSize, and at least 384 MiB.
+	// is alone. The default is twice MaxRequestSize, and at least 256 MiB.
 	MaxInFlight int64
 	// Keepalive is the silence after which a client gets a keepalive event. The
 	// default is 15 seconds.
@@ -66,7 +66,7 @@ type Server struct {
 // New returns a server. Close the store and the upstream after [Server.Shutdown].
 func New(store *state.Store, up *upstream.Client, o Options) *Server {
 	o.MaxRequestSize = cmp.Or(o.MaxRequestSize, defaultRequestSize)
-	o.MaxInFlight = cmp.Or(o.MaxInFlight, 3*min(max(o.MaxRequestSize, defaultRequestSize), math.MaxInt64/4))
+	o.MaxInFlight = cmp.Or(o.MaxInFlight, 2*min(max(o.MaxRequestSize, defaultRequestSize), math.MaxInt64/4))
 	o.Keepalive = cmp.Or(o.Keepalive, 15*time.Second)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 

@@ -42,7 +42,7 @@ type serveCmd struct {
 	CacheSize          size   `group:"State" env:"STATEFULD_CACHE_SIZE" default:"256MiB" help:"Bound on the context held in memory."`
 
 	MaxRequestSize      size   `group:"Running" env:"STATEFULD_MAX_REQUEST_SIZE" default:"128MiB" help:"Bound on one request, one rebuilt context, and one response's output."`
-	MaxInFlight         size   `group:"Running" env:"STATEFULD_MAX_IN_FLIGHT" placeholder:"SIZE" help:"Bound on all the requests that are arriving, waiting or running. The default is three times the bound on one, and at least 384MiB."`
+	MaxInFlight         size   `group:"Running" env:"STATEFULD_MAX_IN_FLIGHT" placeholder:"SIZE" help:"Bound on all the requests that are arriving, waiting or running. The default is twice the bound on one, and at least 256MiB."`
 	Keepalive           span   `group:"Running" env:"STATEFULD_KEEPALIVE" default:"15s" help:"Silence after which a client gets a keepalive event."`
 	UpstreamIdleTimeout span   `group:"Running" env:"STATEFULD_UPSTREAM_IDLE_TIMEOUT" default:"10m" help:"Silence after which the upstream call fails."`
 	DrainTimeout        span   `group:"Running" env:"STATEFULD_DRAIN_TIMEOUT" default:"2m" help:"How long running turns get after SIGTERM."`
