@@ -1,11 +1,14 @@
 package main
 
 import (
-	"crypto/sha256"
+	"context"
 	"flag"
 	"fmt"
+	"io"
+	"maps"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,149 +16,202 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/internal/testkit"
-	"github.com/statefuld/statefuld/internal/wire"
 )
 
 var (
-	soakTurns = flag.Int64("soak-turns", 1200, "completed turns in TestSoak")
-	soakSeed  = flag.Uint64("soak-seed", 1, "seed of the clients' choices, and of the order of faults")
+	soakTurns  = flag.Int64("soak-turns", 1000, "completed turns in TestSoak")
+	soakSeed   = flag.Uint64("soak-seed", 1, "seed of the clients' choices, and of the order of faults")
+	soakBinary = flag.String("soak-binary", "", "another build of statefuld for TestSoak to run")
 )
 
-// A soak runs clients that branch and reconnect across two replicas, while those
-// and Redis are killed. Each user message holds a digest of all that must come
-// before it, so the upstream can check every context by itself.
+// A soak runs clients across two replicas while processes are killed, and while
+// Redis loses writes and replies. Whatever the clients and the upstream see must
+// agree with what was acknowledged.
 type soak struct {
-	t        *testing.T
+	t *testing.T
+	timeline
 	replicas [2]*server
-	deadline time.Time
+	redis    *testkit.Redis
+	relay    *testkit.Relay
 
-	completed, checked atomic.Int64
-	mu                 sync.Mutex
-	failures           map[string]int
-	stored             []string
-}
+	deadline  time.Time
+	stopped   atomic.Bool
+	completed atomic.Int64 // turns
 
-type link struct {
-	id, digest string
-	depth      int
-	stored     bool
-}
-
-func digest(before, line string) string {
-	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(before+line)))
+	mu            sync.Mutex
+	counts        map[string]int
+	responses     []*response // those that are stored
+	runs          []*backgroundRun
+	conversations []*conversation
+	turns         map[string]conversationTurn // by their input
 }
 
 func TestSoak(t *testing.T) {
 	t.Parallel()
-	up, redis := testkit.NewUpstream(t), testkit.NewRedis(t)
-	s := &soak{t: t, failures: map[string]int{}, deadline: time.Now().Add(2*time.Minute + time.Duration(*soakTurns)*10*time.Millisecond)}
-	up.Always(s.checkContext)
-	for i := range s.replicas {
-		s.replicas[i] = startServer(t, "--upstream", up.URL, "--store", redis.URL, "--cache-size", "256KiB")
+	s := startSoak(t)
+	var workers sync.WaitGroup
+	stop := func() {
+		s.stopped.Store(true)
+		workers.Wait()
 	}
-	var clients sync.WaitGroup
+	defer stop() // in case a process fails to start again
 	for n := range uint64(8) {
-		clients.Go(func() { s.runClient(rand.New(rand.NewPCG(*soakSeed, n))) })
+		workers.Go(s.newUser(n).work)
 	}
-	kills := s.injectFaults(redis.Process, s.replicas[0].Process, s.replicas[1].Process)
-	clients.Wait()
+	workers.Go(s.loseReplies)
+	s.crashProcesses()
+	stop()
 
-	reader := s.replicas[0].client("k")
-	testkit.Eventually(t, "the store is back", func() bool { return reader.Do(http.MethodGet, "/readyz", "").Status == http.StatusOK })
-	for _, id := range s.stored {
-		if reply := reader.Do(http.MethodGet, "/responses/"+id+"/input_items?limit=1", ""); reply.Status != http.StatusOK {
-			t.Fatalf("%s was reported stored: %d %s", id, reply.Status, reply.Body)
+	s.readEverythingBack()
+	t.Logf("%7d turns completed", s.completed.Load())
+	for _, what := range slices.Sorted(maps.Keys(s.counts)) {
+		t.Logf("%7d %s", s.counts[what], what)
+	}
+	if !t.Failed() && s.completed.Load() < *soakTurns {
+		t.Error("it did not reach its turns")
+	}
+}
+
+func startSoak(t *testing.T) *soak {
+	s := &soak{t: t, redis: testkit.NewRedis(t), counts: map[string]int{}, turns: map[string]conversationTurn{}}
+	s.deadline = time.Now().Add(3*time.Minute + time.Duration(*soakTurns)*50*time.Millisecond)
+	s.relay = testkit.NewRelay(t, s.redis.Addr)
+	up := testkit.NewUpstream(t)
+	up.Always(s.answer)
+	flags := []string{"--upstream", up.URL, "--store", s.relay.URL, "--cache-size", "1MiB"}
+	for i := range s.replicas {
+		replica := newServer(t, flags...)
+		if *soakBinary != "" {
+			replica.Process = testkit.NewProcess(t, replica.Addr, append([]string{*soakBinary, "serve", "--listen", replica.Addr}, flags...)...)
 		}
+		replica.Start()
+		s.replicas[i] = replica
 	}
-	t.Logf("%d turns completed, %d contexts checked, %d stored responses read back, %d kills; clear failures: %v",
-		s.completed.Load(), s.checked.Load(), len(s.stored), kills, s.failures)
-	if s.completed.Load() < *soakTurns || len(s.failures) == 0 {
-		t.Error("it did not reach its turns, or no fault was felt")
-	}
+	return s
 }
 
 func (s *soak) running() bool {
-	return s.completed.Load() < *soakTurns && time.Now().Before(s.deadline) && !s.t.Failed()
+	return !s.stopped.Load() && time.Now().Before(s.deadline) && !s.t.Failed()
 }
 
-// injectFaults kills each process in turn, in an order that changes from round to round.
-func (s *soak) injectFaults(processes ...*testkit.Process) (kills int) {
-	const turnsBetween = 150
-	random := rand.New(rand.NewPCG(*soakSeed, 1<<32))
-	for {
-		for _, i := range random.Perm(len(processes)) {
-			for next := s.completed.Load() + turnsBetween; s.completed.Load() < next; time.Sleep(time.Millisecond) {
-				if !s.running() {
-					return kills
-				}
-			}
-			processes[i].Kill()
-			time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond)
-			processes[i].Start()
-			kills++
-		}
-	}
-}
-
-func (s *soak) checkContext(w http.ResponseWriter, r testkit.Request) {
-	before := ""
-	for _, line := range testkit.Transcript(r.Body.Get("input")) {
-		if strings.HasPrefix(line, "user: ") && !strings.HasPrefix(line, "user: "+before+"/") {
-			s.t.Errorf("a wrong context at %q: %s", line, r.Body)
-		}
-		before = digest(before, line)
-	}
-	s.checked.Add(1)
-	testkit.Say(before)(w, r)
-}
-
-func (s *soak) runClient(random *rand.Rand) {
-	const recent, deepest = 20, 40
-	clients := [2]*testkit.Client{s.replicas[0].client("k"), s.replicas[1].client("k")}
-	c, links := clients[0], []link{{}}
-	for s.running() {
-		parent := links[len(links)-1]
-		switch n := random.IntN(20); {
-		case n < 3:
-			parent = links[random.IntN(len(links))]
-		case n < 5:
-			c.Close()
-		case n < 8:
-			c = clients[random.IntN(2)]
-		}
-		if parent.depth == deepest {
-			parent = link{}
-		}
-		child, ok := s.turn(c, parent, random.IntN(3) == 0, fmt.Sprint(parent.digest, "/", random.Uint64()))
-		if links = append(links[max(0, len(links)-recent):], child); !ok {
-			links[len(links)-1] = links[random.IntN(len(links))]
-			time.Sleep(10 * time.Millisecond)
-		}
-	}
-}
-
-func (s *soak) turn(c *testkit.Client, parent link, store bool, text string) (link, bool) {
-	turn := c.Ask(`"store":%v,"previous_response_id":%q,"input":%q`, store, parent.id, text)
+func (s *soak) locked(do func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if turn.Status() == wire.Completed {
-		asked := digest(parent.digest, "user: "+text)
-		if err := turn.Check(false); err != nil || turn.Text() != asked {
-			s.t.Errorf("the answer is not for this context (%v): %s", err, turn)
-		}
-		if s.completed.Add(1); store {
-			s.stored = append(s.stored, turn.ID())
-		}
-		return link{turn.ID(), digest(asked, "assistant: "+asked), parent.depth + 1, store}, true
+	do()
+}
+
+func (s *soak) count(what string) { s.locked(func() { s.counts[what]++ }) }
+
+// readEverythingBack checks what is left once the faults and the users have stopped.
+func (s *soak) readEverythingBack() {
+	s.awaitReady()
+	u := s.newUser(0)
+	for _, run := range s.runs {
+		s.untilAnswered(func() bool { return u.cancel(run) && u.replay(run, testkit.Patience) })
+		s.noteCancellation(run)
 	}
-	switch code := turn.Code(); {
-	case turn.Status() == "":
-		c.Close()
-		s.failures["connection lost"]++
-	case code == "store_unavailable" || code == wire.CodeParentNotFound && !parent.stored:
-		s.failures[code]++
+	for _, r := range s.responses {
+		s.untilAnswered(func() bool { return u.readResponse(r) })
+	}
+	for _, c := range s.conversations {
+		for _, u.client = range u.clients { // each replica has a cache of its own
+			s.untilAnswered(func() bool { return u.list(c) })
+		}
+		s.locked(func() { // a run that was given up may still reach the upstream
+			if err := c.check(&s.timeline); err != nil {
+				s.t.Errorf("%s: %v", c.id, err)
+			}
+		})
+	}
+}
+
+func (s *soak) untilAnswered(ask func() bool) {
+	testkit.Eventually(s.t, "a replica answers", func() bool { return s.t.Failed() || ask() })
+}
+
+// A user makes one request at a time, chosen at random.
+type user struct {
+	*soak
+	random  *rand.Rand
+	clients [2]*testkit.Client
+	client  *testkit.Client // the one in use
+	recent  []*response     // possible parents, the latest last
+}
+
+func (s *soak) newUser(n uint64) *user {
+	u := &user{soak: s, random: rand.New(rand.NewPCG(*soakSeed, n)), recent: []*response{{}}}
+	for i, replica := range s.replicas {
+		u.clients[i] = replica.client("k")
+	}
+	u.client = u.clients[0]
+	return u
+}
+
+func (u *user) work() {
+	for u.running() {
+		switch n := u.random.IntN(100); {
+		case n < 5:
+			u.client.Close()
+		case n < 20:
+			u.client = u.clients[u.random.IntN(len(u.clients))]
+		case n < 55:
+			u.continueChain()
+		case n < 58:
+			u.deleteResponse()
+		case n < 62:
+			u.runInChain()
+		default:
+			u.useConversation()
+		}
+	}
+}
+
+func (u *user) uniqueText() string { return fmt.Sprintf("%016x", u.random.Uint64()) }
+
+// call makes an HTTP request. The status is 0 unless the whole reply came.
+func (u *user) call(method, path, body string) testkit.HTTPReply {
+	return u.callWithin(testkit.Patience, method, path, body)
+}
+
+func (u *user) callWithin(limit time.Duration, method, path, body string) testkit.HTTPReply {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	request, _ := http.NewRequestWithContext(ctx, method, u.client.URL+path, strings.NewReader(body)) // the URL is our own
+	request.Header = u.client.Header
+	reply, err := u.client.HTTP.Do(request)
+	if err != nil {
+		return testkit.HTTPReply{}
+	}
+	defer reply.Body.Close()
+	content, err := io.ReadAll(reply.Body)
+	if err != nil {
+		return testkit.HTTPReply{}
+	}
+	return testkit.HTTPReply{Status: reply.StatusCode, Body: content}
+}
+
+// failedClearly reports whether a request failed in a way that the faults excuse,
+// and if so waits a moment, as a client would.
+func (u *user) failedClearly(connectionLost bool, code string) bool {
+	switch {
+	case connectionLost:
+		u.count("failed: connection lost")
+	case code == "store_unavailable" || code == "conversation_locked":
+		u.count("failed: " + code)
 	default:
-		s.t.Errorf("on %+v: %s", parent, turn.Last())
+		return false
 	}
-	return link{}, false
+	time.Sleep(10 * time.Millisecond)
+	return true
+}
+
+func (u *user) callFailed(reply testkit.HTTPReply) bool {
+	return u.failedClearly(reply.Status == 0, reply.Body.Get("error", "code").Str())
+}
+
+func (u *user) turnFailed(turn testkit.Turn) bool {
+	if turn.Status() == "" {
+		u.client.Close()
+	}
+	return u.failedClearly(turn.Status() == "", turn.Code())
 }
