@@ -107,15 +107,15 @@ func (s *soak) readEverythingBack() {
 	s.awaitReady()
 	u := s.newUser(0)
 	for _, run := range s.runs {
-		s.untilAnswered(func() bool { return u.cancel(run) && u.replay(run, testkit.Patience) })
+		s.untilAnswered(run.id, func() bool { return u.cancel(run) && u.replay(run, testkit.Patience) })
 		s.noteCancellation(run)
 	}
 	for _, r := range s.responses {
-		s.untilAnswered(func() bool { return u.readResponse(r) })
+		s.untilAnswered(r.id, func() bool { return u.readResponse(r) })
 	}
 	for _, c := range s.conversations {
 		for _, u.client = range u.clients { // each replica has a cache of its own
-			s.untilAnswered(func() bool { return u.list(c) })
+			s.untilAnswered(c.id, func() bool { return u.list(c) })
 		}
 		s.locked(func() { // a run that was given up may still reach the upstream
 			if err := c.check(&s.timeline); err != nil {
@@ -125,8 +125,8 @@ func (s *soak) readEverythingBack() {
 	}
 }
 
-func (s *soak) untilAnswered(ask func() bool) {
-	testkit.Eventually(s.t, "a replica answers", func() bool { return s.t.Failed() || ask() })
+func (s *soak) untilAnswered(id string, ask func() bool) {
+	testkit.Eventually(s.t, "a replica answers for "+id, func() bool { return s.t.Failed() || ask() })
 }
 
 // A user makes one request at a time, chosen at random.

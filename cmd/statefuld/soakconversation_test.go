@@ -143,7 +143,7 @@ func (u *user) addItems(c *conversation) {
 	}
 }
 
-// deleteItem deletes an item that was listed, and that may since have been deleted or lost.
+// deleteItem deletes an item that was listed, and that may since have been deleted.
 func (u *user) deleteItem(c *conversation) {
 	var listed []listedItem
 	u.locked(func() { listed = c.listed })
@@ -178,6 +178,9 @@ func (u *user) list(c *conversation) bool {
 			listed, v.items = append(listed, listedItem{item.Get("id").Str(), name}), append(v.items, name)
 		}
 		after, more = reply.Body.Get("last_id").Str(), reply.Body.Get("has_more").Kind() == 't'
+	}
+	if u.mayBeLost(v.interval, never) {
+		listed = nil // An id made from a position passes to the next item if the store forgets this one.
 	}
 	u.locked(func() { c.listed, c.views = listed, append(c.views, v) })
 	u.count("checked: listings")

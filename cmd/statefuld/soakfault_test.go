@@ -41,7 +41,7 @@ func (l *timeline) since(start moment) interval { return interval{start, l.now()
 func (l *timeline) mayBeLost(s interval, by moment) bool {
 	l.windowsMu.Lock()
 	defer l.windowsMu.Unlock()
-	return slices.ContainsFunc(l.windows, func(w lossWindow) bool { return s.start < w.end && w.start < s.end && w.crash < by })
+	return slices.ContainsFunc(l.windows, func(w lossWindow) bool { return s.start < w.end && w.start < s.end && w.crash <= by })
 }
 
 // stillHolds reports whether a request must find what an earlier one wrote or saw.
@@ -49,15 +49,23 @@ func (l *timeline) stillHolds(earlier, request interval) bool {
 	return earlier.end < request.start && !l.mayBeLost(earlier, request.end)
 }
 
-// loseSince notes that a crash loses the writes since a checkpoint. The window is open
-// while Redis restarts, because users check their replies in the meantime.
-func (l *timeline) loseSince(checkpoint moment, crash func()) {
+// beginWindow notes that the writes from now on will be lost.
+func (l *timeline) beginWindow() {
 	l.windowsMu.Lock()
-	l.windows = append(l.windows, lossWindow{interval{checkpoint, never}, l.now()})
+	defer l.windowsMu.Unlock()
+	l.windows = append(l.windows, lossWindow{interval{l.now(), never}, never})
+}
+
+// endWindow notes the crash that loses them, before it happens and again after,
+// because users check their replies in the meantime.
+func (l *timeline) endWindow(crash func()) {
+	l.windowsMu.Lock()
+	window := &l.windows[len(l.windows)-1]
+	window.crash = l.now()
 	l.windowsMu.Unlock()
 	crash()
 	l.windowsMu.Lock()
-	l.windows[len(l.windows)-1].end = l.now()
+	window.end = l.now()
 	l.windowsMu.Unlock()
 }
 
@@ -89,10 +97,10 @@ func (s *soak) crashProcesses() {
 		}
 	}
 	loseWrites := func() {
-		checkpoint := s.now()
+		s.beginWindow()
 		crashBack := s.redis.Checkpoint()
 		s.awaitTurns(1 + random.Int64N(turnsLost))
-		s.loseSince(checkpoint, crashBack)
+		s.endWindow(crashBack)
 		s.count("faults: crashes that lost writes")
 	}
 	faults := []func(){kill(s.redis.Process), kill(s.replicas[0].Process), kill(s.replicas[1].Process), loseWrites, loseWrites}
