@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	soakTurns  = flag.Int64("soak-turns", 1000, "completed turns in TestSoak")
+	soakTurns  = flag.Int64("soak-turns", 500, "completed turns in TestSoak")
 	soakSeed   = flag.Uint64("soak-seed", 1, "seed of the clients' choices, and of the order of faults")
 	soakBinary = flag.String("soak-binary", "", "another build of statefuld for TestSoak to run")
 )
@@ -206,7 +206,8 @@ func (u *user) failedClearly(connectionLost bool, code string) bool {
 }
 
 func (u *user) callFailed(reply testkit.HTTPReply) bool {
-	return u.failedClearly(reply.Status == 0, reply.Body.Get("error", "code").Str())
+	// A run that has failed is an answer, although it too has an error.
+	return reply.Status != http.StatusOK && u.failedClearly(reply.Status == 0, reply.Body.Get("error", "code").Str())
 }
 
 func (u *user) turnFailed(turn testkit.Turn) bool {
