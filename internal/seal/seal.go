@@ -24,6 +24,13 @@ type Data struct {
 	Extra   rawjson.Value            `json:"extra,omitzero"`   // the message's extra_content
 	Calls   map[string]rawjson.Value `json:"calls,omitempty"`  // each call's extra_content, by call id
 
+	// For a reasoning item from a Messages upstream, whose Field is ThinkingField.
+	Signature string `json:"signature,omitzero"` // of a thinking block
+	Redacted  string `json:"redacted,omitzero"`  // the data of a redacted_thinking block
+
+	// Origin is a digest of the upstream that made the reasoning; it goes back to no other.
+	Origin string `json:"origin,omitzero"`
+
 	// For a reasoning item from any upstream, when the client is not Codex.
 	Text          []string      `json:"text,omitempty"`           // the raw reasoning, part by part
 	SummaryIsCopy bool          `json:"summary_is_copy,omitzero"` // the summary repeats the raw reasoning, and is not the upstream's
@@ -36,6 +43,9 @@ const (
 	ReasoningField        = "reasoning"
 	ThinkTagsField        = "think" // not a field: tags at the start of the content
 )
+
+// ThinkingField marks reasoning that came as a block of the Messages API.
+const ThinkingField = "thinking"
 
 // String returns the seal as the text of an encrypted_content.
 func (s Data) String() string {
