@@ -9,7 +9,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/repair"
-	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/convert"
 )
 
 // calls are the tool calls of one message.
@@ -62,7 +62,7 @@ func (t *Translator) readCall(fragment rawjson.Value) {
 	c.addArguments(text)
 	switch {
 	case c.callID != "" && len(text) > 0:
-		t.emitDelta("function_call_arguments", c.outputIndex, text)
+		t.out.WriteArguments(c.outputIndex, text)
 	case c.callID == "" && c.name != "" && len(c.arguments) > 0:
 		t.announceUpTo(c)
 	}
@@ -146,7 +146,7 @@ func (t *Translator) announce(c *call) {
 	c.callID = c.id
 	if c.id == "" || t.calls.clientIDs[c.id] {
 		c.callID = "call_" + strings.ReplaceAll(uuid.NewString(), "-", "")
-		t.Repairs |= repair.CallID
+		t.repairs |= repair.CallID
 	}
 	t.calls.clientIDs[c.callID] = true
 	t.takeExtra(c)
@@ -156,9 +156,9 @@ func (t *Translator) announce(c *call) {
 	if len(t.calls.clientIDs) == 1 {
 		t.carryVendorData()
 	}
-	c.outputIndex = t.add(c.item(nil))
+	c.outputIndex = t.out.Add(c.item(nil))
 	if len(c.arguments) > 0 {
-		t.emitDelta("function_call_arguments", c.outputIndex, c.arguments)
+		t.out.WriteArguments(c.outputIndex, c.arguments)
 	}
 }
 
@@ -170,10 +170,7 @@ func (t *Translator) takeExtra(c *call) {
 }
 
 func (c *call) item(arguments []byte) rawjson.Object {
-	return rawjson.Object{
-		rawjson.Text("type", wire.FunctionCall), rawjson.Text("call_id", c.callID),
-		rawjson.Text("name", c.name), rawjson.Field("arguments", rawjson.Quote(arguments)),
-	}
+	return convert.Call(c.callID, c.name, arguments)
 }
 
 // closeCalls finishes the calls. Unless the upstream says that its answer is
@@ -186,16 +183,16 @@ func (t *Translator) closeCalls(upstreamSaysComplete bool) {
 		t.takeExtra(c)
 		arguments := c.finalArguments()
 		if len(arguments) != len(c.arguments) {
-			t.Repairs |= repair.RepeatedArguments
+			t.repairs |= repair.RepeatedArguments
 		}
 		blank := len(bytes.TrimSpace(arguments)) == 0
 		if upstreamSaysComplete && blank && c.name != "" {
 			arguments = []byte("{}")
-			t.emitDelta("function_call_arguments", c.outputIndex, arguments)
+			t.out.WriteArguments(c.outputIndex, arguments)
 		}
 		emptySlot := blank && c.name == ""
 		if upstreamSaysComplete || emptySlot || isWholeJSON(arguments) {
-			t.done(c.outputIndex, c.item(arguments))
+			t.out.Done(c.outputIndex, c.item(arguments))
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/thinktag"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/convert"
 )
 
 // Translator translates one stream.
@@ -17,10 +18,9 @@ type Translator struct {
 	// Limit bounds the bytes that the translator holds before they are in any
 	// event, such as calls and vendor data.
 	Limit int64
-	// Repairs are the faults that it has mended so far.
-	Repairs repair.Set
 
-	writer
+	out      convert.Writer
+	repairs  repair.Set
 	content  rawjson.Joiner
 	thoughts rawjson.Joiner
 	tags     thinktag.Splitter
@@ -33,40 +33,42 @@ type Translator struct {
 	finished  bool   // a finish reason has come, and no output since
 	cutReason string // the first finish reason which said that the answer is not whole
 	usage     *wire.Usage
-	ended     bool // the last event has been written
 }
 
 // Push takes chunks and returns events, which are valid until the next call.
 func (t *Translator) Push(chunks [][]byte) [][]byte {
-	t.reset()
+	t.out.Reset()
 	for _, chunk := range chunks {
-		if !t.ended {
+		if !t.out.Ended() {
 			t.push(bytes.TrimSpace(chunk))
 		}
-		if t.heldBytes > t.Limit && !t.ended {
-			t.fail(wire.CodeTooLarge, failure.PastLimit(t.Limit).Message)
+		if t.heldBytes > t.Limit && !t.out.Ended() {
+			t.out.FailPastLimit(t.Limit)
 		}
 	}
-	return t.events
+	return t.out.Events()
 }
 
 // Finished reports whether the upstream has said that its answer is over, so
 // that at most its usage is still to come.
 func (t *Translator) Finished() bool { return t.finished }
 
+// Repairs returns the faults that it has mended so far.
+func (t *Translator) Repairs() repair.Set { return t.repairs }
+
 // End returns the last events of a stream that ended without [DONE].
 func (t *Translator) End() [][]byte {
-	t.reset()
+	t.out.Reset()
 	switch {
-	case t.ended:
+	case t.out.Ended():
 	case t.finished:
 		t.end()
 	case t.started:
-		t.fail(wire.CodeCut, endedEarly)
+		t.out.FailCut(convert.EndedEarly)
 	default:
-		t.fail(wire.CodeCut, "The upstream sent no Chat Completions chunks.")
+		t.out.FailCut("The upstream sent no Chat Completions chunks.")
 	}
-	return t.events
+	return t.out.Events()
 }
 
 func (t *Translator) push(chunk rawjson.Value) {
@@ -77,9 +79,9 @@ func (t *Translator) push(chunk rawjson.Value) {
 		t.readChunk(chunk)
 	case chunk.Kind() == '{':
 		// A Chat stream never repeats its text, so nothing can make up for this chunk.
-		t.fail(wire.CodeCut, "The upstream sent a damaged chunk, so a part of the response may be missing.")
+		t.out.FailCut("The upstream sent a damaged chunk, so a part of the response may be missing.")
 	default:
-		t.Repairs |= repair.StrayEvent
+		t.repairs |= repair.StrayEvent
 	}
 }
 
@@ -97,7 +99,7 @@ func (t *Translator) readChunk(chunk rawjson.Value) {
 		case "x_groq":
 			usage = usage.Or(value.Get("usage"))
 			if groqError := value.Get("error"); failure.InField(groqError) {
-				t.passOnError(groqError)
+				t.out.PassOnError(groqError)
 				return
 			}
 		case "error", "base_resp", "code":
@@ -106,7 +108,7 @@ func (t *Translator) readChunk(chunk rawjson.Value) {
 	}
 	choice := choices.First()
 	if (mayBeError || choice == nil) && failure.InObject(chunk) {
-		t.passOnError(chunk)
+		t.out.PassOnError(chunk)
 		return
 	}
 	if choice != nil {
@@ -127,7 +129,7 @@ func (t *Translator) readChunk(chunk rawjson.Value) {
 func (t *Translator) readChoice(choice rawjson.Value) (usage rawjson.Value) {
 	if !t.started {
 		t.started = true
-		t.emit("response.created")
+		t.out.Start()
 	}
 	var delta, message, reason, nativeReason, stopReason rawjson.Value
 	for name, value := range choice.Members() {
@@ -148,18 +150,18 @@ func (t *Translator) readChoice(choice rawjson.Value) (usage rawjson.Value) {
 			usage = value
 		case "error":
 			if failure.InField(value) {
-				t.passOnError(value)
+				t.out.PassOnError(value)
 				return nil
 			}
 		}
 	}
 	// A whole message is read only if it is all there is. After deltas it repeats them.
-	if t.items == nil && t.calls.all == nil {
+	if !t.out.HasItems() && t.calls.all == nil {
 		delta = delta.Or(message)
 	}
-	eventsBefore := len(t.events)
+	eventsBefore := len(t.out.Events())
 	t.readDelta(delta)
-	if len(t.events) > eventsBefore {
+	if len(t.out.Events()) > eventsBefore {
 		t.finished = false
 	}
 	// Beside a finish_reason, vLLM's stop_reason is the caller's own stop string.

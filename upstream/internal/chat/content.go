@@ -7,6 +7,7 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/seal"
+	"github.com/statefuld/statefuld/upstream/internal/convert"
 )
 
 // readDelta reads the output in one chunk, in the order in which a model writes it.
@@ -35,7 +36,7 @@ func (t *Translator) readDelta(delta rawjson.Value) {
 			toolCalls = toolCalls.Or(rawjson.Array(rawjson.Object{rawjson.Field("function", value)}.Raw()))
 		case "error":
 			if failure.InField(value) {
-				t.passOnError(value)
+				t.out.PassOnError(value)
 				return
 			}
 		}
@@ -45,7 +46,7 @@ func (t *Translator) readDelta(delta rawjson.Value) {
 	}
 	t.writeFieldThought(t.thoughts.Next(thought))
 	t.readContent(content)
-	t.writeText(refusalText, refusal.Text())
+	t.writeText(convert.RefusalText, refusal.Text())
 	for fragment := range toolCalls.Elements() {
 		t.readCall(fragment)
 	}
@@ -79,15 +80,15 @@ func (t *Translator) writeFieldThought(thought []byte) {
 // writeContent streams content that has been split at its think tags.
 func (t *Translator) writeContent(thought, answer []byte) {
 	if len(thought) > 0 {
-		t.Repairs |= repair.ThinkTags
+		t.repairs |= repair.ThinkTags
 		t.vendor.noteReasoningField(seal.ThinkTagsField, false)
 		t.writeThought(thought, t.mirror.Tagged(thought))
 	}
-	t.writeText(outputText, answer)
+	t.writeText(convert.OutputText, answer)
 }
 
 // writeThought streams the new part of a thought. The mirror holds the rest.
 func (t *Translator) writeThought(received, fresh []byte) {
 	t.heldBytes += int64(len(received) - len(fresh))
-	t.writeText(reasoningText, fresh)
+	t.writeText(convert.ReasoningText, fresh)
 }
