@@ -18,7 +18,7 @@ import (
 
 func TestEveryResponsesCaseFile(t *testing.T) {
 	for _, c := range testkit.Cases(t) {
-		if c.Chat || c.Status != http.StatusOK {
+		if c.API != "responses" || c.Status != http.StatusOK {
 			continue // Package upstream translates or refuses these before they come here.
 		}
 		t.Run(c.Name, func(t *testing.T) {

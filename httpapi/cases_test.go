@@ -46,7 +46,7 @@ func TestEveryCaseWithTheSDK(t *testing.T) {
 	for _, c := range testkit.Cases(t) {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t, config{upstream: upstream.Options{Chat: c.Chat}})
+			r := newRig(t, config{upstream: upstream.Options{Chat: c.API == "chat"}})
 			checkCase(t, c.Want, overSSE(t, r, c), false)
 			turn := overSocket(t, r, c)
 			checkCase(t, c.Want, turn, true)
@@ -147,7 +147,7 @@ func checkWhatIsKept(t *testing.T, r *rig, c testkit.Case, turn testkit.Turn) {
 	if !strings.Contains(string(r.up.Last().Body), c.Want.Kept) {
 		t.Errorf("%s did not go back: %s", c.Want.Kept, r.up.Last().Body)
 	}
-	if !c.Chat {
+	if c.API == "responses" {
 		r.up.WantContext(t, append([]string{"user: go"}, testkit.Transcript(rawjson.Array(append(turn.Items(), input...)...))...)...)
 	}
 }

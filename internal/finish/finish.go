@@ -21,15 +21,16 @@ const (
 
 // words are whole reasons that the stems would miss or misread, in normal form.
 var words = map[string]Reason{
-	"other":     Failed,   // Gemini
-	"noimage":   Failed,   // Gemini
-	"language":  Filtered, // Gemini, for a language that it does not support
-	"spii":      Filtered, // Gemini, for personal data
-	"pauseturn": TokenLimit,
-	"limit":     TokenLimit, // llama.cpp
-	"load":      Failed,     // Ollama
-	"unload":    Failed,     // Ollama
-	"noerror":   Complete,
+	"other":      Failed,   // Gemini
+	"noimage":    Failed,   // Gemini
+	"language":   Filtered, // Gemini, for a language that it does not support
+	"spii":       Filtered, // Gemini, for personal data
+	"pauseturn":  TokenLimit,
+	"compaction": TokenLimit, // Anthropic, which pauses once it has summed up the context
+	"limit":      TokenLimit, // llama.cpp
+	"load":       Failed,     // Ollama
+	"unload":     Failed,     // Ollama
+	"noerror":    Complete,
 }
 
 // stems are parts of reasons, in normal form. The first row that matches

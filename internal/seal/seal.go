@@ -27,6 +27,9 @@ type Data struct {
 	// For a reasoning item from a Messages upstream, whose Field is ThinkingField.
 	Signature string `json:"signature,omitzero"` // of a thinking block
 	Redacted  string `json:"redacted,omitzero"`  // the data of a redacted_thinking block
+	// Resumes says that the item is no block of its own. Its text and signature
+	// are the rest of the first unsigned block before it in the same answer.
+	Resumes bool `json:"resumes,omitzero"`
 
 	// Origin is a digest of the upstream that made the reasoning; it goes back to no other.
 	Origin string `json:"origin,omitzero"`

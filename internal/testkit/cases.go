@@ -14,10 +14,11 @@ import (
 
 // Case is one answer of an upstream's, from testdata/cases. Its file has a
 // comment, a "want:" line, a status, headers, "--", and the body. A folder whose
-// name ends in "chat" holds Chat Completions answers.
+// name ends in "chat" holds Chat Completions answers, and one that ends in
+// "messages" those of the Messages API.
 type Case struct {
 	Name   string
-	Chat   bool
+	API    string // responses, chat or messages
 	Want   Want
 	Status int
 	Header http.Header
@@ -56,7 +57,7 @@ func Cases(t testing.TB) []Case {
 		Must(t, err)
 		head, body, _ := strings.Cut(string(text), "\n--\n")
 		folder := filepath.Base(filepath.Dir(file))
-		c := Case{Name: folder + "/" + strings.TrimSuffix(filepath.Base(file), ".txt"), Chat: strings.HasSuffix(folder, "chat"), Header: http.Header{}, Body: body}
+		c := Case{Name: folder + "/" + strings.TrimSuffix(filepath.Base(file), ".txt"), API: apiOf(folder), Header: http.Header{}, Body: body}
 		for line := range strings.SplitSeq(head, "\n") {
 			switch key, value, _ := strings.Cut(line, ": "); key {
 			case "want":
@@ -73,6 +74,15 @@ func Cases(t testing.TB) []Case {
 		cases[i] = c
 	}
 	return cases
+}
+
+func apiOf(folder string) string {
+	for _, api := range []string{"chat", "messages"} {
+		if strings.HasSuffix(folder, api) {
+			return api
+		}
+	}
+	return "responses"
 }
 
 // Play answers with the case. In its body, "@abort" drops the connection,

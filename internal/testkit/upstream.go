@@ -94,9 +94,12 @@ func (u *Upstream) WantContext(t testing.TB, lines ...string) {
 // Say answers with text.
 func Say(text string) Reply {
 	return func(w http.ResponseWriter, r Request) {
-		if strings.HasSuffix(r.URL.Path, "/chat/completions") {
+		switch {
+		case strings.HasSuffix(r.URL.Path, "/chat/completions"):
 			Stream(Chunk(`{"content":%s}`, rawjson.Quote(text)), Finish("stop"), "[DONE]")(w, r)
-		} else {
+		case strings.HasSuffix(r.URL.Path, "/messages"):
+			Stream(MessageEvents(text)...)(w, r)
+		default:
 			Stream(Events(Assistant(text))...)(w, r)
 		}
 	}
@@ -143,6 +146,21 @@ func Chunk(format string, args ...any) string {
 // Finish returns the chunk that ends a Chat Completions answer.
 func Finish(reason string) string {
 	return `{"choices":[{"index":0,"delta":{},"finish_reason":"` + reason + `"}],"usage":{"prompt_tokens":11,"completion_tokens":7}}`
+}
+
+// MessageEvents returns the stream of a Messages answer, with a delta for each word of its text.
+func MessageEvents(text string) []string {
+	events := []string{
+		`{"type":"message_start","message":{"id":"msg_up","type":"message","role":"assistant","content":[],"usage":{"input_tokens":11,"output_tokens":1}}}`,
+		`{"type":"content_block_start","index":0,"content_block":{"type":"text","text":""}}`,
+	}
+	for word := range strings.SplitAfterSeq(text, " ") {
+		if word != "" {
+			events = append(events, fmt.Sprintf(`{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":%s}}`, rawjson.Quote(word)))
+		}
+	}
+	return append(events, `{"type":"content_block_stop","index":0}`,
+		`{"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":7}}`, `{"type":"message_stop"}`)
 }
 
 // User returns a user message.

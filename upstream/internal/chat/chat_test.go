@@ -137,7 +137,7 @@ func TestCutStreamsFail(t *testing.T) {
 
 func FuzzTranslator(f *testing.F) {
 	for _, c := range testkit.Cases(f) {
-		if c.Chat {
+		if c.API == "chat" {
 			f.Add([]byte(strings.ReplaceAll(c.Body, "data: ", "")))
 		}
 	}

@@ -1,0 +1,201 @@
+package messages
+
+import (
+	"bytes"
+
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/finish"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/repair"
+	"github.com/statefuld/statefuld/upstream/internal/api"
+	"github.com/statefuld/statefuld/upstream/internal/convert"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
+)
+
+// newAnswer reads a reply as Responses events. limit bounds the bytes that are
+// held beside the text, such as signatures and the input of calls.
+func newAnswer(events *endpoint.Events, limit int64) api.Answer {
+	return convert.NewAnswer(events, newTranslator(limit))
+}
+
+// A translator turns one Messages stream, or one whole message, into a regular
+// Responses stream, which then gets the same repair as any other.
+type translator struct {
+	out     convert.Writer
+	repairs repair.Set
+
+	limit, heldBytes int64
+
+	blocks      map[int]*answerBlock // the latest at each of the upstream's indexes
+	latestIndex int
+	thoughts    []*answerBlock // the thinking blocks, in order
+	thinking    *answerBlock   // the block whose reasoning item is open, if any
+	openCalls   []*answerBlock // the calls that are not done, in order
+
+	started    bool
+	stopReason string
+	counts     tokenCounts
+}
+
+func newTranslator(limit int64) *translator {
+	return &translator{limit: limit, blocks: map[int]*answerBlock{}}
+}
+
+func (t *translator) Push(events [][]byte) [][]byte {
+	t.out.Reset()
+	for _, event := range events {
+		if !t.out.Ended() {
+			t.push(bytes.TrimSpace(event))
+		}
+		if t.heldBytes > t.limit && !t.out.Ended() {
+			t.out.FailPastLimit(t.limit)
+		}
+	}
+	return t.out.Events()
+}
+
+func (t *translator) Finished() bool { return t.stopReason != "" }
+
+func (t *translator) Repairs() repair.Set { return t.repairs }
+
+func (t *translator) End() [][]byte {
+	t.out.Reset()
+	switch {
+	case t.out.Ended():
+	case t.Finished():
+		t.end()
+	case t.started:
+		t.out.FailCut(convert.EndedEarly)
+	default:
+		t.out.FailCut("The upstream sent no events of the Messages API.")
+	}
+	return t.out.Events()
+}
+
+func (t *translator) push(event rawjson.Value) {
+	switch {
+	case rawjson.IsObject(event):
+		t.readEvent(event)
+	case event.Kind() == '{':
+		// A Messages stream never repeats its text, so nothing can make up for this event.
+		t.out.FailCut("The upstream sent a damaged event, so a part of the response may be missing.")
+	default:
+		t.repairs |= repair.StrayEvent
+	}
+}
+
+func (t *translator) readEvent(event rawjson.Value) {
+	switch string(event.Get("type").Escaped()) {
+	case "content_block_delta":
+		t.readDelta(t.indexOf(event), event.Get("delta"))
+	case "content_block_start":
+		t.startBlock(t.indexOf(event), event.Get("content_block"))
+	case "content_block_stop":
+		t.stopBlock(t.indexOf(event))
+	case "message_start":
+		t.readMessage(event.Get("message"))
+	case "message_delta":
+		t.counts.update(event.Get("usage").Or(event.Get("delta", "usage")))
+		t.readStopReason(event.Get("delta", "stop_reason").Str())
+	case "message_stop":
+		t.counts.update(event.Get("usage"))
+		t.end()
+	case "ping":
+	default:
+		t.readOther(event)
+	}
+}
+
+// readOther takes an error, a whole message, or an event that is newer than this code.
+func (t *translator) readOther(event rawjson.Value) {
+	switch {
+	case failure.InObject(event):
+		t.out.PassOnError(event)
+	case event.Get("type").Str() == "message" || event.Get("role").Str() == "assistant":
+		t.readMessage(event)
+		t.readStopReason(event.Get("stop_reason").Str())
+		t.end()
+	default:
+		t.repairs |= repair.StrayEvent
+	}
+}
+
+// indexOf returns the index of the block that an event is about. An event that
+// has none is about the same block as the one before it.
+func (t *translator) indexOf(event rawjson.Value) int {
+	t.start()
+	if index := event.Get("index").Count(); index >= 0 {
+		t.latestIndex = index
+	}
+	return t.latestIndex
+}
+
+func (t *translator) start() {
+	if !t.started {
+		t.started = true
+		t.out.Start()
+	}
+}
+
+// readMessage takes a whole message, or the one that opens a stream, which as a
+// rule has no content yet.
+func (t *translator) readMessage(message rawjson.Value) {
+	t.start()
+	t.counts.update(message.Get("usage"))
+	t.writeText(message.Get("content").Text())
+	index := 0
+	for block := range message.Get("content").Elements() {
+		if t.heldBytes > t.limit {
+			t.out.FailPastLimit(t.limit)
+			return
+		}
+		t.startBlock(index, block)
+		t.stopBlock(index)
+		index++
+	}
+}
+
+// readStopReason notes why the answer ended. Gateways put an end_turn of their
+// own after the model's reason, so a reason that tells of a cut stays.
+func (t *translator) readStopReason(reason string) {
+	if reason != "" && finish.Read(t.stopReason) == finish.Complete {
+		t.stopReason = reason
+	}
+}
+
+// end writes the last events.
+func (t *translator) end() {
+	if t.out.Ended() {
+		return
+	}
+	switch reason := finish.Read(t.stopReason); reason {
+	case finish.Complete:
+		t.closeComplete()
+	case finish.TokenLimit, finish.Filtered:
+		t.closeThinking() // Only a finished reasoning item carries its signature.
+		t.closeCutCalls(reason)
+		t.carryLateSignatures()
+	case finish.Overflow, finish.Failed: // A failed response keeps no output.
+	}
+	if !t.out.Ended() {
+		t.out.Finish("stop_reason", t.stopReason, t.counts.usage())
+	}
+}
+
+// closeComplete is also for a stream that has message_stop and no stop reason. In
+// such a stream, half a call or no output at all means that it was cut.
+func (t *translator) closeComplete() {
+	t.closeText()
+	for _, call := range t.openCalls {
+		if t.Finished() || call.isWholeCall() {
+			t.closeCall(call)
+		}
+	}
+	t.carryLateSignatures()
+	if !t.Finished() {
+		t.repairs |= repair.MissingTerminal
+		if !t.out.LooksWhole() {
+			t.out.FailCut(convert.EndedEarly)
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package messages
+
+import (
+	"bytes"
+
+	"github.com/statefuld/statefuld/internal/finish"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/convert"
+)
+
+// Clients run a call as soon as its item is done, and the API also sends
+// content_block_stop for a call that a limit has cut. So a call is done only
+// when the model has gone on to another block, or the stop reason has come.
+
+func (t *translator) openCall(b *answerBlock, block rawjson.Value) {
+	t.closeText()
+	b.id, b.name = block.Get("id").Str(), block.Get("name").Str()
+	b.openingInput = bytes.Clone(inputText(block.Get("input")))
+	b.outputIndex = t.out.Add(convert.Call(b.id, b.name, nil))
+	t.openCalls = append(t.openCalls, b)
+	t.heldBytes += int64(len(block))
+}
+
+// inputText returns the JSON of a call's input, which some servers put in a string.
+func inputText(input rawjson.Value) []byte {
+	switch {
+	case input.Null():
+		return nil
+	case input.Kind() == '"':
+		return rawjson.ValidUTF8(input.Text())
+	}
+	return rawjson.ValidUTF8(input.OneLine())
+}
+
+// addArguments takes a fragment for the block b, which is nil if it never started.
+func (t *translator) addArguments(b *answerBlock, fragment rawjson.Value) {
+	if fragment.Kind() == '{' {
+		fragment = rawjson.Quote(inputText(fragment))
+	}
+	if b == nil || b.kind != answerCall || b.done {
+		if !isSpace(fragment.Text()) {
+			t.out.FailCut("The upstream sent arguments that belong to no open tool call.")
+		}
+		return
+	}
+	text := b.joiner.Next(fragment)
+	if len(text) > 0 {
+		b.arguments = append(b.arguments, text...)
+		t.heldBytes += int64(len(text))
+		t.out.WriteArguments(b.outputIndex, text)
+	}
+}
+
+func isSpace(text []byte) bool { return len(bytes.TrimSpace(text)) == 0 }
+
+// isWholeCall reports whether a call has ended, and its arguments are not half there.
+func (b *answerBlock) isWholeCall() bool {
+	return b.stopped && (isSpace(b.arguments) || rawjson.Valid(b.arguments))
+}
+
+// closeWholeCalls is for the start of another block, which shows that no limit
+// has cut the calls that ended before it. They are done in their order.
+func (t *translator) closeWholeCalls() {
+	for len(t.openCalls) > 0 && t.openCalls[0].stopped {
+		call := t.openCalls[0]
+		if !call.isWholeCall() {
+			call.stopped = false // The stop reason will tell, so it need not be read again at every block.
+			return
+		}
+		t.closeCall(call)
+		t.openCalls = t.openCalls[1:]
+	}
+}
+
+// closeCall finishes a call. If no arguments were streamed, the opening input stands.
+func (t *translator) closeCall(b *answerBlock) {
+	if isSpace(b.arguments) {
+		if isSpace(b.openingInput) {
+			b.openingInput = []byte("{}")
+		}
+		b.arguments = append(b.arguments, b.openingInput...)
+		t.out.WriteArguments(b.outputIndex, b.openingInput)
+	}
+	t.out.Done(b.outputIndex, convert.Call(b.id, b.name, b.arguments))
+	b.done, b.arguments, b.openingInput = true, nil, nil
+}
+
+// closeCutCalls ends the calls of an answer that stopped short. Only streamed
+// arguments can show that they are whole, because the server closes an opening
+// input wherever it was cut. A call that a filter has stopped never runs.
+func (t *translator) closeCutCalls(reason finish.Reason) {
+	for _, b := range t.openCalls {
+		if reason != finish.Filtered && rawjson.Valid(b.arguments) {
+			t.closeCall(b)
+		} else {
+			t.out.Done(b.outputIndex, append(convert.Call(b.id, b.name, b.arguments), rawjson.Text("status", wire.Incomplete)))
+		}
+	}
+}
