@@ -24,3 +24,12 @@ func TestReferencesPastTheLimitAreRefusedBeforeTheyAreExpanded(t *testing.T) {
 		}
 	}
 }
+
+func TestATurnCanReferToAnItemOfItsConversation(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, config{})
+	c := r.client()
+	conversation := c.Do(http.MethodPost, "/conversations", `{"items":[{"id":"mine","role":"user","content":"again"}]}`).Body.Get("id")
+	c.Must(`"conversation":%s,"input":[{"type":"item_reference","id":"mine"}]`, conversation)
+	r.up.WantContext(t, "user: again", "user: again")
+}

@@ -30,10 +30,14 @@ func (t *turn) checkRepeats() error {
 
 // inputIndexesByID returns the input items that could be repeats. Codex puts an
 // id of its own on every new item, so of its items only those that we made count.
+// On a conversation, a reference is the way to bring up one of its items again.
 func (t *turn) inputIndexesByID() map[string]int {
 	indexes := map[string]int{}
 	for i, item := range t.request.Input {
 		id := item.Get("id").Str()
+		if id != "" && t.request.Conversation != "" && wire.HeaderOf(item).Type == wire.ItemReference {
+			continue
+		}
 		_, _, isOurs := wire.ParseItemID(id)
 		if isOurs || id != "" && !t.isCodex() {
 			indexes[id] = i

@@ -42,13 +42,13 @@ func flattenTools(list rawjson.Value, drop func(toolType string)) []tool {
 			tools = appendTool(tools, "", raw, drop)
 			continue
 		}
-		first := len(tools)
+		first, namespace := len(tools), raw.Get("name").Str()
 		for inner := range raw.Get("tools").Elements() {
-			tools = appendTool(tools, raw.Get("name").Str(), inner, drop)
+			tools = appendTool(tools, namespace, inner, drop)
 		}
 		// What the namespace says of all its tools is said once, by the first.
 		if about := raw.Get("description"); len(tools) > first && !about.Blank() {
-			tools[first].description = rawjson.Quote(raw.Get("name").Str() + " tools: " + about.Str() + "\n\n" + tools[first].description.Str())
+			tools[first].description = rawjson.Quote(namespace + " tools: " + about.Str() + "\n\n" + tools[first].description.Str())
 		}
 	}
 	return tools
