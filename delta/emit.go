@@ -59,7 +59,7 @@ func (s *Stream) openItem(src *source) {
 	if src.isTool() || src.raisedToOtherType {
 		it.callID = s.uniqueCallID(src.callID, it.id)
 	}
-	it.copies = s.copiesFor(src)
+	it.copies, it.origin = s.copiesFor(src), s.origin
 	s.open, src.shown = it, true
 	s.size += overhead
 	s.emit("response.output_item.added", rawjson.Field("output_index", rawjson.Int(it.index)), rawjson.Field("item", it.render(true)))

@@ -17,6 +17,7 @@ type item struct {
 
 	isContinuation bool // its source already has an earlier item
 	copies         reasoningCopies
+	origin         string // see [Stream.MarkOrigin]
 
 	parts  []*part
 	inList map[string][]*part // the same, by "content" and "summary"
@@ -48,7 +49,7 @@ func (it *item) render(empty bool) rawjson.Value {
 		o = append(o, rawjson.Text("role", "assistant"), it.renderList("content", empty))
 	case wire.Reasoning:
 		o = append(o, it.renderList("summary", empty), it.renderList("content", empty))
-		return rawjson.ValidUTF8(o.With(it.withSeal(it.fields())...).Raw())
+		return rawjson.ValidUTF8(o.With(withOrigin(it.withSeal(it.fields()), it.origin)...).Raw())
 	case wire.FunctionCall, wire.CustomCall:
 		var input []byte
 		if len(it.parts) > 0 {

@@ -87,10 +87,7 @@ func (it *item) withSeal(fields rawjson.Object) rawjson.Object {
 	if !isCopied && !isSealed {
 		return fields
 	}
-	sealed, err := seal.Open(fields.Get(encryptedContent))
-	if sealed == nil || err != nil { // Any encrypted_content is the upstream's own.
-		sealed = &seal.Data{Encrypted: fields.Get(encryptedContent)}
-	}
+	sealed := sealOf(fields)
 	if sealed.Encrypted != nil && !isCopied {
 		return fields
 	}

@@ -69,7 +69,7 @@ func (s *Stream) Result(at time.Time) Result {
 	}
 	for _, it := range s.finished {
 		out := Item{JSON: it.render(false)}
-		if !it.isContinuation {
+		if !it.isContinuation && it.origin == "" {
 			out.UpstreamID = it.src.id
 		}
 		r.Output = append(r.Output, out)

@@ -73,7 +73,8 @@ type Options struct {
 // The events that a method returns are JSON objects on one line, and are valid
 // until the next call. A Stream is not safe for concurrent use.
 type Stream struct {
-	opts Options
+	opts   Options
+	origin string // see [Stream.MarkOrigin]
 	ledger
 
 	// What the upstream has said.

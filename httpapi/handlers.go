@@ -143,3 +143,8 @@ func withBody(method func(resource.Tenant, context.Context, string, []byte) (raw
 		return method(r.tenant, r.ctx, r.Param("id"), body)
 	}
 }
+
+// model returns one model. Its id may hold a slash, so it is all the rest of the path.
+func (s *Server) model(r *request) (rawjson.Value, error) {
+	return s.upstream.Model(r.ctx, r.Request().Header, r.Param("*"))
+}

@@ -2,12 +2,7 @@ package upstream
 
 import (
 	"context"
-	"errors"
 	"net/http"
-	"slices"
-
-	"github.com/statefuld/statefuld/internal/failure"
-	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 // Item is one item of a context.
@@ -37,24 +32,3 @@ type Request struct {
 // Call sends a request, and returns when the upstream has accepted it. Ending
 // ctx ends the call. An error's text is fit for the client.
 func (c *Client) Call(ctx context.Context, r Request) (*Stream, error) { return c.Plan(r).Call(ctx) }
-
-// Models returns the upstream's list of models as JSON, or an empty list if it has none.
-func (c *Client) Models(ctx context.Context, clientHeader http.Header) ([]byte, error) {
-	const maxList = 16 << 20
-	header, err := c.header(clientHeader)
-	if err != nil {
-		return nil, err
-	}
-	list, err := c.endpoint.Get(ctx, "models", header, maxList)
-	f, failed := errors.AsType[*failure.Upstream](err)
-	noList := failed && slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}, f.Status)
-	switch {
-	case err != nil && !noList:
-		return nil, err
-	case rawjson.IsObject(list):
-		return list, nil
-	case rawjson.Value(list).Kind() == '[' && rawjson.Valid(list):
-		return rawjson.Object{rawjson.Text("object", "list"), rawjson.Field("data", list)}.Raw(), nil
-	}
-	return []byte(`{"object":"list","data":[]}`), nil
-}

@@ -1,38 +1,30 @@
 // Package upstream gets an answer from a stateless model: it sends a whole context to a
-// Responses or Chat Completions endpoint, and reads back Responses events.
+// Responses, Chat Completions or Messages endpoint, and reads back Responses events.
 //
 // [Client.Call] makes exactly one call. A [Plan] makes as many as one answer
-// takes, by adapting a request that the upstream refuses. Neither repeats a call
-// that the upstream has accepted.
+// takes, by adapting a request that the upstream refuses, and by falling back to
+// another model. Neither repeats a call that an upstream has accepted.
 package upstream
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"log/slog"
-	"math"
 	"net/http"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/baseurl"
-	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/upstream/internal/adapt"
-	"github.com/statefuld/statefuld/upstream/internal/api"
-	"github.com/statefuld/statefuld/upstream/internal/chat"
-	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
-	"github.com/statefuld/statefuld/upstream/internal/profile"
-	"github.com/statefuld/statefuld/upstream/internal/responses"
 )
 
 // Options configure a [Client]. The zero value of a field means its default.
 type Options struct {
-	// Chat says that the upstream speaks Chat Completions, and not Responses.
+	// API is what the upstream speaks: "responses" (the default), "chat" or "messages".
+	API string
+	// Chat, with no API, says that the upstream speaks Chat Completions.
 	Chat bool
 	// Profile names what the upstream accepts. The default, "auto", goes by its host.
 	Profile string
@@ -48,7 +40,7 @@ type Options struct {
 	// NoAutoAdapt makes a refusal final, where a [Plan] would adapt the request.
 	NoAutoAdapt bool
 
-	// Key is sent as a bearer token. Without it, the client's own key is passed on.
+	// Key is sent where the API has its key. Without it, the client's own key is passed on.
 	Key string
 	// Header is added to every request.
 	Header http.Header
@@ -79,80 +71,83 @@ var ErrProfile = errors.New("no such profile")
 // exist or does not suit the profile.
 var ErrAdaptation = errors.New("no such adaptation")
 
-// Client calls one upstream. It is safe for concurrent use.
+// Client calls one upstream, or the providers of some [Routes]. It is safe for concurrent use.
 type Client struct {
-	opts      Options
-	profile   profile.Profile
-	endpoint  *endpoint.Endpoint
-	api       api.API
-	native    bool // requests go as the client wrote them
-	setFields rawjson.Object
+	isRouted bool // it was made by NewRouter
+	table    atomic.Pointer[table]
+	cache    *lower.Cache
+	drains   sync.WaitGroup // the goroutines that read finished replies to their end
 
-	adapt     adapt.Set // applies from the start
-	memory    *adapt.Memory
-	hasWorked atomic.Bool // it has accepted a call
-
-	logged onceLog
+	reloading sync.Mutex
 }
 
 // New returns a client for the upstream at a base URL. A trailing slash, or a
 // pasted /responses or /chat/completions, makes no difference; a query is kept.
 func New(baseURL string, o Options) (*Client, error) {
-	base, err := baseurl.Parse(baseURL)
+	only := Provider{Name: "upstream", URL: baseURL, Options: o, PassClientKey: o.Key == "", Default: true}
+	c, err := NewRouter(Routes{Providers: []Provider{only}, CacheSize: o.CacheSize})
 	if err != nil {
-		return nil, err
+		return nil, errors.Unwrap(err)
 	}
-	kind := responses.Kind
-	if o.Chat {
-		kind = chat.Kind
-	}
-	chosen, err := profile.Choose(cmp.Or(o.Profile, profile.Auto), base.Hostname(), kind.Name)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrProfile, err)
-	}
-	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
-
-	c := &Client{opts: o, profile: chosen, memory: adapt.NewMemory(), native: chosen.Native && kind.CanBeNative}
-	if err := c.readRewrites(); err != nil {
-		return nil, err
-	}
-	c.endpoint = endpoint.New(endpoint.Config{
-		Base: base, Key: o.Key, Header: o.Header,
-		IdleTimeout:  cmp.Or(o.IdleTimeout, 10*time.Minute),
-		MaxEventSize: min(cmp.Or(o.MaxEventSize, 128<<20), math.MaxInt32),
-	})
-	c.api = kind.New(api.Config{Endpoint: c.endpoint, Profile: chosen, Lowering: lower.Options{
-		Pass: slices.Clone(o.PassFields), Drop: slices.Clone(o.DropFields), CacheSize: cmp.Or(o.CacheSize, 64<<20), Dropped: c.logDropped,
-	}})
+	c.isRouted = false
 	return c, nil
 }
 
-// Profile returns the name of the profile in use.
-func (c *Client) Profile() string { return c.profile.Name }
-
-// Scrub makes a message of the upstream's fit for a client: it removes the
-// secrets that this client sends, and shortens it.
-func (c *Client) Scrub(message string) string { return c.endpoint.Scrub(message) }
-
-// Close releases the client's connections. Close every [Stream] first.
-func (c *Client) Close() { c.endpoint.Close() }
-
-// readRewrites checks what the operator wants done to every request.
-func (c *Client) readRewrites() (err error) {
-	if len(c.opts.SetFields) > 0 && !rawjson.IsObject(c.opts.SetFields) {
-		return errors.New("the fields to set are not a JSON object")
+// NewRouter returns a client that sends each request to the provider of its model.
+// A thread can change provider at any turn. The error is a [*RouteError].
+func NewRouter(r Routes) (*Client, error) {
+	c := &Client{isRouted: true, cache: lower.NewCache(cmp.Or(r.CacheSize, 64<<20))}
+	c.table.Store(&table{})
+	if err := c.Reload(r); err != nil {
+		return nil, err
 	}
-	c.setFields = rawjson.Value(bytes.Clone(c.opts.SetFields)).Object()
-	if c.adapt, err = adapt.Parse(c.opts.Adapt); err != nil {
-		return fmt.Errorf("%w: %w", ErrAdaptation, err)
+	return c, nil
+}
+
+// Reload replaces the routes of a client that was made by [NewRouter]. Plans that
+// have begun go on with the old ones, which also stay in force after an error.
+func (c *Client) Reload(r Routes) error {
+	if !c.isRouted {
+		return errors.New("a client for one upstream has no routes to reload")
 	}
-	if c.native && c.adapt.NeedsLowering() {
-		if c.profileIsNamed() {
-			return fmt.Errorf("%w: the profile %s sends requests as they are, so their messages cannot be rearranged", ErrAdaptation, c.profile.Name)
+	c.reloading.Lock()
+	defer c.reloading.Unlock()
+	old := c.table.Load()
+	t, err := c.newTable(r, old)
+	if err != nil {
+		return err
+	}
+	c.table.Store(t)
+	for _, p := range old.providers {
+		if !slices.Contains(t.providers, p) {
+			p.endpoint.CloseIdle()
 		}
-		c.adapt = c.adapt.With(adapt.Step{Row: adapt.Plain})
 	}
 	return nil
 }
 
-func (c *Client) profileIsNamed() bool { return cmp.Or(c.opts.Profile, profile.Auto) != profile.Auto }
+// Profile returns the name of the profile in use. For a router it is that of the
+// default provider, or "" if there is none.
+func (c *Client) Profile() string {
+	if p := c.table.Load().catchAll; p != nil {
+		return p.profile.Name
+	}
+	return ""
+}
+
+// Scrub makes a message of an upstream's fit for a client: it removes the
+// secrets that this client sends, and shortens it.
+func (c *Client) Scrub(message string) string {
+	for _, p := range c.table.Load().providers {
+		message = p.endpoint.Scrub(message)
+	}
+	return message
+}
+
+// Close releases the client's connections. Close every [Stream] first.
+func (c *Client) Close() {
+	c.drains.Wait()
+	for _, p := range c.table.Load().providers {
+		p.endpoint.CloseIdle()
+	}
+}

@@ -143,7 +143,7 @@ func TestConnectionIsUsedAgainUnlessItWillClose(t *testing.T) {
 			stream, err := c.Call(t.Context(), Request{})
 			testkit.Must(t, err)
 			stream.Close() // before the end of the body
-			c.endpoint.Wait()
+			c.drains.Wait()
 			peers[up.Last().RemoteAddr] = true
 		}
 		if len(peers) != want {
@@ -156,7 +156,7 @@ func TestModels(t *testing.T) {
 	up := testkit.NewUpstream(t)
 	c := newClient(t, up.URL, Options{})
 	up.Then(func(w http.ResponseWriter, _ testkit.Request) { testkit.Write(w, []byte(`[{"id":"a"}]`)) }, testkit.Refuse(404, ""), testkit.Refuse(401, "who"))
-	for _, want := range []string{`{"object":"list","data":[{"id":"a"}]}`, `{"object":"list","data":[]}`, ""} {
+	for _, want := range []string{`{"object":"list","data":[{"id":"a","object":"model","created":0,"owned_by":"upstream"}]}`, `{"object":"list","data":[]}`, ""} {
 		if list, err := c.Models(t.Context(), nil); string(list) != want || (err != nil) != (want == "") {
 			t.Errorf("got %s, %v; want %s", list, err, want)
 		}

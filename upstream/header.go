@@ -27,7 +27,7 @@ func isPassed(name string) bool {
 }
 
 // header returns the headers of a request that is made for a client.
-func (c *Client) header(client http.Header) (http.Header, error) {
+func (p *provider) header(client http.Header) (http.Header, error) {
 	h := http.Header{"User-Agent": {"statefuld"}}
 	for name, values := range client {
 		if isPassed(name) {
@@ -40,23 +40,32 @@ func (c *Client) header(client http.Header) (http.Header, error) {
 		}
 	}
 	switch {
-	case c.opts.Key != "":
-		c.api.Authorize(h, c.opts.Key)
-	case c.opts.Header.Get("Authorization") != "":
+	case p.Options.Key != "":
+		p.api.Authorize(h, p.Options.Key)
+	case !p.PassClientKey || p.Options.Header.Get("Authorization") != "":
 	case client.Get("Chatgpt-Account-Id") != "":
 		return nil, wire.Errorf(http.StatusBadRequest, "chatgpt_login", "Codex sent your ChatGPT login, and statefuld will not pass it on. "+
 			"Set env_key under [model_providers] in your Codex config to the variable that holds the provider's key.")
 	default:
-		for _, name := range accountHeaders {
-			if values := client.Values(name); values != nil {
-				h[name] = values
-			}
-		}
+		p.passAccount(h, client)
 	}
-	for name, values := range c.opts.Header {
+	for name, values := range p.Options.Header {
 		h[http.CanonicalHeaderKey(name)] = values
 	}
 	return h, nil
+}
+
+// passAccount passes on the client's own key, in the place where the API has one.
+func (p *provider) passAccount(h, client http.Header) {
+	for _, name := range accountHeaders {
+		if values := client.Values(name); values != nil {
+			h[name] = values
+		}
+	}
+	if scheme, key, _ := strings.Cut(strings.TrimSpace(h.Get("Authorization")), " "); strings.EqualFold(scheme, "Bearer") && key != "" {
+		h.Del("Authorization")
+		p.api.Authorize(h, strings.TrimSpace(key))
+	}
 }
 
 // moveSocketMetadata makes a frame's client_metadata what it would be over HTTP.

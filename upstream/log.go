@@ -31,29 +31,29 @@ func (l *onceLog) isNew(thing string) bool {
 }
 
 // logDropped logs a kind of thing that is left out of requests.
-func (c *Client) logDropped(what string) {
+func (p *provider) logDropped(what string) {
 	const maxName = 100
 	what = strings.ToValidUTF8(what[:min(len(what), maxName)], "")
-	if c.logged.isNew(what) {
-		c.opts.Logger.Info("left out of lowered requests", "what", what, "profile", c.Profile())
+	if p.logged.isNew(what) {
+		p.logger.Info("left out of lowered requests", "what", what, "profile", p.profile.Name)
 	}
 }
 
 // logLearned logs an adaptation that the upstream has proved to need, and the
 // setting that would spare it the refusal.
-func (c *Client) logLearned(step adapt.Step) {
-	if !c.logged.isNew("adaptation " + step.Row.String() + step.Field) {
+func (p *provider) logLearned(step adapt.Step) {
+	if !p.logged.isNew("adaptation " + step.Row.String() + step.Field) {
 		return
 	}
 	attrs := []any{"adaptation", step.Row.String()}
-	if c.opts.Advise != nil {
+	if p.Options.Advise != nil {
 		setting := &Error{Hint: wire.HintAdapt, Param: step.Row.String()}
 		if step.Row == adapt.DropField {
 			setting = &Error{Hint: wire.HintDropField, Param: step.Field}
 		} else if step.Row == adapt.Plain {
 			setting.Hint = wire.HintProfile
 		}
-		attrs = append(attrs, "to_make_it_permanent", c.opts.Advise(setting))
+		attrs = append(attrs, "to_make_it_permanent", p.Options.Advise(setting))
 	}
-	c.opts.Logger.Info("the upstream refused a request, and took it once it was adapted", attrs...)
+	p.logger.Info("the upstream refused a request, and took it once it was adapted", attrs...)
 }

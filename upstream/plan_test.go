@@ -235,7 +235,7 @@ func TestFirstLessonNamesItsSetting(t *testing.T) {
 
 func TestCodexWaitsForAnUpstreamThatHasWorked(t *testing.T) {
 	defer func(outage, interval time.Duration) { maxOutage, redialInterval = outage, interval }(maxOutage, redialInterval)
-	maxOutage, redialInterval = 100*time.Millisecond, time.Millisecond
+	maxOutage, redialInterval = 500*time.Millisecond, 10*time.Millisecond
 	server := httptest.NewServer(testkit.NewUpstream(t))
 	worked, r := newClient(t, server.URL, Options{}), request(`{}`)
 	follow(worked, r).want(t, 1, "")
@@ -244,13 +244,8 @@ func TestCodexWaitsForAnUpstreamThatHasWorked(t *testing.T) {
 
 	follow(newClient(t, server.URL, Options{}), asCodex(r)).wantError(t, 1, "cannot be reached")
 	follow(worked, r).wantError(t, 1, "cannot be reached")
-	maxOutage = time.Minute
-	plan := worked.Plan(asCodex(r))
-	_, err := plan.Call(t.Context())
-	testkit.Must(t, plan.Revise(t.Context(), err))
-	maxOutage = 0
-	if plan.Revise(t.Context(), err) == nil {
-		t.Error("it waits without end")
+	if o := follow(worked, asCodex(r)); o.calls < 2 || o.err == nil {
+		t.Errorf("Codex got %+v", o)
 	}
 }
 

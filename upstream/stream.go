@@ -9,12 +9,13 @@ import (
 // is for one goroutine, and must be closed.
 type Stream struct {
 	answer  api.Answer
+	from    *provider
 	request *lower.Encoded
 	mender  *lower.Mender // nil unless the client is Codex
 }
 
-func newStream(answer api.Answer, request *lower.Encoded, isCodex bool) *Stream {
-	s := &Stream{answer: answer, request: request}
+func newStream(answer api.Answer, from *provider, request *lower.Encoded, isCodex bool) *Stream {
+	s := &Stream{answer: answer, from: from, request: request}
 	if isCodex {
 		s.mender = lower.NewMender(request)
 	}
@@ -39,6 +40,10 @@ func (s *Stream) Raise(call []byte) []byte {
 
 // Repairs names the kinds of fault that were mended to get the events so far.
 func (s *Stream) Repairs() []string { return s.answer.Repairs().Names() }
+
+// Scrub is [Client.Scrub] for a message in this stream. It knows the secrets that
+// the call was made with, even if a reload has replaced them since.
+func (s *Stream) Scrub(message string) string { return s.from.endpoint.Scrub(message) }
 
 // Sent returns the size of the request's body.
 func (s *Stream) Sent() int64 { return s.request.Body.Len() }

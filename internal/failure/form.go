@@ -14,6 +14,8 @@ var (
 	// lacksAbility is how a router says, with a 404, that no back end can take the request.
 	lacksAbility = anyOf(`(that|which) (can )?(supports?|handles?)`)
 
+	templateWords = anyOf(`jinja|template|raise_exception|must alternate`)
+
 	// quotedName is a name or a value, and not a sentence, in quotation marks.
 	quotedName = regexp.MustCompile("[\"'`]([\\w.\\[\\]-]{1,64})\\\\?[\"'`]")
 	// incidental is what differs between two refusals of one fault: positions, counts and request ids.
@@ -26,8 +28,18 @@ func (f *Upstream) IsAboutForm() bool {
 	if f.Kind != Refused || f.Status != http.StatusBadRequest && f.Status != http.StatusUnprocessableEntity {
 		return false
 	}
-	words := f.Code + " " + f.OwnWords()
-	return !wrongKey.MatchString(words) && !unknownModel.MatchString(words)
+	return !f.RefusesKey() && !unknownModel.MatchString(f.Code+" "+f.OwnWords())
+}
+
+// RefusesKey reports whether the upstream refused the key, by its status or by its words.
+func (f *Upstream) RefusesKey() bool {
+	return f.AboutKey() || f.Kind == Refused && wrongKey.MatchString(f.Code+" "+f.OwnWords())
+}
+
+// IsTemplateRefusal reports whether a server error is a chat template's refusal
+// of the request, which will come again for as long as the request is the same.
+func (f *Upstream) IsTemplateRefusal() bool {
+	return f.MayBeAboutForm() && templateWords.MatchString(f.OwnWords())
 }
 
 // MayBeAboutForm also holds for the failures that only sometimes are. A chat

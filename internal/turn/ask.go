@@ -40,8 +40,20 @@ type note struct {
 }
 
 // sayAdapted puts the names of the adaptations in the response, where a program can read them.
+// With none, it takes away those of an attempt that was abandoned.
 func (t *turn) sayAdapted(names []string) {
 	if len(names) > 0 {
 		t.annotate(rawjson.Field("statefuld", rawjson.Marshal(note{Adapted: names})))
+	} else if len(t.attempts) > 0 {
+		t.annotate(rawjson.Field("statefuld", nil))
+	}
+}
+
+// sayModel makes the response name the model that answers, which is not the one
+// that was asked for after a fallback or under an alias. name may be empty.
+func (t *turn) sayModel(name string) {
+	if name != "" && name != t.settings.Get("model").Str() {
+		t.settings = t.settings.Object().With(rawjson.Text("model", name)).Raw()
+		t.annotate()
 	}
 }

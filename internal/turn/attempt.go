@@ -1,7 +1,6 @@
 package turn
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -24,6 +23,7 @@ type attempt struct {
 	// attempt can take this one's place.
 	shown bool
 
+	target  upstream.Target
 	usage   *wire.Usage // nil if the upstream reported none
 	repairs []string
 	adapted []string // the adaptations in the request, if the upstream accepted it
@@ -39,17 +39,23 @@ type attempt struct {
 func (t *turn) attempt(ctx context.Context, plan *upstream.Plan, out *outlet) attempt {
 	var a attempt
 	began := time.Now()
+	out.restart()
 	answer, err := plan.Call(ctx)
-	a.untilStatus = time.Since(began)
+	a.untilStatus, a.target = time.Since(began), plan.Target()
 	if err == nil {
 		a.adapted = plan.Adapted()
 		t.sayAdapted(a.adapted)
+		t.sayModel(a.target.Model)
+		out.expect(answer.Raise, a.target.Origin)
 		err = t.relay(answer, out)
 		answer.Close()
 		a.untilEnd, a.sent, a.repairs = time.Since(began), answer.Sent(), answer.Repairs()
 	}
 	a.ending, a.shown = out.ending(), t.out.hasOutput()
-	a.err = cmp.Or(err, t.scrubbed(a.Err))
+	a.err = err
+	if f, failed := errors.AsType[*failure.Upstream](a.Err); failed && err == nil {
+		a.err = f.Scrubbed(answer.Scrub)
+	}
 	a.repairs = append(a.repairs, a.Repairs...)
 	a.usage, _ = wire.ReadUsage(rawjson.Value(a.Outcome).Get("usage"))
 	t.attempts = append(t.attempts, a)
@@ -58,7 +64,6 @@ func (t *turn) attempt(ctx context.Context, plan *upstream.Plan, out *outlet) at
 
 // relay passes an answer's events to an outlet until the answer has ended.
 func (t *turn) relay(answer *upstream.Stream, out *outlet) error {
-	out.restart(answer.Raise)
 	// The upstream has accepted the call, so the client can have response.created,
 	// even where the answer itself goes to another outlet.
 	if err := t.out.push(); err != nil {
@@ -77,12 +82,4 @@ func (t *turn) relay(answer *upstream.Stream, out *outlet) error {
 		}
 	}
 	return nil
-}
-
-// scrubbed removes our secrets from a failure that came inside a stream.
-func (t *turn) scrubbed(err error) error {
-	if f, ok := errors.AsType[*failure.Upstream](err); ok {
-		return f.Scrubbed(t.Upstream.Scrub)
-	}
-	return err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/codex"
@@ -60,11 +59,8 @@ func isLasting(err error, e *wire.Error) bool {
 	}
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](f.Cause)
 	redirected := f.Status/100 == 3
-	return badCertificate || redirected || f.MayBeAboutForm() && templateWords.MatchString(f.OwnWords())
+	return badCertificate || redirected || f.IsTemplateRefusal()
 }
-
-// templateWords show that a 500 is a chat template's refusal of the request.
-var templateWords = regexp.MustCompile(`(?i)jinja|template|raise_exception|must alternate`)
 
 // whenToReturn tells a person when a wait will be over, or is "" if there is none.
 func whenToReturn(wait time.Duration) string {

@@ -32,12 +32,20 @@ func newOutlet(options delta.Options) *outlet {
 	return o
 }
 
-// restart makes the outlet ready for an attempt's answer, and forgets any earlier one.
-func (o *outlet) restart(raise func(call []byte) []byte) {
+// restart forgets the answer of an earlier attempt, if there was one.
+func (o *outlet) restart() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.stream.Restart()
+}
+
+// expect tells the outlet how to raise the calls of the answer that is about to
+// come, and how to mark its reasoning.
+func (o *outlet) expect(raise func(call []byte) []byte, origin string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.raise = raise
-	o.stream.Restart()
+	o.stream.MarkOrigin(origin)
 }
 
 // push takes events of the upstream's. With none, it only starts the stream.

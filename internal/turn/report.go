@@ -2,6 +2,7 @@ package turn
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/metrics"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream"
 )
 
 // A report is all that is told of a turn once it is over. The log and the
@@ -31,6 +33,7 @@ type report struct {
 	loadTime, saveTime time.Duration
 
 	// These cover all of the turn's attempts, the failed ones too.
+	target   upstream.Target // of the last attempt
 	attempts []attempt
 	bytesOut int64
 	usage    *wire.Usage // nil if no attempt reported any
@@ -58,6 +61,7 @@ func (t *turn) report(outcome string, failed *wire.Error) *report {
 		r.fromCache = new(t.draft.Cached())
 	}
 	for _, a := range t.attempts {
+		r.target = a.target
 		r.bytesOut += a.sent
 		r.usage = r.usage.Plus(a.usage)
 		r.repairs = append(r.repairs, a.repairs...)
@@ -85,6 +89,10 @@ func (r *report) log(logger *slog.Logger) {
 		slog.String("transport", r.transport), slog.String("mode", r.mode()), slog.String("outcome", r.outcome),
 		slog.Int64("bytes_in", r.bytesIn), slog.Int64("bytes_out", r.bytesOut), slog.Int("items", r.items),
 		slog.String("repairs", strings.Join(r.repairs, ",")), slog.Duration("took", r.took.Round(10*time.Microsecond)),
+	}
+	if r.target.Provider != "" {
+		const maxName = 100 // A default upstream takes any name that a client sends.
+		attrs = append(attrs, slog.String("model", fmt.Sprintf("%.*s", maxName, r.target.Model)), slog.String("upstream", r.target.Provider))
 	}
 	if len(r.adapted) > 0 {
 		attrs = append(attrs, slog.String("adapted", strings.Join(r.adapted, ",")))

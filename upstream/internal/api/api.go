@@ -6,6 +6,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"net/url"
 
 	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
@@ -46,6 +47,13 @@ type Kind struct {
 	// CanBeNative says that it takes a request as statefuld's clients write it.
 	CanBeNative bool
 	New         func(Config) API
+
+	// Base, if set, turns a URL as users give it into the one that the API's paths are under.
+	Base func(*url.URL) *url.URL
+	// NeedsListing says that a request depends on what the upstream's list of models
+	// says. ListQuery is what to ask for that list with.
+	NeedsListing bool
+	ListQuery    string
 }
 
 // Config is what an API is made from.

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"net/http/httptrace"
 	"net/url"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -24,8 +25,11 @@ import (
 func endpointAt(t *testing.T, address string) *Endpoint {
 	base, err := url.Parse(address + "/v1")
 	testkit.Must(t, err)
-	e := New(Config{Base: base, IdleTimeout: testkit.Patience, MaxEventSize: 1 << 20})
-	t.Cleanup(e.Close)
+	e := New(Config{Drains: &sync.WaitGroup{}, Base: base, IdleTimeout: testkit.Patience, MaxEventSize: 1 << 20})
+	t.Cleanup(func() {
+		e.Drains.Wait()
+		e.CloseIdle()
+	})
 	return e
 }
 
@@ -58,7 +62,7 @@ func post(t *testing.T, e *Endpoint, trace *httptrace.ClientTrace) *failure.Upst
 	}
 	testkit.Must(t, err)
 	events.Close()
-	e.Wait()
+	e.Drains.Wait()
 	return nil
 }
 

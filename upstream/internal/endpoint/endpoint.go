@@ -21,6 +21,8 @@ type Config struct {
 	Base         *url.URL
 	IdleTimeout  time.Duration // the silence after which a call fails
 	MaxEventSize int64
+	// Drains has the goroutines that read closed replies to their end. Its owner waits for them.
+	Drains *sync.WaitGroup
 
 	// Key and Header are what the operator gave to be sent. They are here so that
 	// they can be removed from the upstream's messages.
@@ -34,7 +36,6 @@ type Endpoint struct {
 	http    *http.Client
 	secrets *strings.Replacer
 
-	drains      sync.WaitGroup // the goroutines that read finished replies to their end
 	keepAlive   keepAlive
 	closesEarly atomic.Bool // the server's connections are good for only one call
 }
@@ -44,21 +45,15 @@ func New(c Config) *Endpoint {
 	return &Endpoint{Config: c, http: newHTTPClient(), secrets: newScrubber(c)}
 }
 
-// Wait returns when the connection of every closed reply has been kept or given up.
-func (e *Endpoint) Wait() { e.drains.Wait() }
-
-// Close releases the connections. Close every [Events] first.
-func (e *Endpoint) Close() {
-	e.Wait()
-	e.http.CloseIdleConnections()
-}
+// CloseIdle closes the connections that no call is using.
+func (e *Endpoint) CloseIdle() { e.http.CloseIdleConnections() }
 
 // Stream posts a JSON body to a path under the base URL, and returns the events
 // of the reply once its status says that the call was accepted.
 func (e *Endpoint) Stream(ctx context.Context, path string, header http.Header, content *body.Body) (*Events, error) {
 	header.Set("Content-Type", "application/json")
 	header.Set("Accept", "text/event-stream")
-	x, err := e.exchange(ctx, http.MethodPost, path, header, content)
+	x, err := e.exchange(ctx, http.MethodPost, e.Base.JoinPath(path), header, content)
 	if err != nil {
 		return nil, err
 	}
@@ -66,8 +61,11 @@ func (e *Endpoint) Stream(ctx context.Context, path string, header http.Header, 
 }
 
 // Get returns up to limit bytes of what is at a path under the base URL.
-func (e *Endpoint) Get(ctx context.Context, path string, header http.Header, limit int64) ([]byte, error) {
-	x, err := e.exchange(ctx, http.MethodGet, path, header, nil)
+// query is added to that of the base URL, and may be empty.
+func (e *Endpoint) Get(ctx context.Context, path, query string, header http.Header, limit int64) ([]byte, error) {
+	to := e.Base.JoinPath(path)
+	to.RawQuery = strings.Trim(to.RawQuery+"&"+query, "&")
+	x, err := e.exchange(ctx, http.MethodGet, to, header, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/statefuld/statefuld/upstream/internal/body"
@@ -35,9 +36,9 @@ type exchange struct {
 }
 
 // exchange sends a request, and returns once its reply has a status of success.
-func (e *Endpoint) exchange(caller context.Context, method, path string, header http.Header, content *body.Body) (*exchange, error) {
+func (e *Endpoint) exchange(caller context.Context, method string, to *url.URL, header http.Header, content *body.Body) (*exchange, error) {
 	x := e.newExchange(caller)
-	request := &http.Request{Method: method, URL: e.Base.JoinPath(path), Header: header, Host: header.Get("Host"), Close: e.closesEarly.Load()}
+	request := &http.Request{Method: method, URL: to, Header: header, Host: header.Get("Host"), Close: e.closesEarly.Load()}
 	reply, err := x.delivery.send(x.ctx, request, content) //nolint:bodyclose // x.close does
 	x.silence.Stop()
 	if err != nil {
@@ -87,7 +88,7 @@ func (x *exchange) close() {
 		x.release()
 		return
 	}
-	x.endpoint.drains.Go(func() {
+	x.endpoint.Drains.Go(func() {
 		defer x.release()
 		x.silence.Reset(drainTime)
 		defer x.silence.Stop()

@@ -58,32 +58,39 @@ func (t *thread) update(count int, item func(int) Item, lower func(int, Item) (*
 	return nil
 }
 
-// A cache holds threads by name, up to a number of bytes. Those include the
-// items' own, which a thread keeps alive.
-type cache struct {
+// A cacheKey names a thread as one Lowerer has lowered it.
+type cacheKey struct {
+	lowerer *Lowerer
+	name    string
+}
+
+// Cache holds the threads of any number of Lowerers, up to a number of bytes.
+// Those include the items' own, which a thread keeps alive.
+type Cache struct {
 	limit int64
 
 	mu      sync.Mutex
-	threads *simplelru.LRU[string, thread]
+	threads *simplelru.LRU[cacheKey, thread]
 	size    int64
 }
 
-func newCache(limit int64) *cache {
-	c := &cache{limit: limit}
+// NewCache returns an empty cache.
+func NewCache(limit int64) *Cache {
+	c := &Cache{limit: limit}
 	// The only error is for a count that is not positive.
-	c.threads, _ = simplelru.NewLRU(math.MaxInt, func(_ string, t thread) { c.size -= t.size })
+	c.threads, _ = simplelru.NewLRU(math.MaxInt, func(_ cacheKey, t thread) { c.size -= t.size })
 	return c
 }
 
 // get returns an empty thread for an unknown name.
-func (c *cache) get(name string) thread {
+func (c *Cache) get(name cacheKey) thread {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	t, _ := c.threads.Get(name)
 	return t
 }
 
-func (c *cache) put(name string, t thread) {
+func (c *Cache) put(name cacheKey, t thread) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.threads.Remove(name); t.size > c.limit {

@@ -38,6 +38,8 @@ type Request struct {
 
 	Adapt     adapt.Set
 	Efforts   []string       // those that the model takes, or nil if that is not known
+	MaxOutput int            // the most tokens that the model can write, or 0 if that is not known
+	Listed    rawjson.Value  // the model's entry in the upstream's list, or nil
 	SetFields rawjson.Object // the operator's, added unless the client gave them
 	Defaults  rawjson.Object // the profile's, added in the same way to a lowered request
 }
@@ -71,7 +73,8 @@ type Accepts struct {
 // Options are the operator's choices.
 type Options struct {
 	Pass, Drop []string // fields that amend the profile, each a name or "object.member"
-	CacheSize  int64
+	Origin     string   // the upstream's; reasoning that is marked with another is left out
+	Cache      *Cache
 	Dropped    func(what string) // is told of each thing that is left out, every time
 }
 
@@ -80,12 +83,11 @@ type Lowerer struct {
 	dialect Dialect
 	accepts Accepts
 	opts    Options
-	cache   *cache
 }
 
 // New returns a Lowerer.
 func New(d Dialect, a Accepts, o Options) *Lowerer {
-	return &Lowerer{dialect: d, accepts: a, opts: o, cache: newCache(o.CacheSize)}
+	return &Lowerer{dialect: d, accepts: a, opts: o}
 }
 
 // A draft is one request while it is being written.
@@ -105,7 +107,7 @@ type draft struct {
 // Encode writes a request.
 func (l *Lowerer) Encode(r Request) (*Encoded, error) {
 	name := r.cacheName()
-	d := &draft{Lowerer: l, thread: l.cache.get(name), request: &r, rewriter: adapt.NewRewriter(r.Adapt)}
+	d := &draft{Lowerer: l, thread: l.opts.Cache.get(cacheKey{l, name}), request: &r, rewriter: adapt.NewRewriter(r.Adapt)}
 	d.native = l.accepts.Native && !d.rewriter.Applies(adapt.Plain)
 	if err := d.update(r.Length, r.Item, d.lowerItem); err != nil {
 		return nil, err
@@ -117,7 +119,7 @@ func (l *Lowerer) Encode(r Request) (*Encoded, error) {
 		return nil, err
 	}
 	if name != "" {
-		l.cache.put(name, d.thread)
+		l.opts.Cache.put(cacheKey{l, name}, d.thread)
 	}
 	return &Encoded{Body: &d.body, Tools: d.tools, Native: d.native, ToolLists: d.toolLists, Adapted: d.adapted | d.rewriter.TakeUsed()}, nil
 }
@@ -125,6 +127,9 @@ func (l *Lowerer) Encode(r Request) (*Encoded, error) {
 // lowerItem adapts an item, and makes a piece of what is left of it.
 func (d *draft) lowerItem(position int, original Item) (*piece, error) {
 	p, item := &piece{}, original
+	if d.isFromAnotherOrigin(item.JSON) {
+		return p, nil
+	}
 	item.JSON = d.rewriter.Item(item.JSON, position)
 	if item.JSON != nil && d.rewriter.ForgetsIDAt(position) {
 		item = Item{JSON: item.JSON.Object().Without("id").Raw()}

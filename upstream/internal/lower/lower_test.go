@@ -42,7 +42,7 @@ func newRig(profileName string, c config) *rig {
 	}
 	chosen, _ := profile.Choose(profileName, "", kind.Name)
 	r.API = kind.New(api.Config{Profile: chosen, Lowering: lower.Options{
-		Pass: c.pass, Drop: c.drop, CacheSize: 1 << 20, Dropped: func(what string) { r.dropped = append(r.dropped, what) },
+		Pass: c.pass, Drop: c.drop, Cache: lower.NewCache(1 << 20), Dropped: func(what string) { r.dropped = append(r.dropped, what) },
 	}})
 	return r
 }

@@ -59,7 +59,7 @@ func mayHaveLostItsSeal(item rawjson.Value) bool {
 // upstream takes it, or nil if the item is to be left out.
 func unsealedReasoning(item Item, sealed *seal.Data) rawjson.Value {
 	texts, summary := rawTexts(item.JSON, sealed), item.JSON.Get("summary")
-	if len(texts) == 0 && summary.Blank() {
+	if len(texts) == 0 && summary.Blank() && sealed.Encrypted.Kind() != '"' {
 		return nil // It has no text, and only carries data for a Chat Completions upstream.
 	}
 	o := wire.AsUpstreamSentIt(item.JSON, item.UpstreamID).Without("encrypted_content")
@@ -108,4 +108,14 @@ func reasoningParts(texts []rawjson.Value) rawjson.Value {
 		parts[i] = rawjson.Object{rawjson.Text("type", "reasoning_text"), rawjson.Field("text", text)}.Raw()
 	}
 	return rawjson.Array(parts...)
+}
+
+// isFromAnotherOrigin reports whether an item is reasoning that another upstream
+// made. Only that one can read its signatures, and only that one may have them.
+func (l *Lowerer) isFromAnotherOrigin(item rawjson.Value) bool {
+	if item.Get("type").Str() != wire.Reasoning {
+		return false
+	}
+	sealed, _ := seal.Open(item.Get("encrypted_content")) // A damaged seal is refused when the item is lowered.
+	return sealed != nil && sealed.Origin != "" && sealed.Origin != l.opts.Origin
 }

@@ -1,0 +1,32 @@
+package delta
+
+import (
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
+)
+
+// MarkOrigin makes every reasoning item, until the next [Stream.Restart], carry origin in a seal, in
+// its encrypted_content. The upstream's own encrypted_content moves inside that
+// seal. A client sends the seal back, so its reasoning can be kept from any other
+// upstream. The upstream's ids cannot be marked, so [Stream.Result] leaves them out.
+func (s *Stream) MarkOrigin(origin string) { s.origin = origin }
+
+// withOrigin returns a reasoning item's fields with the origin in its seal.
+func withOrigin(fields rawjson.Object, origin string) rawjson.Object {
+	if origin == "" {
+		return fields
+	}
+	sealed := sealOf(fields)
+	sealed.Origin = origin
+	return fields.With(rawjson.Text(encryptedContent, sealed.String()))
+}
+
+// sealOf returns the seal in an item's fields. If there is none, it returns a new
+// one that holds whatever encrypted_content the upstream gave the item.
+func sealOf(fields rawjson.Object) *seal.Data {
+	sealed, err := seal.Open(fields.Get(encryptedContent))
+	if sealed == nil || err != nil {
+		return &seal.Data{Encrypted: fields.Get(encryptedContent)}
+	}
+	return sealed
+}

@@ -1,0 +1,137 @@
+package upstream
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"log/slog"
+	"math"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/baseurl"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/upstream/internal/adapt"
+	"github.com/statefuld/statefuld/upstream/internal/api"
+	"github.com/statefuld/statefuld/upstream/internal/chat"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
+	"github.com/statefuld/statefuld/upstream/internal/lower"
+	"github.com/statefuld/statefuld/upstream/internal/profile"
+	"github.com/statefuld/statefuld/upstream/internal/responses"
+)
+
+// kinds are the APIs that a provider can speak.
+var kinds = []api.Kind{responses.Kind, chat.Kind}
+
+// A provider is one upstream, with all that has been learned about it.
+type provider struct {
+	Provider
+	kind     api.Kind
+	profile  profile.Profile
+	endpoint *endpoint.Endpoint
+	api      api.API
+	logger   *slog.Logger
+	origin   string // marks the reasoning that it makes
+
+	setFields rawjson.Object
+	adapt     adapt.Set // applies from the start
+
+	memory    *adapt.Memory
+	rests     *rests
+	listings  *listings
+	hasWorked atomic.Bool // it has accepted a call
+	logged    onceLog
+}
+
+func (c *Client) newProvider(config Provider) (*provider, *RouteError) {
+	o := config.Options
+	base, err := baseurl.Parse(config.URL)
+	if err != nil {
+		return nil, &RouteError{Field: "URL", Err: err}
+	}
+	p := &provider{Provider: config, logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)), memory: adapt.NewMemory(), rests: newRests(), listings: newListings()}
+	if p.kind, err = kindOf(o); err != nil {
+		return nil, &RouteError{Field: "API", Err: err}
+	}
+	if p.kind.Base != nil {
+		base = p.kind.Base(base)
+	}
+	if p.profile, err = profile.Choose(cmp.Or(o.Profile, profile.Auto), base.Hostname(), p.kind.Name); err != nil {
+		return nil, mistakeIn("Profile", "%w: %w", ErrProfile, err)
+	}
+	var mistake *RouteError
+	if p.setFields, p.adapt, mistake = p.withRewrites(o.SetFields, o.Adapt); mistake != nil {
+		return nil, mistake
+	}
+	p.origin = originOf(base, p.kind.Name)
+	p.endpoint = endpoint.New(endpoint.Config{
+		Base: base, Key: o.Key, Header: o.Header, Drains: &c.drains,
+		IdleTimeout:  cmp.Or(o.IdleTimeout, 10*time.Minute),
+		MaxEventSize: min(cmp.Or(o.MaxEventSize, 128<<20), math.MaxInt32),
+	})
+	p.api = p.kind.New(api.Config{Endpoint: p.endpoint, Profile: p.profile, Lowering: lower.Options{
+		Pass: slices.Clone(o.PassFields), Drop: slices.Clone(o.DropFields), Origin: p.origin, Cache: c.cache, Dropped: p.logDropped,
+	}})
+	return p, nil
+}
+
+func kindOf(o Options) (api.Kind, error) {
+	name := cmp.Or(profile.API(o.API), profile.Responses)
+	if o.Chat && o.API == "" {
+		name = profile.Chat
+	}
+	var names []string
+	for _, kind := range kinds {
+		if kind.Name == name {
+			return kind, nil
+		}
+		names = append(names, string(kind.Name))
+	}
+	return api.Kind{}, fmt.Errorf("%q is none of %s", name, strings.Join(names, ", "))
+}
+
+// originOf names a provider by where it is and what it speaks, so that renaming
+// it in the config is harmless. Clients keep origins in their seals, so this
+// must never change.
+func originOf(base *url.URL, name profile.API) string {
+	port := cmp.Or(base.Port(), map[string]string{"http": "80", "https": "443"}[base.Scheme])
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s %s", strings.ToLower(base.Hostname()), port, name))
+	return hex.EncodeToString(sum[:8])
+}
+
+// withRewrites returns what is done to every request of the provider, with some more.
+func (p *provider) withRewrites(setFields []byte, adaptations []string) (rawjson.Object, adapt.Set, *RouteError) {
+	if len(setFields) > 0 && !rawjson.IsObject(setFields) {
+		return nil, nil, mistakeIn("SetFields", "the fields to set are not a JSON object")
+	}
+	steps, err := adapt.Parse(adaptations)
+	if err != nil {
+		return nil, nil, mistakeIn("Adapt", "%w: %w", ErrAdaptation, err)
+	}
+	if p.isNative() && steps.NeedsLowering() {
+		if p.profileIsNamed() {
+			return nil, nil, mistakeIn("Adapt", "%w: the profile %s sends requests as they are, so their messages cannot be rearranged", ErrAdaptation, p.profile.Name)
+		}
+		steps = steps.With(adapt.Step{Row: adapt.Plain})
+	}
+	return p.setFields.With(rawjson.Value(bytes.Clone(setFields)).Object()...), p.adapt.With(steps...), nil
+}
+
+// isNative reports whether requests go as the client wrote them.
+func (p *provider) isNative() bool { return p.profile.Native && p.kind.CanBeNative }
+
+func (p *provider) profileIsNamed() bool {
+	return cmp.Or(p.Options.Profile, profile.Auto) != profile.Auto
+}
+
+func (p *provider) isConfiguredAs(other Provider) bool {
+	own := p.Provider
+	own.Options.Advise, other.Options.Advise = nil, nil // Two functions are never equal.
+	return reflect.DeepEqual(own, other)
+}
