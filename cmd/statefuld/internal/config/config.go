@@ -1,0 +1,94 @@
+// Package config reads the TOML file that names upstreams and models.
+//
+// Every error names the file, and the line and the key where there is one. No
+// error quotes a value that could be a secret.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/statefuld/statefuld/upstream"
+)
+
+// The tables that a file may have.
+const (
+	upstreamTable = "upstream"
+	modelTable    = "model"
+)
+
+// File is a config file that has been checked, and whose keys have been read.
+type File struct {
+	// Routes have what the file says. The caller adds timeouts, sizes and a logger.
+	Routes upstream.Routes
+	// Prices has the price of each model that has one, by the model's name.
+	Prices map[string]Price
+	// SecretAt is a place where the file holds or names a secret, or "" if it has none.
+	SecretAt string
+	// PassClientKeyAt is the place of pass_client_key = true, or "" if the file has none.
+	PassClientKeyAt string
+}
+
+// Load reads a config file, and the variables and key files that it names.
+func Load(path string) (*File, error) {
+	root, err := parse(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := root.checkTableNames(); err != nil {
+		return nil, err
+	}
+	upstreams, err := root.tables(upstreamTable)
+	if err != nil {
+		return nil, err
+	}
+	models, err := root.tables(modelTable)
+	if err != nil {
+		return nil, err
+	}
+
+	f := &File{Prices: map[string]Price{}}
+	for _, t := range upstreams {
+		if err := f.addUpstream(t); err != nil {
+			return nil, err
+		}
+	}
+	for _, t := range models {
+		if err := f.addModel(t); err != nil {
+			return nil, err
+		}
+	}
+	if len(upstreams) == 0 {
+		return nil, fmt.Errorf("%s: the file has no [[upstream]]; it needs one, with a name and a url", path)
+	}
+	if err := f.Routes.Check(); err != nil {
+		return nil, locate(err, root, upstreams, models)
+	}
+	if len(models) == 0 && !slices.ContainsFunc(f.Routes.Providers, func(p upstream.Provider) bool { return p.Default }) {
+		return nil, upstreams[0].errorf("", "no request could reach it; add a [[model]], or default = true")
+	}
+	return f, nil
+}
+
+// keyOfField gives the file's key for each field that an [upstream.RouteError] can name.
+var keyOfField = map[string]string{
+	"Name": "name", "URL": "url", "API": "api", "Profile": "profile", "Header": "headers", "Adapt": "adapt",
+	"PassFields": "pass_fields", "DropFields": "drop_fields", "SetFields": "set_fields",
+	"PassClientKey": "pass_client_key", "Default": "default",
+	"Provider": "upstream", "UpstreamModel": "upstream_model", "Aliases": "aliases", "Fallback": "fallback",
+	"InputModalities": "input_modalities", "Efforts": "efforts", "ContextWindow": "context_window", "MaxOutputTokens": "max_output_tokens",
+}
+
+// locate words a mistake in the routes in terms of the file.
+func locate(err error, root table, upstreams, models []table) error {
+	mistake, ok := errors.AsType[*upstream.RouteError](err)
+	if !ok {
+		return root.errorf("", "%w", err)
+	}
+	tables := upstreams
+	if mistake.Model {
+		tables = models
+	}
+	return tables[mistake.Index].errorf(keyOfField[mistake.Field], "%w", mistake.Err)
+}
