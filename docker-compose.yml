@@ -13,10 +13,17 @@ services:
       # its own key for the upstream. To hold that key here, set this to false.
       STATEFULD_ALLOW_ANY_KEY: ${STATEFULD_ALLOW_ANY_KEY:-true}
       # These are passed on only if they are set.
+      STATEFULD_CONFIG: # such as /config/config.toml, in place of STATEFULD_UPSTREAM
       STATEFULD_UPSTREAM_API:
       STATEFULD_PROFILE:
       STATEFULD_UPSTREAM_KEY:
       STATEFULD_API_KEY:
+    env_file: # the variables that key_env names
+      - path: config/keys.env
+        required: false
+    volumes:
+      # The whole folder, as a single file would go stale when an editor replaces it.
+      - ./config:/config:ro
     depends_on:
       redis:
         condition: service_healthy

@@ -1,6 +1,11 @@
 package main
 
-import "github.com/statefuld/statefuld/httpapi"
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/statefuld/statefuld/httpapi"
+)
 
 // advice says, for each hint, which flag to change.
 var advice = map[httpapi.Hint]string{
@@ -27,4 +32,37 @@ func advise(e *httpapi.Error) string {
 func advisePermanent(e *httpapi.Error) string {
 	flag := map[httpapi.Hint]string{httpapi.HintAdapt: "--adapt ", httpapi.HintDropField: "--drop-field ", httpapi.HintProfile: "--profile "}
 	return flag[e.Hint] + e.Param
+}
+
+// adviceInFile replaces the advice that names a flag of the upstream, for a server with a config file.
+var adviceInFile = map[httpapi.Hint]string{
+	httpapi.HintBaseURL:     "check that this upstream's url in the config file is the API's base URL, which often ends in /v1",
+	httpapi.HintUpstreamAPI: `if the upstream speaks only Chat Completions, try api = "chat" in the config file; and check that its url is its base URL`,
+	httpapi.HintProfile:     `if the upstream does not know Codex's dialect, try profile = "plain" in the config file`,
+	httpapi.HintAdapt:       "adapt in the config file applies an adaptation from the start",
+	httpapi.HintDropField:   "drop_fields in the config file leaves out a field that the upstream does not take",
+}
+
+// adviser returns the advice that suits the way in which the upstreams were given.
+func (c *serveCmd) adviser() func(*httpapi.Error) string {
+	if c.Config != "" {
+		return adviseInFile
+	}
+	return advise
+}
+
+// adviseInFile words an error's hint in terms of the config file, where the setting is there.
+func adviseInFile(e *httpapi.Error) string {
+	if e.Hint == httpapi.HintPassField {
+		return fmt.Sprintf("to send it all the same, add %q to this upstream's pass_fields in the config file", e.Param)
+	}
+	return cmp.Or(adviceInFile[e.Hint], advice[e.Hint])
+}
+
+// advisePermanentInFile is advisePermanent for an upstream of the config file.
+func advisePermanentInFile(name string) func(*httpapi.Error) string {
+	setting := map[httpapi.Hint]string{httpapi.HintAdapt: "adapt = ['%s']", httpapi.HintDropField: "drop_fields = ['%s']", httpapi.HintProfile: "profile = '%s'"}
+	return func(e *httpapi.Error) string {
+		return fmt.Sprintf(setting[e.Hint], e.Param) + " in the [[upstream]] " + name
+	}
 }

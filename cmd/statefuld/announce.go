@@ -1,13 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/demo"
+	"github.com/statefuld/statefuld/upstream"
 )
 
 // keyVariable is where the printed config has Codex look for its key.
@@ -27,24 +30,67 @@ model_providers.statefuld.supports_websockets = true
 `
 
 // announce logs what is running, and prints how to reach it as valid TOML.
-func (c *serveCmd) announce(con console, log *slog.Logger, addr net.Addr, profile string) {
+func (c *serveCmd) announce(con console, log *slog.Logger, addr net.Addr, up upstreams) {
 	base := c.baseURL(addr)
-	log.Info("serving", "url", base, "upstream", withoutSecrets(c.Upstream), "api", c.UpstreamAPI, "profile", profile,
-		"store", withoutSecrets(c.Store), "version", buildVersion())
+	attrs := []any{"url", base}
+	if c.Config != "" {
+		logRoutes(log, up.routes)
+		attrs = append(attrs, "config", c.Config)
+	} else {
+		attrs = append(attrs, "upstream", withoutSecrets(c.Upstream), "api", c.UpstreamAPI, "profile", up.client.Profile())
+	}
+	log.Info("serving", append(attrs, "store", withoutSecrets(c.Store), "version", buildVersion())...)
 	if c.LogFormat == "json" {
 		return // a program is reading
 	}
-	model, key := `"MODEL" # the upstream's name for it`, "your key for the upstream"
-	if c.Upstream == "demo" {
-		model = `"` + demo.Model + `"`
+	_, _ = fmt.Fprintf(con.out, codexConfig, base, c.modelToTry(up.routes), keyVariable, c.keyToUse(up.routes)) // the server works without it
+}
+
+// logRoutes logs each upstream of a config file, with its models and whose key it gets.
+func logRoutes(log *slog.Logger, routes upstream.Routes) {
+	for _, p := range routes.Providers {
+		var models []string
+		for _, m := range routes.Models {
+			if m.Provider == p.Name {
+				models = append(models, m.Name)
+			}
+		}
+		key := "none"
+		if p.PassClientKey {
+			key = "client"
+		} else if p.Options.Key != "" {
+			key = "own"
+		}
+		log.Info("upstream", "name", p.Name, "url", withoutSecrets(p.URL), "api", cmp.Or(p.Options.API, "responses"),
+			"key", key, "models", strings.Join(models, ","), "default", p.Default)
 	}
+}
+
+// modelToTry is the value of model in the printed config.
+func (c *serveCmd) modelToTry(routes upstream.Routes) string {
 	switch {
-	case len(c.APIKey) > 0 || c.APIKeyFile != nil:
-		key = "one of statefuld's keys"
-	case c.Upstream == "demo" || c.UpstreamKey != nil:
-		key = "any value"
+	case len(routes.Models) > 0:
+		return strconv.Quote(routes.Models[0].Name)
+	case c.Config == "" && c.Upstream == "demo":
+		return strconv.Quote(demo.Model)
 	}
-	_, _ = fmt.Fprintf(con.out, codexConfig, base, model, keyVariable, key) // the server works without it
+	return `"MODEL" # the upstream's name for it`
+}
+
+// keyToUse says in words which key a client needs.
+func (c *serveCmd) keyToUse(routes upstream.Routes) string {
+	if c.hasClientKeys() {
+		return "one of statefuld's keys"
+	}
+	for _, p := range routes.Providers {
+		if p.PassClientKey {
+			return "your key for " + p.Name
+		}
+	}
+	if c.Config != "" || c.Upstream == "demo" || c.UpstreamKey != nil {
+		return "any value"
+	}
+	return "your key for the upstream"
 }
 
 func (c *serveCmd) baseURL(addr net.Addr) string {

@@ -2,11 +2,11 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
 	"github.com/statefuld/statefuld/httpapi"
 )
 
@@ -19,9 +19,9 @@ func (c *serveCmd) keys() ([]httpapi.Key, error) {
 	if c.APIKeyFile == nil {
 		return keys, nil
 	}
-	text, err := os.ReadFile(*c.APIKeyFile)
+	text, err := config.ReadText(*c.APIKeyFile)
 	if err != nil {
-		return nil, fmt.Errorf("--api-key-file: %w", err)
+		return nil, fmt.Errorf("--api-key-file: %s: %w", *c.APIKeyFile, err)
 	}
 	named, err := parseKeyFile(string(text))
 	if err != nil {

@@ -13,17 +13,22 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/statefuld/statefuld/cmd/statefuld/internal/demo"
-	"github.com/statefuld/statefuld/cmd/statefuld/internal/loopback"
+	"github.com/alecthomas/kong"
+
 	"github.com/statefuld/statefuld/httpapi"
 	"github.com/statefuld/statefuld/state"
+	"github.com/statefuld/statefuld/upstream"
 )
 
 // Run serves until ctx ends, and then drains.
-func (c *serveCmd) Run(ctx context.Context, con console) (err error) {
+func (c *serveCmd) Run(ctx context.Context, con console, parsed *kong.Context) (err error) {
 	reload := make(chan os.Signal, 1)
 	signal.Notify(reload, syscall.SIGHUP)
 	defer signal.Stop(reload)
+	log := c.logger(con)
+	if err := c.chooseSource(typedFlags(parsed), log); err != nil {
+		return err
+	}
 	if err := c.check(); err != nil {
 		return err
 	}
@@ -33,38 +38,28 @@ func (c *serveCmd) Run(ctx context.Context, con console) (err error) {
 	} else if c.APIKeyFile != nil && len(keys) == 0 {
 		return errors.New("--api-key-file has no keys")
 	}
-	log := c.logger(con)
 
-	upstreamURL := c.Upstream
-	if c.Upstream == "demo" {
-		model, err := loopback.Serve(demo.Handler(4 * int64(c.MaxRequestSize)))
-		if err != nil {
-			return err
-		}
-		defer model.Close()
-		upstreamURL = model.URL
-	}
-	up, err := c.newUpstream(upstreamURL, log)
+	up, err := c.openUpstreams(log)
 	if err != nil {
 		return err
 	}
-	defer up.Close()
+	defer up.close()
 	store, err := c.openStore(ctx, log)
 	if err != nil {
 		return fmt.Errorf("--store: %w", err)
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
 
-	api := httpapi.New(store, up, httpapi.Options{
+	api := httpapi.New(store, up.client, httpapi.Options{
 		Keys: keys, AllowAnyKey: c.AllowAnyKey, MaxRequestSize: int64(c.MaxRequestSize), Keepalive: time.Duration(c.Keepalive),
-		MaxInFlight: int64(c.MaxInFlight), Logger: log, Advise: advise,
+		MaxInFlight: int64(c.MaxInFlight), Logger: log, Advise: c.adviser(),
 	})
 	listener, err := c.listen(ctx)
 	if err != nil {
 		return err
 	}
-	c.announce(con, log, listener.Addr(), up.Profile())
-	return c.serve(ctx, listener, api, reload, log)
+	c.announce(con, log, listener.Addr(), up)
+	return c.serve(ctx, listener, api, up.client, reload, log)
 }
 
 func (c *serveCmd) logger(con console) *slog.Logger {
@@ -106,7 +101,7 @@ func (c *serveCmd) listen(ctx context.Context) (net.Listener, error) {
 	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"http/1.1"}}), nil
 }
 
-func (c *serveCmd) serve(ctx context.Context, listener net.Listener, api *httpapi.Server, reload <-chan os.Signal, log *slog.Logger) error {
+func (c *serveCmd) serve(ctx context.Context, listener net.Listener, api *httpapi.Server, up *upstream.Client, reload <-chan os.Signal, log *slog.Logger) error {
 	server := &http.Server{
 		Handler: api, ReadHeaderTimeout: 20 * time.Second, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: 256 << 10,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
@@ -117,6 +112,7 @@ func (c *serveCmd) serve(ctx context.Context, listener net.Listener, api *httpap
 		select {
 		case <-reload:
 			c.reloadKeys(api, log)
+			c.reloadRoutes(up, log)
 		case err := <-stopped:
 			c.drain(ctx, api, server, log)
 			return err

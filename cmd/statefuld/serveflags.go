@@ -3,22 +3,22 @@ package main
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
 	"github.com/statefuld/statefuld/internal/baseurl"
 )
 
 // serveCmd is the flags of serve. docs/configuration.md lists them too.
 type serveCmd struct {
-	Upstream       string   `group:"Upstream" env:"STATEFULD_UPSTREAM" required:"" placeholder:"URL" help:"Base URL of the model endpoint, or \"demo\" for a scripted model."`
-	UpstreamAPI    string   `group:"Upstream" env:"STATEFULD_UPSTREAM_API" name:"upstream-api" default:"responses" enum:"responses,chat" help:"The API that it speaks: responses or chat."`
+	Config         string   `group:"Upstream" env:"STATEFULD_CONFIG" placeholder:"FILE" help:"A TOML file of upstreams and models, in place of --upstream and the flags that describe it. It is read again on SIGHUP. With neither, statefuld/config.toml in your config folder is read."`
+	Upstream       string   `group:"Upstream" env:"STATEFULD_UPSTREAM" placeholder:"URL" help:"Base URL of the model endpoint, or \"demo\" for a scripted model."`
+	UpstreamAPI    string   `group:"Upstream" env:"STATEFULD_UPSTREAM_API" name:"upstream-api" default:"responses" enum:"responses,chat,messages" help:"The API that it speaks: responses, chat or messages."`
 	Profile        string   `group:"Upstream" env:"STATEFULD_PROFILE" default:"auto" help:"What it accepts: auto, native, plain, or the name of a provider, such as deepseek."`
 	PassField      []string `group:"Upstream" env:"STATEFULD_PASS_FIELD" placeholder:"NAME" help:"A request field to send although the profile would not. Repeatable."`
 	DropField      []string `group:"Upstream" env:"STATEFULD_DROP_FIELD" placeholder:"NAME" help:"A request field to leave out. Repeatable."`
@@ -51,37 +51,51 @@ type serveCmd struct {
 
 // check trims the flags, and refuses those that are unsafe or make no sense together.
 func (c *serveCmd) check() error {
-	c.Upstream, c.Store, c.Listen = strings.TrimSpace(c.Upstream), strings.TrimSpace(c.Store), strings.TrimSpace(c.Listen)
+	c.Store, c.Listen = strings.TrimSpace(c.Store), strings.TrimSpace(c.Listen)
 	if err := c.checkKeysAreSet(); err != nil {
 		return err
 	}
-	hasKeys := len(c.APIKey) > 0 || c.APIKeyFile != nil
+	hasKeys := c.hasClientKeys()
 	host, _, err := net.SplitHostPort(c.Listen)
 	switch {
 	case err != nil:
 		return errors.New("--listen must be HOST:PORT, such as 127.0.0.1:8787")
 	case !hasKeys && !c.AllowAnyKey && host != "localhost" && !net.ParseIP(host).IsLoopback():
 		return errors.New("--listen is not a loopback address, so give --api-key, --api-key-file or --allow-any-key")
-	case c.AllowAnyKey && (c.UpstreamKey != nil || c.hasOtherCredentials()):
-		return errors.New("--allow-any-key cannot be combined with --upstream-key, or with a key in --upstream-header or --upstream: anyone could spend it")
 	case c.AllowAnyKey && hasKeys:
 		return errors.New("--allow-any-key cannot be combined with --api-key or --api-key-file")
 	case (c.TLSCert == "") != (c.TLSKey == ""):
 		return errors.New("--tls-cert and --tls-key go together")
 	case c.MaxInFlight != 0 && c.MaxInFlight < c.MaxRequestSize:
 		return errors.New("--max-in-flight must be at least --max-request-size; raise the one, or lower the other")
-	case c.Upstream == "demo" && c.UpstreamAPI == "chat":
+	case c.Config != "":
+		return nil
+	}
+	return c.checkUpstream()
+}
+
+// checkUpstream checks the flags that describe the upstream of --upstream.
+func (c *serveCmd) checkUpstream() error {
+	switch {
+	case c.AllowAnyKey && (c.UpstreamKey != nil || c.hasOtherCredentials()):
+		return errors.New("--allow-any-key cannot be combined with --upstream-key, or with a key in --upstream-header or --upstream: anyone could spend it")
+	case c.Upstream == "demo" && c.UpstreamAPI != "responses":
 		return errors.New("--upstream demo speaks only the Responses API; leave out --upstream-api")
 	}
 	return c.checkFields()
 }
 
+func (c *serveCmd) hasClientKeys() bool { return len(c.APIKey) > 0 || c.APIKeyFile != nil }
+
 // checkKeysAreSet stops an unset shell variable from quietly opening the server.
 // kong reads an empty variable as none, so the environment is asked again.
 func (c *serveCmd) checkKeysAreSet() error {
-	given := map[string][]string{"api-key": c.APIKey, "api-key-file": values(c.APIKeyFile), "upstream-key": values(c.UpstreamKey)}
+	given := map[string][]string{"api-key": c.APIKey, "api-key-file": values(c.APIKeyFile)}
+	if c.Config == "" {
+		given["upstream-key"] = values(c.UpstreamKey)
+	}
 	for flag, keys := range given {
-		variable := "STATEFULD_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+		variable := variableOf(flag)
 		if value, set := os.LookupEnv(variable); set && len(keys) == 0 {
 			keys = []string{value}
 		}
@@ -102,28 +116,17 @@ func values(optional *string) []string {
 }
 
 func (c *serveCmd) hasOtherCredentials() bool {
-	var names []string
-	if u, err := url.Parse(c.Upstream); err == nil {
-		if u.User != nil {
-			return true
-		}
-		names = slices.Collect(maps.Keys(u.Query()))
-	}
-	for _, header := range c.UpstreamHeader {
+	return config.URLHasSecret(c.Upstream) || slices.ContainsFunc(c.UpstreamHeader, func(header string) bool {
 		name, _, _ := strings.Cut(header, ":")
-		names = append(names, name)
-	}
-	return slices.ContainsFunc(names, baseurl.IsCredential)
+		return baseurl.IsCredential(name)
+	})
 }
-
-// reservedFields are those without which a request could not be made or read.
-var reservedFields = []string{"", "model", "input", "messages", "stream"}
 
 func (c *serveCmd) checkFields() error {
 	for flag, fields := range map[string][]string{"pass-field": c.PassField, "drop-field": c.DropField} {
 		for i := range fields {
 			fields[i] = strings.TrimSpace(fields[i])
-			if slices.Contains(reservedFields, fields[i]) {
+			if config.IsReserved(fields[i]) {
 				return fmt.Errorf("--%s cannot be %q", flag, fields[i])
 			}
 		}

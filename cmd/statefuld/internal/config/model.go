@@ -11,7 +11,7 @@ type Price struct{ Input, Cached, CacheWrite, Output float64 }
 
 var (
 	modalities = []string{"text", "image", "file", "audio", "video"}
-	efforts    = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
+	efforts    = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"}
 )
 
 // addModel reads a [[model]].

@@ -57,7 +57,7 @@ func (f *File) addUpstream(t table) error {
 }
 
 // transportHeaders are written by net/http, which would ignore the file's.
-var transportHeaders = []string{"Host", "Content-Length", "Transfer-Encoding", "Trailer"}
+var transportHeaders = []string{"Content-Length", "Transfer-Encoding", "Trailer"}
 
 func readHeaders(t table) (http.Header, error) {
 	header := http.Header{}
@@ -71,7 +71,7 @@ func readHeaders(t table) (http.Header, error) {
 		case header.Get(name) != "":
 			return nil, t.errorf(name, "is given twice; the case of a header's name makes no difference")
 		case slices.Contains(transportHeaders, http.CanonicalHeaderKey(name)):
-			return nil, t.errorf(name, "cannot be set, as it follows from the url and the request")
+			return nil, t.errorf(name, "cannot be set, as it follows from the request")
 		}
 		header.Set(name, value)
 	}
