@@ -22,12 +22,13 @@ import (
 	"github.com/statefuld/statefuld/upstream/internal/chat"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
+	"github.com/statefuld/statefuld/upstream/internal/messages"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
 	"github.com/statefuld/statefuld/upstream/internal/responses"
 )
 
 // kinds are the APIs that a provider can speak.
-var kinds = []api.Kind{responses.Kind, chat.Kind}
+var kinds = []api.Kind{responses.Kind, chat.Kind, messages.Kind}
 
 // A provider is one upstream, with all that has been learned about it.
 type provider struct {

@@ -83,3 +83,12 @@ func (r *Rewriter) rewriteEffort(fields rawjson.Object, taken []string) rawjson.
 	}
 	return fields.WithPath(rawjson.Text("reasoning.effort", effort))
 }
+
+// EffortAmong returns the nearest to an effort of those that a model is known to take.
+func (r *Rewriter) EffortAmong(asked string, taken []string) string {
+	effort := nearestEffort(asked, taken)
+	if effort != asked {
+		r.Note(NearestEffort)
+	}
+	return effort
+}

@@ -34,6 +34,12 @@ func (r *Rewriter) SentFields(fields rawjson.Object) rawjson.Object {
 	return fields
 }
 
+// Drops reports whether drop_field leaves out a hint. It is for one that an API
+// writes deep in a request, where [Rewriter.SentFields] does not look.
+func (r *Rewriter) Drops(hint string) bool {
+	return slices.Contains(r.set, Step{Row: DropField, Field: hint}) && r.Use(DropField)
+}
+
 func (r *Rewriter) swapTokenLimit(fields rawjson.Object) rawjson.Object {
 	otherName := map[string]string{"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 	fields = slices.Clone(fields)

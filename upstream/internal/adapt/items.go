@@ -14,7 +14,7 @@ import (
 // Item rewrites the item at a position of the context. It returns nil for one that
 // is left out, and the very same bytes for one that stays as it is.
 func (r *Rewriter) Item(item rawjson.Value, position int) rawjson.Value {
-	if r.Applies(OwnReasoningOnly) && r.isUnwelcome(item, position) && r.Use(OwnReasoningOnly) {
+	if r.set.leavesOutItems() && r.isUnwelcome(item, position) && r.Use(OwnReasoningOnly) {
 		return nil
 	}
 	if r.Applies(TextOnly) {
@@ -69,6 +69,9 @@ func isBlank(part rawjson.Value) bool {
 	return text.Kind() == '"' && len(bytes.TrimSpace(text.Text())) == 0
 }
 
+// NoOutput is what the model reads in place of a tool's blank output.
+const NoOutput = "(no output)"
+
 // withoutBlankText leaves out blank parts. If that is all there was, it leaves out
 // a message, and gives a tool's output a note, since a call needs its output.
 func (r *Rewriter) withoutBlankText(item rawjson.Value) rawjson.Value {
@@ -82,7 +85,7 @@ func (r *Rewriter) withoutBlankText(item rawjson.Value) rawjson.Value {
 	case !nothingLeft:
 		content.Value = rawjson.Array(kept...)
 	case content.Name == "output":
-		content.Value = rawjson.Quote("(no output)")
+		content.Value = rawjson.Quote(NoOutput)
 	default:
 		return nil
 	}

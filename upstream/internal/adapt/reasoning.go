@@ -2,6 +2,7 @@ package adapt
 
 import (
 	"math"
+	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
@@ -15,14 +16,40 @@ const everywhere = math.MaxInt
 // read some of this thread's: another provider or another account made it.
 var unreadableReasoning = anyOf(`signature|encrypt|decrypt|could not be verified|\brs_|item with id.{0,80}not found`)
 
+// boundReasoning matches an upstream that has tied its reasoning to all that came
+// before it, or that does not know the setting which lifts that tie.
+var boundReasoning = anyOf(`bound to|different conversation|block_binding|prefix_mismatch|thinking-binding`)
+
 // proposeReasoning leaves out as little as it can. Reasoning that cannot be read
 // is in the past, so what the upstream makes from now on can still go back to it.
 func proposeReasoning(s Situation, current Set, words string) []Set {
 	first := Step{Row: OwnReasoningOnly}
-	if unreadableReasoning.MatchString(words) && current.reasoningCutoff() == 0 {
+	isBound := boundReasoning.MatchString(words)
+	if (isBound || unreadableReasoning.MatchString(words)) && current.reasoningCutoff() == 0 {
 		first.Before = s.Length
 	}
-	return []Set{{first}, {{Row: OwnReasoningOnly, Before: everywhere}}}
+	ways := []Set{{first}, {{Row: OwnReasoningOnly, Before: everywhere}}}
+	if isBound {
+		return append([]Set{{{Row: OwnReasoningOnly, ByUpstream: true}}}, ways...)
+	}
+	return ways
+}
+
+// UpstreamDropsReasoning reports whether the upstream is to skip reasoning that is
+// bound to a different conversation. A later step of the same row means that this
+// did not help, and takes its place.
+func (s Set) UpstreamDropsReasoning() (drops bool) {
+	for _, step := range s {
+		if step.Row == OwnReasoningOnly {
+			drops = step.ByUpstream
+		}
+	}
+	return drops
+}
+
+// leavesOutItems reports whether own_reasoning_only applies to the context's items.
+func (s Set) leavesOutItems() bool {
+	return slices.ContainsFunc(s, func(step Step) bool { return step.Row == OwnReasoningOnly && !step.ByUpstream })
 }
 
 // isUnwelcome reports whether own_reasoning_only leaves an item out.

@@ -18,6 +18,9 @@ type Step struct {
 	// Before is the position in the context up to which own_reasoning_only leaves
 	// out all reasoning. At zero it leaves out only what the upstream did not encrypt.
 	Before int
+	// ByUpstream makes own_reasoning_only leave out nothing itself. It asks the
+	// upstream to skip the reasoning that it finds bound to a different conversation.
+	ByUpstream bool
 }
 
 // Set is the steps that apply to a request. Its methods never change it.
@@ -58,8 +61,8 @@ func (s Set) CacheKey() string {
 	if len(s) == 0 {
 		return ""
 	}
-	onFields := Rows(0).with(TokenLimitName).with(NearestEffort).with(DropField).with(JSONObject)
-	if rows := s.Rows() &^ onFields; rows != 0 {
+	onFields := Rows(0).with(TokenLimitName).with(ThinkingBudget).with(NearestEffort).with(DropField).with(JSONObject)
+	if rows := s.Where(func(step Step) bool { return !step.ByUpstream }).Rows() &^ onFields; rows != 0 {
 		return fmt.Sprint(rows, s.reasoningCutoff())
 	}
 	return ""
@@ -108,10 +111,14 @@ func (r *Rewriter) Applies(row Row) bool { return r.on.Has(row) }
 // If the row applies, it is noted as used.
 func (r *Rewriter) Use(row Row) bool {
 	if r.Applies(row) {
-		r.used = r.used.with(row)
+		r.Note(row)
 	}
 	return r.Applies(row)
 }
+
+// Note records a row as used, whether or not it applies. It is for an API that
+// knows without a refusal that it must make the row's change.
+func (r *Rewriter) Note(row Row) { r.used = r.used.with(row) }
 
 // TakeUsed returns the rows that were used since it was last called. What is
 // cached keeps its own, so that a later request can still say what was done.

@@ -23,6 +23,7 @@ const (
 	ReasoningOnSteps
 	ShortCallIDs
 	TokenLimitName
+	ThinkingBudget
 	NearestEffort
 	OwnReasoningOnly
 	DropField
@@ -85,6 +86,12 @@ var table = [...]adaptation{
 		clue:      anyOf(`max.?completion.?tokens`, `(unsupported|unknown|unrecogni[sz]ed|unexpected|extra).{0,40}max.?tokens|max.?tokens.{0,40}(not (supported|allowed|permitted)|deprecated)`),
 		faintClue: anyOf(`max.?tokens`),
 	},
+	ThinkingBudget: {
+		name: "thinking_budget",
+		clue: anyOf(`adaptive($|[^.]|\.\W|\.$|\.display)`, `not support.{0,12}effort param`,
+			`output_config(\.effort)?\W+(extra|unknown|unexpected|unrecogni[sz]ed)|(unknown|unexpected|unrecogni[sz]ed).{0,30}output_config`),
+		faintClue: anyOf(`thinking\W+(type|display)|budget.?tokens`),
+	},
 	NearestEffort: {
 		name: "nearest_effort", lossy: true, propose: proposeEfforts,
 		clue:      anyOf(`effort`, `\b(xhigh|minimal|ultra)\b`, `(reasoning|think(ing)?)[ _.](value|level)`, `support (thinking|reasoning)`, `\blow\b.{0,30}\bhigh\b`),
@@ -92,7 +99,8 @@ var table = [...]adaptation{
 	},
 	OwnReasoningOnly: {
 		name: "own_reasoning_only", lossy: true, propose: proposeReasoning,
-		clue: anyOf(unreadableReasoning.String(), `reasoning[_ ](content|text|details|item)|\.reasoning\b|(thinking|reasoning) block|type\W+reasoning`,
+		clue: anyOf(unreadableReasoning.String(), boundReasoning.String(),
+			`reasoning[_ ](content|text|details|item)|\.reasoning\b|(thinking|reasoning) block|type\W+reasoning`,
 			`content\W+array too long|maximum length (is |of )?0`, `\bname\b.{0,40}(empty|blank|required|missing)|(empty|missing|without a).{0,20}\bname\b`),
 		faintClue: anyOf(`reasoning|think|thought`, `input\W\d+\W+(content|summary|id|name)\b`),
 	},
@@ -102,7 +110,7 @@ var table = [...]adaptation{
 	},
 	JSONObject: {
 		name: "json_object", lossy: true, worsens: asksForStrictSchema,
-		clue:      anyOf(`response.?format|json.?(schema|object|mode)|text\.format|structured.output`),
+		clue:      anyOf(`response.?format|json.?(schema|object|mode)|(text|output_config)\.format|structured.output`),
 		faintClue: anyOf(`format|schema|grammar`),
 	},
 	TextOnly: {

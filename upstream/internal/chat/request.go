@@ -32,7 +32,7 @@ func (dialect) Media(part rawjson.Value) (rawjson.Value, error) {
 	return rawjson.Object{rawjson.Text("type", chatType), rawjson.Field(chatType, value.Raw())}.Raw(), nil
 }
 
-func (d dialect) Head(s *lower.Settings) lower.Head {
+func (d dialect) Head(s *lower.Settings) (lower.Head, error) {
 	head := lower.Head{ListName: "messages"}
 	for _, field := range s.Fields {
 		head.Fields = append(head.Fields, d.translateField(field))
@@ -42,7 +42,7 @@ func (d dialect) Head(s *lower.Settings) lower.Head {
 	if s.System != nil {
 		head.FirstEntry = rawjson.Object{rawjson.Text("role", "system"), rawjson.Field("content", s.System)}.Raw()
 	}
-	return head
+	return head, nil
 }
 
 // translateField gives a field of the Responses API its name and shape in Chat Completions.

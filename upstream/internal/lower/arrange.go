@@ -1,5 +1,7 @@
 package lower
 
+import "slices"
+
 // What the model reads where the context has a gap, or where something had to move.
 var (
 	aborted    = Parts{{Text: []byte("aborted")}}
@@ -21,6 +23,27 @@ func leadingSystem(pieces []*piece) (parts Parts, end int) {
 		}
 	}
 	return parts, end
+}
+
+// turnStart returns the first thing that the model has said since the user last
+// spoke, if it has called a tool since then. A message that only follows a tool's
+// output travels with that output, and does not end the model's turn.
+func turnStart(pieces []*piece) *Said {
+	var first *Said
+	called, userSpoke := false, false
+	for _, p := range slices.Backward(pieces) {
+		switch {
+		case p.speaksAsUser():
+			userSpoke = true
+		case p.role == output:
+			called, userSpoke = true, false
+		case p.byModel() && (userSpoke || !called):
+			return first
+		case p.byModel():
+			first = &p.Said
+		}
+	}
+	return first
 }
 
 // pair returns the output of each call, and the call of each output, at the same
@@ -101,6 +124,7 @@ func (d *draft) appendStep(messages []Message, pieces, partners []*piece) []Mess
 			id := d.sentCallID(p.callID)
 			messages[at].Calls = append(messages[at].Calls, Call{
 				ID: id, Name: d.tools.nameOf(p.tool), Arguments: p.arguments, UpstreamID: p.UpstreamID, ClientID: p.callID,
+				SaidBefore: len(messages[at].Said),
 			})
 			messages = append(messages, Message{Author: Tool, CallID: id, Parts: textOfOutput(partners[i])})
 			media = appendMedia(media, partners[i])

@@ -10,9 +10,16 @@ import (
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
 )
 
-// legalCallID matches the ids that go as they are. Kimi's own have a dot and a
-// colon, and its models call tools badly unless they get those back.
-var legalCallID = regexp.MustCompile(`^([\w-]{1,64}|functions\.[\w-]{1,64}:\d+)$`)
+var (
+	plainCallID = regexp.MustCompile(`^[\w-]{1,64}$`)
+	// Kimi's ids have a dot and a colon, and its models call tools badly unless they get those back.
+	kimiCallID = regexp.MustCompile(`^functions\.[\w-]{1,64}:\d+$`)
+)
+
+// isLegalCallID reports whether the API takes an id as it is.
+func (l *Lowerer) isLegalCallID(id string) bool {
+	return plainCallID.MatchString(id) || !l.accepts.Demands.PlainCallIDs && kimiCallID.MatchString(id)
+}
 
 // countCalls notes how many calls of the prefix have the id of a call that follows it.
 func (d *draft) countCalls(prefix, rest []*piece) {
@@ -41,7 +48,7 @@ func (d *draft) countCalls(prefix, rest []*piece) {
 func (d *draft) sentCallID(id string) rawjson.Value {
 	repeat := d.earlierCalls[id]
 	d.earlierCalls[id]++
-	if repeat > 0 || !legalCallID.MatchString(id) || d.rewriter.ShortensCallID(id) {
+	if repeat > 0 || !d.isLegalCallID(id) || d.rewriter.ShortensCallID(id) {
 		id = adapt.HashedCallID(id, repeat)
 	}
 	return rawjson.Quote(id)

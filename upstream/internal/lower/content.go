@@ -1,7 +1,9 @@
 package lower
 
 import (
+	"bytes"
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 )
@@ -11,6 +13,22 @@ func (p *piece) addText(text rawjson.Value) {
 	if escaped := text.Escaped(); len(escaped) > 0 {
 		p.Parts = append(p.Parts, Part{Text: escaped})
 	}
+}
+
+// readText adds the text of a message or an output, if the API takes it.
+func (l *Lowerer) readText(p *piece, text rawjson.Value) {
+	if !l.accepts.Demands.VisibleText || IsVisible(text) {
+		p.addText(text)
+	}
+}
+
+// IsVisible reports whether a JSON string holds more than white space.
+func IsVisible(text rawjson.Value) bool {
+	escaped := text.Escaped()
+	if len(escaped) > 0 && escaped[0] > ' ' && escaped[0] < utf8.RuneSelf && escaped[0] != '\\' {
+		return true // Most text shows it in its first byte, and need not be decoded.
+	}
+	return len(bytes.TrimSpace(text.Text())) > 0
 }
 
 // addJSON adds a value for the model to read as it is.
@@ -23,7 +41,7 @@ func (p *piece) addJSON(value rawjson.Value) {
 func (l *Lowerer) readContent(p *piece, content rawjson.Value) error {
 	switch content.Kind() {
 	case '"':
-		p.addText(content)
+		l.readText(p, content)
 	case '[':
 		for raw := range content.Elements() {
 			if err := l.readPart(p, raw); err != nil {
@@ -40,7 +58,7 @@ func (l *Lowerer) readContent(p *piece, content rawjson.Value) error {
 func (l *Lowerer) readPart(p *piece, raw rawjson.Value) error {
 	switch partType := raw.Get("type").Str(); partType {
 	case "refusal", "encrypted_content": // Codex sends a sub-agent's task as plain text in such a part.
-		p.addText(raw.Get(partType))
+		l.readText(p, raw.Get(partType))
 	case "input_image", "input_file", "input_audio":
 		media, err := l.dialect.Media(raw)
 		if err != nil {
@@ -53,7 +71,7 @@ func (l *Lowerer) readPart(p *piece, raw rawjson.Value) error {
 		if text.Kind() != '"' {
 			return fmt.Errorf("has a content part of type %.64q", partType)
 		}
-		p.addText(text)
+		l.readText(p, text)
 	}
 	return nil
 }

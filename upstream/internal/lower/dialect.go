@@ -16,8 +16,9 @@ type Dialect interface {
 	// goes on from the words "the item", and says why it cannot be sent.
 	Media(part rawjson.Value) (rawjson.Value, error)
 
-	// Head spells all of the request but its context.
-	Head(*Settings) Head
+	// Head spells all of the request but its context. An error is for the client,
+	// and names the setting that cannot be sent.
+	Head(*Settings) (Head, error)
 
 	// Spell adds messages to the list of the context. The result is cached, so it
 	// must depend on nothing but the messages and the adaptations.
@@ -39,6 +40,26 @@ type Settings struct {
 	ToolChoice    rawjson.Value // "auto", "none" or "required"
 	ChosenTool    rawjson.Value // the name of the one tool that must be called
 	ParallelCalls rawjson.Value
+
+	// MaxOutput is the limit for a request that has none, or 0 if none is known.
+	MaxOutput int
+	// Listed is the model's entry in the upstream's list.
+	Listed rawjson.Value
+	// TurnStart is how the model began a turn that it is still in, because the
+	// context ends in the output of a call. It is empty for a turn that began with a call.
+	TurnStart *Said
+
+	Adapt    adapt.Set
+	Rewriter *adapt.Rewriter
+}
+
+// Demands are the rules of an API that is stricter than most about its context.
+type Demands struct {
+	VisibleText     bool // text is more than white space
+	PlainCallIDs    bool // a call id has only letters, digits, "_" and "-"
+	UserAtEnds      bool // the first and the last message are the user's
+	ObjectArguments bool // arguments are spelled as an object, which takes a copy of them
+	CacheMarkers    bool // nothing is cached without a marker, so [Message.EndsRequest] is set
 }
 
 // Head is the part of a body that comes before the context.
@@ -81,6 +102,10 @@ type Message struct {
 
 	Said  []*Said // the reasoning and the text of the model's step, in order
 	Calls []Call
+
+	// EndsRequest is set on the last message of this request, and on that of the
+	// request before it. Neither is in the part of the list that is cached.
+	EndsRequest bool
 }
 
 // Answers reports whether a step has more than reasoning.
@@ -117,4 +142,5 @@ type Call struct {
 	Arguments  rawjson.Value // a JSON string that holds a JSON object
 	UpstreamID rawjson.Value // of the item
 	ClientID   string        // the call id that the client knows it by
+	SaidBefore int           // how many of the step's Said came before it
 }

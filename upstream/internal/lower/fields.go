@@ -18,7 +18,7 @@ var plainMembers = map[string]string{"reasoning": "effort", "text": "format"}
 // readFields lowers all of a request but its context and its system text. It
 // also returns what the operator wants passed on untouched, by path.
 func (d *draft) readFields(fields rawjson.Object) (s *Settings, passed rawjson.Object, err error) {
-	s = &Settings{}
+	s = &Settings{MaxOutput: d.defaultLimit(), Listed: d.request.Listed, TurnStart: turnStart(d.pieces), Adapt: d.request.Adapt, Rewriter: d.rewriter}
 	for _, m := range fields {
 		switch {
 		case m.Name == "instructions":

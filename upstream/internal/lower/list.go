@@ -34,24 +34,31 @@ func (d *draft) writeList(start int, afterEntry bool) {
 	}
 	rest := d.pieces[p.pieces:]
 	partners := pair(rest)
-	settled := settledLength(rest, partners)
+	marked := d.markedLength(rest, partners)
+	settled := settledLength(rest, partners, marked)
 	d.countCalls(d.pieces[:p.pieces], rest)
 
-	list, isStart := p.list, p.pieces == start
+	list := p.list
 	d.adapted |= d.rewriter.TakeUsed()
-	d.spell(&list, d.arrange(rest[:settled], partners[:settled]), isStart)
+	d.spell(&list, d.arrange(rest[:settled], partners[:settled]))
 	d.prefix = &prefix{
 		pieces: p.pieces + settled, afterEntry: afterEntry, list: list.Freeze(),
 		called: d.withCalled(p.called, rest[:settled]), adapted: p.adapted | d.rewriter.TakeUsed(),
 	}
 	d.adapted |= d.prefix.adapted
 
-	d.spell(&list, d.withoutPrefill(d.arrange(rest[settled:], partners[settled:])), isStart && settled == 0)
+	messages := d.endRequest(d.arrange(rest[settled:marked], partners[settled:marked]))
+	messages = append(messages, d.arrange(rest[marked:], partners[marked:])...)
+	d.spell(&list, d.endRequest(d.withoutPrefill(messages)))
 	d.body.Close(&list)
 }
 
-// spell adds messages to the list. isStart says that they are the context's first.
-func (d *draft) spell(list *body.Body, messages []Message, isStart bool) {
+// spell adds messages to the list.
+func (d *draft) spell(list *body.Body, messages []Message) {
+	isStart := list.Len() == 0
+	if isStart && d.accepts.Demands.UserAtEnds {
+		messages = withOpening(messages)
+	}
 	if d.rewriter.Applies(adapt.AlternateRoles) {
 		messages = d.alternate(messages, isStart)
 	}
@@ -61,9 +68,10 @@ func (d *draft) spell(list *body.Body, messages []Message, isStart bool) {
 // settledLength returns how many pieces no later item can change. They end where
 // the last answering step begins that has no output of an earlier step after it.
 // Later items may add to that step, or be merged with the messages that follow it.
-func settledLength(pieces, partners []*piece) (length int) {
+// Only a step that begins before limit counts.
+func settledLength(pieces, partners []*piece, limit int) (length int) {
 	awaited := 0
-	for i := 0; i < len(pieces); {
+	for i := 0; i < limit; {
 		end := i + 1
 		if pieces[i].byModel() {
 			end = stepEnd(pieces, partners, i)
@@ -86,11 +94,15 @@ func (p *piece) answers() bool { return p.role == call || p.role == assistant &&
 
 // stillHolds reports whether a prefix would be spelled the same now. It would
 // not if a tool has been renamed, if the step that followed it is gone, or if a
-// new output may belong to a call that the prefix shows as aborted.
+// new output may belong to a call that the prefix shows as aborted. Nor would
+// it if its last message now needs a cache marker.
 func (d *draft) stillHolds(p *prefix) bool {
 	rest := d.pieces[p.pieces:]
 	partners := pair(rest)
 	if len(rest) == 0 || !rest[0].byModel() || !slices.ContainsFunc(rest[:stepEnd(rest, partners, 0)], (*piece).answers) {
+		return false
+	}
+	if d.markedLength(rest, partners) == 0 {
 		return false
 	}
 	for i, partner := range partners {

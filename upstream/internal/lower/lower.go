@@ -68,6 +68,7 @@ type Accepts struct {
 	Native           bool     // a request as the client wrote it, so that nothing is lowered
 	Fields           []string // these fields, as they are
 	ForeignReasoning bool     // reasoning that has no seal of ours
+	Demands          Demands
 }
 
 // Options are the operator's choices.
@@ -163,8 +164,10 @@ func (d *draft) writePlain(fields rawjson.Object) error {
 	}
 	system, start := leadingSystem(d.pieces)
 	settings.System = systemText(fields.Get("instructions"), system)
-	head := d.dialect.Head(settings)
-
+	head, err := d.dialect.Head(settings)
+	if err != nil {
+		return err
+	}
 	for _, field := range passed {
 		head.Fields = head.Fields.WithPath(field)
 	}

@@ -32,6 +32,8 @@ type piece struct {
 	adapted     adapt.Rows // the adaptations that changed it
 	leftOutCall string     // the call id, if it is a call that an adaptation left out
 
+	hasOurID bool // statefuld named the item
+
 	role role
 	Said // its content, whatever its role
 
@@ -52,6 +54,7 @@ func (p *piece) weight() int64 {
 // plainPiece lowers an item to messages, reasoning, function calls and outputs.
 func (l *Lowerer) plainPiece(p *piece, item Item) error {
 	h, raw := wire.HeaderOf(item.JSON), item.JSON
+	_, _, p.hasOurID = wire.ParseItemID(h.ID)
 	if item.UpstreamID != "" {
 		p.UpstreamID = rawjson.Quote(item.UpstreamID)
 	}
@@ -80,6 +83,9 @@ func (l *Lowerer) plainPiece(p *piece, item Item) error {
 	case h.IsCall():
 		p.role, p.callID = call, h.CallID
 		readCall(p, h.Type, raw)
+		if l.accepts.Demands.ObjectArguments {
+			p.copied += len(p.arguments)
+		}
 	default:
 		l.drop("item of type %s", h.Type)
 	}

@@ -30,6 +30,7 @@ func (d *draft) alternate(messages []Message, isStart bool) []Message {
 			}
 		case m.Author == User && turns[last].Author == User && d.rewriter.Use(adapt.AlternateRoles):
 			turns[last].Parts = append(turns[last].Parts, m.Parts...)
+			turns[last].EndsRequest = turns[last].EndsRequest || m.EndsRequest
 			continue
 		case m.Author == User && turns[last].Author == Tool && d.rewriter.Use(adapt.AlternateRoles):
 			turns = append(turns, acknowledged)
@@ -40,11 +41,27 @@ func (d *draft) alternate(messages []Message, isStart bool) []Message {
 	return turns
 }
 
-// withoutPrefill ends a context of Codex's with a user message. Codex sends the
-// model's own text last when it retries a cut answer, and many servers either
-// refuse that, or take it as the start of the answer.
+// isWritten reports whether every dialect writes a message. Some write none for reasoning alone.
+func (m Message) isWritten() bool { return m.Author != Model || m.Answers() }
+
+// withOpening puts a user message before a context that starts with the model.
+func withOpening(messages []Message) []Message {
+	if first := slices.IndexFunc(messages, Message.isWritten); first >= 0 && messages[first].Author == Model {
+		return append([]Message{opening}, messages...)
+	}
+	return messages
+}
+
+// withoutPrefill ends a context with a user message, where the API demands it or
+// the client is Codex. Codex sends the model's own text last when it retries a cut
+// answer, and many servers either refuse that, or take it as the start of the answer.
+// The messages are the context's last, so if there are none, the context is empty.
 func (d *draft) withoutPrefill(messages []Message) []Message {
-	if last := len(messages) - 1; d.request.FromCodex && last >= 0 && messages[last].Author == Model && messages[last].Answers() {
+	demanded, last := d.accepts.Demands.UserAtEnds, len(messages)-1
+	switch {
+	case demanded && !slices.ContainsFunc(messages, Message.isWritten):
+		return []Message{opening}
+	case (demanded || d.request.FromCodex) && last >= 0 && messages[last].Author == Model && messages[last].Answers():
 		return append(messages, goOn)
 	}
 	return messages

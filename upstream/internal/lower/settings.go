@@ -20,6 +20,15 @@ func (d *draft) withLimit(fields rawjson.Object) rawjson.Object {
 	return fields
 }
 
+// defaultLimit returns the limit for an API that needs one in every request: the
+// one that the operator sets, else the model's own, else 0.
+func (d *draft) defaultLimit() int {
+	if limit := d.request.SetFields.Get("max_tokens").Count(); limit > 0 {
+		return limit
+	}
+	return d.request.MaxOutput
+}
+
 // finishFields makes the last changes to the fields as they are sent: what the
 // operator sets, the profile's defaults, the adaptations, and what is dropped.
 func (d *draft) finishFields(sent, defaults rawjson.Object) rawjson.Object {

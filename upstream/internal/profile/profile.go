@@ -3,7 +3,6 @@
 package profile
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,6 +18,7 @@ type API string
 const (
 	Responses API = "responses"
 	Chat      API = "chat"
+	Messages  API = "messages"
 )
 
 // A Profile is what one kind of upstream accepts. A named one keeps its meaning
@@ -29,13 +29,17 @@ type Profile struct {
 	// every host that ends in it.
 	Hosts []string
 
-	// Native sends a Responses request as the client wrote it. A request for Chat
-	// Completions is always lowered.
+	// Native sends a Responses request as the client wrote it. A request for any
+	// other API is always lowered.
 	Native bool
 
 	ChatFields     []string // passed on besides those of plain
 	TokenLimit     string   // Chat's name for max_output_tokens, if not max_tokens
 	ReasoningField string   // is on every assistant message in Chat, even if empty
+
+	// MessagesLacks names what the upstream's Messages API would ignore or garble.
+	// A request that needs one of them is refused.
+	MessagesLacks []Feature
 
 	// Routing says, for each API, where the upstream looks for a routing key.
 	Routing map[API]Routing
@@ -54,6 +58,16 @@ type Profile struct {
 	Defaults rawjson.Object
 }
 
+// A Feature is a part of the Messages API that some of its copies do not have.
+type Feature string
+
+// The features.
+const (
+	Documents  Feature = "document"
+	ImageURLs  Feature = "image_url"
+	ToolChoice Feature = "tool_choice"
+)
+
 // Routing is the place for a key that is the same for all the requests of a thread.
 // The upstream uses it to send them to the server that has their prompt cached.
 type Routing struct {
@@ -63,7 +77,7 @@ type Routing struct {
 
 // A Rule is a part of a profile that does not hold for every request.
 type Rule struct {
-	API    API            // empty means any
+	API    API            // empty means both of OpenAI's APIs
 	Models *regexp.Regexp // nil means any
 
 	Adapt    []string
@@ -89,7 +103,9 @@ func (p Profile) For(model string) Profile {
 
 // on returns the profile without its rules for other APIs.
 func (p Profile) on(api API) Profile {
-	p.Rules = slices.DeleteFunc(slices.Clone(p.Rules), func(rule Rule) bool { return cmp.Or(rule.API, api) != api })
+	p.Rules = slices.DeleteFunc(slices.Clone(p.Rules), func(rule Rule) bool {
+		return rule.API != api && (rule.API != "" || api == Messages)
+	})
 	return p
 }
 

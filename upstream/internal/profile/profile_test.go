@@ -21,6 +21,16 @@ func TestChooseByHost(t *testing.T) {
 	}
 }
 
+func TestMessagesGetsOnlyItsOwnRules(t *testing.T) {
+	for _, p := range All {
+		for _, rule := range p.on(Messages).Rules {
+			if rule.API != Messages {
+				t.Errorf("%s: a rule for %q holds on Messages", p.Name, rule.API)
+			}
+		}
+	}
+}
+
 func TestRulesAreWellFormed(t *testing.T) {
 	for _, p := range All {
 		for _, rule := range p.Rules {
@@ -42,6 +52,9 @@ func termsOf(p Profile) []string {
 			host = "*" + host
 		}
 		terms = append(terms, host)
+	}
+	for _, feature := range p.MessagesLacks {
+		terms = append(terms, string(feature))
 	}
 	for _, routing := range p.Routing {
 		terms = append(terms, routing.Field, strings.ToLower(routing.Header))

@@ -37,10 +37,12 @@ var dashscope = Profile{
 
 // From DeepSeek's API docs. It ignores additional_tools in silence, reads
 // developer as user, refuses most custom tools, and needs reasoning back.
-// It maps medium and xhigh to its own efforts, so none are listed.
+// It maps medium and xhigh to its own efforts, so none are listed. Its Messages API
+// has no structured output.
 var deepseek = Profile{
 	Name: "deepseek", Hosts: []string{"api.deepseek.com"},
 	ChatFields: []string{"thinking"}, ReasoningField: seal.ReasoningContentField,
+	Rules: []Rule{{API: Messages, Adapt: []string{"reasoning_on_steps", "json_object"}}},
 }
 
 // From ai.google.dev/gemini-api/docs/openai, and from pi for single models.
@@ -88,15 +90,20 @@ var kimi = Profile{
 	Rules: []Rule{
 		{API: Chat, Models: models(`(kimi-)?(k2\.[5-7]|k3)`), Adapt: []string{"reasoning_on_steps"}},
 		{API: Chat, Models: models(`(kimi-)?k3`), Efforts: efforts("low high max")},
+		{API: Messages, Models: models(`(kimi-)?(k2\.[5-7]|k3|for-coding)`), Adapt: []string{"reasoning_on_steps"}},
 	},
 }
 
 // From github.com/lidge-jun/opencodex (src/providers/registry.ts). Without
-// reasoning_split the model's reasoning is part of its answer.
+// reasoning_split the model's reasoning is part of its answer. Its docs say that
+// M2 takes no images or documents on the Messages API.
 var minimax = Profile{
 	Name: "minimax", Hosts: []string{"api.minimax.io", "api.minimaxi.com"}, Native: true,
 	ChatFields: []string{"thinking", "reasoning_split"},
-	Rules:      []Rule{{API: Chat, Defaults: rawjson.Object{field("reasoning_split", `true`)}}},
+	Rules: []Rule{
+		{API: Chat, Defaults: rawjson.Object{field("reasoning_split", `true`)}},
+		{API: Messages, Models: models(`minimax-m2`), Adapt: []string{"text_only"}},
+	},
 }
 
 // From @mistralai/mistralai 2.7.0, and from pi for single models.
@@ -109,8 +116,9 @@ var mistral = Profile{
 	},
 }
 
-// From Ollama's source at fb30760 (openai/openai.go). It has no host of its own.
-var ollama = Profile{Name: "ollama", ReasoningField: seal.ReasoningField}
+// From Ollama's source at fb30760 (openai/openai.go), and from its docs for the
+// Messages API. It has no host of its own.
+var ollama = Profile{Name: "ollama", ReasoningField: seal.ReasoningField, MessagesLacks: []Feature{Documents, ImageURLs, ToolChoice}}
 
 // From the openai-go reference: reasoning models refuse max_tokens.
 var openai = Profile{

@@ -17,7 +17,7 @@ func (dialect) Media(part rawjson.Value) (rawjson.Value, error) {
 	return append(kept, lower.ImageDetail(part)).Raw(), nil
 }
 
-func (dialect) Head(s *lower.Settings) lower.Head {
+func (dialect) Head(s *lower.Settings) (lower.Head, error) {
 	fields := s.Fields
 	if len(s.Tools) > 0 {
 		tools := make([]rawjson.Value, len(s.Tools))
@@ -32,7 +32,7 @@ func (dialect) Head(s *lower.Settings) lower.Head {
 			rawjson.Field("tool_choice", choice), rawjson.Field("parallel_tool_calls", s.ParallelCalls))
 	}
 	fields = append(fields, rawjson.Field("store", rawjson.Value("false")), rawjson.Field("instructions", s.System))
-	return lower.Head{Fields: fields, ListName: "input"}
+	return lower.Head{Fields: fields, ListName: "input"}, nil
 }
 
 func function(members ...rawjson.Member) rawjson.Value {

@@ -1,0 +1,88 @@
+// Package messages speaks Anthropic's Messages API, which many other servers have
+// copied. The request files spell a lowered request in it, and the answer files
+// turn its stream into Responses events.
+package messages
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/adapt"
+	"github.com/statefuld/statefuld/upstream/internal/api"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
+	"github.com/statefuld/statefuld/upstream/internal/lower"
+	"github.com/statefuld/statefuld/upstream/internal/profile"
+)
+
+// Kind is the Messages API. Its list of models comes in pages of 20 unless asked
+// otherwise, and says how each model thinks and how much it may write.
+var Kind = api.Kind{Name: profile.Messages, New: newAPI, Base: withVersion, NeedsListing: true, ListQuery: "limit=1000"}
+
+const (
+	versionHeader, version = "Anthropic-Version", "2023-06-01"
+	// bindingBeta must be named by a request that has thinking.block_binding.
+	betaHeader, bindingBeta = "Anthropic-Beta", "thinking-binding-controls-2026-08-01"
+)
+
+// withVersion returns a base URL that ends in /v1. Vendors publish theirs without
+// it, and people paste them with it, or with the whole route.
+func withVersion(base *url.URL) *url.URL {
+	path := strings.TrimRight(base.EscapedPath(), "/")
+	path = strings.TrimSuffix(strings.TrimSuffix(path, "/messages"), "/v1")
+	root := *base
+	root.Path, root.RawPath = "/", ""
+	return root.JoinPath(path, "v1")
+}
+
+type messagesAPI struct {
+	encoder  api.Encoder
+	endpoint *endpoint.Endpoint
+}
+
+func newAPI(c api.Config) api.API {
+	accepts := lower.Accepts{Demands: lower.Demands{
+		VisibleText: true, PlainCallIDs: true, UserAtEnds: true, ObjectArguments: true,
+		CacheMarkers: !slices.Contains(c.Lowering.Drop, markerField),
+	}}
+	d := dialect{lacks: c.Profile.MessagesLacks, hasMarkers: accepts.Demands.CacheMarkers, dropped: c.Lowering.Dropped}
+	return messagesAPI{encoder: api.NewEncoder(profile.Messages, c, d, accepts), endpoint: c.Endpoint}
+}
+
+func (a messagesAPI) Encode(r lower.Request) (*lower.Encoded, error) {
+	// The limit has only one name here, and a request without it is refused.
+	r.Adapt = r.Adapt.Where(func(step adapt.Step) bool { return step.Row != adapt.TokenLimitName })
+	encoded, err := a.encoder.Encode(r)
+	if err == nil && r.Adapt.UpstreamDropsReasoning() {
+		encoded.Header = http.Header{betaHeader: {bindingBeta}}
+	}
+	return encoded, err
+}
+
+func (messagesAPI) Authorize(header http.Header, key string) {
+	header.Set("X-Api-Key", key)
+	setVersion(header) // The list of models needs it too.
+}
+
+// setVersion names the API's version, unless the operator has named another.
+func setVersion(header http.Header) {
+	header.Set(versionHeader, cmp.Or(header.Get(versionHeader), version))
+}
+
+func (a messagesAPI) Send(ctx context.Context, header http.Header, request *lower.Encoded) (api.Answer, error) {
+	setVersion(header)
+	// The operator's own betas have replaced the request's, and both are needed.
+	betas, needed := strings.Join(header.Values(betaHeader), ","), request.Header.Get(betaHeader)
+	if !strings.Contains(betas, needed) {
+		header.Set(betaHeader, strings.TrimPrefix(betas+","+needed, ","))
+	}
+	events, err := a.endpoint.Stream(ctx, "messages", header, request.Body)
+	if err != nil {
+		return nil, api.WithHint(err, request, wire.HintBaseURL)
+	}
+	return newAnswer(events, a.endpoint.MaxEventSize), nil
+}
