@@ -2,9 +2,12 @@
 //
 // An endpoint that ignores something still answers 200. So a check plants a word
 // that cannot be guessed, asks for it back, and compares input tokens (recall.go).
-// state.go, items.go and window.go have the checks; endpoint.go and socket.go make
-// the calls. setup.go then picks the command to advise, by making calls as
-// statefuld would (trial.go): a tool loop (loop.go), and Codex's requests (forms.go).
+// greet.go finds the API that it speaks (api.go). state.go, items.go and window.go
+// have the checks; endpoint.go and socket.go make the calls. setup.go then picks the
+// command to advise, by making calls as statefuld would (trial.go): a tool loop
+// (loop.go), and Codex's requests (forms.go).
+//
+// models.go does a smaller job: it makes one call to each model of a config file.
 package doctor
 
 import (
@@ -13,20 +16,20 @@ import (
 	"fmt"
 
 	"github.com/statefuld/statefuld/internal/baseurl"
-	"github.com/statefuld/statefuld/internal/failure"
-	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // MaxCalls is the most model calls that a run makes. A request that is refused
 // and then sent in an adapted form counts once.
-const MaxCalls = checkCalls + windowCalls + setupCalls
+const MaxCalls = checkCalls + greetingCalls + windowCalls + setupCalls
 
 const (
 	checkCalls  = 28
 	windowCalls = 3
+	// Each translated API is greeted, and all but one may then be asked to think.
+	greetingCalls = 2*len(translatedAPIs) - 1
 	// The loop takes two calls, and three more on the Responses API. At worst both
 	// Responses set-ups and the advised one play it there, and two play the forms.
-	setupCalls = 3*5 + 2 + 2*len(forms)
+	setupCalls = 3*5 + 2*len(translatedAPIs) + 2*len(forms)
 )
 
 // ErrKey is wrapped by the error for an endpoint that refuses the key.
@@ -45,6 +48,8 @@ type Options struct {
 type doctor struct {
 	*endpoint
 	report Report
+
+	greetings []greeting // over the translated APIs, best first; nil until they are needed
 
 	baseline         int     // input tokens of the question alone; 0 if they are not reported
 	guessesHistory   bool    // the endpoint remembers requests that were never chained
@@ -80,12 +85,12 @@ func (d *doctor) examine(ctx context.Context) {
 	r := &d.report
 	r.set(reasoningRow, d.reasoning(ctx))
 	r.set(replayRow, d.replay(ctx))
-	if d.chat {
+	if d.api.isTranslated() {
 		d.tools(ctx, false)
 		for _, row := range []row{parentRow, transportsRow, socketRow, socketStateRow, conversationsRow, compactionRow} {
 			r.set(row, no("it has no Responses API"))
 		}
-		r.set(dialectRow, all(d.unknownField(ctx), no("Codex's dialect: Codex does not speak Chat Completions")))
+		r.set(dialectRow, all(d.unknownField(ctx), no("Codex's dialect: Codex does not speak %s", d.api.title)))
 		return
 	}
 	overHTTP := d.parent(ctx)
@@ -99,64 +104,4 @@ func (d *doctor) examine(ctx context.Context) {
 	r.set(conversationsRow, d.conversation(ctx))
 	r.set(compactionRow, d.compaction(ctx))
 	r.set(dialectRow, all(d.unknownField(ctx), d.dialect(ctx)))
-}
-
-// greet finds the API that the endpoint speaks, and takes the baseline.
-func (d *doctor) greet(ctx context.Context) error {
-	word := newWord()
-	hello := request{input: items(plant(word)), adapt: true}
-	first := d.ask(ctx, hello)
-	if first.failure != nil && first.failure.AboutField(limitField) {
-		d.fields = d.fields.Without(limitField)
-		first = d.ask(ctx, hello)
-	}
-	d.report.set(itemsRow, yes("POST /responses takes and returns items"))
-	if responses := first; responses.failure != nil {
-		if !responses.worthAnotherAPI() {
-			return d.cannotRun(responses)
-		}
-		d.chat = true
-		first = d.ask(ctx, hello)
-		if first.failure != nil {
-			return d.cannotRun(moreTelling(responses, first))
-		}
-		d.report.set(itemsRow, responses.failureFinding().about("only Chat Completions; POST /responses"))
-	}
-	if first.find(wire.Reasoning) != nil {
-		d.firstReasoned = first
-	}
-	alone := d.ask(ctx, request{input: items(question)})
-	d.baseline, d.guessesHistory = alone.inputTokens, alone.says(word)
-	return nil
-}
-
-func (a *answer) worthAnotherAPI() bool {
-	return a.failure.Kind != failure.Unreachable && !a.failure.AboutKey() && !a.failure.Limited()
-}
-
-// moreTelling picks the failure to report when both APIs failed. That of a route
-// which exists says more than that of a missing one.
-func moreTelling(responses, chat *answer) *answer {
-	if responses.failure.NoAPI() && !chat.failure.NoAPI() || chat.failure.AboutKey() {
-		return chat
-	}
-	return responses
-}
-
-// cannotRun explains a failure of the first request, and says whether the key,
-// the URL or the model is the likely cause.
-func (d *doctor) cannotRun(a *answer) error {
-	switch f := a.failure; {
-	case f.Kind == failure.Unreachable:
-		return fmt.Errorf("no answer from %s: %s", d.report.URL, f.Message)
-	case f.AboutKey():
-		return fmt.Errorf("%w: %s", ErrKey, a.quotedFailure())
-	case a.failure.NoAPI():
-		return fmt.Errorf("%s has neither /responses nor /chat/completions; give the base URL, which often ends in /v1: %s", d.report.URL, a.quotedFailure())
-	case !f.Limited() && f.AboutModel():
-		return fmt.Errorf("the endpoint refused --model %q: %s", d.report.Model, a.quotedFailure())
-	case f.Forbidden():
-		return fmt.Errorf("%w: %s", ErrKey, a.quotedFailure())
-	}
-	return fmt.Errorf("the endpoint failed the simplest request: %s", a.quotedFailure())
 }

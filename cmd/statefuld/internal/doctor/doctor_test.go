@@ -35,7 +35,10 @@ func verdicts(r *Report) (letters string) {
 
 // inFront starts statefuld as the report says to.
 func inFront(t *testing.T, r *Report) string {
-	o := upstream.Options{Chat: strings.Contains(r.Command, "--upstream-api chat")}
+	var o upstream.Options
+	if _, name, named := strings.Cut(r.Command, "--upstream-api "); named {
+		o.API = strings.Fields(name)[0]
+	}
 	if strings.Contains(r.Command, "--profile plain") {
 		o.Profile = "plain"
 	}

@@ -32,8 +32,8 @@ type endpoint struct {
 	opts    Options
 	base    *url.URL
 	http    *http.Client
-	viaChat *upstream.Client // speaks Chat Completions for us, and knows the secrets to scrub
-	chat    bool             // there is no Responses API
+	clients map[api]*upstream.Client // one for each translated API
+	api api // the one that the checks use
 	fields  rawjson.Object   // sent with every request
 
 	calls   int
@@ -46,21 +46,37 @@ func newEndpoint(o Options) (*endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	viaChat, err := upstream.New(o.URL, upstream.Options{
-		Chat: true, Key: o.Key, PassFields: []string{unknownField}, IdleTimeout: callTimeout, MaxEventSize: maxBody,
-	})
-	return &endpoint{
-		opts: o, base: base, viaChat: viaChat,
-		fields: rawjson.Object{rawjson.Text("model", o.Model), rawjson.Field(limitField, rawjson.Int(tokenLimit))},
+	e := &endpoint{
+		opts: o, base: base, api: responsesAPI, clients: map[api]*upstream.Client{},
+		fields: commonFields(o.Model),
 		http: &http.Client{
 			// A kept connection that the endpoint has just closed would spoil a check.
 			Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: 15 * time.Second, DisableKeepAlives: true},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
-	}, err
+	}
+	for _, over := range translatedAPIs {
+		client, err := upstream.New(o.URL, upstream.Options{
+			API: over.name, Key: o.Key, PassFields: []string{unknownField}, IdleTimeout: callTimeout, MaxEventSize: maxBody,
+		})
+		if err != nil {
+			e.close()
+			return nil, err
+		}
+		e.clients[over] = client
+	}
+	return e, nil
 }
 
-func (e *endpoint) close() { e.viaChat.Close() }
+func commonFields(model string) rawjson.Object {
+	return rawjson.Object{rawjson.Text("model", model), rawjson.Field(limitField, rawjson.Int(tokenLimit))}
+}
+
+func (e *endpoint) close() {
+	for _, client := range e.clients {
+		client.Close()
+	}
+}
 
 // A request is one model call.
 type request struct {
@@ -68,7 +84,7 @@ type request struct {
 	fields rawjson.Object
 	store  bool
 	parent string
-	adapt  bool // over Chat Completions, a refusal is adapted to, and later requests keep the adaptation
+	adapt  bool // over a translated API, a refusal is adapted to, and later requests keep the adaptation
 }
 
 func (e *endpoint) body(r request) rawjson.Object {
@@ -90,9 +106,10 @@ func (e *endpoint) call(ctx context.Context, do func(context.Context) *answer) *
 	return e.scrubbed(do(ctx))
 }
 
+// scrubbed removes the secrets from a failure. Every client knows the same ones.
 func (e *endpoint) scrubbed(a *answer) *answer {
 	if a.failure != nil {
-		a.failure.Message = e.viaChat.Scrub(a.failure.Message)
+		a.failure.Message = e.clients[chatAPI].Scrub(a.failure.Message)
 	}
 	return a
 }
@@ -107,10 +124,10 @@ func (e *endpoint) note(a *answer) *answer {
 
 // ask makes a streamed call over HTTP.
 func (e *endpoint) ask(ctx context.Context, r request) *answer {
+	if e.api.isTranslated() {
+		return e.note(e.askTranslated(ctx, e.api, r))
+	}
 	a := e.call(ctx, func(ctx context.Context) *answer {
-		if e.chat {
-			return e.askByChat(ctx, r)
-		}
 		reply, failed := e.send(ctx, http.MethodPost, "responses", e.body(r).With(rawjson.Field("stream", rawjson.Value("true"))))
 		if failed != nil {
 			return failed
@@ -133,16 +150,18 @@ func (e *endpoint) ask(ctx context.Context, r request) *answer {
 	return e.note(a)
 }
 
-func (e *endpoint) askByChat(ctx context.Context, r request) *answer {
-	plan := e.viaChat.Plan(upstreamRequest(e.fields, r))
-	if r.adapt {
-		return askAdapting(ctx, plan)
-	}
-	reply, err := plan.Call(ctx)
-	if err != nil {
-		return &answer{failure: asFailure(err)}
-	}
-	return readReply(reply)
+func (e *endpoint) askTranslated(ctx context.Context, over api, r request) *answer {
+	return e.call(ctx, func(ctx context.Context) *answer {
+		plan := e.clients[over].Plan(upstreamRequest(e.fields, r))
+		if r.adapt {
+			return askAdapting(ctx, plan)
+		}
+		reply, err := plan.Call(ctx)
+		if err != nil {
+			return &answer{failure: asFailure(err)}
+		}
+		return readReply(reply)
+	})
 }
 
 func (e *endpoint) compact(ctx context.Context, input rawjson.Value) *answer {

@@ -11,10 +11,11 @@ import (
 
 // This file has the checks of the items and fields that an endpoint takes.
 
+var sum = userSays("What is 17 times 23? Reply with the number alone.")
+
 // reasoning gets a reasoning item, and sends it back.
 func (d *doctor) reasoning(ctx context.Context) Finding {
 	sealed := rawjson.Field("include", rawjson.Value(`["reasoning.encrypted_content"]`))
-	sum := userSays("What is 17 times 23? Reply with the number alone.")
 	a := d.ask(ctx, request{input: items(sum), fields: rawjson.Object{effort("low"), sealed}})
 	if a.failure == nil {
 		d.fields = d.fields.With(sealed) // With store:false, OpenAI takes reasoning back only if it is encrypted.

@@ -38,7 +38,7 @@ func (t *trial) toolLoop(ctx context.Context) Finding {
 		return told.failureFinding().about("a tool's result")
 	case t.countsTokens() && t.recalled(told, word, called.inputTokens).Verdict == No:
 		return no("a tool's result is ignored in silence: %d input tokens, against %d without it", told.inputTokens, called.inputTokens)
-	case !t.setup.chat && hasReadableReasoning(called) && t.readsReasoningAsUserText(ctx, called.inputTokens):
+	case !t.setup.api.isTranslated() && hasReadableReasoning(called) && t.readsReasoningAsUserText(ctx, called.inputTokens):
 		return no("reasoning reaches the model as the user's text: both count the same input tokens")
 	}
 	return outcome

@@ -13,6 +13,7 @@ import (
 type Report struct {
 	URL   string `json:"url"`
 	Model string `json:"model"`
+	API string `json:"api"` // the one that the checks used
 	Calls int    `json:"model_calls"`
 
 	// EmptyAnswers says why a client may show none, and Repairs what the streams needed.
@@ -134,7 +135,7 @@ func (r *Report) whyEmpty(e *endpoint) string {
 		causes = append(causes, cause+".")
 	}
 	switch {
-	case e.chat:
+	case e.api.isTranslated():
 		causes = append(causes, "Clients of the Responses API, such as Codex, get no answer at all.")
 	case len(r.Repairs) == 0 && len(causes) == 0:
 		return "Not because of this endpoint's streams: they needed no repair."

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
 	"net/http"
 	"regexp"
 	"slices"
@@ -20,24 +21,44 @@ type Setup struct {
 // A setup is the settings of statefuld serve that doctor may advise.
 type setup struct {
 	name        string
-	chat, plain bool
+	api api
+	plain bool
 	adapt, drop []string
 }
 
-// candidates returns the set-ups to try, starting with the one that changes least.
-func (d *doctor) candidates() []setup {
-	chat := setup{name: "chat", chat: true}
-	if d.chat {
-		return []setup{chat}
+// candidates yields the set-ups to try, starting with the one that changes least.
+// Ranking the translated APIs takes model calls, so it waits until they are needed.
+func (d *doctor) candidates(ctx context.Context) iter.Seq[setup] {
+	return func(yield func(setup) bool) {
+		for _, s := range d.responsesSetups() {
+			if !yield(s) {
+				return
+			}
+		}
+		if d.greetings == nil {
+			d.greetings = d.greetTranslated(ctx, request{input: items(sayOK), adapt: true})
+		}
+		for _, g := range d.greetings {
+			hasNoRoute := g.failure != nil && g.failure.NoAPI()
+			if !hasNoRoute && !yield(setup{name: g.api.name, api: g.api}) {
+				return
+			}
+		}
 	}
-	var drop []string
+}
+
+func (d *doctor) responsesSetups() []setup {
+	if d.api.isTranslated() {
+		return nil
+	}
+	byHost := setup{name: profileOf(d.opts.URL), api: responsesAPI}
 	if d.fields.Get(limitField) == nil {
-		drop = []string{limitField}
+		byHost.drop = []string{limitField}
 	}
-	if profile := profileOf(d.opts.URL); profile != native {
-		return []setup{{name: profile, drop: drop}, chat}
+	if byHost.name != native {
+		return []setup{byHost}
 	}
-	return []setup{{name: native, drop: drop}, {name: "plain", plain: true, drop: drop}, chat}
+	return []setup{byHost, {name: "plain", api: responsesAPI, plain: true, drop: byHost.drop}}
 }
 
 // advise puts the first set-up that works into the report. If none does, the
@@ -46,7 +67,7 @@ func (d *doctor) advise(ctx context.Context) {
 	r := &d.report
 	r.Adaptations, r.StillRefused = []Adaptation{}, []string{}
 	r.IsStatefuld = d.isStatefuld(ctx)
-	for _, s := range d.candidates() {
+	for s := range d.candidates(ctx) {
 		works := d.try(ctx, s)
 		r.Setups = append(r.Setups, Setup{s.name, works})
 		if works.Verdict == Yes {
@@ -124,8 +145,8 @@ func (d *doctor) withAdaptations(ctx context.Context, s setup) setup {
 
 func (s setup) command(url string) string {
 	words := []string{"statefuld serve --upstream", shellWord(url)}
-	if s.chat {
-		words = append(words, "--upstream-api", "chat")
+	if s.api.isTranslated() {
+		words = append(words, "--upstream-api", s.api.name)
 	}
 	if s.plain {
 		words = append(words, "--profile", "plain")

@@ -75,7 +75,7 @@ func TestRefusalThatNoAdaptationHelpsIsReported(t *testing.T) {
 
 func TestNoCommandIfNoSetupWorks(t *testing.T) {
 	r := examined(t, newMock(t, "refuses outputs", "no chat").url)
-	if r.Command != "" || len(r.Setups) != 3 || strings.Contains(r.Text(), "statefuld serve") || !strings.Contains(r.Text(), "No set-up was seen to work") {
+	if r.Command != "" || len(r.Setups) != 2 || strings.Contains(r.Text(), "statefuld serve") || !strings.Contains(r.Text(), "No set-up was seen to work") {
 		t.Errorf("got:\n%s", r.Text())
 	}
 }

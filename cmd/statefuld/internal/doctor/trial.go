@@ -42,7 +42,7 @@ type trial struct {
 func (d *doctor) newTrial(s setup) (*trial, error) {
 	t := &trial{doctor: d, setup: s}
 	o := upstream.Options{
-		Chat: s.chat, Adapt: s.adapt, DropFields: s.drop, Key: d.opts.Key, IdleTimeout: callTimeout, MaxEventSize: maxBody,
+		API: s.api.name, Adapt: s.adapt, DropFields: s.drop, Key: d.opts.Key, IdleTimeout: callTimeout, MaxEventSize: maxBody,
 		Logger: slog.New(slog.DiscardHandler), Advise: t.learn,
 	}
 	if s.plain {
