@@ -33,8 +33,8 @@ type endpoint struct {
 	base    *url.URL
 	http    *http.Client
 	clients map[api]*upstream.Client // one for each translated API
-	api api // the one that the checks use
-	fields  rawjson.Object   // sent with every request
+	api     api                      // the one that the checks use
+	fields  rawjson.Object           // sent with every request
 
 	calls   int
 	answers []*answer // the answers of the calls that worked, apart from prewarms

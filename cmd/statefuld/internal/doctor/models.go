@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -70,19 +69,19 @@ func tryModel(ctx context.Context, providers []upstream.Provider, model upstream
 		return ModelResult{}, fmt.Errorf("the model %q names no upstream that exists", model.Name)
 	}
 	provider := providers[at]
+	getsOwnKey := provider.PassClientKey
+	if getsOwnKey { // Given as the provider's key, it is also scrubbed from what the upstream says.
+		provider.Options.Key, provider.PassClientKey = key, false
+	}
 	model.Fallback = nil
 	client, err := upstream.NewRouter(upstream.Routes{Providers: []upstream.Provider{provider}, Models: []upstream.Model{model}})
 	if err != nil {
 		return ModelResult{}, err
 	}
 	defer client.Close()
-	header := http.Header{}
-	if provider.PassClientKey && key != "" {
-		header.Set("Authorization", "Bearer "+key)
-	}
 
 	began := time.Now()
-	a, adapted := askForOK(ctx, client, model.Name, header)
+	a, adapted := askForOK(ctx, client, model.Name)
 	result := ModelResult{
 		Model: model.Name, Upstream: provider.Name, Answered: a.failure == nil,
 		Milliseconds: time.Since(began).Milliseconds(), Adaptations: []string{},
@@ -92,24 +91,19 @@ func tryModel(ctx context.Context, providers []upstream.Provider, model upstream
 		return result, nil
 	}
 	a.failure = a.failure.Scrubbed(client.Scrub)
-	if key != "" { // The client does not know doctor's key, and an upstream may quote it.
-		a.failure.Message = strings.ReplaceAll(a.failure.Message, key, "SECRET")
-	}
 	result.Error = a.quotedFailure()
-	result.RefusedOwnKey = provider.PassClientKey && a.failure.AboutKey()
+	result.RefusedOwnKey = getsOwnKey && a.failure.AboutKey()
 	return result, nil
 }
 
 // askForOK makes the small call, and names the adaptations that changed it. Its token
 // limit is doctor's own idea, so a model that refuses the limit is asked without one.
-func askForOK(ctx context.Context, client *upstream.Client, model string, header http.Header) (*answer, []string) {
+func askForOK(ctx context.Context, client *upstream.Client, model string) (*answer, []string) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	fields := commonFields(model)
 	ask := func() (*answer, []string) {
-		call := upstreamRequest(fields, request{input: items(sayOK)})
-		call.Header = header
-		plan := client.Plan(call)
+		plan := client.Plan(upstreamRequest(fields, request{input: items(sayOK)}))
 		a := askAdapting(ctx, plan)
 		return a, plan.Adapted()
 	}

@@ -13,7 +13,7 @@ import (
 type Report struct {
 	URL   string `json:"url"`
 	Model string `json:"model"`
-	API string `json:"api"` // the one that the checks used
+	API   string `json:"api"` // the one that the checks used
 	Calls int    `json:"model_calls"`
 
 	// EmptyAnswers says why a client may show none, and Repairs what the streams needed.

@@ -21,8 +21,8 @@ type Setup struct {
 // A setup is the settings of statefuld serve that doctor may advise.
 type setup struct {
 	name        string
-	api api
-	plain bool
+	api         api
+	plain       bool
 	adapt, drop []string
 }
 
