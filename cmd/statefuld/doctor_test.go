@@ -44,18 +44,18 @@ func TestDoctorOnLlamaServer(t *testing.T) {
 // llama-server speaks all three APIs, so a proxy shows doctor only its Messages route.
 func TestDoctorOnLlamaServersMessagesRoute(t *testing.T) {
 	t.Parallel()
-	llama, err := url.Parse(strings.TrimSuffix(startLlama(t, "tiny-tool.gguf"), "/v1"))
+	llama, err := url.Parse(strings.TrimSuffix(startLlama(t, "tiny-think.gguf"), "/v1"))
 	testkit.Must(t, err)
 	mux := http.NewServeMux()
 	mux.Handle("/v1/messages", httputil.NewSingleHostReverseProxy(llama))
 	proxy := httptest.NewServer(mux)
 	defer proxy.Close()
 	before, verdicts := runDoctor(t, proxy.URL)
-	if verdicts[:2] != "ny" || before.Command != "statefuld serve --upstream "+proxy.URL+" --upstream-api messages" {
+	if verdicts[:3] != "niy" || before.Command != "statefuld serve --upstream "+proxy.URL+" --upstream-api messages" {
 		t.Fatalf("got %s:\n%s", verdicts, before.Text())
 	}
 	flags := strings.Fields(strings.TrimPrefix(before.Command, "statefuld serve"))
-	if after, verdicts := runDoctor(t, startServer(t, flags...).URL); verdicts[:2] != "yy" || len(after.Repairs) > 0 {
+	if after, verdicts := runDoctor(t, startServer(t, flags...).URL); verdicts[:3] != "yiy" || len(after.Repairs) > 0 {
 		t.Errorf("behind statefuld got %s:\n%s", verdicts, after.Text())
 	}
 }
