@@ -125,7 +125,7 @@ func TestFlagsHoldForTheUpstreamsOfAFile(t *testing.T) {
 	path := writeFile(t, filepath.Join(t.TempDir(), "config.toml"), defaultUpstream(up.URL, ""))
 	c := startServer(t, "--config", path, "--upstream-idle-timeout", "200ms").client("k")
 	c.Send(`"input":"go"`)
-	if last := fmt.Sprintf("%s", c.Read().Last()); !strings.Contains(last, "--upstream-idle-timeout") {
+	if last := string(c.Read().Last()); !strings.Contains(last, "--upstream-idle-timeout") {
 		t.Errorf("the turn ended with %s", last)
 	}
 }

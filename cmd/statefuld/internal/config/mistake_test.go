@@ -12,6 +12,7 @@ var mistakes = []struct{ file, message string }{
 	{upstreamA, `line 1: [[upstream]] "a": no request could reach it`},
 	{upstreamA + "key_env = sk-HIDDEN", "line 4: key_env: not valid TOML…needs straight quotes"},
 	{upstreamA + `key_file = "C:\keys\HIDDEN"`, "line 4: key_file: not valid TOML…single quotes"},
+	{upstreamA + "api =\u00A0'chat'", "line 4: api…no-break space"},
 	{upstreamA + "sk-HIDDEN", "line 4: not valid TOML"},
 	{upstreamA + "url = 'http://HIDDEN'", "line 4: url…already defined"},
 	{upstreamA + "# caf\xe9", "line 4…UTF-8"},

@@ -42,13 +42,24 @@ func syntaxError(path string, text []byte, err error) error {
 	line := bytes.Split(text, []byte("\n"))[row-1]
 	if m := assignment.FindSubmatch(line); m != nil {
 		place += ": " + string(m[1])
-		if !bytes.ContainsAny(m[2], `"'[{`) {
-			message += `; text needs straight quotes, as in "text"`
-		} else if bytes.ContainsRune(line, '\\') {
-			message += `; a path with backslashes needs single quotes, as in 'C:\keys\a.txt'`
-		}
 	}
-	return fmt.Errorf("%s: not valid TOML: %s", place, message)
+	return fmt.Errorf("%s: not valid TOML: %s%s", place, message, syntaxAdvice(line))
+}
+
+// syntaxAdvice names the usual cause of a line that does not parse, where the line shows one.
+func syntaxAdvice(line []byte) string {
+	m := assignment.FindSubmatch(line)
+	switch {
+	case bytes.ContainsRune(line, '\u00A0'):
+		return "; the line has a no-break space, as text from a web page may, so type its spaces again"
+	case m == nil:
+		return ""
+	case !bytes.ContainsAny(m[2], `"'[{`):
+		return `; text needs straight quotes, as in "text"`
+	case bytes.ContainsRune(line, '\\'):
+		return `; a path with backslashes needs single quotes, as in 'C:\keys\a.txt'`
+	}
+	return ""
 }
 
 // A lineIndex has the line on which each table and key first appears. A path has
