@@ -15,10 +15,17 @@ import (
 	"github.com/statefuld/statefuld/upstream"
 )
 
+var apis = []string{"responses", "chat", "messages"}
+
 // sink is an upstream that costs as little as one can.
-func sink(b *testing.B, chat bool, deltas int) string {
-	events := testkit.Events(testkit.Assistant(strings.Repeat("word ", deltas)))
-	if chat {
+func sink(b *testing.B, api string, deltas int) string {
+	var events []string
+	switch text := strings.Repeat("word ", deltas); api {
+	case "responses":
+		events = testkit.Events(testkit.Assistant(text))
+	case "messages":
+		events = testkit.MessageEvents(text)
+	case "chat":
 		events = append(slices.Repeat([]string{testkit.Chunk(`{"content":"word "}`)}, deltas), testkit.Finish("stop"), "[DONE]")
 	}
 	reply := []byte("data: " + strings.Join(events, "\n\ndata: ") + "\n\n")
@@ -64,14 +71,14 @@ func BenchmarkTurn(b *testing.B) {
 		name := fmt.Sprintf("context=%dKiB/tools=%d/", shape.kib, shape.tools)
 		items, tools := thread(shape.kib, shape.tools)
 		b.Run(name+"direct", func(b *testing.B) {
-			c, body := testkit.NewClient(b, sink(b, false, 5), "k"), fmt.Sprintf(`{"input":[%s],"tools":[%s]}`, items, tools)
+			c, body := testkit.NewClient(b, sink(b, "responses", 5), "k"), fmt.Sprintf(`{"input":[%s],"tools":[%s]}`, items, tools)
 			for b.Loop() {
 				c.Do(http.MethodPost, "/responses", body)
 			}
 		})
-		for _, api := range []string{"responses", "chat"} {
+		for _, api := range apis {
 			b.Run(name+api, func(b *testing.B) {
-				c := serve(b, sink(b, api == "chat", 5), config{store: testkit.NewRedis(b).URL, upstream: upstream.Options{Chat: api == "chat", CacheSize: 256 << 20}}).client()
+				c := serve(b, sink(b, api, 5), config{store: testkit.NewRedis(b).URL, upstream: upstream.Options{API: api, CacheSize: 256 << 20}}).client()
 				c.Plain = true
 				c.Send(`"store":false,"input":[%s]`, items)
 				root := finish(b, c)
@@ -87,10 +94,10 @@ func BenchmarkTurn(b *testing.B) {
 
 // BenchmarkRelay shows a delta's way from the upstream to a socket's client.
 func BenchmarkRelay(b *testing.B) {
-	for _, api := range []string{"responses", "chat"} {
+	for _, api := range apis {
 		for _, deltas := range []int{5_000, 50_000} {
 			b.Run(fmt.Sprintf("%s/deltas=%d", api, deltas), func(b *testing.B) {
-				c := serve(b, sink(b, api == "chat", deltas), config{upstream: upstream.Options{Chat: api == "chat"}}).client()
+				c := serve(b, sink(b, api, deltas), config{upstream: upstream.Options{API: api}}).client()
 				b.ReportAllocs()
 				for b.Loop() {
 					c.Send(`"store":false,"input":"go"`)

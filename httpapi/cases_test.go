@@ -46,7 +46,7 @@ func TestEveryCaseWithTheSDK(t *testing.T) {
 	for _, c := range testkit.Cases(t) {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t, config{upstream: upstream.Options{Chat: c.API == "chat"}})
+			r := newRig(t, config{upstream: upstream.Options{API: c.API}})
 			checkCase(t, c.Want, overSSE(t, r, c), false)
 			turn := overSocket(t, r, c)
 			checkCase(t, c.Want, turn, true)
@@ -57,7 +57,7 @@ func TestEveryCaseWithTheSDK(t *testing.T) {
 
 func overSSE(t *testing.T, r *rig, c testkit.Case) testkit.Turn {
 	w := &witness{t: t}
-	r.up.Then(c.Play(w.await))
+	r.up.ThenOnPost(c.Play(w.await))
 	stream := r.sdk("sk-one").Responses.NewStreaming(t.Context(), ask("go"))
 	defer stream.Close()
 	for stream.Next() {
@@ -79,7 +79,7 @@ func overSSE(t *testing.T, r *rig, c testkit.Case) testkit.Turn {
 
 func overSocket(t *testing.T, r *rig, c testkit.Case) testkit.Turn {
 	w := &witness{t: t}
-	r.up.Then(c.Play(w.await))
+	r.up.ThenOnPost(c.Play(w.await))
 	conn := got(r.sdk("sk-one").Responses.Connect(t.Context(), responses.ResponseConnectionOptions{}))(t)
 	defer conn.Abort()
 	testkit.Must(t, conn.Create(t.Context(), responses.ResponsesClientEventResponseCreateParam{

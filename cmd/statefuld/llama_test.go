@@ -22,7 +22,7 @@ func startLlama(t *testing.T, model string) string {
 
 func TestLlamaServer(t *testing.T) {
 	t.Parallel()
-	for _, api := range []string{"responses", "chat"} {
+	for _, api := range []string{"responses", "chat", "messages"} {
 		t.Run(api+"/tool", func(t *testing.T) {
 			t.Parallel()
 			const tools = `"tools":[{"type":"function","name":"get_weather","parameters":{"type":"object","properties":{"location":{"type":"string"}}}}]`

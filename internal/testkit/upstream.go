@@ -69,6 +69,19 @@ func (u *Upstream) Then(replies ...Reply) {
 	u.script = append(u.script, replies...)
 }
 
+// ThenOnPost is [Upstream.Then] for an API whose list of models may be asked for
+// first. That call gets an empty list, and the reply stays queued.
+func (u *Upstream) ThenOnPost(reply Reply) {
+	u.Then(func(w http.ResponseWriter, r Request) {
+		if r.Method == http.MethodPost {
+			reply(w, r)
+			return
+		}
+		u.ThenOnPost(reply)
+		fmt.Fprint(w, `{"data":[]}`)
+	})
+}
+
 // Always sets the reply for when none is queued.
 func (u *Upstream) Always(reply Reply) {
 	u.mu.Lock()
