@@ -72,7 +72,7 @@ var table = [...]adaptation{
 	},
 	ReasoningOnSteps: {
 		name: "reasoning_on_steps", needsLowering: true,
-		clue: anyOf(`(reasoning|thinking).{0,80}(missing|required|passed back|sent back|must be (pass|sent|includ|provid|return|present))`,
+		clue: anyOf(`(reasoning|thinking).{0,80}(missing|required|passed back|sent back|must be (pass|sent|include|provid|return|present))`,
 			`(missing|requires?|lacks?|needs?|without|must (have|include|contain)).{0,40}(reasoning|thinking)`),
 		faintClue: anyOf(`reasoning[_ ](content|text|item)`),
 	},
