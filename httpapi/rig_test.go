@@ -30,6 +30,14 @@ type config struct {
 	store    string // memory by default
 	state    state.Options
 	upstream upstream.Options
+	routes   *upstream.Routes // in place of one upstream
+}
+
+func (c config) newClient(upstreamURL string) (*upstream.Client, error) {
+	if c.routes != nil {
+		return upstream.NewRouter(*c.routes)
+	}
+	return upstream.New(upstreamURL, c.upstream)
 }
 
 // A rig is a server in this process, in front of a scripted upstream.
@@ -74,7 +82,7 @@ func serve(t testing.TB, upstreamURL string, c config) *rig {
 	}
 	store, err := state.Open(t.Context(), c.store, c.state)
 	testkit.Must(t, err)
-	client, err := upstream.New(upstreamURL, c.upstream)
+	client, err := c.newClient(upstreamURL)
 	testkit.Must(t, err)
 	r.Server = New(store, client, c.Options)
 	server := httptest.NewServer(r)
