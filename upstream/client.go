@@ -85,23 +85,28 @@ type Client struct {
 // pasted /responses or /chat/completions, makes no difference; a query is kept.
 func New(baseURL string, o Options) (*Client, error) {
 	only := Provider{Name: "upstream", URL: baseURL, Options: o, PassClientKey: o.Key == "", Default: true}
-	c, err := NewRouter(Routes{Providers: []Provider{only}, CacheSize: o.CacheSize})
-	if err != nil {
+	c := &Client{}
+	if err := c.start(Routes{Providers: []Provider{only}, CacheSize: o.CacheSize}); err != nil {
 		return nil, errors.Unwrap(err)
 	}
-	c.isRouted = false
 	return c, nil
 }
 
 // NewRouter returns a client that sends each request to the provider of its model.
 // A thread can change provider at any turn. The error is a [*RouteError].
 func NewRouter(r Routes) (*Client, error) {
-	c := &Client{isRouted: true, cache: lower.NewCache(cmp.Or(r.CacheSize, 64<<20))}
-	c.table.Store(&table{})
-	if err := c.Reload(r); err != nil {
+	c := &Client{isRouted: true}
+	if err := c.start(r); err != nil {
 		return nil, err
 	}
 	return c, nil
+}
+
+func (c *Client) start(r Routes) error {
+	c.cache = lower.NewCache(cmp.Or(r.CacheSize, 64<<20))
+	t, err := c.newTable(r, &table{})
+	c.table.Store(t)
+	return err
 }
 
 // Reload replaces the routes of a client that was made by [NewRouter]. Plans that

@@ -57,6 +57,9 @@ func (c *Client) newProvider(config Provider) (*provider, *RouteError) {
 		return nil, &RouteError{Field: "URL", Err: err}
 	}
 	p := &provider{Provider: config, logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)), memory: adapt.NewMemory(), rests: newRests(), listings: newListings()}
+	if c.isRouted {
+		p.logger = p.logger.With("upstream", config.Name)
+	}
 	if p.kind, err = kindOf(o); err != nil {
 		return nil, &RouteError{Field: "API", Err: err}
 	}

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"errors"
+	"log/slog"
 	"net/http"
 	"strings"
 	"testing"
@@ -149,9 +150,13 @@ func TestAPlanThatHasBegunIgnoresAReload(t *testing.T) {
 func TestAReloadKeepsTheLessonsOfUnchangedProviders(t *testing.T) {
 	p := newThreeProviders(t)
 	p.Providers[0].Options.Chat, p.Providers[0].Options.Advise, p.Models[0].Name = true, func(*Error) string { return "" }, "m"
+	var log strings.Builder
+	p.Providers[0].Options.Logger = slog.New(slog.NewTextHandler(&log, nil))
 	enforce(p.a, 0, ruleFor("alternate_roles"))
 	c := newRouter(t, p.Routes)
-	follow(c, demanding).want(t, 2, "alternate_roles")
+	if follow(c, demanding).want(t, 2, "alternate_roles"); !strings.Contains(log.String(), "upstream=a adaptation=alternate_roles") {
+		t.Errorf("the log does not say whose lesson it is: %s", &log)
+	}
 
 	p.Providers[1].Options.Key = "another"
 	testkit.Must(t, c.Reload(p.Routes))

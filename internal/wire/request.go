@@ -193,3 +193,6 @@ func checkItem(path string, item rawjson.Value) error {
 	}
 	return nil
 }
+
+// Efforts are the reasoning efforts that clients send, from least to most.
+var Efforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"}

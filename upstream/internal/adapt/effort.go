@@ -7,25 +7,24 @@ import (
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 var (
-	// allEfforts are the reasoning efforts that clients send, from least to most.
-	allEfforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"}
 	// usualEfforts are those that nearly every model which reasons will take.
 	usualEfforts = []string{"low", "medium", "high"}
 
-	effortWord = regexp.MustCompile(`\b(` + strings.Join(allEfforts, "|") + `)\b`)
+	effortWord = regexp.MustCompile(`\b(` + strings.Join(wire.Efforts, "|") + `)\b`)
 )
 
 // nearestEffort returns the one of choices that is nearest to effort. A tie goes
 // to the higher one, and an effort that we do not know counts as medium.
 func nearestEffort(effort string, choices []string) string {
 	rank := func(effort string) int {
-		if i := slices.Index(allEfforts, effort); i >= 0 {
+		if i := slices.Index(wire.Efforts, effort); i >= 0 {
 			return i
 		}
-		return slices.Index(allEfforts, "medium")
+		return slices.Index(wire.Efforts, "medium")
 	}
 	distance := func(choice string) int { return max(rank(choice)-rank(effort), rank(effort)-rank(choice)) }
 	if slices.Contains(choices, effort) {

@@ -3,16 +3,14 @@ package config
 import (
 	"cmp"
 
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
 )
 
 // Price is what a million tokens of each kind cost.
 type Price struct{ Input, Cached, CacheWrite, Output float64 }
 
-var (
-	modalities = []string{"text", "image", "file", "audio", "video"}
-	efforts    = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"}
-)
+var modalities = []string{"text", "image", "file", "audio", "video"}
 
 // addModel reads a [[model]].
 func (f *File) addModel(t table) error {
@@ -29,7 +27,7 @@ func (f *File) addModel(t table) error {
 		{"context_window", count(&m.ContextWindow)},
 		{"max_output_tokens", count(&m.MaxOutputTokens)},
 		{"input_modalities", list(&m.InputModalities, modalities...)},
-		{"efforts", list(&m.Efforts, efforts...)},
+		{"efforts", list(&m.Efforts, wire.Efforts...)},
 		{"price", innerTable("{ input = 0.25, output = 1 }")},
 	}, "name", "upstream")
 	if err != nil {
