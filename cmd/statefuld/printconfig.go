@@ -1,0 +1,84 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/catalog"
+)
+
+// lastingKeyEnv is the variable from which a Codex with the printed settings takes its key.
+const lastingKeyEnv = "STATEFULD_SERVER_KEY"
+
+const lastingSettings = `# Put these keys at the top of ~/.codex/config.toml, above any [table], in place
+# of any that have the same names. Print them again when the server's models
+# change or you update Codex: that rewrites the catalog file.
+%s
+# Put these tables at the end of the file, in place of any that have the same names.
+# Codex takes your key from %s, which must be set even if the
+# server asks for no key. An app that does not see your shell's variables reads it
+# from the line %[2]s=... in ~/.codex/.env.
+[%s`
+
+// printConfig prints the settings with which Codex uses a server by itself, as the
+// desktop app and the IDE extension must. It writes the catalog file that they name.
+func printConfig(ctx context.Context, out io.Writer, codexPath, serverURL, providerID, model string, models []catalog.Model) error {
+	if err := checkPrintable(serverURL); err != nil {
+		return err
+	}
+	prompt, err := catalog.Prompt(ctx, codexPath)
+	if err != nil {
+		return err
+	}
+	path, err := saveCatalog(serverURL, catalog.Build(models, prompt))
+	if err != nil {
+		return fmt.Errorf("cannot write the catalog file: %w", err)
+	}
+	settings := catalog.Settings{Model: model, ProviderID: providerID, BaseURL: serverURL, KeyEnv: lastingKeyEnv, CatalogPath: path}
+	keys, tables, _ := bytes.Cut(settings.TOML(), []byte("\n["))
+	_, err = fmt.Fprintf(out, lastingSettings, keys, lastingKeyEnv, tables)
+	return err
+}
+
+// checkPrintable refuses a URL that has room for a secret. Codex could not use
+// it either, since it appends its routes to the whole text.
+func checkPrintable(serverURL string) error {
+	parsed, err := url.Parse(serverURL)
+	if err != nil || parsed.User != nil || parsed.RawQuery != "" {
+		return errors.New("--print-config needs a plain --server URL, with no user, password or query; the key goes in " + lastingKeyEnv)
+	}
+	return nil
+}
+
+// saveCatalog writes a server's catalog to the user's config folder, and returns its path.
+// Each server has a file of its own, so that settings printed for another stay right.
+func saveCatalog(serverURL string, content []byte) (string, error) {
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return "", err
+	}
+	dir = filepath.Join(dir, "statefuld")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	// Codex does not start on half a catalog, so the file is replaced in one step.
+	draft, err := os.CreateTemp(dir, "codex-models-*.tmp")
+	if err != nil {
+		return "", err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(content)
+	if err := errors.Join(err, draft.Close()); err != nil {
+		return "", err
+	}
+	digest := sha256.Sum256([]byte(serverURL))
+	path := filepath.Join(dir, fmt.Sprintf("codex-models-%x.json", digest[:4]))
+	return path, os.Rename(draft.Name(), path)
+}
