@@ -38,7 +38,7 @@ func ParseList(list []byte) ([]Model, error) {
 		models = append(models, Model{
 			ID:              id,
 			Description:     entry.Get("description").Str(),
-			ContextWindow:   entry.Get("context_window").Count(),
+			ContextWindow:   max(0, entry.Get("context_window").Count()),
 			InputModalities: texts(entry.Get("input_modalities")),
 			Efforts:         texts(entry.Get("efforts")),
 		})
