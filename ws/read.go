@@ -19,12 +19,13 @@ func (s *socket) read(ctx context.Context) {
 	for {
 		before := s.link.read.Load()
 		// Cancelling a read would kill the socket before its last events are out.
-		_, source, err := s.conn.Reader(context.WithoutCancel(ctx))
+		kind, source, err := s.conn.Reader(context.WithoutCancel(ctx))
 		if err != nil {
 			return
 		}
-		m, err := s.receive(source)
+		m, err := s.receive(s.decompressed(kind, source))
 		if err != nil {
+			s.closeIfUnreadable(err)
 			return
 		}
 		m.wireSize = s.link.read.Load() - before

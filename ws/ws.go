@@ -1,5 +1,9 @@
 // Package ws speaks the Responses API's WebSocket mode: frames, lanes, pings and
 // closing. What a request means is up to its caller.
+//
+// A client may compress its messages with permessage-deflate. One that offers the
+// subprotocol statefuld.zstd.v1 may also send binary messages that are flushed
+// pieces of one zstd stream, with a window of at most 1 MiB.
 package ws
 
 import (
@@ -13,6 +17,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/statefuld/statefuld/internal/subprotocol"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -84,6 +89,8 @@ type socket struct {
 	link *link
 	*lanes
 
+	zstd *subprotocol.Reader // nil until a message needs it
+
 	sending  sync.Mutex // keeps the events of one Send together
 	controls controls
 }
@@ -99,6 +106,7 @@ func Serve(w http.ResponseWriter, r *http.Request, o Options) {
 	hijacker := &hijacker{ResponseWriter: w, received: o.Received}
 	conn, err := websocket.Accept(hijacker, r, &websocket.AcceptOptions{
 		InsecureSkipVerify: true,
+		Subprotocols:       []string{subprotocol.Name},
 		// The client's window is what saves the upload. We compress nothing, so
 		// the writer's 1.2 MB is never allocated.
 		CompressionMode:      websocket.CompressionContextTakeover,

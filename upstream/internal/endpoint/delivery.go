@@ -63,10 +63,16 @@ func (d *delivery) gotConn(conn httptrace.GotConnInfo) {
 }
 
 // foundNoConnection reports whether send failed with err for want of a
-// connection. A certificate that does not verify is a fault of another kind.
+// connection.
 func (d *delivery) foundNoConnection(err error) bool {
-	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
-	return d.connecting && !badCertificate
+	return d.connecting && !isBadCertificate(err)
+}
+
+// isBadCertificate reports whether a certificate did not verify. Unlike other
+// failures to connect, that will not pass with time.
+func isBadCertificate(err error) bool {
+	_, is := errors.AsType[*tls.CertificateVerificationError](err)
+	return is
 }
 
 // closedWhileIdle reports whether the server closed a kept connection between

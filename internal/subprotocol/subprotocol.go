@@ -1,0 +1,33 @@
+// Package subprotocol is the WebSocket subprotocol that two statefulds agree on.
+//
+// Under it, the client's binary messages are the pieces of one zstd stream, which
+// lasts as long as the socket and is flushed at the end of each message. Every
+// request repeats the tools and the instructions, which are too long for deflate's
+// window of 32 KiB. In zstd's window the repeats cost almost nothing.
+//
+// The client's text messages, and all of the server's, are ordinary ones.
+package subprotocol
+
+import (
+	"io"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// Name is what the client offers in its handshake.
+const Name = "statefuld.zstd.v1"
+
+// window is how far back the stream may refer. A reader refuses a larger one.
+const window = 1 << 20
+
+// NewWriter starts a stream. Flush it at the end of each message. It runs no
+// goroutine, and needs no closing.
+func NewWriter(w io.Writer) *zstd.Encoder {
+	// The stream never ends, so its checksum would never be sent.
+	encoder, err := zstd.NewWriter(w, zstd.WithWindowSize(window), zstd.WithEncoderConcurrency(1),
+		zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithEncoderCRC(false))
+	if err != nil {
+		panic(err) // It fails only on a wrong option.
+	}
+	return encoder
+}

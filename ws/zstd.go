@@ -1,0 +1,66 @@
+package ws
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/statefuld/statefuld/internal/subprotocol"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// maxExcess is how far past the size limit a zstd message is still decompressed.
+// The socket stays usable only if the message is read to its end, but a few
+// kilobytes of zstd can hold gigabytes. It is a variable so that tests can lower it.
+var maxExcess int64 = 64 << 20
+
+var errFarTooLarge = errors.New("a message is far larger than the size limit")
+
+// decompressed returns the content of a message. The library has undone deflate already.
+func (s *socket) decompressed(kind websocket.MessageType, source io.Reader) io.Reader {
+	if kind != websocket.MessageBinary || !strings.EqualFold(s.conn.Subprotocol(), subprotocol.Name) {
+		return source
+	}
+	if s.zstd == nil {
+		s.zstd = subprotocol.NewReader()
+	}
+	s.zstd.Begin(source)
+	return &boundedMessage{source: s.zstd, limit: s.opts.MaxMessageSize}
+}
+
+// A boundedMessage fails once it is more than maxExcess past its limit.
+type boundedMessage struct {
+	source      io.Reader
+	size, limit int64
+}
+
+func (m *boundedMessage) Read(p []byte) (int, error) {
+	if m.size-m.limit > maxExcess {
+		return 0, errFarTooLarge
+	}
+	n, err := m.source.Read(p)
+	m.size += int64(n)
+	return n, err
+}
+
+// closeIfUnreadable tells the client why its stream cannot be read any further,
+// if err is the fault of the stream.
+func (s *socket) closeIfUnreadable(err error) {
+	isTooLarge := errors.Is(err, errFarTooLarge)
+	if !isTooLarge && !errors.Is(err, subprotocol.ErrDamaged) {
+		return
+	}
+	// A client that neither reads nor answers must not hold the socket open.
+	cutOff := time.AfterFunc(closeTimeout, func() { _ = s.link.Close() })
+	defer cutOff.Stop()
+	status := websocket.StatusInvalidFramePayloadData
+	if isTooLarge {
+		status = websocket.StatusMessageTooBig
+		s.refuse("", wire.TooLarge(http.StatusBadRequest, s.opts.MaxMessageSize))
+	}
+	_ = s.conn.Close(status, err.Error()) // It fails if the client went first. The library shortens a long reason.
+}
