@@ -25,7 +25,7 @@ const lastingSettings = `# Put these keys at the top of ~/.codex/config.toml, ab
 # Codex takes your key from %s, which must be set even if the
 # server asks for no key. An app that does not see your shell's variables reads it
 # from the line %[2]s=... in ~/.codex/.env.
-[%s`
+%[3]s`
 
 // printConfig prints the settings with which Codex uses a server by itself, as the
 // desktop app and the IDE extension must. It writes the catalog file that they name.
@@ -42,7 +42,8 @@ func printConfig(ctx context.Context, out io.Writer, codexPath, serverURL, provi
 		return fmt.Errorf("cannot write the catalog file: %w", err)
 	}
 	settings := catalog.Settings{Model: model, ProviderID: providerID, BaseURL: serverURL, KeyEnv: lastingKeyEnv, CatalogPath: path}
-	keys, tables, _ := bytes.Cut(settings.TOML(), []byte("\n["))
+	// The encoder starts the tables with an empty one, which the user's file may define already.
+	keys, tables, _ := bytes.Cut(settings.TOML(), []byte("\n[model_providers]\n"))
 	_, err = fmt.Fprintf(out, lastingSettings, keys, lastingKeyEnv, tables)
 	return err
 }

@@ -32,7 +32,7 @@ name = "a"
 url = %q
 
 [[model]]
-name = "zebra"
+name = "ZEBRA"
 upstream = "a"
 description = "It's \"striped\""
 context_window = 64000
@@ -40,7 +40,7 @@ input_modalities = ["text", "audio", "video"]
 efforts = ["low", "high", "max"]
 
 [[model]]
-name = "okapi/2"
+name = "OKAPI/2"
 upstream = "a"
 `
 
@@ -63,20 +63,20 @@ func TestPrintedConfigWorks(t *testing.T) {
 		models, err := catalog.ParseList(s.client("sk-HIDDEN").Do(http.MethodGet, "/v1/models", "").Body)
 		testkit.Must(t, err)
 		var printed strings.Builder
-		testkit.Must(t, printConfig(t.Context(), &printed, o.Program, s.URL+"/v1", "my team", "zebra", models))
+		testkit.Must(t, printConfig(t.Context(), &printed, o.Program, s.URL+"/v1", "my team", "ZEBRA", models))
 		if strings.Contains(printed.String(), "HIDDEN") {
 			t.Errorf("the key was printed:\n%s", &printed)
 		}
 
 		// Do as the comments say: keys above the user's own settings, tables below them, and the key in .env.
 		keys, tables, _ := strings.Cut(printed.String(), "# Put these tables")
-		writeFile(t, filepath.Join(files, "config.toml"), keys+quietCodex+"[model_providers.usual]\nname = 'usual'\n#"+tables)
+		writeFile(t, filepath.Join(files, "config.toml"), keys+quietCodex+"[model_providers]\nusual.name = 'usual'\n#"+tables)
 		writeFile(t, filepath.Join(files, ".env"), lastingKeyEnv+"=sk-HIDDEN\n")
 		o.Program = writeFile(t, filepath.Join(files, "codex"), fmt.Sprintf("#!/bin/sh\ncp %q/config.toml %[1]q/.env \"$CODEX_HOME\" && exec %q \"$@\"\n", files, o.Program))
 		testkit.Must(t, os.Chmod(o.Program, 0o700))
 		codex := o.Start(t, "")
 
-		if got := codex.Models(); !slices.Equal(got, []string{"zebra", "okapi/2"}) {
+		if got := codex.Models(); !slices.Equal(got, []string{"ZEBRA", "OKAPI/2"}) {
 			t.Errorf("Codex offers %q", got)
 		}
 		up.Always(testkit.Say("fine"))
@@ -85,7 +85,7 @@ func TestPrintedConfigWorks(t *testing.T) {
 		}
 		testkit.Eventually(t, "a turn on the socket is logged", func() bool { return strings.Contains(s.Log(), "transport=websocket mode=incremental") })
 		body := up.Last().Body
-		if body.Get("model").Str() != "zebra" || body.Get("reasoning", "effort").Str() != "high" || string(body.Get("parallel_tool_calls")) != "true" {
+		if body.Get("model").Str() != "ZEBRA" || body.Get("reasoning", "effort").Str() != "high" || string(body.Get("parallel_tool_calls")) != "true" {
 			t.Errorf("the upstream got the model %s, the reasoning %s and parallel calls %s", body.Get("model"), body.Get("reasoning"), body.Get("parallel_tool_calls"))
 		}
 		if tools := string(body.Get("tools")); !strings.Contains(tools, `"name":"apply_patch"`) || !strings.Contains(tools, `"name":"exec_command"`) || strings.Contains(tools, `"web_search"`) {
