@@ -17,6 +17,9 @@ func withOrigin(fields rawjson.Object, origin string) rawjson.Object {
 		return fields
 	}
 	sealed := sealOf(fields)
+	if sealed.Origin != "" { // The upstream is a statefuld with several providers, and needs its own mark back.
+		sealed = &seal.Data{Encrypted: fields.Get(encryptedContent)}
+	}
 	sealed.Origin = origin
 	return fields.With(rawjson.Text(encryptedContent, sealed.String()))
 }

@@ -10,11 +10,12 @@ import (
 )
 
 func TestReasoningCarriesItsOrigin(t *testing.T) {
-	signed := seal.Data{Signature: "S"}
+	signed, marked := seal.Data{Signature: "S"}, seal.Data{Origin: "further"}
 	for encrypted, want := range map[string]seal.Data{
 		"":                           {Origin: "here"},
 		`,"encrypted_content":"OWN"`: {Origin: "here", Encrypted: []byte(`"OWN"`)},
 		`,"encrypted_content":"` + signed.String() + `"`: {Origin: "here", Signature: "S"},
+`,"encrypted_content":"` + marked.String() + `"`: {Origin: "here", Encrypted: rawjson.Quote(marked.String())},
 	} {
 		stream := delta.New(delta.Options{})
 		stream.MarkOrigin("here")

@@ -22,7 +22,8 @@ import (
 
 // Options configure a [Client]. The zero value of a field means its default.
 type Options struct {
-	// API is what the upstream speaks: "responses" (the default), "chat" or "messages".
+	// API is what the upstream speaks: "responses" (the default), "chat", "messages", or
+	// "websocket" for one that keeps state itself, such as another statefuld.
 	API string
 	// Chat, with no API, says that the upstream speaks Chat Completions.
 	Chat bool
@@ -125,7 +126,7 @@ func (c *Client) Reload(r Routes) error {
 	c.table.Store(t)
 	for _, p := range old.providers {
 		if !slices.Contains(t.providers, p) {
-			p.endpoint.CloseIdle()
+			p.close()
 		}
 	}
 	return nil
@@ -153,6 +154,6 @@ func (c *Client) Scrub(message string) string {
 func (c *Client) Close() {
 	c.drains.Wait()
 	for _, p := range c.table.Load().providers {
-		p.endpoint.CloseIdle()
+		p.close()
 	}
 }

@@ -42,6 +42,7 @@ type course struct {
 
 	waitUntil time.Time // until then, an upstream that cannot be connected to is waited for
 	accepted  bool      // the upstream accepted the latest call
+	relayed api.Relayed // what a link said of it
 }
 
 // newCourse writes the plan's request for a model, with the adaptations that it is known to need.
@@ -55,7 +56,7 @@ func (p *Plan) newCourse(ctx context.Context, to *route) *course {
 		accepts.Efforts = to.Efforts
 	}
 	c.request = lower.Request{
-		Fields: moveSocketMetadata(p.fields, c.header), Thread: r.Thread, Length: len(r.Context), Item: p.item,
+		Fields: moveSocketMetadata(p.fields, c.header), Thread: r.Thread, Tenant: r.Tenant, Length: len(r.Context), Item: p.item,
 		FromCodex: codex.Is(r.Header),
 		// A model that is offered tools may call one, and Codex would then take its last answer for the summary.
 		NoTools: codex.IsCompaction(r.Header, p.fields),
@@ -69,8 +70,8 @@ func (p *Plan) newCourse(ctx context.Context, to *route) *course {
 		c.request.MaxOutput = cmp.Or(to.MaxOutputTokens, max(0, listedFact(c.request.Listed.Object(), "max_output_tokens").Count()))
 	}
 	// An error would cost Codex a full upload, so it waits for an upstream that is
-	// restarting. One that has never worked is more likely a wrong URL.
-	if c.request.FromCodex && !p.hasFallback() && to.provider.hasWorked.Load() {
+	// restarting, and on a link every client does. One that has never worked is more likely a wrong URL.
+	if (c.request.FromCodex || to.provider.kind.KeepsState) && !p.hasFallback() && to.provider.hasWorked.Load() {
 		c.waitUntil = time.Now().Add(maxOutage)
 	}
 
@@ -138,6 +139,10 @@ func (c *course) call(ctx context.Context) (*Stream, error) {
 	c.provider.hasWorked.Store(true)
 	c.provider.rests.end(c.scope.Model, c.scope.Tenant)
 	c.remember()
+	if relay, isLink := answer.(api.Relay); isLink {
+		c.relayed = relay.Relayed()
+		return &Stream{answer: answer, from: c.provider, request: c.encoded, sent: c.relayed.Sent}, nil
+	}
 	return newStream(answer, c.provider, c.encoded, c.request.FromCodex), nil
 }
 
@@ -149,7 +154,7 @@ func (c *course) revise(ctx context.Context, err error) error {
 		return err
 	case f.Unsent:
 		return c.awaitUpstream(ctx, f)
-	case c.provider.Options.NoAutoAdapt:
+	case c.provider.Options.NoAutoAdapt || c.provider.kind.KeepsState:
 		return f
 	}
 	if standing := c.search.Next(f, c.try); standing != nil {

@@ -87,5 +87,8 @@ func moveSocketMetadata(fields rawjson.Object, h http.Header) rawjson.Object {
 	if socketOnly == nil {
 		return fields
 	}
+	if len(socketOnly) == len(metadata) {
+		return fields.Without("client_metadata")
+	}
 	return fields.With(rawjson.Field("client_metadata", metadata.Without(socketOnly...).Raw()))
 }

@@ -113,10 +113,11 @@ func (p *Plan) Adapted() []string {
 	if p.course == nil || p.course.encoded == nil {
 		return nil
 	}
-	return p.course.encoded.Adapted.Names()
+	return append(p.course.encoded.Adapted.Names(), p.course.relayed.Adapted...)
 }
 
-// Target is where a call went. It is empty for a client that was made by [New].
+// Target is where a call went. For a client that was made by [New] it is empty,
+// unless the far side of a link has chosen another model.
 type Target struct {
 	Model, Provider string // by their names in the [Routes]
 	// Origin must mark the answer's reasoning, so that it goes back to no other
@@ -126,8 +127,12 @@ type Target struct {
 
 // Target returns where the latest call went.
 func (p *Plan) Target() Target {
-	if p.course == nil || !p.isRouted {
+	switch c := p.course; {
+	case c == nil:
 		return Target{}
+	case !p.isRouted:
+		return Target{Model: c.relayed.Model}
+	default:
+		return Target{Model: cmp.Or(c.relayed.Model, c.route.Name), Provider: c.provider.Name, Origin: c.provider.origin}
 	}
-	return Target{Model: p.course.route.Name, Provider: p.course.provider.Name, Origin: p.course.provider.origin}
 }

@@ -28,7 +28,7 @@ import (
 )
 
 // kinds are the APIs that a provider can speak.
-var kinds = []api.Kind{responses.Kind, chat.Kind, messages.Kind}
+var kinds = []api.Kind{responses.Kind, chat.Kind, messages.Kind, link.Kind}
 
 // A provider is one upstream, with all that has been learned about it.
 type provider struct {
@@ -52,7 +52,7 @@ type provider struct {
 
 func (c *Client) newProvider(config Provider) (*provider, *RouteError) {
 	o := config.Options
-	base, err := baseurl.Parse(config.URL)
+	base, err := baseurl.Parse(withHTTPScheme(config))
 	if err != nil {
 		return nil, &RouteError{Field: "URL", Err: err}
 	}
@@ -66,10 +66,10 @@ func (c *Client) newProvider(config Provider) (*provider, *RouteError) {
 	if p.kind.Base != nil {
 		base = p.kind.Base(base)
 	}
-	if p.profile, err = profile.Choose(cmp.Or(o.Profile, profile.Auto), base.Hostname(), p.kind.Name); err != nil {
-		return nil, mistakeIn("Profile", "%w: %w", ErrProfile, err)
+	mistake := p.chooseProfile(base.Hostname())
+	if mistake != nil {
+		return nil, mistake
 	}
-	var mistake *RouteError
 	if p.setFields, p.adapt, mistake = p.withRewrites(o.SetFields, o.Adapt); mistake != nil {
 		return nil, mistake
 	}
@@ -79,10 +79,51 @@ func (c *Client) newProvider(config Provider) (*provider, *RouteError) {
 		IdleTimeout:  cmp.Or(o.IdleTimeout, 10*time.Minute),
 		MaxEventSize: min(cmp.Or(o.MaxEventSize, 128<<20), math.MaxInt32),
 	})
-	p.api = p.kind.New(api.Config{Endpoint: p.endpoint, Profile: p.profile, Lowering: lower.Options{
+	p.api = p.kind.New(api.Config{Endpoint: p.endpoint, Profile: p.profile, MarksOrigin: c.isRouted, Lowering: lower.Options{
 		Pass: slices.Clone(o.PassFields), Drop: slices.Clone(o.DropFields), Origin: p.origin, Cache: c.cache, Dropped: p.logDropped,
 	}})
 	return p, nil
+}
+
+// withHTTPScheme lets the URL of a link start with ws:// or wss://, as people will write it.
+func withHTTPScheme(config Provider) string {
+	if config.Options.API != string(profile.WebSocket) {
+		return config.URL
+	}
+	return socketScheme.ReplaceAllString(config.URL, "http$1://")
+}
+
+var socketScheme = regexp.MustCompile(`(?i)^\s*ws(s?)://`)
+
+// errNotOnLink refuses a setting that would otherwise be ignored.
+var errNotOnLink = errors.New("a link passes requests on as they are; give this setting to the far side")
+
+func (p *provider) chooseProfile(host string) *RouteError {
+	name, api := cmp.Or(p.Options.Profile, profile.Auto), p.kind.Name
+	if p.kind.KeepsState {
+		switch {
+		case p.profileIsNamed():
+			return mistakeIn("Profile", "%w: %w", ErrProfile, errNotOnLink)
+		case len(p.Options.PassFields) > 0:
+			return &RouteError{Field: "PassFields", Err: errNotOnLink}
+		case len(p.Options.DropFields) > 0:
+			return &RouteError{Field: "DropFields", Err: errNotOnLink}
+		}
+		host, api = "", profile.Responses // That gives the native profile, which changes nothing.
+	}
+	var err error
+	if p.profile, err = profile.Choose(name, host, api); err != nil {
+		return mistakeIn("Profile", "%w: %w", ErrProfile, err)
+	}
+	return nil
+}
+
+// close releases the connections that no call is using.
+func (p *provider) close() {
+	p.endpoint.CloseIdle()
+	if closer, ok := p.api.(api.Closer); ok {
+		closer.Close()
+	}
 }
 
 func kindOf(o Options) (api.Kind, error) {
@@ -117,6 +158,12 @@ func (p *provider) withRewrites(setFields []byte, adaptations []string) (rawjson
 	steps, err := adapt.Parse(adaptations)
 	if err != nil {
 		return nil, nil, mistakeIn("Adapt", "%w: %w", ErrAdaptation, err)
+	}
+	if p.kind.KeepsState && len(steps) > 0 {
+		return nil, nil, mistakeIn("Adapt", "%w: %w", ErrAdaptation, errNotOnLink)
+	}
+	if p.kind.KeepsState && len(rawjson.Value(setFields).Object()) > 0 {
+		return nil, nil, &RouteError{Field: "SetFields", Err: errNotOnLink}
 	}
 	if p.isNative() && steps.NeedsLowering() {
 		if p.profileIsNamed() {

@@ -11,11 +11,12 @@ type Stream struct {
 	answer  api.Answer
 	from    *provider
 	request *lower.Encoded
+	sent int64
 	mender  *lower.Mender // nil unless the client is Codex
 }
 
 func newStream(answer api.Answer, from *provider, request *lower.Encoded, isCodex bool) *Stream {
-	s := &Stream{answer: answer, from: from, request: request}
+	s := &Stream{answer: answer, from: from, request: request, sent: request.Body.Len()}
 	if isCodex {
 		s.mender = lower.NewMender(request)
 	}
@@ -45,8 +46,8 @@ func (s *Stream) Repairs() []string { return s.answer.Repairs().Names() }
 // the call was made with, even if a reload has replaced them since.
 func (s *Stream) Scrub(message string) string { return s.from.endpoint.Scrub(message) }
 
-// Sent returns the size of the request's body.
-func (s *Stream) Sent() int64 { return s.request.Body.Len() }
+// Sent returns the size of the request's body, or on a link that of its frames.
+func (s *Stream) Sent() int64 { return s.sent }
 
 // Close ends the call. It does not wait for the upstream.
 func (s *Stream) Close() { s.answer.Close() }

@@ -68,3 +68,10 @@ func Open(encrypted rawjson.Value) (*Data, error) {
 	seal := &Data{}
 	return seal, rawjson.Unmarshal(rawjson.ValidUTF8(b), seal)
 }
+
+// HoldsOnlyCopies reports whether a reasoning item's seal has nothing that the item
+// could not carry in the fields of the Responses API.
+func (s Data) HoldsOnlyCopies() bool {
+	s.Text, s.SummaryIsCopy, s.Encrypted = nil, false, nil
+	return reflect.ValueOf(s).IsZero()
+}

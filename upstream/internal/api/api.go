@@ -41,11 +41,27 @@ type Answer interface {
 	Close()
 }
 
+// Relay is an [Answer] from an upstream that keeps state.
+type Relay interface{ Relayed() Relayed }
+
+// Relayed is what became of a request on its way through such an upstream.
+type Relayed struct {
+	Model   string   // the one that answers, if that is not the one that was asked for
+	Adapted []string // the adaptations that the upstream made
+	Sent    int64    // the bytes that it had to be sent
+}
+
+// Closer is an [API] with connections of its own.
+type Closer interface{ Close() }
+
 // Kind is one of the APIs that statefuld speaks.
 type Kind struct {
 	Name profile.API
 	// CanBeNative says that it takes a request as statefuld's clients write it.
 	CanBeNative bool
+	// KeepsState says that the upstream does for itself what statefuld would, so
+	// that nothing is adapted or mended for it. Its answers are [Relay]s.
+	KeepsState bool
 	New         func(Config) API
 
 	// Base, if set, turns a URL as users give it into the one that the API's paths are under.
@@ -61,6 +77,8 @@ type Config struct {
 	Endpoint *endpoint.Endpoint
 	Profile  profile.Profile
 	Lowering lower.Options
+	// MarksOrigin says that the reasoning in answers will be marked with Lowering.Origin.
+	MarksOrigin bool
 }
 
 // Bearer gives an API the Authorize method that most of them share.

@@ -32,6 +32,7 @@ type Request struct {
 	Item   func(position int) Item
 	// Thread, if set, names a series of requests that share the work of lowering.
 	Thread string
+	Tenant string
 
 	FromCodex bool
 	NoTools   bool // offer none, wherever in the request they are
@@ -61,6 +62,8 @@ type Encoded struct {
 	Header  http.Header // what an API adds to the headers of this request; may be nil
 	// ToolLists are the arrays of tools in a native request and in its context.
 	ToolLists []rawjson.Value
+	// Unwritten stands in the place of Body for an upstream that keeps state.
+	Unwritten *Request
 }
 
 // Accepts says what an API, under a profile, takes besides the plain forms.
@@ -145,13 +148,18 @@ func (d *draft) lowerItem(position int, original Item) (*piece, error) {
 		err = d.plainPiece(p, item)
 	}
 	if err != nil {
-		return nil, wire.BadParam("input", "cannot be sent to this upstream: item %d of the context %v.", position, err)
+		return nil, UnsendableItem(position, err)
 	}
 	if len(item.JSON) > 0 && &item.JSON[0] != &original.JSON[0] {
 		p.copied += len(item.JSON)
 	}
 	p.adapted = d.rewriter.TakeUsed()
 	return p, nil
+}
+
+// UnsendableItem returns the client's error for an item that cannot be sent.
+func UnsendableItem(position int, reason error) error {
+	return wire.BadParam("input", "cannot be sent to this upstream: item %d of the context %v.", position, reason)
 }
 
 func (d *draft) writePlain(fields rawjson.Object) error {

@@ -19,6 +19,7 @@ const (
 	Responses API = "responses"
 	Chat      API = "chat"
 	Messages  API = "messages"
+	WebSocket API = "websocket"
 )
 
 // A Profile is what one kind of upstream accepts. A named one keeps its meaning

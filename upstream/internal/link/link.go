@@ -1,0 +1,87 @@
+// Package link speaks to an upstream that keeps state itself, above all another
+// statefuld, over the Responses API's WebSocket mode. It remembers which contexts
+// that far side already has, and sends only the rest, however much of its
+// history the client has sent again.
+//
+// context.go names each beginning of a context by a digest (digest.go). upload.go
+// finds the longest one that the far side has, and sends what follows it.
+// answer.go reads the reply, and remembers the longer context that it makes.
+package link
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/upstream/internal/api"
+	"github.com/statefuld/statefuld/upstream/internal/lower"
+	"github.com/statefuld/statefuld/upstream/internal/profile"
+	"github.com/statefuld/statefuld/upstream/internal/socket"
+)
+
+// Kind is the link.
+var Kind = api.Kind{Name: profile.WebSocket, CanBeNative: true, KeepsState: true, New: newAPI}
+
+// maxRemembered bounds the memory of contexts, at about 200 bytes each.
+const maxRemembered = 1 << 16
+
+// A farResponse is a response of the far side's, which can be continued.
+type farResponse struct {
+	id     string
+	socket uint64 // some upstreams keep a response only on the socket that made it
+}
+
+type link struct {
+	api.Bearer
+	sockets *socket.Pool
+	scrub   func(string) string
+	origin  string // marks this link's reasoning if it is one provider among several, and else is empty
+
+	// remembered finds a response by the digest of its context and its output.
+	remembered *lru.Cache[digest, farResponse]
+	// stagingOffUntil is set, in Unix seconds, once the far side has shown that it
+	// cannot keep input without answering it.
+	stagingOffUntil atomic.Int64
+}
+
+func newAPI(c api.Config) api.API {
+	l := &link{sockets: socket.NewPool(c.Endpoint), scrub: c.Endpoint.Scrub}
+	l.remembered, _ = lru.New[digest, farResponse](maxRemembered) // The only error is for a size that is not positive.
+	if c.MarksOrigin {
+		l.origin = c.Lowering.Origin
+	}
+	return l
+}
+
+// Encode writes nothing yet, because what is sent depends on what the far side has at the time.
+func (*link) Encode(r lower.Request) (*lower.Encoded, error) {
+	return &lower.Encoded{Unwritten: &r, Native: true}, nil
+}
+
+func (l *link) Send(ctx context.Context, header http.Header, request *lower.Encoded) (api.Answer, error) {
+	u, err := l.newUpload(request.Unwritten, header)
+	if err != nil {
+		return nil, err
+	}
+	a, err := u.run(ctx)
+	if errors.Is(err, errNotAccepted) {
+		// A socket that died while it was idle says nothing about the next one.
+		a, err = u.run(ctx)
+	}
+	if f, failed := errors.AsType[*failure.Upstream](err); failed {
+		told := f.Scrubbed(l.scrub)
+		told.Unsent = told.Unsent || errors.Is(err, errNotAccepted)
+		return nil, told
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+// Close closes the sockets. Those that are in use close when their answers end.
+func (l *link) Close() { l.sockets.Close() }

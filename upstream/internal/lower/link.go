@@ -1,0 +1,48 @@
+package lower
+
+import (
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// ForLink returns an item as an upstream that keeps state takes it, or nil if it is
+// to be left out. origin is the mark that we put on that upstream's reasoning, or
+// is empty if we put none.
+//
+// A seal with what only a far statefuld can use crosses unopened. Any other seal may
+// be our own, and the upstream may be no statefuld, so it is opened here, just as a
+// far statefuld would open it.
+func ForLink(item Item, origin string) (rawjson.Value, error) {
+	h := wire.HeaderOf(item.JSON)
+	if h.Type != wire.Reasoning {
+		return undoOurChanges(h, item)
+	}
+	sealed, err := seal.Open(item.JSON.Get("encrypted_content"))
+	switch {
+	case err != nil:
+		return nil, errDamagedSeal
+	case sealed == nil && item.JSON.Get("encrypted_content").Blank() && item.UpstreamID == "":
+		return item.JSON, nil // Only its id tells a far statefuld that it has lost a seal.
+	case sealed == nil:
+		return undoOurChanges(h, item)
+	case origin != "" && sealed.Origin == origin:
+		return ForLink(withoutOrigin(item, *sealed), "")
+	case origin != "" && sealed.Origin != "":
+		return nil, nil
+	case sealed.HoldsOnlyCopies():
+		return undoOurChanges(h, item)
+	}
+	return wire.AsUpstreamSentIt(item.JSON, item.UpstreamID).Raw(), nil
+}
+
+// withoutOrigin returns a reasoning item as it was before we marked it.
+func withoutOrigin(item Item, sealed seal.Data) Item {
+	sealed.Origin = ""
+	encrypted := sealed.Encrypted
+	if !sealed.HoldsOnlyCopies() || sealed.SummaryIsCopy || sealed.Text != nil {
+		encrypted = rawjson.Quote(sealed.String())
+	}
+	item.JSON = item.JSON.Object().With(rawjson.Field("encrypted_content", encrypted)).Raw()
+	return item
+}
