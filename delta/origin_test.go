@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/testkit"
 )
@@ -15,7 +16,7 @@ func TestReasoningCarriesItsOrigin(t *testing.T) {
 		"":                           {Origin: "here"},
 		`,"encrypted_content":"OWN"`: {Origin: "here", Encrypted: []byte(`"OWN"`)},
 		`,"encrypted_content":"` + signed.String() + `"`: {Origin: "here", Signature: "S"},
-`,"encrypted_content":"` + marked.String() + `"`: {Origin: "here", Encrypted: rawjson.Quote(marked.String())},
+		`,"encrypted_content":"` + marked.String() + `"`: {Origin: "here", Encrypted: rawjson.Quote(marked.String())},
 	} {
 		stream := delta.New(delta.Options{})
 		stream.MarkOrigin("here")

@@ -32,7 +32,7 @@ func TestBackgroundStreamAlwaysEnds(t *testing.T) {
 				}
 			}
 			last := turn.Last()
-			if last.Get("type").Str() != "response.failed" || int(last.Get("sequence_number").Count()) != len(turn)-1 {
+			if last.Get("type").Str() != "response.failed" || last.Get("sequence_number").Count() != len(turn)-1 {
 				t.Errorf("the stream is %s (%v)", turn, stream.Err())
 			}
 			if message := last.Get("response", "error", "message").Str(); how == "deleted" && !strings.Contains(message, "not found") {

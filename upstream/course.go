@@ -14,6 +14,7 @@ import (
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
+	"github.com/statefuld/statefuld/upstream/internal/api"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
 )
@@ -40,9 +41,9 @@ type course struct {
 	search   *adapt.Search
 	refused  map[[sha256.Size]byte]bool // the digests of the bodies that were tried
 
-	waitUntil time.Time // until then, an upstream that cannot be connected to is waited for
-	accepted  bool      // the upstream accepted the latest call
-	relayed api.Relayed // what a link said of it
+	waitUntil time.Time   // until then, an upstream that cannot be connected to is waited for
+	accepted  bool        // the upstream accepted the latest call
+	relayed   api.Relayed // what a link said of it
 }
 
 // newCourse writes the plan's request for a model, with the adaptations that it is known to need.

@@ -18,8 +18,8 @@ func newFallbacks(t *testing.T) *threeProviders {
 	return p
 }
 
-func askingAs(tenant, model string) Request {
-	r := asking(model)
+func askingAs(tenant string) Request {
+	r := asking("a")
 	r.Tenant = tenant
 	return r
 }
@@ -52,9 +52,9 @@ func TestWhichFailuresFallBackAndForWhom(t *testing.T) {
 		}
 		p.a.Then(testkit.Refuse(c.status, c.message))
 		router := newRouter(t, p.Routes)
-		first := follow(router, askingAs("one", "a"))
-		follow(router, askingAs("one", "a")).want(t, 1, "")
-		follow(router, askingAs("two", "a")).want(t, 1, "")
+		first := follow(router, askingAs("one"))
+		follow(router, askingAs("one")).want(t, 1, "")
+		follow(router, askingAs("two")).want(t, 1, "")
 
 		wantAtB := map[int]int{nobody: 0, theTenant: 2, everyone: 3}[c.restsFor]
 		if (first.err != nil) != (c.restsFor == nobody) || p.b.Last().N != wantAtB || p.c.Last().N != 0 {
@@ -68,8 +68,8 @@ func TestCodexDoesNotWaitForAProviderThatHasAFallback(t *testing.T) {
 	p.Providers[0].URL = "http://" + testkit.FreeAddr(t)
 	c := newRouter(t, p.Routes)
 	c.table.Load().providers[0].hasWorked.Store(true)
-	follow(c, asCodex(askingAs("one", "a"))).want(t, 2, "")
-	follow(c, askingAs("two", "a")).want(t, 1, "")
+	follow(c, asCodex(askingAs("one"))).want(t, 2, "")
+	follow(c, askingAs("two")).want(t, 1, "")
 }
 
 func TestWhenEveryModelFailsTheClientHearsOfTheOneItAsked(t *testing.T) {

@@ -48,9 +48,10 @@ func (p *provider) logLearned(step adapt.Step) {
 	attrs := []any{"adaptation", step.Row.String()}
 	if p.Options.Advise != nil {
 		setting := &Error{Hint: wire.HintAdapt, Param: step.Row.String()}
-		if step.Row == adapt.DropField {
+		switch step.Row {
+		case adapt.DropField:
 			setting = &Error{Hint: wire.HintDropField, Param: step.Field}
-		} else if step.Row == adapt.Plain {
+		case adapt.Plain:
 			setting.Hint = wire.HintProfile
 		}
 		attrs = append(attrs, "to_make_it_permanent", p.Options.Advise(setting))

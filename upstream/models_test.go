@@ -67,8 +67,8 @@ func TestEachClientsKeyHasItsOwnList(t *testing.T) {
 	if _, err := c.Models(t.Context(), http.Header{"Authorization": {"Bearer wrong"}}); err == nil {
 		t.Error("a wrong key got a list")
 	}
-	for key, want := range map[string]string{"Bearer a": "m p 8 -1 ", "Bearer bb": "m p 9 -1 "} {
-		if got := listed(t, c, http.Header{"Authorization": {key}}); !slices.Equal(got, []string{want}) {
+	for key, want := range map[string]string{"a": "m p 8 -1 ", "bb": "m p 9 -1 "} {
+		if got := listed(t, c, http.Header{"Authorization": {"Bearer " + key}}); !slices.Equal(got, []string{want}) {
 			t.Errorf("%s got %q", key, got)
 		}
 	}

@@ -88,6 +88,18 @@ func TestProfileReasoningField(t *testing.T) {
 	}
 }
 
+func sentWithCacheKey(t *testing.T, o Options, cacheKey, thread string) testkit.Request {
+	fields := rawjson.Object{rawjson.Text("model", "m")}
+	if cacheKey != "" {
+		fields = fields.With(rawjson.Text("prompt_cache_key", cacheKey))
+	}
+	sent := sentUnder(t, o, string(fields.Raw()), thread)
+	if all, _ := json.Marshal([]any{sent.Header, sent.Body}); strings.Contains(string(all), "TENANT") {
+		t.Errorf("the thread's name was sent: %s", all)
+	}
+	return sent
+}
+
 func TestRoutingKey(t *testing.T) {
 	for _, c := range []struct {
 		opts          Options
@@ -101,14 +113,7 @@ func TestRoutingKey(t *testing.T) {
 	} {
 		t.Run(c.opts.Profile+" "+c.field+c.header, func(t *testing.T) {
 			keyFor := func(cacheKey, thread string) string {
-				fields := rawjson.Object{rawjson.Text("model", "m")}
-				if cacheKey != "" {
-					fields = fields.With(rawjson.Text("prompt_cache_key", cacheKey))
-				}
-				sent := sentUnder(t, c.opts, string(fields.Raw()), thread)
-				if all, _ := json.Marshal([]any{sent.Header, sent.Body}); strings.Contains(string(all), "TENANT") {
-					t.Errorf("the thread's name was sent: %s", all)
-				}
+				sent := sentWithCacheKey(t, c.opts, cacheKey, thread)
 				return sent.Body.Get(c.field).Str() + sent.Header.Get(c.header)
 			}
 			if got := keyFor("mine", "TENANT-1"); got != "mine" {

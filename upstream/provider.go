@@ -5,11 +5,13 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math"
 	"net/url"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -21,6 +23,7 @@ import (
 	"github.com/statefuld/statefuld/upstream/internal/api"
 	"github.com/statefuld/statefuld/upstream/internal/chat"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
+	"github.com/statefuld/statefuld/upstream/internal/link"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/messages"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
@@ -105,9 +108,9 @@ func (p *provider) chooseProfile(host string) *RouteError {
 		case p.profileIsNamed():
 			return mistakeIn("Profile", "%w: %w", ErrProfile, errNotOnLink)
 		case len(p.Options.PassFields) > 0:
-			return &RouteError{Field: "PassFields", Err: errNotOnLink}
+			return mistakeIn("PassFields", "no field needs passing: %w", errNotOnLink)
 		case len(p.Options.DropFields) > 0:
-			return &RouteError{Field: "DropFields", Err: errNotOnLink}
+			return mistakeIn("DropFields", "no field can be dropped: %w", errNotOnLink)
 		}
 		host, api = "", profile.Responses // That gives the native profile, which changes nothing.
 	}
@@ -163,7 +166,7 @@ func (p *provider) withRewrites(setFields []byte, adaptations []string) (rawjson
 		return nil, nil, mistakeIn("Adapt", "%w: %w", ErrAdaptation, errNotOnLink)
 	}
 	if p.kind.KeepsState && len(rawjson.Value(setFields).Object()) > 0 {
-		return nil, nil, &RouteError{Field: "SetFields", Err: errNotOnLink}
+		return nil, nil, mistakeIn("SetFields", "no field can be set: %w", errNotOnLink)
 	}
 	if p.isNative() && steps.NeedsLowering() {
 		if p.profileIsNamed() {

@@ -64,7 +64,8 @@ func (p *provider) isDownOrLimited(f *failure.Upstream) bool {
 func (p *provider) rest(model, tenant string, f *failure.Upstream) {
 	key := restKey{model: model, tenant: tenant}
 	operatorsAccount := !p.PassClientKey && (f.Kind == failure.QuotaSpent || f.RefusesKey())
-	if f.Unsent || operatorsAccount || f.Kind == failure.Overloaded && !(p.PassClientKey && f.Status == http.StatusTooManyRequests) {
+	mayBeClientsLimit := p.PassClientKey && f.Status == http.StatusTooManyRequests
+	if f.Unsent || operatorsAccount || f.Kind == failure.Overloaded && !mayBeClientsLimit {
 		key = restKey{model: model, forEveryone: true}
 	}
 	length := cmp.Or(max(f.Delay, time.Until(f.ResetsAt), 0), usualRest)

@@ -11,7 +11,7 @@ type Stream struct {
 	answer  api.Answer
 	from    *provider
 	request *lower.Encoded
-	sent int64
+	sent    int64
 	mender  *lower.Mender // nil unless the client is Codex
 }
 

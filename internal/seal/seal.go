@@ -6,6 +6,7 @@ package seal
 
 import (
 	"encoding/base64"
+	"reflect"
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"

@@ -62,7 +62,7 @@ type Kind struct {
 	// KeepsState says that the upstream does for itself what statefuld would, so
 	// that nothing is adapted or mended for it. Its answers are [Relay]s.
 	KeepsState bool
-	New         func(Config) API
+	New        func(Config) API
 
 	// Base, if set, turns a URL as users give it into the one that the API's paths are under.
 	Base func(*url.URL) *url.URL

@@ -29,7 +29,7 @@ const (
 
 // An answer is the far side's reply to one frame. It is for one goroutine.
 type answer struct {
-	ctx        context.Context //nolint:containedctx // The call's context ends the reads of its answer.
+	ctx        context.Context // the call's, which ends the reads of its answer
 	conn       *socket.Conn
 	scrub      func(string) string
 	askedModel string

@@ -52,10 +52,9 @@ func (c *farContext) withOutput(output []rawjson.Value) (_ digest, ok bool) {
 	return d, c.keepable == len(c.items) && len(output) > 0
 }
 
-
 const (
 	worthStaging = 32 << 10 // bytes of input that are worth a round trip of their own
-	stageSize = 1 << 20 // a stage ends with the item that passes this
+	stageSize    = 1 << 20  // a stage ends with the item that passes this
 )
 
 // needsStaging reports whether the items after the first n should be given to the

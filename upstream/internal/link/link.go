@@ -68,7 +68,7 @@ func (l *link) Send(ctx context.Context, header http.Header, request *lower.Enco
 		return nil, err
 	}
 	a, err := u.run(ctx)
-	if errors.Is(err, errNotAccepted) {
+	if errors.Is(err, errNotAccepted) && ctx.Err() == nil {
 		// A socket that died while it was idle says nothing about the next one.
 		a, err = u.run(ctx)
 	}

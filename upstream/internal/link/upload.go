@@ -73,9 +73,8 @@ func isAboutTheSplit(err error) bool {
 	return failed && (f.Code == wire.CodeParentNotFound || f.Param == "previous_response_id") || isAboutAnItem(err)
 }
 
-// isAboutAnItem reports whether a refusal names an item by its place in a frame. An
-// id that comes twice is refused only across frames, and any other such error
-// must name the place that the item has in the whole context.
+// isAboutAnItem reports whether a refusal is of an item's id or call id. An id that
+// comes twice, for example, is refused only if it comes in two frames.
 func isAboutAnItem(err error) bool {
 	f, failed := errors.AsType[*failure.Upstream](err)
 	return failed && strings.HasPrefix(f.Param, "input[") && strings.HasSuffix(f.Param, "id")
