@@ -12,6 +12,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
 )
 
@@ -113,7 +114,7 @@ func TestAHangUpOrADropInMidAnswerEndsTheModelsCall(t *testing.T) {
 	c.Send(`"input":"hi"`)
 	c.ReadUntil("response.output_text.delta")
 	l.drop()
-	if turn := c.Read(); turn.Code() != "upstream_cut" || l.up.Last().N != 1 {
+	if turn := c.Read(); turn.Code() != wire.CodeCut || l.up.Last().N != 1 {
 		t.Errorf("got %s after %d calls", turn, l.up.Last().N)
 	}
 	c.Send(`"input":"hi"`)
