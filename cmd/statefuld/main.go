@@ -14,6 +14,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
 )
 
 // version can be set with -ldflags "-X main.version=…".
@@ -21,6 +23,7 @@ var version string
 
 type cli struct {
 	Serve   serveCmd         `cmd:"" help:"Serve the stateful Responses API in front of an upstream."`
+	Codex   codexCmd         `cmd:"" help:"Run your own Codex on your own models."`
 	Bench   benchCmd         `cmd:"" help:"Measure the upload that statefuld would save you."`
 	Doctor  doctorCmd        `cmd:"" help:"Find out what an endpoint really does, and why its answers are empty."`
 	Version kong.VersionFlag `help:"Print the version."`
@@ -32,7 +35,11 @@ type console struct{ out, err io.Writer }
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	if err := run(ctx, os.Args[1:], console{os.Stdout, os.Stderr}); err != nil {
+	err := run(ctx, os.Args[1:], console{os.Stdout, os.Stderr})
+	if status, ok := errors.AsType[launch.ExitStatus](err); ok {
+		os.Exit(int(status)) // Codex has said why.
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "statefuld:", err)
 		os.Exit(1)
 	}

@@ -17,6 +17,8 @@ func (c *serveCmd) loadRoutes(log *slog.Logger) (upstream.Routes, error) {
 		return upstream.Routes{}, err
 	case c.AllowAnyKey && file.SecretAt != "":
 		return upstream.Routes{}, fmt.Errorf("%s: --allow-any-key cannot be combined with a key of yours: anyone could spend it", file.SecretAt)
+	case c.isPrivate && file.PassClientKeyAt != "":
+		return upstream.Routes{}, fmt.Errorf("%s: statefuld codex has no client's key to pass on; give this upstream key_env or key_file", file.PassClientKeyAt)
 	case c.hasClientKeys() && file.PassClientKeyAt != "":
 		return upstream.Routes{}, fmt.Errorf("%s: cannot be combined with --api-key or --api-key-file: statefuld's own keys would go to that upstream", file.PassClientKeyAt)
 	}

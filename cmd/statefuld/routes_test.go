@@ -136,7 +136,7 @@ func TestAdviceNamesNoFlagThatAFileReplaces(t *testing.T) {
 		hints = append(hints, hint)
 	}
 	for _, hint := range hints {
-		got := (&serveCmd{Config: "config.toml"}).adviser()(&httpapi.Error{Hint: hint})
+		got := (&serveCmd{sourceFlags: sourceFlags{Config: "config.toml"}}).adviser()(&httpapi.Error{Hint: hint})
 		for _, flag := range upstreamFlags {
 			if got == "" || strings.Contains(got, "--"+flag+" ") {
 				t.Errorf("the advice for %s is %q", hint, got)

@@ -50,16 +50,20 @@ func (c *serveCmd) Run(ctx context.Context, con console, parsed *kong.Context) (
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
 
-	api := httpapi.New(store, up.client, httpapi.Options{
-		Keys: keys, AllowAnyKey: c.AllowAnyKey, MaxRequestSize: int64(c.MaxRequestSize), Keepalive: time.Duration(c.Keepalive),
-		MaxInFlight: int64(c.MaxInFlight), Logger: log, Advise: c.adviser(),
-	})
+	api := c.newAPI(store, up.client, keys, log)
 	listener, err := c.listen(ctx)
 	if err != nil {
 		return err
 	}
 	c.announce(con, log, listener.Addr(), up)
-	return c.serve(ctx, listener, api, up.client, reload, log)
+	return c.serve(ctx, listener, api, api, up.client, reload, log)
+}
+
+func (c *serveCmd) newAPI(store *state.Store, up *upstream.Client, keys []httpapi.Key, log *slog.Logger) *httpapi.Server {
+	return httpapi.New(store, up, httpapi.Options{
+		Keys: keys, AllowAnyKey: c.AllowAnyKey, MaxRequestSize: int64(c.MaxRequestSize), Keepalive: time.Duration(c.Keepalive),
+		MaxInFlight: int64(c.MaxInFlight), Logger: log, Advise: c.adviser(),
+	})
 }
 
 func (c *serveCmd) logger(con console) *slog.Logger {
@@ -71,7 +75,7 @@ func (c *serveCmd) logger(con console) *slog.Logger {
 
 func (c *serveCmd) openStore(ctx context.Context, log *slog.Logger) (_ *state.Store, err error) {
 	if c.Store == "" {
-		if c.Store, err = defaultStore(); err != nil {
+		if c.Store, err = stateFile("state.db"); err != nil {
 			return nil, err
 		}
 	}
@@ -101,9 +105,10 @@ func (c *serveCmd) listen(ctx context.Context) (net.Listener, error) {
 	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"http/1.1"}}), nil
 }
 
-func (c *serveCmd) serve(ctx context.Context, listener net.Listener, api *httpapi.Server, up *upstream.Client, reload <-chan os.Signal, log *slog.Logger) error {
+// serve gives requests to handler, which is api or stands in front of it.
+func (c *serveCmd) serve(ctx context.Context, listener net.Listener, handler http.Handler, api *httpapi.Server, up *upstream.Client, reload <-chan os.Signal, log *slog.Logger) error {
 	server := &http.Server{
-		Handler: api, ReadHeaderTimeout: 20 * time.Second, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: 256 << 10,
+		Handler: handler, ReadHeaderTimeout: 20 * time.Second, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: 256 << 10,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	stopped := make(chan error, 1)

@@ -14,9 +14,9 @@ import (
 	"github.com/statefuld/statefuld/internal/baseurl"
 )
 
-// serveCmd is the flags of serve. docs/configuration.md lists them too.
-type serveCmd struct {
-	Config         string   `group:"Upstream" env:"STATEFULD_CONFIG" placeholder:"FILE" help:"A TOML file of upstreams and models, in place of --upstream and the flags that describe it. It is read again on SIGHUP. With neither, statefuld/config.toml in your config folder is read."`
+// sourceFlags say where the models are. serve and codex both have them.
+type sourceFlags struct {
+	Config         string   `group:"Upstream" env:"STATEFULD_CONFIG" placeholder:"FILE" help:"A TOML file of upstreams and models, in place of --upstream and the flags that describe it. serve reads it again on SIGHUP. With neither, statefuld/config.toml in your config folder is read."`
 	Upstream       string   `group:"Upstream" env:"STATEFULD_UPSTREAM" placeholder:"URL" help:"Base URL of the model endpoint, or \"demo\" for a scripted model."`
 	UpstreamAPI    string   `group:"Upstream" env:"STATEFULD_UPSTREAM_API" name:"upstream-api" default:"responses" enum:"responses,chat,messages,websocket" help:"The API that it speaks: responses, chat, messages, or websocket for a link to another statefuld."`
 	Profile        string   `group:"Upstream" env:"STATEFULD_PROFILE" default:"auto" help:"What it accepts: auto, native, plain, or the name of a provider, such as deepseek."`
@@ -25,8 +25,13 @@ type serveCmd struct {
 	SetField       []string `group:"Upstream" env:"STATEFULD_SET_FIELD" sep:"none" placeholder:"NAME=JSON" help:"A field to add to every request, unless the client gave it. Repeatable."`
 	Adapt          []string `group:"Upstream" env:"STATEFULD_ADAPT" placeholder:"NAME" help:"An adaptation to apply from the start, for every client. Repeatable."`
 	NoAutoAdapt    bool     `group:"Upstream" env:"STATEFULD_NO_AUTO_ADAPT" help:"Do not rewrite a refused request and ask again."`
-	UpstreamKey    *string  `group:"Upstream" env:"STATEFULD_UPSTREAM_KEY" placeholder:"KEY" help:"Key for the upstream. Without it, the client's own key is passed on."`
+	UpstreamKey    *string  `group:"Upstream" env:"STATEFULD_UPSTREAM_KEY" placeholder:"KEY" help:"Key for the upstream. Without it, serve passes on the client's own key."`
 	UpstreamHeader []string `group:"Upstream" env:"STATEFULD_UPSTREAM_HEADER" sep:"none" placeholder:"K:V" help:"Header for the upstream. Repeatable."`
+}
+
+// serveCmd is the flags of serve. docs/configuration.md lists them too.
+type serveCmd struct {
+	sourceFlags
 
 	Listen      string   `group:"Clients" env:"STATEFULD_LISTEN" default:"127.0.0.1:8787" help:"Address to serve on."`
 	APIKey      []string `group:"Clients" env:"STATEFULD_API_KEY" name:"api-key" sep:"none" placeholder:"KEY" help:"A key that clients may use. Repeatable."`
@@ -47,6 +52,8 @@ type serveCmd struct {
 	UpstreamIdleTimeout span   `group:"Running" env:"STATEFULD_UPSTREAM_IDLE_TIMEOUT" default:"10m" help:"Silence after which the upstream call fails."`
 	DrainTimeout        span   `group:"Running" env:"STATEFULD_DRAIN_TIMEOUT" default:"2m" help:"How long running turns get after SIGTERM."`
 	LogFormat           string `group:"Running" env:"STATEFULD_LOG_FORMAT" default:"text" enum:"text,json" help:"text or json."`
+
+	isPrivate bool // It is the server that the codex command starts.
 }
 
 // check trims the flags, and refuses those that are unsafe or make no sense together.
@@ -139,8 +146,8 @@ func (c *serveCmd) checkFields() error {
 	return nil
 }
 
-// defaultStore is a file where the system keeps a user's state.
-func defaultStore() (string, error) {
+// stateFile returns the path of a file where the system keeps a user's state.
+func stateFile(name string) (string, error) {
 	var dir string
 	var err error
 	switch {
@@ -154,5 +161,5 @@ func defaultStore() (string, error) {
 		dir, err = os.UserHomeDir()
 		dir = filepath.Join(dir, ".local", "state")
 	}
-	return filepath.Join(dir, "statefuld", "state.db"), err
+	return filepath.Join(dir, "statefuld", name), err
 }

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/catalog"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
+)
+
+// Run runs Codex until it ends. A status other than 0 is a [launch.ExitStatus].
+func (c *codexCmd) Run(ctx context.Context, con console, parsed *kong.Context) error {
+	signals, stop := launch.CatchSignals()
+	defer stop()
+	err := c.run(ctx, con, typedFlags(parsed), launch.Run{Stdout: con.out, Stderr: con.err, Signals: signals})
+	if _, codexEnded := errors.AsType[launch.ExitStatus](err); err != nil && !codexEnded {
+		// A step that Ctrl-C has cut short is no failure to report.
+		return cmp.Or(launch.Interrupted(signals), err)
+	}
+	return err
+}
+
+func (c *codexCmd) run(ctx context.Context, con console, typed map[string]int, r launch.Run) (err error) {
+	if err := c.check(typed); err != nil {
+		return err
+	}
+	r.ProviderID = c.ProviderID
+	r.Program, err = launch.Find(c.Codex)
+	if err != nil {
+		return fmt.Errorf("%w; install it with npm install -g @openai/codex, or give its path with --codex", err)
+	}
+	flags, err := c.serverFlags(typed, slog.New(slog.NewTextHandler(con.err, nil)))
+	if err != nil {
+		return err
+	}
+	if c.PrintConfig {
+		return c.print(ctx, con, flags, r.Program)
+	}
+	user, err := launch.ReadUser(c.Args, c.ProviderID)
+	if err != nil {
+		return err
+	}
+
+	logFile, err := openLog()
+	if err != nil {
+		return fmt.Errorf("cannot open the log: %w", err)
+	}
+	defer logFile.Close()
+	log := privateLogger(flags, logFile)
+	up, err := flags.openUpstreams(log)
+	if err != nil {
+		return err
+	}
+	defer up.close()
+	r.Models, r.Model, err = c.chooseModels(ctx, up, user.PreferredModel)
+	if err != nil {
+		return err
+	}
+	r.Prompt, err = catalog.Prompt(ctx, r.Program)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil {
+		// A Codex that is newer than we know may hide its prompt. It can still run, on its own guesses about the model.
+		fmt.Fprintf(con.err, "statefuld: Codex will run without a catalog, so /model will not show your models: %v\n", err)
+	}
+
+	stopServer, err := servePrivately(ctx, flags, up.client, &r, log)
+	if err != nil {
+		return err
+	}
+	defer stopServer()
+	return user.Launch(r)
+}
+
+// print serves --print-config. The settings are for another Codex, so this user's choices play no part.
+func (c *codexCmd) print(ctx context.Context, con console, flags *serveCmd, program string) error {
+	up, err := flags.openUpstreams(slog.New(slog.DiscardHandler))
+	if err != nil {
+		return err
+	}
+	defer up.close()
+	models, model, err := c.chooseModels(ctx, up, func([]catalog.Model) string { return "" })
+	if err != nil {
+		return err
+	}
+	return printConfig(ctx, con.out, program, c.Server, c.ProviderID, model, models)
+}

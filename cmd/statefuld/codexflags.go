@@ -1,0 +1,94 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/statefuld/statefuld/internal/baseurl"
+)
+
+const serverKeyVariable = "STATEFULD_SERVER_KEY"
+
+// codexCmd is the flags of codex. docs/configuration.md lists them too.
+type codexCmd struct {
+	Server      string `placeholder:"URL" help:"Base URL of a running statefuld, in place of --config or --upstream. Its key is in STATEFULD_SERVER_KEY."`
+	Model       string `placeholder:"NAME" help:"The model to start with. The default is the one that you last chose in Codex."`
+	Codex       string `default:"codex" help:"The name or path of your Codex."`
+	ProviderID  string `name:"provider-id" default:"statefuld" help:"The provider under which Codex files the threads. Give an earlier one's id to keep its threads."`
+	PrintConfig bool   `help:"With --server, print lasting settings for the desktop app and the IDE extension, and do not run Codex."`
+	sourceFlags
+
+	Args []string `arg:"" optional:"" name:"codex-args" help:"Arguments for Codex, after --."`
+}
+
+var (
+	providerIDSyntax = regexp.MustCompile(`^[\w-]+$`)
+	// Codex lets no settings replace the providers that are built into it.
+	builtInProviders = []string{"openai", "ollama", "lmstudio", "amazon-bedrock"}
+)
+
+// check trims the flags, and refuses those that make no sense together.
+func (c *codexCmd) check(typed map[string]int) error {
+	c.Model, c.ProviderID = strings.TrimSpace(c.Model), strings.TrimSpace(c.ProviderID)
+	switch {
+	case !providerIDSyntax.MatchString(c.ProviderID):
+		return errors.New("--provider-id must be made of letters, digits, - and _")
+	case slices.Contains(builtInProviders, c.ProviderID):
+		return fmt.Errorf("--provider-id cannot be %s, which is built into Codex; to go on with one of its threads, run statefuld codex -- fork ID", c.ProviderID)
+	case typed["model"] > 0 && c.Model == "":
+		return errors.New("--model is empty; give the name of a model")
+	case c.PrintConfig && typed["server"] == 0:
+		return errors.New("--print-config needs --server URL: lasting settings need a server that keeps running")
+	case c.PrintConfig && len(c.Args) > 0:
+		return errors.New("--print-config does not run Codex, so it takes no arguments for it")
+	case typed["server"] == 0:
+		return nil
+	}
+	for _, flag := range append([]string{"config", "no-auto-adapt"}, upstreamFlags...) {
+		if typed[flag] > 0 {
+			return fmt.Errorf("--%s cannot be combined with --server, which has its own upstreams", flag)
+		}
+	}
+	server, err := baseurl.Parse(c.Server)
+	if err != nil {
+		return errors.New("--server must be an http or https URL, such as https://statefuld.example.com/v1")
+	}
+	c.Server = server.String()
+	return nil
+}
+
+// serverFlags returns the flags with which serve would be the private server.
+// The variables for sizes and timeouts hold for it, and those for clients and the store do not.
+func (c *codexCmd) serverFlags(typed map[string]int, log *slog.Logger) (*serveCmd, error) {
+	flags := &serveCmd{isPrivate: true}
+	if err := kong.ApplyDefaults(flags); err != nil {
+		return nil, err
+	}
+	flags.Listen, flags.TLSCert, flags.TLSKey = "127.0.0.1:0", "", ""
+	flags.APIKey, flags.APIKeyFile, flags.AllowAnyKey = nil, nil, false
+	flags.Store = "memory"
+	flags.DrainTimeout = span(100 * time.Millisecond) // Once Codex has gone, nobody waits for a turn.
+
+	if c.Server != "" {
+		key := strings.TrimSpace(os.Getenv(serverKeyVariable))
+		if strings.ContainsAny(key, "\r\n") {
+			return nil, errors.New(serverKeyVariable + " has several lines")
+		}
+		flags.sourceFlags = sourceFlags{Upstream: c.Server, UpstreamAPI: "websocket", UpstreamKey: &key}
+		return flags, nil
+	}
+	flags.sourceFlags = c.sourceFlags
+	if err := flags.chooseSource(typed, log); err != nil {
+		return nil, err
+	}
+	c.sourceFlags = flags.sourceFlags
+	return flags, flags.check()
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
+	"github.com/statefuld/statefuld/upstream"
+)
+
+// maxLogSize is the size from which a new run sets the log aside.
+const maxLogSize = 8 << 20
+
+// servePrivately starts the server for one Codex, and puts its address and key in r.
+// It serves until stop is called, even after ctx has ended: Ctrl-C is for Codex to act on.
+func servePrivately(ctx context.Context, flags *serveCmd, up *upstream.Client, r *launch.Run, log *slog.Logger) (stop func(), err error) {
+	store, err := flags.openStore(ctx, log)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := flags.listen(ctx)
+	if err != nil {
+		_ = store.Close() // A store in memory has nothing to lose.
+		return nil, err
+	}
+	r.BaseURL, r.Key = "http://"+listener.Addr().String()+"/v1", rand.Text()
+	api := flags.newAPI(store, up, nil, log)
+	handler := onlyWithKey(r.Key, api)
+	log.Info("serving Codex", "url", r.BaseURL, "codex", r.Program, "model", r.Model)
+
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		defer store.Close()
+		if err := flags.serve(ctx, listener, handler, api, up, nil, log); err != nil {
+			log.Error("the server stopped", "error", err)
+		}
+	})
+	return func() {
+		cancel()
+		serving.Wait()
+	}, nil
+}
+
+const otherKeyRefusal = `{"error":{"type":"invalid_request_error","code":"invalid_api_key","message":` +
+	`"statefuld codex serves only its own provider. If this thread began with another, fork it or use --provider-id."}}`
+
+// onlyWithKey lets in the requests that have the key, and takes it off them.
+// The server's own check of keys would leave it on, and an upstream for which we
+// have no key is sent the client's.
+func onlyWithKey(key string, next http.Handler) http.HandlerFunc {
+	want := []byte("Bearer " + key)
+	return func(w http.ResponseWriter, r *http.Request) {
+		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), want) != 1 {
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(http.StatusUnauthorized)
+			_, _ = io.WriteString(w, otherKeyRefusal) // A client that has gone needs no reason.
+			return
+		}
+		r = r.Clone(r.Context())
+		// The last two can be left over from an earlier provider with the same id.
+		for _, name := range []string{"Authorization", "Openai-Organization", "Openai-Project"} {
+			r.Header.Del(name)
+		}
+		next.ServeHTTP(w, r)
+	}
+}
+
+// openLog opens the file that all runs log to, since the terminal is Codex's.
+// A log that has grown large replaces the one that was set aside before.
+func openLog() (*os.File, error) {
+	path, err := stateFile("codex.log")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(path); err == nil && info.Size() >= maxLogSize {
+		_ = os.Rename(path, path+".old") // Windows refuses while another run has it open, and a later run will do it.
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+}
+
+// privateLogger marks each line with our process id, since several runs share the file.
+func privateLogger(flags *serveCmd, file io.Writer) *slog.Logger {
+	return flags.logger(console{err: file}).With("pid", os.Getpid())
+}

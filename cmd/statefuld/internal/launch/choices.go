@@ -1,0 +1,85 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"reflect"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const effortKey = "model_reasoning_effort"
+
+// choicesPath names the file that keeps what the user chose inside Codex. Codex
+// alone would keep that apart for each profile, so we do too.
+func choicesPath(profile string) string {
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return ""
+	}
+	name := "choices.toml"
+	if profile != "" {
+		name = profile + "." + name
+	}
+	return filepath.Join(dir, "statefuld", "codex", name)
+}
+
+// choicesFor returns the earlier choices that hold for a run on a model. An
+// effort was chosen for one model, and may mean nothing to another.
+func (u *User) choicesFor(model string) settings {
+	choices := layered(u.choices)
+	if choices.text("model") != model {
+		delete(choices, effortKey)
+	}
+	return choices
+}
+
+// keepChoices saves what Codex has changed in the profile of a run, such as the
+// model, the effort or a trusted folder, because that profile is about to be removed.
+func (u *User) keepChoices(written settings, profilePath, startModel string) error {
+	now, err := readSettings(profilePath)
+	if err != nil || len(now) == 0 || reflect.DeepEqual(written, now) {
+		return err
+	}
+	return updateFile(u.choicesPath, func(choices settings) {
+		choices.applyChanges(written, now)
+		// The model and its effort are one choice, even if only one of them changed.
+		if now.text("model") != startModel || now.text(effortKey) != written.text(effortKey) {
+			choices["model"] = now.text("model")
+			delete(choices, effortKey)
+			if effort := now.text(effortKey); effort != "" {
+				choices[effortKey] = effort
+			}
+		}
+	})
+}
+
+// updateFile changes a file under a lock, since several runs can end at once, and
+// replaces it whole, since another can be starting.
+func updateFile(path string, change func(settings)) error {
+	if path == "" {
+		return errors.New("this system has no config folder")
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	lock := flock.New(filepath.Join(filepath.Dir(path), ".lock"))
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return err
+	}
+	defer lock.Close()
+	s, err := readSettings(path)
+	if err != nil {
+		return err
+	}
+	change(s)
+	if err := s.write(path + ".new"); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}

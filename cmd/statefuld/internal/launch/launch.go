@@ -1,0 +1,78 @@
+// Package launch runs the user's own Codex against a private server, and leaves
+// the user's Codex settings as they were.
+//
+// Each run gets a profile file of its own in Codex's home. Overrides on the
+// command line would be simpler, but an older Codex drops them when the user adds
+// one, and with them Codex writes the choice of model to the user's config.toml.
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/catalog"
+)
+
+// A Run is what Codex needs to know of the private server.
+type Run struct {
+	Program      string // the path of Codex
+	ProviderID   string
+	BaseURL, Key string
+	Models       []catalog.Model
+	Model        string // the one of Models to start with
+	Prompt       string // Codex's own. Without it, Codex gets no catalog.
+
+	Stdout, Stderr io.Writer
+	// Signals is from [CatchSignals]. They are passed on to Codex.
+	Signals <-chan os.Signal
+}
+
+// ExitStatus is the error for a Codex that ended with a status other than 0.
+// As in a shell, death by a signal is 128 plus the signal's number.
+type ExitStatus int
+
+func (s ExitStatus) Error() string { return fmt.Sprintf("Codex ended with status %d", int(s)) }
+
+// Launch runs Codex until it ends.
+func (u *User) Launch(r Run) error {
+	files, err := claimFiles(u.home)
+	if err != nil {
+		return fmt.Errorf("cannot write to Codex's home: %w", err)
+	}
+	defer files.remove()
+	catalogPath := ""
+	if r.Prompt != "" {
+		catalogPath = files.catalog()
+	}
+	profile, err := u.profileFor(r, catalogPath)
+	if err != nil {
+		return err
+	}
+	if err := files.write(profile, catalog.Build(r.Models, r.Prompt)); err != nil {
+		return fmt.Errorf("cannot write to Codex's home: %w", err)
+	}
+
+	cmd := exec.Command(r.Program, append([]string{"--profile", files.name}, u.args.rest...)...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, r.Stdout, r.Stderr
+	cmd.Env = environment(os.Environ(), r.Key)
+	err = runProcess(cmd, r.Signals)
+	// The exit status is Codex's, so a choice that cannot be kept is only a warning.
+	if err := u.keepChoices(profile, files.profile(), r.Model); err != nil {
+		fmt.Fprintln(r.Stderr, "statefuld: what you chose in Codex will not last to the next run:", err)
+	}
+	return err
+}
+
+// Find returns the path of Codex, given its name or a path.
+func Find(program string) (string, error) {
+	path, err := exec.LookPath(strings.TrimSpace(program))
+	var lookup *exec.Error
+	if errors.As(err, &lookup) {
+		return "", fmt.Errorf("cannot find Codex as %q: %w", program, lookup.Err)
+	}
+	return path, err
+}
