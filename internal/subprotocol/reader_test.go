@@ -9,6 +9,8 @@ import (
 	"testing/iotest"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/statefuld/statefuld/internal/testkit"
 )
 
 // pieces returns the messages as they cross the wire.
@@ -103,6 +105,27 @@ func FuzzReader(f *testing.F) {
 		want, _ := io.ReadAll(reference) // The stream has no end, which it takes for an error.
 		if !bytes.Equal(got, want) {
 			t.Errorf("got %d bytes, want %d", len(got), len(want))
+		}
+	})
+}
+
+// BenchmarkStream shows the speed of each side, and in its allocations what a socket holds.
+func BenchmarkStream(b *testing.B) {
+	source := testkit.RealSource(b)
+	b.Run("write", func(b *testing.B) {
+		b.SetBytes(int64(len(source)))
+		for b.Loop() {
+			pieces(b, NewWriter, source)
+		}
+	})
+	b.Run("read", func(b *testing.B) {
+		b.SetBytes(int64(len(source)))
+		piece := pieces(b, NewWriter, source)[0]
+		for b.Loop() {
+			r := NewReader()
+			r.Begin(bytes.NewReader(piece))
+			_, err := io.Copy(io.Discard, r)
+			testkit.Must(b, err)
 		}
 	})
 }
