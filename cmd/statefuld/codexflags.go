@@ -61,7 +61,7 @@ func (c *codexCmd) check(typed map[string]int) error {
 	if err != nil {
 		return errors.New("--server must be an http or https URL, such as https://statefuld.example.com/v1")
 	}
-	c.Server = server.String()
+	c.Server = strings.TrimSuffix(server.String(), "/")
 	return nil
 }
 

@@ -76,7 +76,7 @@ func (c *codexCmd) unlistedModel(ctx context.Context, up upstreams, models []cat
 	entry.ID = c.Model
 	hasDefault := slices.ContainsFunc(up.routes.Providers, func(p upstream.Provider) bool { return p.Default })
 	if err != nil && !c.hasOneUpstream() && !hasDefault && len(models) > 0 {
-		return entry, fmt.Errorf("--model: %s has no model %q; it has %s", c.source().name, c.Model, listed(models))
+		return entry, fmt.Errorf("--model: there is no model %q; the models are %s", c.Model, listed(models))
 	}
 	return entry, nil
 }
@@ -130,7 +130,7 @@ func (s modelSource) explain(err error) error {
 	case f.RefusesKey() && !f.Forbidden():
 		return fmt.Errorf("%s refused the key; check %s", s.name, s.keySetting)
 	case f.Kind == failure.Unreachable || f.Kind == failure.Silent:
-		return fmt.Errorf("cannot reach %s: %s", s.name, oneLine(f))
+		return fmt.Errorf("cannot reach %s: %s", s.name, oneLine(cmp.Or(f.Cause, err)))
 	}
 	return nil
 }

@@ -39,7 +39,7 @@ func (u *User) choicesFor(model string) settings {
 
 // keepChoices saves what Codex has changed in the profile of a run, such as the
 // model, the effort or a trusted folder, because that profile is about to be removed.
-func (u *User) keepChoices(written settings, profilePath, startModel string) error {
+func (u *User) keepChoices(written settings, profilePath string) error {
 	now, err := readSettings(profilePath)
 	if err != nil || len(now) == 0 || reflect.DeepEqual(written, now) {
 		return err
@@ -47,7 +47,7 @@ func (u *User) keepChoices(written settings, profilePath, startModel string) err
 	return updateFile(u.choicesPath, func(choices settings) {
 		choices.applyChanges(written, now)
 		// The model and its effort are one choice, even if only one of them changed.
-		if now.text("model") != startModel || now.text(effortKey) != written.text(effortKey) {
+		if now.text("model") != written.text("model") || now.text(effortKey) != written.text(effortKey) {
 			choices["model"] = now.text("model")
 			delete(choices, effortKey)
 			if effort := now.text(effortKey); effort != "" {

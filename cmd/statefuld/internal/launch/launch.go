@@ -61,7 +61,7 @@ func (u *User) Launch(r Run) error {
 	cmd.Env = environment(os.Environ(), r.Key)
 	err = runProcess(cmd, r.Signals)
 	// The exit status is Codex's, so a choice that cannot be kept is only a warning.
-	if err := u.keepChoices(profile, files.profile(), r.Model); err != nil {
+	if err := u.keepChoices(profile, files.profile()); err != nil {
 		fmt.Fprintln(r.Stderr, "statefuld: what you chose in Codex will not last to the next run:", err)
 	}
 	return err
@@ -70,9 +70,11 @@ func (u *User) Launch(r Run) error {
 // Find returns the path of Codex, given its name or a path.
 func Find(program string) (string, error) {
 	path, err := exec.LookPath(strings.TrimSpace(program))
-	var lookup *exec.Error
-	if errors.As(err, &lookup) {
-		return "", fmt.Errorf("cannot find Codex as %q: %w", program, lookup.Err)
+	switch {
+	case errors.Is(err, exec.ErrNotFound), errors.Is(err, os.ErrNotExist):
+		return "", fmt.Errorf("cannot find Codex as %q", program)
+	case err != nil:
+		return "", fmt.Errorf("cannot run Codex: %w", err)
 	}
-	return path, err
+	return path, nil
 }

@@ -35,6 +35,10 @@ func (u *User) profileFor(r Run, catalogPath string) (settings, error) {
 			profile.set(r.Model, path...)
 		}
 	}
+	// We turn web search off, but a profile that is named for this run knows better.
+	if search := theirs.text("web_search"); search != "" {
+		profile["web_search"] = search
+	}
 	// Codex needs the key, and the model's shell commands do not.
 	profile.set("", "shell_environment_policy", "set", keyVariable)
 	divertOtherProviders(profile, inForce, r.BaseURL)
