@@ -80,9 +80,25 @@ func (p *Plan) newCourse(ctx context.Context, to *route) *course {
 	c.scope = adapt.Scope{Tenant: r.Tenant, Model: to.UpstreamModel, Thread: cmp.Or(codex.Thread(r.Header, p.fields), r.Thread)}
 	c.fixed = to.adapt.With(stepsOf(accepts)...)
 	c.recalled = to.provider.memory.Recall(c.scope).Where(situation.Permits)
+	c.encoded, c.err = c.encode(c.fixed.With(c.recalled...))
+	if c.err != nil && !to.provider.Options.NoAutoAdapt {
+		c.leaveOutMedia(situation)
+	}
 	c.search = adapt.NewSearch(situation, c.fixed.With(c.recalled...))
-	c.encoded, c.err = c.encode(c.search.Set())
 	return c
+}
+
+// leaveOutMedia tries text_only on a request that cannot be written. An image or a
+// sound that the API has no form for would otherwise block its thread for good.
+func (c *course) leaveOutMedia(situation adapt.Situation) {
+	textOnly := adapt.Step{Row: adapt.TextOnly}
+	if !situation.Permits(textOnly) {
+		return
+	}
+	fixed := c.fixed.With(textOnly)
+	if encoded, err := c.encode(fixed.With(c.recalled...)); err == nil {
+		c.fixed, c.encoded, c.err = fixed, encoded, nil
+	}
 }
 
 // item returns an item of the context. Nothing says which provider gave a stored

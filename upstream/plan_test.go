@@ -293,3 +293,14 @@ func TestRewritesThatNeedNoRefusal(t *testing.T) {
 		t.Errorf("the call ids are %s", ids)
 	}
 }
+
+func TestMediaThatTheAPICannotSpellDoesNotBlockAThread(t *testing.T) {
+	const bitmap = `{"role":"user","content":[{"type":"input_image","image_url":"data:image/bmp;base64,Qk0="}]}`
+	up := testkit.NewUpstream(t)
+	c := newClient(t, up.URL, Options{API: "messages"})
+	brings, later := request(`{"model":"m"}`, bitmap), request(`{"model":"m"}`, bitmap, testkit.Assistant("no"), testkit.User("go on"))
+	follow(c, brings).wantError(t, 1, "image/bmp")
+	follow(c, asCodex(brings)).want(t, 1, "text_only")
+	follow(c, later).want(t, 1, "text_only")
+	follow(newClient(t, up.URL, Options{API: "messages", NoAutoAdapt: true}), later).wantError(t, 1, "image/bmp")
+}
