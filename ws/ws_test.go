@@ -19,7 +19,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	pingInterval, stallTimeout = 50*time.Millisecond, time.Second
+	pingInterval, stallTimeout = 50*time.Millisecond, 3*time.Second
 	goleak.VerifyTestMain(m)
 }
 

@@ -37,6 +37,7 @@ type CodexOptions struct {
 	Model, Provider  string
 	Sockets          bool
 	Config           string // further tables
+	Instructions     string // in place of its own long prompt, if not empty
 }
 
 // quietConfig turns off all by which Codex would leave this machine. It has no
@@ -102,7 +103,11 @@ func (o CodexOptions) Start(t *testing.T, baseURL string) *Codex {
 
 	c.call("initialize", `{"clientInfo":{"name":"statefuld_test","version":"0"}}`)
 	fmt.Fprintln(c.stdin, `{"method":"initialized"}`)
-	c.thread = c.call("thread/start", fmt.Sprintf(`{"cwd":%s}`, rawjson.Quote(o.Dir))).Get("thread", "id")
+	start := rawjson.Object{rawjson.Text("cwd", o.Dir)}
+	if o.Instructions != "" {
+		start = append(start, rawjson.Text("baseInstructions", o.Instructions))
+	}
+	c.thread = c.call("thread/start", string(start.Raw())).Get("thread", "id")
 	return c
 }
 
