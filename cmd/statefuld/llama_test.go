@@ -39,8 +39,8 @@ func TestLlamaServer(t *testing.T) {
 		})
 		t.Run(api+"/codex", func(t *testing.T) {
 			t.Parallel()
-			url := startServer(t, "--upstream", startLlama(t, "tiny-think.gguf"), "--upstream-api", api, "--profile", "plain").URL + "/v1"
 			testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {
+				url := startServer(t, "--upstream", startLlama(t, "tiny-think.gguf"), "--upstream-api", api, "--profile", "plain").URL + "/v1"
 				o.Instructions = "Be brief." // The tiny model reads a byte at a time, and Codex's own prompt takes it many seconds.
 				codex := o.Start(t, url)
 				first, second := codex.Say("hello"), codex.Say("again")
