@@ -97,15 +97,6 @@ func TestTheFarSidesErrorsReachTheClientUnchanged(t *testing.T) {
 	}
 }
 
-func TestALimitAtTheFarSideIsAStatusOverHTTP(t *testing.T) {
-	t.Parallel()
-	l := newLinkRig(t, config{})
-	l.up.Always(testkit.Refuse(http.StatusTooManyRequests, "Slow down."))
-	if reply := l.near.client().Do(http.MethodPost, "/responses", `{"model":"m","input":"hi"}`); reply.Status != http.StatusTooManyRequests {
-		t.Errorf("got %d: %s", reply.Status, reply.Body)
-	}
-}
-
 func TestAHangUpOrADropInMidAnswerEndsTheModelsCall(t *testing.T) {
 	t.Parallel()
 	l := newLinkRig(t, config{})

@@ -115,7 +115,7 @@ func FuzzSplitter(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, size uint8, afterReasoning bool) {
 		want := splitBy(1, text, afterReasoning)
 		if _, _, found := cutUnopened([]byte(want.answer)); found {
-			t.Skip("a thought with no opening tag is recognized only within one piece")
+			return // A thought with no opening tag is recognized only within one piece.
 		}
 		for _, size := range []int{int(size) + 1, len(text) + 1} {
 			if got := splitBy(size, text, afterReasoning); got != want {

@@ -17,12 +17,12 @@ import (
 	"github.com/statefuld/statefuld/upstream/internal/socket"
 )
 
-const (
-	// On a socket, some refusals come as response.created and then at once
-	// response.failed. Waiting this long for the second lets them reach a client
-	// over HTTP as a status. The wait ends at the first output.
-	refusalGrace = 50 * time.Millisecond
+// On a socket, some refusals come as response.created and then at once response.failed.
+// Waiting this long for the second lets them reach a client over HTTP as a status.
+// The wait ends at the first output. It is a variable so that tests can lengthen it.
+var refusalGrace = 50 * time.Millisecond
 
+const (
 	maxIDLength = 256
 	maxPrelude  = 256 // events that are held while nothing has been accepted
 )

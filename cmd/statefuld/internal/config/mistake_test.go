@@ -115,7 +115,7 @@ func FuzzLoad(f *testing.F) {
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, content string) {
 		if strings.Contains(content, "key_file") {
-			t.Skip("it could name any file of this machine")
+			return // It could name any file, outside the test's folder too.
 		}
 		path := write(t, dir, "config.toml", content)
 		if _, err := Load(path); err != nil && !strings.HasPrefix(err.Error(), path) {

@@ -1,0 +1,33 @@
+package lower
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
+)
+
+func TestWhichSealsCrossALink(t *testing.T) {
+	sealed := func(d seal.Data) string {
+		return fmt.Sprintf(`{"type":"reasoning","summary":[],"encrypted_content":%q}`, d)
+	}
+	const own, plain = `{"type":"reasoning","summary":[],"encrypted_content":"OWN"}`, `{"type":"reasoning","summary":[]}`
+	signed, farMarked := seal.Data{Signature: "S"}, seal.Data{Origin: "far", Signature: "S"}
+	for name, c := range map[string]struct{ origin, item, want string }{
+		"the upstream's own":      {"", own, own},
+		"a far statefuld's":       {"", sealed(farMarked), sealed(farMarked)},
+		"only copies":             {"", sealed(seal.Data{Encrypted: []byte(`"OWN"`), SummaryIsCopy: true}), own},
+		"our mark alone":          {"link", sealed(seal.Data{Origin: "link"}), plain},
+		"our mark on a far seal":  {"link", sealed(seal.Data{Origin: "link", Signature: "S"}), sealed(signed)},
+		"our mark around a mark":  {"link", sealed(seal.Data{Origin: "link", Encrypted: rawjson.Quote(farMarked.String())}), sealed(farMarked)},
+		"another provider's mark": {"link", sealed(seal.Data{Origin: "other", Signature: "S"}), ""},
+	} {
+		if got, err := ForLink(Item{JSON: rawjson.Value(c.item)}, c.origin); err != nil || string(got) != c.want {
+			t.Errorf("%s: got %s and %v, want %s", name, got, err, c.want)
+		}
+	}
+	if _, err := ForLink(Item{JSON: rawjson.Value(`{"type":"reasoning","encrypted_content":"statefuld.v1.!"}`)}, ""); err == nil {
+		t.Error("a damaged seal has crossed")
+	}
+}
