@@ -1,5 +1,6 @@
 // Package bench answers "what would statefuld save me?". It plays a thread
-// through a real server in this process in three ways, and counts TCP bytes.
+// through a real server in this process in several ways, on a calm network and
+// on a bad one, and counts TCP bytes.
 package bench
 
 import (
@@ -38,11 +39,14 @@ type Report struct {
 	// true, because a difference ends the run with an error.
 	SameContext bool   `json:"same_context"`
 	Ways        []*Way `json:"ways"`
+
+	faults map[int]fault // where the bad network struck, if there was only one thread
 }
 
 // Way is one way of sending the threads.
 type Way struct {
 	Name          string  `json:"name"`
+	BadNetwork    bool    `json:"bad_network"`
 	Bytes         int64   `json:"bytes"`
 	Ratio         float64 `json:"ratio"` // the bytes sent over HTTP, divided by those sent this way
 	UploadSeconds float64 `json:"upload_seconds"`
@@ -51,9 +55,24 @@ type Way struct {
 	Cumulative    []int64 `json:"cumulative_bytes"`
 
 	label   string
+	colour  string
 	socket  bool
 	deflate bool
+	link    bool // the client talks to a near side, and what that sends on is counted
 	delays  []time.Duration
+}
+
+// newWays returns the ways in the order of the report. The first is the yardstick.
+func newWays() []*Way {
+	const orange, blue, green, black = "#c4480a", "#0072b2", "#00795a", "#222"
+	return []*Way{
+		{Name: "http", label: "HTTP, full context", colour: orange},
+		{Name: "websocket", label: "WebSocket", colour: blue, socket: true},
+		{Name: "websocket_deflate", label: "WebSocket with deflate", colour: green, socket: true, deflate: true},
+		{Name: "link", label: "Link", colour: black, socket: true, link: true},
+		{Name: "websocket_deflate_bad_network", label: "Deflate, bad network", colour: green, socket: true, deflate: true, BadNetwork: true},
+		{Name: "link_bad_network", label: "Link, bad network", colour: black, socket: true, link: true, BadNetwork: true},
+	}
 }
 
 // Bench measures threads, and adds them up.
@@ -69,11 +88,7 @@ func New(store *state.Store, progress func(done, total int)) (*Bench, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Bench{rig: r, progress: progress, report: Report{SameContext: true, Ways: []*Way{
-		{Name: "http", label: "HTTP, full context"},
-		{Name: "websocket", label: "WebSocket", socket: true},
-		{Name: "websocket_deflate", label: "WebSocket with deflate", socket: true, deflate: true},
-	}}}, nil
+	return &Bench{rig: r, progress: progress, report: Report{SameContext: true, Ways: newWays()}}, nil
 }
 
 // Close stops the server.
@@ -81,7 +96,7 @@ func (b *Bench) Close(ctx context.Context) { b.rig.close(ctx) }
 
 var errContextDiffers = errors.New("the upstream did not get the same context as over HTTP")
 
-// Play measures one thread in all three ways.
+// Play measures one thread in every way.
 func (b *Bench) Play(ctx context.Context, t *Thread) error {
 	var first []digest
 	for i, way := range b.report.Ways {
@@ -96,18 +111,37 @@ func (b *Bench) Play(ctx context.Context, t *Thread) error {
 			return fmt.Errorf("%s: %w", way.label, err)
 		}
 	}
+	b.report.faults = nil
+	if b.report.Requests == 0 {
+		b.report.faults = placeFaults(len(t.Steps))
+	}
 	b.report.Requests += len(t.Steps)
 	return nil
 }
 
 func (b *Bench) play(ctx context.Context, t *Thread, way *Way, progress func(step int)) (contexts []digest, err error) {
 	counted := b.rig.front.Received() - way.Bytes
-	c := &client{url: b.rig.front.URL + "/responses", thread: t}
+	url := b.rig.front.URL
+	if way.link {
+		nearURL, stop, err := b.rig.startNearSide(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer stop()
+		url = nearURL
+	}
+	c := newClient(url+"/responses", t, way)
 	defer c.close()
-	if err := c.open(ctx, way); err != nil {
+	if err := c.open(ctx); err != nil {
 		return nil, err
 	}
+	faults := placeFaults(len(t.Steps))
 	for i, step := range t.Steps {
+		if f, strikes := faults[i]; strikes && way.BadNetwork {
+			if err := b.strike(ctx, f, c); err != nil {
+				return nil, fmt.Errorf("before request %d: %w", i+1, err)
+			}
+		}
 		b.rig.model.willAnswer(step.Output)
 		took, err := c.take(ctx, step)
 		if err != nil {
@@ -124,6 +158,19 @@ func (b *Bench) play(ctx context.Context, t *Thread, way *Way, progress func(ste
 		progress(i)
 	}
 	return contexts, nil
+}
+
+// strike cuts the connections that cross the network, and has the client do what
+// Codex would. An outage is not waited out, because no bytes cross while it lasts.
+func (b *Bench) strike(ctx context.Context, f fault, c *client) error {
+	b.rig.front.sockets.cut()
+	if f.changesEffort {
+		c.changeEffort()
+	}
+	if c.way.link {
+		return nil // The client's own socket is on loopback, so it notices nothing.
+	}
+	return c.reconnect(ctx, f.isOutage)
 }
 
 // Report sums up the threads so far. At least one of them must have had a request.

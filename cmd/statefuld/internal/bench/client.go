@@ -29,17 +29,18 @@ var codexHeader = http.Header{
 // socket sends only what the server lacks.
 type client struct {
 	url      string
-	thread   *Thread
+	way      *Way
 	http     http.Client
 	socket   *websocket.Conn // nil over HTTP
 	deflater *deflater       // nil without deflate
 
+	fields  rawjson.Object
 	history []rawjson.Value
-	parent  string
+	parent  string // empty when the next request must be a full upload
 }
 
-func (c *client) open(ctx context.Context, way *Way) (err error) {
-	c.history = slices.Clone(c.thread.Prewarm)
+func newClient(url string, t *Thread, way *Way) *client {
+	c := &client{url: url, way: way, fields: t.Fields, history: slices.Clone(t.Prewarm)}
 	c.http.Transport = &http.Transport{DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(ctx, network, address)
 		if way.deflate {
@@ -47,19 +48,51 @@ func (c *client) open(ctx context.Context, way *Way) (err error) {
 		}
 		return conn, err
 	}}
-	if !way.socket {
+	return c
+}
+
+// open makes the first socket and sends the prewarm. Over HTTP there is neither.
+func (c *client) open(ctx context.Context) error {
+	if !c.way.socket {
 		return nil
 	}
-	options := &websocket.DialOptions{HTTPClient: &c.http, HTTPHeader: codexHeader}
-	if way.deflate {
-		options.CompressionMode = websocket.CompressionContextTakeover
-	}
-	if c.socket, _, err = websocket.Dial(ctx, c.url, options); err != nil { //nolint:bodyclose // Dial closes the body.
+	if err := c.dial(ctx); err != nil {
 		return err
 	}
-	c.socket.SetReadLimit(2 * MaxContext)
-	_, err = c.exchange(ctx, c.request(c.history, rawjson.Field("generate", rawjson.Value("false"))))
+	_, err := c.exchange(ctx, c.request(c.history, rawjson.Field("generate", rawjson.Value("false"))))
 	return err
+}
+
+func (c *client) dial(ctx context.Context) error {
+	options := &websocket.DialOptions{HTTPClient: &c.http, HTTPHeader: codexHeader}
+	if c.way.deflate {
+		options.CompressionMode = websocket.CompressionContextTakeover
+	}
+	socket, _, err := websocket.Dial(ctx, c.url, options) //nolint:bodyclose // Dial closes the body.
+	if err != nil {
+		return err
+	}
+	socket.SetReadLimit(2 * MaxContext)
+	c.socket = socket
+	return nil
+}
+
+// reconnect does what Codex does when its connection has dropped. It starts a new
+// socket with a full upload, or after an outage it stays on HTTP for good.
+func (c *client) reconnect(ctx context.Context, afterOutage bool) error {
+	staysOnSocket := c.socket != nil && !afterOutage
+	c.close()
+	c.socket, c.parent = nil, ""
+	if !staysOnSocket {
+		return nil
+	}
+	return c.dial(ctx)
+}
+
+// changeEffort changes a setting, after which Codex uploads in full.
+func (c *client) changeEffort() {
+	c.fields = c.fields.With(rawjson.Field("reasoning", rawjson.Object{rawjson.Text("effort", "high")}.Raw()))
+	c.parent = ""
 }
 
 func (c *client) close() {
@@ -76,7 +109,7 @@ func (c *client) take(ctx context.Context, step Step) (time.Duration, error) {
 	}
 	c.history = append(c.history, step.Input...)
 	var request rawjson.Value
-	if c.socket == nil || step.Replace || step.Resend {
+	if c.socket == nil || c.parent == "" || step.Replace || step.Resend {
 		request = c.request(c.history)
 	} else {
 		request = c.request(step.Input, rawjson.Text("previous_response_id", c.parent))
@@ -91,7 +124,7 @@ func (c *client) request(input []rawjson.Value, more ...rawjson.Member) rawjson.
 	if c.socket != nil {
 		more = append(more, rawjson.Text("type", "response.create"))
 	}
-	return c.thread.Fields.With(more...).With(rawjson.Field("input", rawjson.Array(input...))).Raw()
+	return c.fields.With(more...).With(rawjson.Field("input", rawjson.Array(input...))).Raw()
 }
 
 // exchange sends a request, and returns the items of its answer.

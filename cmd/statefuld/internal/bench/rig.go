@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -21,24 +22,50 @@ import (
 // MaxContext bounds the context of a thread that is played.
 const MaxContext = 256 << 20
 
-// A rig is a server with its defaults, and a scripted model behind it.
+// A server is a statefuld with its defaults, on loopback.
+type server struct {
+	*loopback.Server
+	api      *httpapi.Server
+	upstream *upstream.Client
+	sockets  *cutter
+}
+
+func newServer(store *state.Store, upstreamURL string, options upstream.Options) (*server, error) {
+	client, err := upstream.New(upstreamURL, options)
+	if err != nil {
+		return nil, err
+	}
+	s := &server{upstream: client, api: httpapi.New(store, client, httpapi.Options{MaxRequestSize: 2 * MaxContext})}
+	s.sockets = newCutter(s.api)
+	s.Server, err = loopback.Serve(s.sockets)
+	if err != nil {
+		client.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *server) close(ctx context.Context) {
+	_ = s.api.Shutdown(ctx) // Every client has gone, so there is no work to lose.
+	s.Close()
+	s.upstream.Close()
+}
+
+// A rig is the server whose upload is counted, and a scripted model behind it.
 type rig struct {
-	front, back *loopback.Server
-	api         *httpapi.Server
-	upstream    *upstream.Client
-	model       *model
-	direct      http.Client
+	front  *server
+	back   *loopback.Server
+	model  *model
+	direct http.Client
 }
 
 func newRig(store *state.Store) (r *rig, err error) {
 	r = &rig{model: &model{}, direct: http.Client{Transport: &http.Transport{}}}
-	if r.back, err = loopback.Serve(r.model); err != nil {
+	r.back, err = loopback.Serve(r.model)
+	if err != nil {
 		return nil, err
 	}
-	if r.upstream, err = upstream.New(r.back.URL, upstream.Options{}); err == nil {
-		r.api = httpapi.New(store, r.upstream, httpapi.Options{MaxRequestSize: 2 * MaxContext})
-		r.front, err = loopback.Serve(r.api)
-	}
+	r.front, err = newServer(store, r.back.URL, upstream.Options{})
 	if err != nil {
 		r.back.Close()
 		return nil, err
@@ -47,11 +74,27 @@ func newRig(store *state.Store) (r *rig, err error) {
 }
 
 func (r *rig) close(ctx context.Context) {
-	_ = r.api.Shutdown(ctx) // Every client has gone, so there is no work to lose.
-	r.front.Close()
-	r.upstream.Close()
+	r.front.close(ctx)
 	r.direct.CloseIdleConnections()
 	r.back.Close()
+}
+
+// startNearSide starts a server that has the rig's as the far side of a link. It
+// knows nothing of earlier threads, as when "statefuld codex" has just started it.
+func (r *rig) startNearSide(ctx context.Context) (url string, stop func(), err error) {
+	store, err := state.Open(ctx, "memory", state.Options{})
+	if err != nil {
+		return "", nil, err
+	}
+	near, err := newServer(store, r.front.URL, upstream.Options{API: "websocket"})
+	if err != nil {
+		return "", nil, errors.Join(err, store.Close())
+	}
+	return near.URL, func() {
+		r.front.sockets.cut() // Otherwise the link's last frames could arrive late, and count for the next way.
+		near.close(ctx)
+		_ = store.Close() // Nothing in it is needed again.
+	}, nil
 }
 
 // postDirectly times what a request would cost with no statefuld in between.
@@ -93,11 +136,15 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 type digest [sha256.Size]byte
 
-// digestOf hashes all that the model reads, so that the ways can be compared.
+// digestOf hashes all that the model reads, so that the ways can be compared. It
+// leaves out the items' ids: no model reads them, and the link does not send an
+// item again because its id has changed.
 func digestOf(body rawjson.Value) digest {
 	hash := sha256.New()
-	for _, field := range []string{"instructions", "tools", "input"} {
-		hash.Write(body.Get(field))
+	hash.Write(body.Get("instructions"))
+	hash.Write(body.Get("tools"))
+	for item := range body.Get("input").Elements() {
+		hash.Write(item.Object().Without("id").Raw())
 	}
 	return digest(hash.Sum(nil))
 }

@@ -100,7 +100,7 @@ func (b *threadBuilder) takeItem(item rawjson.Value) {
 		if b.answered {
 			b.Steps, b.next, b.answered = append(b.Steps, b.next), Step{}, false
 		}
-		// Leave out the id that the model gave, so that the upstream gets the same bytes in all three ways.
+		// Leave out the id that the model gave, so that the upstream gets the same bytes in every way.
 		last := &b.Steps[len(b.Steps)-1]
 		last.Output = append(last.Output, b.asSent(item).Object().Without("id", "status").Raw())
 	}

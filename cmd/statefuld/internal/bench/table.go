@@ -18,7 +18,9 @@ func (r *Report) Table() string {
 		fmt.Fprintf(&b, row, way.label, size(way.Bytes), fmt.Sprintf("%.1fx", way.Ratio), duration(way.UploadSeconds),
 			size(way.UpstreamBytes), fmt.Sprintf("+%.1f ms", way.AddedDelayMS))
 	}
-	b.WriteString("\nThe upstream got the same context all three ways. The saving is on the hop from the client to statefuld.\n")
+	b.WriteString("\nThe upstream got the same context in every way. The saving is on the hop from the client to statefuld.\n" +
+		"The link is what \"statefuld codex --server\" uses. Its bytes are those from the near statefuld to the far one.\n" +
+		"The bad network drops each thread five times, once so long that Codex stays on HTTP, and the effort changes once.\n")
 	if r.Estimate {
 		b.WriteString("This is an estimate: a rollout has no tool definitions, prewarms or retries, so Codex's usual ones stand in.\n")
 	}
