@@ -111,12 +111,13 @@ func (a *answer) read(ctx context.Context) ([][]byte, error) {
 	events, err := a.conn.Next(ctx)
 	for i, event := range events {
 		a.see(event)
-		switch {
-		case a.failure != nil:
-			return events[:i], nil
-		case a.hasEnded:
-			return events[:i+1], nil
+		if !a.hasEnded {
+			continue
 		}
+		if a.failure == nil {
+			i++
+		}
+		return events[:i], nil
 	}
 	return events, err
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/statefuld/statefuld/internal/baseurl"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -28,7 +28,7 @@ func failureOfSend(t *testing.T, events ...string) *failure.Upstream {
 		if err != nil {
 			return
 		}
-		defer conn.CloseNow()
+		defer func() { _ = conn.CloseNow() }()
 		_, _, err = conn.Read(r.Context())
 		for i := 0; i < len(events) && err == nil; i++ {
 			time.Sleep(time.Millisecond)
@@ -37,7 +37,7 @@ func failureOfSend(t *testing.T, events ...string) *failure.Upstream {
 		_, _, _ = conn.Read(r.Context()) // It waits for the near side to hang up.
 	}))
 	defer far.Close()
-	base, err := url.Parse(far.URL)
+	base, err := baseurl.Parse(far.URL)
 	testkit.Must(t, err)
 	l := newAPI(api.Config{Endpoint: endpoint.New(endpoint.Config{
 		Base: base, IdleTimeout: testkit.Patience, MaxEventSize: 1 << 20, Drains: &sync.WaitGroup{}, Key: "sk-the-secret-key",
