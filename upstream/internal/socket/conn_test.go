@@ -55,7 +55,7 @@ func TestHalfAMessageIsNotPassedOn(t *testing.T) {
 		if err != nil {
 			return
 		}
-		defer conn.CloseNow()
+		defer func() { _ = conn.CloseNow() }()
 		message, _ := conn.Writer(r.Context(), websocket.MessageText)
 		_, _ = message.Write(make([]byte, 64<<10)) // The connection ends between two frames.
 	})))

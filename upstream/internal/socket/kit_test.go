@@ -57,7 +57,7 @@ func foreign(mode websocket.CompressionMode, talk func(context.Context, *websock
 		if err != nil {
 			return
 		}
-		defer conn.CloseNow()
+		defer func() { _ = conn.CloseNow() }()
 		conn.SetReadLimit(-1)
 		talk(r.Context(), conn)
 	}
@@ -115,7 +115,7 @@ func wantEcho(t *testing.T, c *Conn, message string) {
 	}
 }
 
-func wantFailure(t *testing.T, err error, kind failure.Kind, words string) *failure.Upstream {
+func wantFailure(t *testing.T, err error, kind failure.Kind, words string) failure.Upstream {
 	t.Helper()
 	f, ok := errors.AsType[*failure.Upstream](err)
 	if !ok || f.Kind != kind || !strings.Contains(f.Message, words) {
@@ -127,7 +127,7 @@ func wantFailure(t *testing.T, err error, kind failure.Kind, words string) *fail
 	if strings.Contains(f.Message, secret) || f.Cause != nil && strings.Contains(f.Cause.Error(), secret) {
 		t.Errorf("the key is in %#v", f)
 	}
-	return f
+	return *f
 }
 
 func await(t *testing.T, what string, done <-chan struct{}) {
