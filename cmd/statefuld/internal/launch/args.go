@@ -60,7 +60,7 @@ func parseArguments(args []string, providerID string) (arguments, error) {
 		switch {
 		case name == "-p" || name == "--profile":
 			if value == "" || strings.HasPrefix(value, "-") || strings.ContainsAny(value, `/\`) {
-				return parsed, fmt.Errorf("Codex's %s needs the name of a profile, such as work for work.config.toml", name)
+				return parsed, fmt.Errorf("after --, %s needs the name of a Codex profile, such as work for work.config.toml", name)
 			}
 			parsed.profile = value
 			continue

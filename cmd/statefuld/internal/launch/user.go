@@ -52,7 +52,7 @@ func ReadUser(args []string, providerID string) (*User, error) {
 // usual one, and wants one that CODEX_HOME names to exist.
 func codexHome() (string, error) {
 	if home := os.Getenv("CODEX_HOME"); home != "" {
-		if _, err := os.Stat(home); err != nil {
+		if _, err := os.Stat(home); err != nil { //nolint:gosec // The user names their own folder.
 			return "", err
 		}
 		return filepath.Abs(home)
