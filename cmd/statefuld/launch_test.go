@@ -256,10 +256,12 @@ mv "$CODEX_HOME/new" "$profile"`))
 
 func TestLaunchServesOnlyItsOwnKey(t *testing.T) {
 	server := httptest.NewServer(onlyWithKey("right", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprint(w, len(r.Header["Authorization"]), " keys")
+		if r.Header["Authorization"] == nil {
+			fmt.Fprint(w, "no key")
+		}
 	})))
 	defer server.Close()
-	for key, want := range map[string]string{"right": "0 keys", "wrong": otherKeyRefusal, "": otherKeyRefusal} {
+	for key, want := range map[string]string{"right": "no key", "wrong": otherKeyRefusal, "": otherKeyRefusal} {
 		if got := testkit.NewClient(t, server.URL, key).Do(http.MethodGet, "/v1/models", "").Body; string(got) != want {
 			t.Errorf("the key %q got %s", key, got)
 		}
