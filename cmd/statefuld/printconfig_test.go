@@ -73,7 +73,7 @@ func TestPrintedConfigWorks(t *testing.T) {
 		writeFile(t, filepath.Join(files, "config.toml"), keys+quietCodex+"[model_providers]\nusual.name = 'usual'\n#"+tables)
 		writeFile(t, filepath.Join(files, ".env"), lastingKeyEnv+"=sk-HIDDEN\n")
 		o.Program = writeFile(t, filepath.Join(files, "codex"), fmt.Sprintf("#!/bin/sh\ncp %q/config.toml %[1]q/.env \"$CODEX_HOME\" && exec %q \"$@\"\n", files, o.Program))
-		testkit.Must(t, os.Chmod(o.Program, 0o700))
+		testkit.Must(t, os.Chmod(o.Program, 0o700)) //nolint:gosec // It is a program.
 		codex := o.Start(t, "")
 
 		if got := codex.Models(); !slices.Equal(got, []string{"ZEBRA", "OKAPI/2"}) {

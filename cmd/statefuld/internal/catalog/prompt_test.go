@@ -73,7 +73,7 @@ func fakeCodex(t *testing.T, script string) string {
 		t.Skip("needs scripts that start with #!")
 	}
 	t.Chdir(t.TempDir())
-	testkit.Must(t, os.WriteFile("codex", []byte("#!"+shell+"\n"+script+"\n"), 0o700))
+	testkit.Must(t, os.WriteFile("codex", []byte("#!"+shell+"\n"+script+"\n"), 0o700)) //nolint:gosec // It is a program.
 	return "./codex"
 }
 

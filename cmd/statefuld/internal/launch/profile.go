@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -57,6 +58,8 @@ func divertOtherProviders(profile, inForce settings, baseURL string) {
 	for id := range inForce.table(providersKey) {
 		if inForce.text(providersKey, id, "base_url") != "" {
 			profile.set(baseURL, providersKey, id, "base_url")
+			// Codex checks the profile by itself before it saves a choice there, and wants a name in each table.
+			profile.set(cmp.Or(inForce.text(providersKey, id, "name"), id), providersKey, id, "name")
 		}
 	}
 }
