@@ -3,7 +3,6 @@ package kv
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"strings"
 	"sync"
@@ -100,7 +99,8 @@ func fillPool(t *testing.T, b Backend, server *testkit.Redis, n int) {
 			}
 		})
 	}
-	server.Await(fmt.Sprintf("blocked_clients:%d\r", n), "info", "clients")
+	// The pause also blocks the greetings that sentinels publish, so there may be more than n.
+	testkit.Eventually(t, "the calls are blocked", func() bool { return strings.Count(server.CLI("client", "list"), " flags=b ") >= n })
 }
 
 func TestSlowCallsDoNotStarveOthers(t *testing.T) {
