@@ -61,9 +61,3 @@ func (e *RouteError) Error() string {
 }
 
 func (e *RouteError) Unwrap() error { return e.Err }
-
-// Check returns the error that [NewRouter] would, which is a [*RouteError].
-func (r Routes) Check() error {
-	_, err := NewRouter(r) // A client that has made no call holds nothing to release.
-	return err
-}

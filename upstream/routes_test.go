@@ -110,8 +110,9 @@ func TestEachMistakeInRoutesIsPlaced(t *testing.T) {
 	} {
 		p := newThreeProviders(t)
 		spoil(p.Providers, p.Models)
-		if mistake, ok := errors.AsType[*RouteError](p.Check()); !ok || !strings.HasPrefix(mistake.Error(), want) {
-			t.Errorf("got %v, want %s", p.Check(), want)
+		_, err := NewRouter(p.Routes)
+		if mistake, ok := errors.AsType[*RouteError](err); !ok || !strings.HasPrefix(mistake.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

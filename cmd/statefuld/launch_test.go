@@ -58,14 +58,7 @@ func (u *launchUser) configure(more string) {
 	u.config = fmt.Sprintf(`model = "gpt-5.5"
 review_model = "gpt-5.5"
 model_provider = "usual"
-check_for_update_on_startup = false
-approval_policy = "never"
-sandbox_mode = "danger-full-access"
-analytics.enabled = false
-feedback.enabled = false
-otel = { exporter = "none", metrics_exporter = "none" }
-features = { plugins = false, remote_plugin = false, apps = false, shell_snapshot = false }
-
+`+testkit.QuietCodex+`
 [projects.%q]
 trust_level = "trusted"
 

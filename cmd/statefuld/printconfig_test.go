@@ -15,17 +15,6 @@ import (
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
-// quietCodex is a user's own config. It turns off all by which Codex would leave
-// this machine. It has no sandbox, because its only commands are the tests' own.
-const quietCodex = `check_for_update_on_startup = false
-approval_policy = "never"
-sandbox_mode = "danger-full-access"
-analytics.enabled = false
-feedback.enabled = false
-otel = { exporter = "none", metrics_exporter = "none" }
-features = { plugins = false, remote_plugin = false, apps = false, shell_snapshot = false }
-`
-
 // twoModels is a config file of statefuld's, for an upstream's URL.
 const twoModels = `[[upstream]]
 name = "a"
@@ -70,7 +59,7 @@ func TestPrintedConfigWorks(t *testing.T) {
 
 		// Do as the comments say: keys above the user's own settings, tables below them, and the key in .env.
 		keys, tables, _ := strings.Cut(printed.String(), "# Put these tables")
-		writeFile(t, filepath.Join(files, "config.toml"), keys+quietCodex+"[model_providers]\nusual.name = 'usual'\n#"+tables)
+		writeFile(t, filepath.Join(files, "config.toml"), keys+testkit.QuietCodex+"[model_providers]\nusual.name = 'usual'\n#"+tables)
 		writeFile(t, filepath.Join(files, ".env"), lastingKeyEnv+"=sk-HIDDEN\n")
 		o.Program = writeFile(t, filepath.Join(files, "codex"), fmt.Sprintf("#!/bin/sh\ncp %q/config.toml %[1]q/.env \"$CODEX_HOME\" && exec %q \"$@\"\n", files, o.Program))
 		testkit.Must(t, os.Chmod(o.Program, 0o700)) //nolint:gosec // It is a program.

@@ -139,7 +139,7 @@ func (term *terminal) quit() {
 const usualCodexConfig = `model = "gpt-5.5"
 model_provider = "usual"
 openai_base_url = %[1]q
-` + quietCodex + `
+` + testkit.QuietCodex + `
 [model_providers.usual]
 name = "usual"
 base_url = %[1]q

@@ -40,18 +40,20 @@ type CodexOptions struct {
 	Instructions     string // in place of its own long prompt, if not empty
 }
 
-// quietConfig turns off all by which Codex would leave this machine. It has no
-// sandbox, because its only commands are the tests' own.
-const quietConfig = `model = %q
-model_provider = "under_test"
-check_for_update_on_startup = false
+// QuietCodex has the top-level settings that turn off Codex's updates, analytics and
+// plugins. It has no sandbox, because its only commands are the tests' own.
+const QuietCodex = `check_for_update_on_startup = false
 approval_policy = "never"
 sandbox_mode = "danger-full-access"
 analytics.enabled = false
 feedback.enabled = false
 otel = { exporter = "none", metrics_exporter = "none" }
 features = { plugins = false, remote_plugin = false, apps = false, shell_snapshot = false }
+`
 
+const quietConfig = `model = %q
+model_provider = "under_test"
+` + QuietCodex + `
 [model_providers.under_test]
 name = %q
 base_url = %q

@@ -3,6 +3,7 @@ package bench
 import (
 	"bytes"
 	"compress/flate"
+	"context"
 	"encoding/xml"
 	"fmt"
 	"os"
@@ -65,12 +66,7 @@ replace [developer: prompt user: summary user: three] > [assistant: last]
 }
 
 func TestPlayedRolloutAndItsChart(t *testing.T) {
-	store, err := state.Open(t.Context(), "memory", state.Options{})
-	testkit.Must(t, err)
-	defer store.Close()
-	b, err := New(store, func(int, int) {})
-	testkit.Must(t, err)
-	defer b.Close(t.Context())
+	b := newBench(t)
 	thread, err := ReadRollout(strings.NewReader(sample(t)))
 	testkit.Must(t, err)
 	testkit.Must(t, b.Play(t.Context(), thread))
@@ -102,4 +98,14 @@ func FuzzRollout(f *testing.F) {
 			}
 		}
 	})
+}
+
+func newBench(t *testing.T) *Bench {
+	store, err := state.Open(t.Context(), "memory", state.Options{})
+	testkit.Must(t, err)
+	t.Cleanup(func() { _ = store.Close() })
+	b, err := New(store, func(int, int) {})
+	testkit.Must(t, err)
+	t.Cleanup(func() { b.Close(context.WithoutCancel(t.Context())) })
+	return b
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
-	"github.com/statefuld/statefuld/state"
 )
 
 func TestFaultsFallAtTheSameFractions(t *testing.T) {
@@ -24,12 +23,7 @@ func TestFaultsFallAtTheSameFractions(t *testing.T) {
 }
 
 func TestBadNetwork(t *testing.T) {
-	store, err := state.Open(t.Context(), "memory", state.Options{})
-	testkit.Must(t, err)
-	defer store.Close()
-	b, err := New(store, func(int, int) {})
-	testkit.Must(t, err)
-	defer b.Close(t.Context())
+	b := newBench(t)
 	testkit.Must(t, b.Play(t.Context(), Synthetic(17, 4096, ToolsSize)))
 	if effort := rawjson.Value(b.rig.model.lastBody()).Get("reasoning", "effort").Str(); effort != "high" {
 		t.Errorf("the last request had the effort %q", effort)

@@ -62,7 +62,8 @@ func Load(path string) (*File, error) {
 	if len(upstreams) == 0 {
 		return nil, fmt.Errorf("%s: the file has no [[upstream]]; it needs one, with a name and a url", path)
 	}
-	if err := f.Routes.Check(); err != nil {
+	// A router that has made no call holds nothing to release.
+	if _, err := upstream.NewRouter(f.Routes); err != nil {
 		return nil, locate(err, root, upstreams, models)
 	}
 	if len(models) == 0 && !slices.ContainsFunc(f.Routes.Providers, func(p upstream.Provider) bool { return p.Default }) {
