@@ -43,6 +43,8 @@ func (t *turn) prepare(ctx context.Context) (err error) {
 	for i, item := range t.input {
 		t.input[i].JSON = wire.WithoutCredentials(item.JSON)
 	}
+	t.visible = t.context
+	t.takeWindowFields()
 	t.openStream()
 	return nil
 }

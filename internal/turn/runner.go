@@ -14,6 +14,7 @@ import (
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/metrics"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/window"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
@@ -34,6 +35,7 @@ type Runner struct {
 	Detach func(run func(context.Context)) error
 
 	threads codex.Threads
+	cuts    window.Cuts
 }
 
 // Call is a client's request for a turn.

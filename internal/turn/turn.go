@@ -28,6 +28,9 @@ type turn struct {
 	id                 wire.ID
 	input              []state.Item
 	context            []upstream.Item // the draft's, and then the input
+	visible            []upstream.Item // what the model reads of the context
+	fields             rawjson.Object  // the request's, less those that statefuld acts on itself
+	truncates          bool            // old steps may be left out
 	identity, settings rawjson.Value
 	out                *outlet
 
@@ -72,7 +75,7 @@ func (t *turn) generate(ctx context.Context) (ending, error) {
 	case t.compacting:
 		return t.compact(ctx)
 	}
-	a := t.ask(ctx, upstream.Request{Fields: t.request.Fields.Raw(), Context: t.context, Thread: t.cacheName()}, t.out)
+	a := t.askTruncating(ctx, upstream.Request{Fields: t.fields.Raw(), Context: t.visible, Thread: t.cacheName()}, t.out)
 	return a.ending, a.err
 }
 

@@ -8,19 +8,21 @@ import (
 
 // The item types that statefuld reads. Others are only carried.
 const (
-	Message            = "message"
-	Reasoning          = "reasoning"
-	FunctionCall       = "function_call"
-	FunctionCallOutput = "function_call_output"
-	CustomCall         = "custom_tool_call"
-	CustomCallOutput   = "custom_tool_call_output"
-	ToolSearchCall     = "tool_search_call"
-	ToolSearchOutput   = "tool_search_output"
-	AdditionalTools    = "additional_tools"
-	AgentMessage       = "agent_message"
-	ItemReference      = "item_reference"
-	Compaction         = "compaction"
-	CompactionTrigger  = "compaction_trigger"
+	Message             = "message"
+	Reasoning           = "reasoning"
+	FunctionCall        = "function_call"
+	FunctionCallOutput  = "function_call_output"
+	CustomCall          = "custom_tool_call"
+	CustomCallOutput    = "custom_tool_call_output"
+	ToolSearchCall      = "tool_search_call"
+	ToolSearchOutput    = "tool_search_output"
+	AdditionalTools     = "additional_tools"
+	AgentMessage        = "agent_message"
+	ItemReference       = "item_reference"
+	Compaction          = "compaction"
+	CompactionTrigger   = "compaction_trigger"
+	ConfigurationUpdate = "configuration_update"
+	ApprovalResponse    = "mcp_approval_response"
 )
 
 // Header is the part of an item that says what it is.

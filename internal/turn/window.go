@@ -1,0 +1,17 @@
+package turn
+
+// takeWindowFields finds out which of the two ways of fitting a context into the
+// model's window are statefuld's to do, and keeps their fields from the upstream.
+func (t *turn) takeWindowFields() {
+	t.fields = t.request.Fields
+	t.truncates = t.fields.Get("truncation").Str() == "auto" && t.takeField("truncation")
+}
+
+// takeField removes a field from what is sent, unless the upstream is to have it.
+func (t *turn) takeField(name string) bool {
+	if !t.Upstream.Refuses(t.call.Tenant, t.fields.Get("model").Str(), name) {
+		return false
+	}
+	t.fields = t.fields.Without(name)
+	return true
+}

@@ -1,0 +1,4 @@
+package window
+
+// Cuts remembers where contexts were cut. The zero value is ready.
+type Cuts struct{}

@@ -1,0 +1,63 @@
+package window
+
+import "github.com/statefuld/statefuld/internal/rawjson"
+
+const (
+	bytesPerToken = 4
+	// mediaTokens is what an image, a sound or a file is taken to cost. Its bytes
+	// say little: a model scales an image down, and a URL stands for any size.
+	mediaTokens = 1000
+)
+
+// Estimate guesses the tokens that some items cost. It is only ever used to
+// decide what to send, and is never shown as a count.
+func Estimate[T Item](items ...T) (tokens int) {
+	for _, item := range items {
+		tokens += estimateItem(jsonOf(item))
+	}
+	return tokens
+}
+
+// EstimateText guesses the tokens of a text, or of JSON that has no media in it.
+func EstimateText(text []byte) int { return (len(text) + bytesPerToken - 1) / bytesPerToken }
+
+func estimateItem(item rawjson.Value) (tokens int) {
+	for name, value := range item.Members() {
+		switch string(name) {
+		case "id", "status":
+		case "encrypted_content":
+			// Beside the text that it repeats, it would count twice.
+			if item.Get("content").Blank() {
+				tokens += EstimateText(value)
+			}
+		default:
+			tokens += estimateValue(value)
+		}
+	}
+	return tokens
+}
+
+func estimateValue(value rawjson.Value) (tokens int) {
+	if isMedia(value) {
+		return mediaTokens
+	}
+	if value.Kind() != '[' {
+		return EstimateText(value)
+	}
+	for part := range value.Elements() {
+		if isMedia(part) {
+			tokens += mediaTokens
+		} else {
+			tokens += EstimateText(part)
+		}
+	}
+	return tokens
+}
+
+func isMedia(part rawjson.Value) bool {
+	switch part.Get("type").Str() {
+	case "input_image", "input_audio", "input_file", "computer_screenshot":
+		return true
+	}
+	return false
+}

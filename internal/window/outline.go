@@ -1,0 +1,128 @@
+// Package window decides what a model reads of a context that is too large for
+// it. It calls no model and no store: it only looks at items and chooses.
+//
+// outline.go finds the steps of a context, and estimate.go guesses sizes. The
+// cut*.go files leave old steps out. compaction.go puts a summary in their
+// place, and transcript.go parts what is too large to summarize at once.
+package window
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+type fields = struct {
+	JSON       []byte
+	UpstreamID string
+}
+
+// Item is an item of a context, under the type that any public package has for one.
+type Item interface{ ~fields }
+
+func jsonOf[T Item](item T) rawjson.Value { return fields(item).JSON }
+
+// A Role is the part that an item plays in its context.
+type Role uint8
+
+// The roles.
+const (
+	Standing Role = iota // system text, tools and settings, which hold for all that follows them
+	User                 // a message to the model
+	Summary              // a compaction item
+	Model                // what the model wrote: a message, reasoning or a call
+	Result               // the answer to a call
+)
+
+// An Outline says how a context is built.
+type Outline struct {
+	Roles []Role // of each item
+	// Starts are the positions at which steps begin, in order, and the first is 0.
+	// A step is a message to the model, or one answer of the model's with the results
+	// of its calls. A call and its result are always in the same step.
+	Starts []int
+	// LatestUser is the position of the last user message, or -1 if there is none.
+	LatestUser int
+}
+
+// Read outlines a context.
+func Read[T Item](items []T) Outline {
+	o := Outline{Roles: make([]Role, len(items)), LatestUser: -1}
+	calls := map[string]int{} // the position of the latest call with each id
+	previous := User          // the role of the last item that was not Standing
+	for i, item := range items {
+		h := wire.HeaderOf(jsonOf(item))
+		role := roleOf(h)
+		if i == 0 || role == User || role == Summary || role == Model && previous != Model {
+			o.Starts = append(o.Starts, i)
+		}
+		switch role {
+		case User:
+			o.LatestUser = i
+		case Model:
+			calls[cmp.Or(h.CallID, h.ID)] = i
+		case Result:
+			if call, found := calls[answeredBy(h, jsonOf(item))]; found {
+				o.joinStepsAfter(call)
+			}
+		}
+		if o.Roles[i] = role; role != Standing {
+			previous = role
+		}
+		delete(calls, "")
+	}
+	return o
+}
+
+// joinStepsAfter makes all that follows a position part of its step.
+func (o *Outline) joinStepsAfter(position int) {
+	end, _ := slices.BinarySearch(o.Starts, position+1)
+	o.Starts = o.Starts[:end]
+}
+
+// StartOf returns where the step begins that holds a position.
+func (o Outline) StartOf(position int) int {
+	after, _ := slices.BinarySearch(o.Starts, position+1)
+	return o.Starts[after-1]
+}
+
+func roleOf(h wire.Header) Role {
+	switch {
+	case h.Type == wire.Message && (h.Role == "system" || h.Role == "developer"),
+		h.Type == wire.AdditionalTools, h.Type == wire.ConfigurationUpdate:
+		return Standing
+	case h.Type == wire.Message && h.Role != "assistant", h.Type == wire.AgentMessage:
+		return User
+	case h.Type == wire.Compaction:
+		return Summary
+	case strings.HasSuffix(h.Type, "_output"), h.Type == wire.ApprovalResponse:
+		return Result
+	}
+	return Model
+}
+
+// answeredBy returns the id of the call that a result answers. Most results have
+// a call_id, but an approval names its request, and a local shell's output has the call's id as its own.
+func answeredBy(h wire.Header, result rawjson.Value) string {
+	if h.Type == wire.ApprovalResponse {
+		return result.Get("approval_request_id").Str()
+	}
+	return cmp.Or(h.CallID, h.ID)
+}
+
+// FoundTools returns the tools that the result of a tool search has given the
+// model, as an item that can stand alone. It returns nil for any other item. The
+// model may go on calling those tools when the search itself is no longer read.
+func FoundTools(item rawjson.Value) rawjson.Value {
+	if item.Get("type").Str() != wire.ToolSearchOutput || item.Get("tools").Blank() {
+		return nil
+	}
+	return toolsItem(item.Get("tools"))
+}
+
+func toolsItem(tools rawjson.Value) rawjson.Value {
+	return rawjson.Object{rawjson.Text("type", wire.AdditionalTools), rawjson.Text("role", "developer"), rawjson.Field("tools", tools)}.Raw()
+}
