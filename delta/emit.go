@@ -54,6 +54,7 @@ func (s *Stream) emitResponse(name string, outcome wire.Outcome, output [][]byte
 }
 
 func (s *Stream) openItem(src *source) {
+	s.sendLead()
 	it := &item{src: src, index: len(s.finished), isContinuation: src.shown, inList: map[string][]*part{}}
 	it.id = s.opts.ItemID(src.kind, it.index)
 	if src.isTool() || src.raisedToOtherType {

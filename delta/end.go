@@ -224,6 +224,7 @@ func (s *Stream) settleEmptySources() {
 
 // flush finishes the open item and those in line, as far as they are worth keeping.
 func (s *Stream) flush(keep func(*source) bool) {
+	s.sendLead()
 	s.queue = slices.DeleteFunc(s.queue, func(src *source) bool { return src.isEmpty() || !keep(src) })
 	for s.open != nil || len(s.queue) > 0 {
 		if s.open == nil {

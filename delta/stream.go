@@ -75,6 +75,7 @@ type Options struct {
 type Stream struct {
 	opts   Options
 	origin string // see [Stream.MarkOrigin]
+	lead   []byte // see [Stream.LeadWith]
 	ledger
 
 	// What the upstream has said.
@@ -154,7 +155,7 @@ func (s *Stream) Restart() bool {
 	if s.HasOutput() {
 		return false
 	}
-	*s = Stream{opts: s.opts, sequence: s.sequence, numbered: -1, callIDs: map[string]bool{}}
+	*s = Stream{opts: s.opts, lead: s.lead, sequence: s.sequence, numbered: -1, callIDs: map[string]bool{}}
 	s.sources = matcher{ledger: &s.ledger, families: map[string]*family{}}
 	return true
 }

@@ -52,9 +52,7 @@ const (
 const ThinkingField = "thinking"
 
 // String returns the seal as the text of an encrypted_content.
-func (s Data) String() string {
-	return prefix + base64.RawURLEncoding.EncodeToString(rawjson.Marshal(s))
-}
+func (s Data) String() string { return prefix + encode(s) }
 
 // Open reads an encrypted_content. The seal is nil if that is someone else's.
 func Open(encrypted rawjson.Value) (*Data, error) {
@@ -62,12 +60,21 @@ func Open(encrypted rawjson.Value) (*Data, error) {
 	if !ours {
 		return nil, nil
 	}
-	b, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(payload, "="))
-	if err != nil {
+	seal := &Data{}
+	if err := decode(payload, seal); err != nil {
 		return nil, err
 	}
-	seal := &Data{}
-	return seal, rawjson.Unmarshal(rawjson.ValidUTF8(b), seal)
+	return seal, nil
+}
+
+func encode(seal any) string { return base64.RawURLEncoding.EncodeToString(rawjson.Marshal(seal)) }
+
+func decode(payload string, seal any) error {
+	b, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(payload, "="))
+	if err != nil {
+		return err
+	}
+	return rawjson.Unmarshal(rawjson.ValidUTF8(b), seal)
 }
 
 // HoldsOnlyCopies reports whether a reasoning item's seal has nothing that the item

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/failure"
@@ -31,6 +32,20 @@ type attempt struct {
 
 	untilStatus time.Duration
 	untilEnd    time.Duration // 0 if the upstream did not accept the request
+}
+
+// overflowed reports whether the call failed for its size, in a way that leaves room for another.
+func (a attempt) overflowed() bool {
+	f, upstreamFailed := errors.AsType[*failure.Upstream](a.err)
+	return upstreamFailed && !a.shown && (f.Kind == failure.Overflow || f.Status == http.StatusRequestEntityTooLarge)
+}
+
+// usage sums up what the turn's calls have used. It is nil if none has reported any.
+func (t *turn) usage() (sum *wire.Usage) {
+	for _, a := range t.attempts {
+		sum = sum.Plus(a.usage)
+	}
+	return sum
 }
 
 // attempt calls the upstream once, and passes its answer to an outlet. Whatever

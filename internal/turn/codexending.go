@@ -30,10 +30,10 @@ func (t *turn) askAgainIfEmpty(end ending) bool {
 	return true
 }
 
-// isAnswer is false for reasoning, and for a message with no words.
+// isAnswer is false for reasoning, for a compaction, and for a message with no words.
 func isAnswer(item delta.Item) bool {
 	switch rawjson.Value(item.JSON).Get("type").Str() {
-	case wire.Reasoning:
+	case wire.Reasoning, wire.Compaction:
 		return false
 	case wire.Message:
 		return strings.TrimSpace(wire.MessageText(item.JSON)) != ""

@@ -75,6 +75,13 @@ func (o *outlet) setResponse(response []byte) {
 	o.stream.SetResponse(response)
 }
 
+// leadWith has the output start with an item of statefuld's own.
+func (o *outlet) leadWith(item []byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.stream.LeadWith(item)
+}
+
 func (o *outlet) hasOutput() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
+	"github.com/statefuld/statefuld/internal/window"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
@@ -43,8 +44,12 @@ func (t *turn) prepare(ctx context.Context) (err error) {
 	for i, item := range t.input {
 		t.input[i].JSON = wire.WithoutCredentials(item.JSON)
 	}
-	t.visible = t.context
-	t.takeWindowFields()
+	if t.visible, err = window.Visible(t.context); err != nil {
+		return err
+	}
+	if err := t.takeWindowFields(); err != nil {
+		return err
+	}
 	t.openStream()
 	return nil
 }
@@ -123,7 +128,11 @@ func checkOutputs(context, input []state.Item) error {
 }
 
 // checkSize calls a context past the limit an overflow, so that Codex compacts.
+// /responses/compact is the way out of that, and stores nothing, so it has no limit.
 func (t *turn) checkSize() error {
+	if t.call.Compact {
+		return nil
+	}
 	var size int64
 	for _, item := range t.context {
 		size += int64(len(item.JSON))

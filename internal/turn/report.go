@@ -45,7 +45,7 @@ func (t *turn) report(outcome string, failed *wire.Error) *report {
 	r := &report{
 		keyName: t.call.KeyName, transport: "http", items: len(t.context),
 		outcome: outcome, failure: failed, took: time.Since(t.began),
-		bytesIn: t.call.Received, loadTime: t.loadTime, saveTime: t.saveTime, attempts: t.attempts,
+		bytesIn: t.call.Received, loadTime: t.loadTime, saveTime: t.saveTime, attempts: t.attempts, usage: t.usage(),
 	}
 	if t.call.Socket != nil {
 		r.transport = "websocket"
@@ -63,7 +63,6 @@ func (t *turn) report(outcome string, failed *wire.Error) *report {
 	for _, a := range t.attempts {
 		r.target = a.target
 		r.bytesOut += a.sent
-		r.usage = r.usage.Plus(a.usage)
 		r.repairs = append(r.repairs, a.repairs...)
 		r.adapted = append(r.adapted, a.adapted...)
 	}

@@ -36,6 +36,7 @@ type Runner struct {
 
 	threads codex.Threads
 	cuts    window.Cuts
+	counts  window.Counts
 }
 
 // Call is a client's request for a turn.

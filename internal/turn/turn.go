@@ -1,7 +1,6 @@
 package turn
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -31,6 +30,8 @@ type turn struct {
 	visible            []upstream.Item // what the model reads of the context
 	fields             rawjson.Object  // the request's, less those that statefuld acts on itself
 	truncates          bool            // old steps may be left out
+	compacts           bool            // old steps may be summarized
+	compactAt          int             // the tokens at which they are; 0 waits for an overflow
 	identity, settings rawjson.Value
 	out                *outlet
 
@@ -42,17 +43,19 @@ type turn struct {
 // answer generates and finishes a prepared turn.
 func (t *turn) answer(ctx context.Context) (rawjson.Value, error) {
 	stop := t.out.keepAlive(t.Keepalive)
-	end, err := t.generate(ctx)
+	err := t.generate(ctx)
 	stop()
 	if errors.Is(err, errInterrupted) {
 		t.out.interrupt()
-		end, err = t.out.ending(), nil
+		err = nil
 	}
+	t.out.stream.SetUsage(rawjson.Marshal(t.usage()))
 	// What the model has finished is saved, even if the client has just left.
 	ctx = context.WithoutCancel(ctx)
 	if err != nil {
 		return nil, t.fail(ctx, err)
 	}
+	end := t.out.ending()
 	askingAgain := t.askAgainIfEmpty(end)
 	if err := t.save(ctx, end.Result); err != nil {
 		return nil, t.fail(ctx, err)
@@ -64,26 +67,30 @@ func (t *turn) answer(ctx context.Context) (rawjson.Value, error) {
 }
 
 // generate takes the stream to its end, short of the terminal event.
-func (t *turn) generate(ctx context.Context) (ending, error) {
+func (t *turn) generate(ctx context.Context) error {
 	switch err := t.checkSize(); {
 	case err != nil:
-		return ending{}, err
+		return err
 	case !t.request.Generate:
-		return t.answerWith([]byte(`{"type":"response.created"}`), []byte(`{"type":"response.completed"}`))
+		return t.answerWithNothing()
 	case t.call.Drained != nil:
-		return ending{}, t.awaitRestart(ctx)
+		return t.awaitRestart(ctx)
 	case t.compacting:
 		return t.compact(ctx)
+	case t.compacts:
+		return t.askCompacting(ctx).err
 	}
-	a := t.askTruncating(ctx, upstream.Request{Fields: t.fields.Raw(), Context: t.visible, Thread: t.cacheName()}, t.out)
-	return a.ending, a.err
+	return t.askTruncating(ctx, t.question(), t.out).err
 }
 
-// answerWith gives the client an answer that statefuld has written itself.
-func (t *turn) answerWith(events ...[]byte) (ending, error) {
-	err := t.out.push(events...)
-	end := t.out.ending()
-	return end, cmp.Or(err, end.Err)
+// question is the request that asks the model for its answer.
+func (t *turn) question() upstream.Request {
+	return upstream.Request{Fields: t.fields.Raw(), Context: t.visible, Thread: t.cacheName()}
+}
+
+// answerWithNothing completes the response with no output of a model's.
+func (t *turn) answerWithNothing() error {
+	return t.out.push([]byte(`{"type":"response.created"}`), []byte(`{"type":"response.completed"}`))
 }
 
 // finish ends a turn whose response has been saved. It returns the reply, or nil

@@ -1,10 +1,17 @@
 package turn
 
+import "github.com/statefuld/statefuld/internal/wire"
+
 // takeWindowFields finds out which of the two ways of fitting a context into the
 // model's window are statefuld's to do, and keeps their fields from the upstream.
-func (t *turn) takeWindowFields() {
+func (t *turn) takeWindowFields() (err error) {
 	t.fields = t.request.Fields
 	t.truncates = t.fields.Get("truncation").Str() == "auto" && t.takeField("truncation")
+	if management := t.fields.Get("context_management"); !management.Blank() && t.takeField("context_management") {
+		t.compacts = true
+		t.compactAt, err = wire.ReadThreshold(management)
+	}
+	return err
 }
 
 // takeField removes a field from what is sent, unless the upstream is to have it.

@@ -3,7 +3,8 @@
 //
 // outline.go finds the steps of a context, and estimate.go guesses sizes. The
 // cut*.go files leave old steps out. compaction.go puts a summary in their
-// place, and transcript.go parts what is too large to summarize at once.
+// place, visible.go reads such a context again, counts.go says when one is due,
+// and transcript.go parts what is too large to summarize at once.
 package window
 
 import (

@@ -65,11 +65,15 @@ func (h Header) IsOutput() bool { return h.CallID != "" && strings.HasSuffix(h.T
 func (h Header) IsCall() bool { return h.CallID != "" && !h.IsOutput() }
 
 // UserMessage returns a user message that holds text, a JSON string.
-func UserMessage(text rawjson.Value) rawjson.Value {
-	return rawjson.Object{rawjson.Text("type", Message), rawjson.Text("role", "user"), rawjson.Field("content", rawjson.Array(textPart("user", text)))}.Raw()
+func UserMessage(text rawjson.Value) rawjson.Value { return UserParts(TextPart("user", text)) }
+
+// UserParts returns a user message with some content parts.
+func UserParts(parts ...rawjson.Value) rawjson.Value {
+	return rawjson.Object{rawjson.Text("type", Message), rawjson.Text("role", "user"), rawjson.Field("content", rawjson.Array(parts...))}.Raw()
 }
 
-func textPart(role string, text rawjson.Value) rawjson.Value {
+// TextPart returns the content part that holds text, a JSON string, in a message of some role.
+func TextPart(role string, text rawjson.Value) rawjson.Value {
 	if role == "assistant" {
 		return rawjson.Object{rawjson.Text("type", "output_text"), rawjson.Field("text", text), rawjson.Field("annotations", rawjson.Value("[]"))}.Raw()
 	}
@@ -82,7 +86,7 @@ func FullForm(item rawjson.Value, id string) rawjson.Value {
 	h, o := HeaderOf(item), item.Object()
 	o = o.With(rawjson.Text("type", h.Type), rawjson.Text("id", id), rawjson.Field("status", o.Get("status").Or(rawjson.Quote(Completed))))
 	if content := o.Get("content"); h.Type == Message && content.Kind() == '"' {
-		o = o.With(rawjson.Field("content", rawjson.Array(textPart(h.Role, content))))
+		o = o.With(rawjson.Field("content", rawjson.Array(TextPart(h.Role, content))))
 	}
 	return o.Raw()
 }

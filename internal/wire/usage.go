@@ -78,3 +78,11 @@ func (u *Usage) Plus(other *Usage) *Usage {
 	sum.TotalTokens += other.TotalTokens
 	return &sum
 }
+
+// Total returns the tokens of input and output together, or 0 if none were reported.
+func (u *Usage) Total() int {
+	if u == nil {
+		return 0
+	}
+	return u.TotalTokens
+}

@@ -1,0 +1,74 @@
+package window
+
+import (
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// Keep says how much of a context's end an automatic compaction keeps word for word.
+type Keep int
+
+const (
+	// KeepStep keeps the latest user message, and the input that has no answer yet with its step.
+	KeepStep Keep = iota
+	// KeepMessage keeps only the latest user message. It is for a step that does not fit by itself.
+	KeepMessage
+)
+
+// A Compaction is the plan for an automatic compaction.
+type Compaction[T Item] struct {
+	Old  []T // what is to be summarized
+	kept []rawjson.Value
+}
+
+// PlanCompaction parts what the model reads into the old and the kept. It returns
+// nil if a summary would replace nothing, or only another summary.
+func PlanCompaction[T Item](visible []T, keep Keep) *Compaction[T] {
+	o, tail := Read(visible), len(visible)
+	if keep == KeepStep {
+		tail = o.unansweredFrom()
+	}
+	c, replacesSomething := &Compaction[T]{Old: visible[:tail]}, false
+	for i, role := range o.Roles {
+		switch {
+		case role == Standing:
+		case i == o.LatestUser || i >= tail:
+			c.kept = append(c.kept, wire.WithoutCredentials(jsonOf(visible[i])))
+		case role != Summary:
+			replacesSomething = true
+		}
+	}
+	if !replacesSomething {
+		return nil
+	}
+	return c
+}
+
+// unansweredFrom returns where the input begins that the model is about to answer.
+// If that has the result of a call, it begins with the step of that call.
+func (o Outline) unansweredFrom() int {
+	from := len(o.Roles)
+	for from > 0 && o.Roles[from-1] != Model && o.Roles[from-1] != Summary {
+		from--
+	}
+	if result := slices.Index(o.Roles[from:], Result); result >= 0 {
+		return o.StartOf(from + result)
+	}
+	return from
+}
+
+// Item returns the compaction item, which is to follow the whole context.
+// spent is the tokens that its response has used so far.
+func (c *Compaction[T]) Item(context []T, summary string, spent int) rawjson.Value {
+	standing := standingIn(context)
+	if last, _ := lastWindow(context); last != nil { // Visible has already refused a damaged one.
+		standing = append(last.missingFrom(standingIn(context[:last.position])), standing...)
+	}
+	for i, item := range standing {
+		standing[i] = wire.WithoutCredentials(item)
+	}
+	return compactionItem(seal.Window{Summary: summary, Standing: rawjson.Array(standing...), Kept: rawjson.Array(c.kept...), Spent: spent}.String())
+}

@@ -1,0 +1,138 @@
+package window
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// Visible returns what a model reads of a context. That is all of it, unless it has
+// the item of an automatic compaction. The last such item hides what comes before
+// it, apart from standing items, and is replaced by what it carries.
+func Visible[T Item](context []T) ([]T, error) {
+	last, err := lastWindow(context)
+	if last == nil {
+		return context, err
+	}
+	own := standingIn(context[:last.position])
+	var visible []T
+	for _, item := range slices.Concat(own, untrusted(last.missingFrom(own)), []rawjson.Value{SummaryItem(last.summary)}, untrusted(last.kept)) {
+		visible = append(visible, T(fields{JSON: item}))
+	}
+	return append(visible, context[last.position+1:]...), nil
+}
+
+// SummaryItem returns a compaction item that holds a summary and hides nothing.
+func SummaryItem(summary string) rawjson.Value {
+	return compactionItem(seal.Data{Summary: summary}.String())
+}
+
+func compactionItem(sealed string) rawjson.Value {
+	return rawjson.Object{rawjson.Text("type", wire.Compaction), rawjson.Text("encrypted_content", sealed)}.Raw()
+}
+
+// An openWindow is what the item of an automatic compaction carries.
+type openWindow struct {
+	position       int
+	summary        string
+	standing, kept []rawjson.Value
+}
+
+// lastWindow opens the last automatic compaction of a context. It returns nil if there is none.
+func lastWindow[T Item](context []T) (*openWindow, error) {
+	for position, item := range slices.Backward(context) {
+		if !isCompaction(jsonOf(item)) {
+			continue
+		}
+		w, err := open(jsonOf(item).Get("encrypted_content"))
+		if err != nil {
+			return nil, wire.BadParam("input", "cannot be read: item %d of the context has an encrypted_content of statefuld's that is damaged.", position)
+		}
+		if w != nil {
+			w.position = position
+			return w, nil
+		}
+	}
+	return nil, nil
+}
+
+// isCompaction runs on every item of every turn, so it reads no more of one than it must.
+func isCompaction(item rawjson.Value) bool {
+	for name, value := range item.Members() {
+		switch string(name) {
+		case "type":
+			return string(value.Text()) == wire.Compaction
+		case "role", "call_id":
+			return false
+		}
+	}
+	return false
+}
+
+func open(encrypted rawjson.Value) (*openWindow, error) {
+	sealed, err := seal.OpenWindow(encrypted)
+	if sealed == nil || err != nil {
+		return nil, err
+	}
+	standing, standingErr := carriedItems(sealed.Standing)
+	kept, keptErr := carriedItems(sealed.Kept)
+	return &openWindow{summary: sealed.Summary, standing: standing, kept: kept}, cmp.Or(standingErr, keptErr)
+}
+
+// carriedItems holds the items in a seal to the rules for a client's input, whose references are long resolved.
+func carriedItems(array rawjson.Value) ([]rawjson.Value, error) {
+	items, err := wire.DecodeItems("seal", array)
+	if slices.ContainsFunc(items, func(item rawjson.Value) bool { return wire.HeaderOf(item).Type == wire.ItemReference }) {
+		return nil, errors.New("a seal cannot refer to an item")
+	}
+	return items, err
+}
+
+// standingIn returns the system text, tools and settings among some items.
+func standingIn[T Item](items []T) (standing []rawjson.Value) {
+	for _, item := range items {
+		if raw := jsonOf(item); roleOf(wire.HeaderOf(raw)) == Standing {
+			standing = append(standing, raw)
+		} else if tools := FoundTools(raw); tools != nil {
+			standing = append(standing, tools)
+		}
+	}
+	return standing
+}
+
+// missingFrom returns the standing items of each type of which the client has kept
+// none. A client that sends system text of its own may have changed it on purpose.
+func (w *openWindow) missingFrom(own []rawjson.Value) []rawjson.Value {
+	hasType := map[string]bool{}
+	for _, item := range own {
+		hasType[wire.HeaderOf(item).Type] = true
+	}
+	return slices.DeleteFunc(slices.Clone(w.standing), func(item rawjson.Value) bool { return hasType[wire.HeaderOf(item).Type] })
+}
+
+// untrusted takes the authority from items that come out of a seal, since anyone can
+// write one. System text becomes user text, and only tools that the client runs stay.
+func untrusted(items []rawjson.Value) []rawjson.Value {
+	safe := make([]rawjson.Value, len(items))
+	for i, item := range items {
+		switch h := wire.HeaderOf(item); {
+		case h.Type == wire.Message && roleOf(h) == Standing:
+			safe[i] = item.Object().With(rawjson.Text("role", "user")).Raw()
+		case item.Get("tools") != nil:
+			safe[i] = item.Object().With(rawjson.Field("tools", clientTools(item.Get("tools")))).Raw()
+		default:
+			safe[i] = item
+		}
+	}
+	return safe
+}
+
+func clientTools(tools rawjson.Value) rawjson.Value {
+	return rawjson.Array(slices.DeleteFunc(slices.Collect(tools.Elements()), func(tool rawjson.Value) bool {
+		return !slices.Contains([]string{"function", "custom", "namespace"}, tool.Get("type").Str()) && tool.Get("execution").Str() != "client"
+	})...)
+}
