@@ -3,6 +3,7 @@ package main
 import (
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -10,11 +11,13 @@ import (
 )
 
 // startLlama runs a real llama-server with a model whose weights play a fixed answer.
-func startLlama(t *testing.T, model string) string {
+func startLlama(t *testing.T, model string) string { return startLlamaWithWindow(t, model, 65536) }
+
+func startLlamaWithWindow(t *testing.T, model string, tokens int) string {
 	addr := testkit.FreeAddr(t)
 	host, port, _ := net.SplitHostPort(addr)
 	testkit.NewProcess(t, addr, testkit.Program(t, "llama-server"), "-m", testkit.Path(t, "testdata", "models", model),
-		"--host", host, "--port", port, "--offline", "--jinja", "-c", "65536", "--threads", "1", "--parallel", "1").Start()
+		"--host", host, "--port", port, "--offline", "--jinja", "-c", strconv.Itoa(tokens), "--threads", "1", "--parallel", "1").Start()
 	c := testkit.NewClient(t, "http://"+addr, "")
 	testkit.Eventually(t, "the model is loaded", func() bool { return c.Do(http.MethodGet, "/health", "").Status == http.StatusOK })
 	return c.URL + "/v1"
