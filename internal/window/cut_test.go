@@ -250,3 +250,20 @@ func TestOverestimatedFieldsDoNotCostTheWholeHistory(t *testing.T) {
 		t.Errorf("%d messages are left", len(truncation.Items()))
 	}
 }
+
+func TestAnEmptyContextCannotBeCut(t *testing.T) {
+	if sent, refusals := (&modelWindow{tokens: 10, fieldTokens: 20}).fit(nil); sent != nil || refusals != 1 {
+		t.Errorf("got %v after %d refusals", sent, refusals)
+	}
+}
+
+func TestACutOutlastsTheCredentialsOfItsInput(t *testing.T) {
+	withTool := func(members string) []fields {
+		return append(chatOf(41).items, fields{JSON: []byte(`{"type":"additional_tools","tools":[{"type":"mcp"` + members + `}]}`)})
+	}
+	w := &modelWindow{tokens: 2000}
+	_, asSent := w.fit(withTool(`,"authorization":"secret"`))
+	if _, asStored := w.fit(withTool("")); asSent == 0 || asStored > 0 {
+		t.Errorf("%d refusals, and then %d", asSent, asStored)
+	}
+}
