@@ -35,6 +35,15 @@ func (s *Server) create(compact bool) handler {
 	}
 }
 
+// countTokens answers with the upstream's count of what a turn would send it.
+func (s *Server) countTokens(r *request) (rawjson.Value, error) {
+	body, _, err := r.readBody()
+	if err != nil {
+		return nil, err
+	}
+	return s.turns.CountTokens(r.ctx, turn.Call{Tenant: r.caller.tenant, Header: r.Request().Header, Body: body})
+}
+
 // upgrade runs turns over a WebSocket.
 func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 	handshake := r.Request()

@@ -54,6 +54,7 @@ func (s *Server) api() []route {
 		{http.MethodGet, socketRoute, s.upgrade},
 		{http.MethodPost, "/responses", s.create(false)},
 		{http.MethodPost, "/responses/compact", s.create(true)},
+		{http.MethodPost, "/responses/input_tokens", s.countTokens},
 		{http.MethodGet, "/responses/:id", retrieve},
 		{http.MethodDelete, "/responses/:id", byID(tenant.DeleteResponse)},
 		{http.MethodPost, cancelRoute, byID(tenant.Cancel)},
@@ -152,6 +153,9 @@ func (s *Server) writeError(err error, c echo.Context) {
 	}
 	if e.RetryAfter > 0 {
 		c.Response().Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(e.RetryAfter.Seconds()))))
+	}
+	if e.NoRetry {
+		c.Response().Header().Set("X-Should-Retry", "false") // The official SDKs put this before their own rules.
 	}
 	_ = c.JSONBlob(e.Status, wire.ErrorBody(e)) // If this fails the client has gone, and nobody is left to tell.
 }

@@ -62,6 +62,7 @@ func (p *Plan) newCourse(ctx context.Context, to *route) *course {
 		// A model that is offered tools may call one, and Codex would then take its last answer for the summary.
 		NoTools: codex.IsCompaction(r.Header, p.fields),
 		Efforts: accepts.Efforts, SetFields: to.setFields, Defaults: accepts.Defaults, MaxOutput: to.MaxOutputTokens,
+		OnlyFields: p.onlyFields,
 	}
 	if p.isRouted {
 		c.request.Fields = c.request.Fields.With(rawjson.Text("model", to.UpstreamModel))
@@ -141,14 +142,22 @@ func (c *course) encode(set adapt.Set) (*lower.Encoded, error) {
 	return c.provider.api.Encode(request)
 }
 
+// nextHeader returns a header for the next call, which may change it.
+func (c *course) nextHeader() http.Header {
+	header := http.Header{}
+	maps.Copy(header, c.encoded.Header)
+	maps.Copy(header, c.header)
+	return header
+}
+
+// adapts reports whether a request that the provider refuses may be tried in another form.
+func (p *provider) adapts() bool { return !p.Options.NoAutoAdapt && !p.kind.KeepsState }
+
 func (c *course) call(ctx context.Context) (*Stream, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
-	header := http.Header{}
-	maps.Copy(header, c.encoded.Header)
-	maps.Copy(header, c.header)
-	answer, err := c.provider.api.Send(ctx, header, c.encoded)
+	answer, err := c.provider.api.Send(ctx, c.nextHeader(), c.encoded)
 	c.accepted = err == nil
 	if err != nil {
 		return nil, err
@@ -171,7 +180,7 @@ func (c *course) revise(ctx context.Context, err error) error {
 		return err
 	case f.Unsent:
 		return c.awaitUpstream(ctx, f)
-	case c.provider.Options.NoAutoAdapt || c.provider.kind.KeepsState:
+	case !c.provider.adapts():
 		return f
 	}
 	if standing := c.search.Next(f, c.try); standing != nil {

@@ -21,6 +21,8 @@ type Plan struct {
 	isRouted bool
 	err      error // why no model can be asked
 
+	onlyFields []string // set for a count, which takes fewer fields than a call
+
 	asked   *route   // the model that the client named
 	waiting []*route // the models that have not been tried, in order
 	course  *course  // the calls to the model that is being tried

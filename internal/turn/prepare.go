@@ -18,10 +18,19 @@ import (
 )
 
 // prepare reads the request, rebuilds its context, and sets up its stream.
-func (t *turn) prepare(ctx context.Context) (err error) {
+func (t *turn) prepare(ctx context.Context) error {
 	if err := t.decode(); err != nil {
 		return err
 	}
+	if err := t.rebuild(ctx); err != nil {
+		return err
+	}
+	t.openStream()
+	return nil
+}
+
+// rebuild works out the context and the fields that are for the model.
+func (t *turn) rebuild(ctx context.Context) (err error) {
 	if err := t.begin(ctx); err != nil {
 		return err
 	}
@@ -47,11 +56,7 @@ func (t *turn) prepare(ctx context.Context) (err error) {
 	if t.visible, err = window.Visible(t.context); err != nil {
 		return err
 	}
-	if err := t.takeWindowFields(); err != nil {
-		return err
-	}
-	t.openStream()
-	return nil
+	return t.takeWindowFields()
 }
 
 func (t *turn) tenant() resource.Tenant {

@@ -32,6 +32,7 @@ type Error struct {
 	Message    string
 	Param      string
 	RetryAfter time.Duration // how long to wait before trying again; 0 if that is not known
+	NoRetry    bool          // trying again cannot help, although clients would for this Status
 	Hint       Hint          // a setting that may mend the error
 
 	// Cause is for the log alone. The message is not logged, because an

@@ -39,6 +39,22 @@ func DecodeRequest(body []byte) (*Request, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newRequest(fields, len(body))
+}
+
+// DecodeCountRequest reads and checks a request for a count of input tokens. That
+// is a request which generates nothing and stores nothing, so it needs no input.
+func DecodeCountRequest(body []byte) (*Request, error) {
+	fields, err := DecodeObject(body)
+	if err != nil {
+		return nil, err
+	}
+	no := rawjson.Value("false")
+	fields = fields.Without("stream", "background").With(rawjson.Field("store", no), rawjson.Field("generate", no))
+	return newRequest(fields, len(body))
+}
+
+func newRequest(fields rawjson.Object, bodySize int) (_ *Request, err error) {
 	if err := checkParams(fields); err != nil {
 		return nil, err
 	}
@@ -64,7 +80,7 @@ func DecodeRequest(body []byte) (*Request, error) {
 	r.Input, err = splitItems("input", input)
 	// An item may outlive the turn and the other items, and must not keep their bytes alive.
 	for i, item := range r.Input {
-		if len(item) < len(body)-len(body)/16 {
+		if len(item) < bodySize-bodySize/16 {
 			r.Input[i] = bytes.Clone(item)
 		}
 	}

@@ -51,6 +51,16 @@ type Relayed struct {
 	Sent    int64    // the bytes that it had to be sent
 }
 
+// Counter is an [API] with a route that counts a request's tokens.
+type Counter interface {
+	// CountFields names the fields that the route takes beside the context.
+	CountFields() []string
+
+	// Count sends a request that was encoded with only those fields, and returns
+	// the upstream's reply. Its error is like that of Send.
+	Count(ctx context.Context, header http.Header, request *lower.Encoded) ([]byte, error)
+}
+
 // Closer is an [API] with connections of its own.
 type Closer interface{ Close() }
 

@@ -65,14 +65,27 @@ func (e *Endpoint) Stream(ctx context.Context, path string, header http.Header, 
 func (e *Endpoint) Get(ctx context.Context, path, query string, header http.Header, limit int64) ([]byte, error) {
 	to := e.Base.JoinPath(path)
 	to.RawQuery = strings.Trim(to.RawQuery+"&"+query, "&")
-	x, err := e.exchange(ctx, http.MethodGet, to, header, nil)
+	return e.fetch(ctx, http.MethodGet, to, header, nil, limit)
+}
+
+// Post posts a JSON body to a path under the base URL, and returns a reply that
+// is known to be short.
+func (e *Endpoint) Post(ctx context.Context, path string, header http.Header, content *body.Body) ([]byte, error) {
+	const limit = 64 << 10
+	header.Set("Content-Type", "application/json")
+	header.Set("Accept", "application/json")
+	return e.fetch(ctx, http.MethodPost, e.Base.JoinPath(path), header, content, limit)
+}
+
+func (e *Endpoint) fetch(ctx context.Context, method string, to *url.URL, header http.Header, content *body.Body, limit int64) ([]byte, error) {
+	x, err := e.exchange(ctx, method, to, header, content)
 	if err != nil {
 		return nil, err
 	}
 	defer x.close()
-	content, err := io.ReadAll(io.LimitReader(x, limit))
+	reply, err := io.ReadAll(io.LimitReader(x, limit))
 	if err != nil {
 		return nil, x.broken(err)
 	}
-	return content, nil
+	return reply, nil
 }

@@ -40,6 +40,11 @@ func stagingFields(fields rawjson.Object) rawjson.Object {
 // newFrame writes a response.create. parent may be empty.
 func newFrame(fields rawjson.Object, parent string, input []rawjson.Value) *body.Body {
 	fields = fields.With(rawjson.Text("type", "response.create"), rawjson.Field("store", rawjson.Value("false")))
+	return newBody(fields, parent, input)
+}
+
+// newBody writes a request that adds input to a parent, which may be empty.
+func newBody(fields rawjson.Object, parent string, input []rawjson.Value) *body.Body {
 	if parent != "" {
 		fields = fields.With(rawjson.Text("previous_response_id", parent))
 	}

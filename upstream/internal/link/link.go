@@ -18,6 +18,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/upstream/internal/api"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
 	"github.com/statefuld/statefuld/upstream/internal/socket"
@@ -37,9 +38,10 @@ type farResponse struct {
 
 type link struct {
 	api.Bearer
-	sockets *socket.Pool
-	scrub   func(string) string
-	origin  string // marks this link's reasoning if it is one provider among several, and else is empty
+	endpoint *endpoint.Endpoint
+	sockets  *socket.Pool
+	scrub    func(string) string
+	origin   string // marks this link's reasoning if it is one provider among several, and else is empty
 
 	// remembered finds a response by the digest of its context and its output.
 	remembered *lru.Cache[digest, farResponse]
@@ -49,7 +51,7 @@ type link struct {
 }
 
 func newAPI(c api.Config) api.API {
-	l := &link{sockets: socket.NewPool(c.Endpoint), scrub: c.Endpoint.Scrub}
+	l := &link{endpoint: c.Endpoint, sockets: socket.NewPool(c.Endpoint), scrub: c.Endpoint.Scrub}
 	l.remembered, _ = lru.New[digest, farResponse](maxRemembered) // The only error is for a size that is not positive.
 	if c.MarksOrigin {
 		l.origin = c.Lowering.Origin

@@ -12,6 +12,7 @@ package lower
 import (
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -36,6 +37,9 @@ type Request struct {
 
 	FromCodex bool
 	NoTools   bool // offer none, wherever in the request they are
+	// OnlyFields, if set, names all that may be sent beside the context, by the
+	// upstream's names. It is for a route that takes less than a call to the model does.
+	OnlyFields []string
 
 	Adapt     adapt.Set
 	Efforts   []string       // those that the model takes, or nil if that is not known
@@ -51,6 +55,14 @@ func (r *Request) cacheName() string {
 		return ""
 	}
 	return r.Adapt.CacheKey() + " " + r.Thread
+}
+
+// Permitted returns those of some fields that OnlyFields lets through.
+func (r *Request) Permitted(fields rawjson.Object) rawjson.Object {
+	if r.OnlyFields == nil {
+		return fields
+	}
+	return slices.DeleteFunc(slices.Clone(fields), func(m rawjson.Member) bool { return !slices.Contains(r.OnlyFields, m.Name) })
 }
 
 // Encoded is a request that is ready to be sent.
@@ -179,7 +191,7 @@ func (d *draft) writePlain(fields rawjson.Object) error {
 	for _, field := range passed {
 		head.Fields = head.Fields.WithPath(field)
 	}
-	d.body.Open(d.finishFields(head.Fields, d.request.Defaults), head.ListName)
+	d.body.Open(d.request.Permitted(d.finishFields(head.Fields, d.request.Defaults)), head.ListName)
 	if head.FirstEntry != nil {
 		d.body.Entry("")
 		d.body.Raw(head.FirstEntry)

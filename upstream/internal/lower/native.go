@@ -75,7 +75,8 @@ func (d *draft) writeNative(fields rawjson.Object) {
 	if d.request.NoTools && !fields.Get("tools").Blank() {
 		fields = fields.Without("tools", "tool_choice", "parallel_tool_calls")
 	}
-	d.body.Open(d.finishFields(fields, nil).With(rawjson.Field("store", rawjson.Value("false"))), "input")
+	sent := d.finishFields(fields, nil).With(rawjson.Field("store", rawjson.Value("false")))
+	d.body.Open(d.request.Permitted(sent), "input")
 	d.toolLists = append(d.toolLists, fields.Get("tools"))
 
 	before := cmp.Or(d.prefix, &prefix{})

@@ -73,16 +73,30 @@ func setVersion(header http.Header) {
 	header.Set(versionHeader, cmp.Or(header.Get(versionHeader), version))
 }
 
-func (a messagesAPI) Send(ctx context.Context, header http.Header, request *lower.Encoded) (api.Answer, error) {
+// completeHeader names the version, and the betas that a request needs.
+func completeHeader(header http.Header, request *lower.Encoded) {
 	setVersion(header)
 	// The operator's own betas have replaced the request's, and both are needed.
 	betas, needed := strings.Join(header.Values(betaHeader), ","), request.Header.Get(betaHeader)
 	if !strings.Contains(betas, needed) {
 		header.Set(betaHeader, strings.TrimPrefix(betas+","+needed, ","))
 	}
+}
+
+func (a messagesAPI) Send(ctx context.Context, header http.Header, request *lower.Encoded) (api.Answer, error) {
+	completeHeader(header, request)
 	events, err := a.endpoint.Stream(ctx, "messages", header, request.Body)
 	if err != nil {
 		return nil, api.WithHint(err, request, wire.HintBaseURL)
 	}
 	return newAnswer(events, a.endpoint.MaxEventSize), nil
+}
+
+func (messagesAPI) CountFields() []string {
+	return []string{"model", "system", "tools", "tool_choice", "thinking", "output_config", "speed", markerField}
+}
+
+func (a messagesAPI) Count(ctx context.Context, header http.Header, request *lower.Encoded) ([]byte, error) {
+	completeHeader(header, request)
+	return a.endpoint.Post(ctx, "messages/count_tokens", header, request.Body)
 }

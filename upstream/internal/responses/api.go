@@ -34,3 +34,19 @@ func (a responsesAPI) Send(ctx context.Context, header http.Header, request *low
 	}
 	return events, nil
 }
+
+// CountRoute counts the tokens of a request.
+const CountRoute = "responses/input_tokens"
+
+// CountFields are those that OpenAI takes on that route, and two more that change
+// what the model reads. A count without them would be wrong, so the upstream judges them.
+var CountFields = []string{
+	"model", "instructions", "tools", "tool_choice", "parallel_tool_calls", "text", "reasoning", "truncation", "personality", "access_programs",
+	"prompt", "chat_template_kwargs",
+}
+
+func (responsesAPI) CountFields() []string { return CountFields }
+
+func (a responsesAPI) Count(ctx context.Context, header http.Header, request *lower.Encoded) ([]byte, error) {
+	return a.endpoint.Post(ctx, CountRoute, header, request.Body)
+}
