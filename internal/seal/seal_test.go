@@ -18,3 +18,15 @@ func TestSealFormat1(t *testing.T) {
 		t.Error("a seal that is cut short opened")
 	}
 }
+
+func TestWindowSeal(t *testing.T) {
+	const sealed = "statefuld.v1.window.eyJzdW1tYXJ5IjoicyIsInN0YW5kaW5nIjpbMV0sImtlcHQiOlsyXSwic3BlbnQiOjN9"
+	want := &Window{Summary: "s", Standing: rawjson.Value(`[1]`), Kept: rawjson.Value(`[2]`), Spent: 3}
+	if got, err := OpenWindow(rawjson.Quote(sealed)); err != nil || !reflect.DeepEqual(got, want) || want.String() != sealed {
+		t.Errorf("opened %+v (%v); sealed %s", got, err, want)
+	}
+	// Open is the reader of the first release, which would take the summary and miss the rest.
+	if _, err := Open(rawjson.Quote(sealed)); err == nil {
+		t.Error("it opened as an ordinary seal")
+	}
+}
