@@ -152,8 +152,8 @@ func TestAutocompactReadsTheSameHoweverTheHistoryComesBack(t *testing.T) {
 
 	c.Must(`"previous_response_id":%q,"input":"next"`, first.ID())
 	chained := testkit.Transcript(r.up.Last().Body.Get("input"))
-	if want := []string{"user: the task", "call c1: read {}", "output c1: the file", "assistant: noted", "user: next"}; len(chained) != 2+len(want) ||
-		!slices.Equal(chained[2:], want) || len(factsIn([]byte(chained[1]))) != 8 {
+	if want := []string{"user: the task", "call c1: read {}", "output c1: the file", "assistant: noted", "user: next"}; len(chained) != 1+len(want) ||
+		!slices.Equal(chained[1:], want) || len(factsIn([]byte(chained[0]))) != 8 || r.up.Last().Body.Get("instructions").Str() != "Be brief." {
 		t.Fatalf("the model read %q", chained)
 	}
 	c.Must(`"input":[%s,%s,%s,%s]`, system, history, output, testkit.User("next"))
@@ -163,7 +163,7 @@ func TestAutocompactReadsTheSameHoweverTheHistoryComesBack(t *testing.T) {
 
 	// Anyone can write a seal, so system text that only the seal has comes back as the user's.
 	c.Must(`"input":[%s,%s]`, output, testkit.User("next"))
-	r.up.WantContext(t, append([]string{"user: Be brief."}, chained[1:]...)...)
+	r.up.WantContext(t, append([]string{"user: Be brief."}, chained...)...)
 
 	if stored := c.Do("GET", "/v1/responses/"+first.ID()+"/input_items?limit=100", "").Body; len(factsIn(stored)) != 8 {
 		t.Errorf("the stored context has only %v", factsIn(stored))
@@ -239,7 +239,7 @@ func TestAutocompactFailsWhole(t *testing.T) {
 	}{
 		"a piece fails": {func(n int) testkit.Reply {
 			return map[int]testkit.Reply{3: testkit.Refuse(http.StatusInternalServerError, "broken")}[n]
-		}, "server_error"},
+		}, wire.CodeUpstream},
 		"a summary is empty":        {func(n int) testkit.Reply { return map[int]testkit.Reply{2: testkit.Say(" ")}[n] }, "compaction_failed"},
 		"the summaries are as long": {func(int) testkit.Reply { return testkit.Say(strings.Repeat("word ", 1000)) }, "compaction_failed"},
 	} {
