@@ -144,11 +144,9 @@ func (h *history) check(t *rapid.T, sent []fields) {
 			fail("changed", n)
 		}
 	}
-	var opening, sentOpening string
 	for n, kind := range h.kinds {
-		stands := kind == "system" || kind == "tools" || kind == "settings"
 		isLatestUser := kind == "user" && !slices.Contains(h.kinds[n+1:], "user")
-		if (stands || kind == "found" || isLatestUser || n == len(h.kinds)-1) && !slices.Contains(positions, n) {
+		if (kindStands(kind) || kind == "found" || isLatestUser || n == len(h.kinds)-1) && !slices.Contains(positions, n) {
 			fail("missing", n)
 		}
 		if call, isResult := h.calls[n]; isResult && whole[n] != whole[call] {
@@ -157,17 +155,23 @@ func (h *history) check(t *rapid.T, sent []fields) {
 		if n > 0 && h.kinds[n-1] == "reasoning" && (kind == "call" || kind == "assistant") && whole[n] != whole[n-1] {
 			fail("parted from its reasoning", n)
 		}
-		if opening == "" && !stands {
-			opening = kind
-		}
-		if sentOpening == "" && !stands && whole[n] {
-			sentOpening = kind
-			if (opening == "user" || opening == "summary") && kind != "user" && kind != "summary" {
-				fail("the model speaks first", n)
-			}
-		}
+	}
+	if h.modelOpens(func(n int) bool { return whole[n] }) && !h.modelOpens(func(int) bool { return true }) {
+		t.Fatalf("the model speaks first in %v of %q", positions, h.kinds)
 	}
 }
+
+// modelOpens reports whether the model has the first word among the items that are read.
+func (h *history) modelOpens(isRead func(position int) bool) bool {
+	for n, kind := range h.kinds {
+		if isRead(n) && !kindStands(kind) {
+			return kind != "user" && kind != "summary"
+		}
+	}
+	return false
+}
+
+func kindStands(kind string) bool { return kind == "system" || kind == "tools" || kind == "settings" }
 
 func TestAFarTooLargeContextTakesFewRefusals(t *testing.T) {
 	for _, c := range []struct {
