@@ -231,3 +231,17 @@ func TestCountOverALink(t *testing.T) {
 		t.Errorf("got %d: %s", reply.Status, reply.Body)
 	}
 }
+
+func TestCountLeavesOutWhatACompactionHides(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, config{upstream: upstream.Options{Profile: "plain"}})
+	c := r.client()
+	first := c.Must(`"input":%q`, strings.Repeat("HIDDEN ", 4000))
+	second := c.Must(`"previous_response_id":%q,"input":%q,"context_management":[{"type":"compaction","compact_threshold":1000}]`,
+		first.ID(), strings.Repeat("KEPT ", 2000))
+	r.up.Then(counts42)
+	want42(t, c, `"previous_response_id":%q,"input":"three","truncation":"auto"`, second.ID())
+	if sent := string(r.up.Last().Body); strings.Contains(sent, "HIDDEN") || !strings.Contains(sent, "KEPT") {
+		t.Errorf("the upstream counted %.300s", sent)
+	}
+}
