@@ -24,11 +24,12 @@ type attempt struct {
 	// attempt can take this one's place.
 	shown bool
 
-	target  upstream.Target
-	usage   *wire.Usage // nil if the upstream reported none
-	repairs []string
-	adapted []string // the adaptations in the request, if the upstream accepted it
-	sent    int64    // bytes of the request, if the upstream accepted it
+	target   upstream.Target
+	usage    *wire.Usage // nil if the upstream reported none
+	estimate *wire.Usage // a guess at it, if the upstream accepted the request and reported none
+	repairs  []string
+	adapted  []string // the adaptations in the request, if the upstream accepted it
+	sent     int64    // bytes of the request, if the upstream accepted it
 
 	untilStatus time.Duration
 	untilEnd    time.Duration // 0 if the upstream did not accept the request

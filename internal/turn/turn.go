@@ -116,8 +116,8 @@ func (t *turn) close(outcome string, failed *wire.Error) {
 		t.draft.Close()
 	}
 	r := t.report(outcome, failed)
-	r.count(t.Metrics)
-	r.log(t.Logger)
+	r.Count(t.Metrics)
+	r.Log(t.Logger)
 }
 
 func (t *turn) save(ctx context.Context, result delta.Result) error {

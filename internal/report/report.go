@@ -1,0 +1,59 @@
+// Package report holds all that is told of a turn once it is over. The log, the
+// metrics, the usage ledger and the status page all read the one report, so they
+// cannot disagree. It holds no content and no key.
+package report
+
+import (
+	"time"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// Turn is the report of one turn.
+type Turn struct {
+	Ended       time.Time
+	Tenant      string
+	ID, KeyName string // either may be empty
+	Transport   string // "http" or "websocket"
+	Incremental bool   // the client named a parent or a conversation
+	Prewarm     bool
+	Items       int // in the context
+
+	Outcome string      // the response's status, or "refused"
+	Failure *wire.Error // nil if there was none
+	Took    time.Duration
+
+	BytesIn            int64
+	FromCache          *bool // whether the context was in memory; nil if none was loaded
+	LoadTime, SaveTime time.Duration
+
+	Model, Upstream string // of the last call
+
+	// These cover all of the turn's calls, the failed ones too.
+	Calls    []Call
+	BytesOut int64
+	Usage    *wire.Usage // nil if no call reported any
+	Repairs  []string
+	Adapted  []string
+}
+
+// Call is one of a turn's calls to an upstream.
+type Call struct {
+	Model    string // by its own name, and not an alias
+	Upstream string // empty if the server has only one, with no name
+	Accepted bool   // the upstream took the request, and so may charge for it
+
+	Usage *wire.Usage // nil if the upstream reported none
+	// Estimate is a guess at the usage of an accepted call that reported none. It
+	// counts against a budget, and is never shown as a count.
+	Estimate *wire.Usage
+
+	UntilStatus, UntilEnd time.Duration
+}
+
+func (r *Turn) mode() string {
+	if r.Incremental {
+		return "incremental"
+	}
+	return "full"
+}
