@@ -46,3 +46,47 @@ type Query struct {
 	From, To Day
 	Tenant   string // empty for everyone's
 }
+
+// add never lets a count shrink, wrap round or stop being a number, whatever an upstream reported.
+func (c *Counts) add(more Counts) {
+	theirs := more.integers()
+	for i, n := range c.integers() {
+		*n = addCount(*n, *theirs[i])
+	}
+	c.Priced = c.Priced || more.Priced
+	c.Cost = addCost(c.Cost, more.Cost)
+	c.EstimatedCost = addCost(c.EstimatedCost, more.EstimatedCost)
+}
+
+// integers lists the whole numbers, in the order in which they are stored.
+func (c *Counts) integers() [8]*int64 {
+	return [...]*int64{
+		&c.Turns, &c.Unmetered, &c.InputTokens, &c.CachedTokens, &c.OutputTokens, &c.EstimatedTokens, &c.BytesIn, &c.BytesOut,
+	}
+}
+
+func (c *Counts) spent() Spent {
+	return Spent{
+		Tokens: addCount(addCount(c.InputTokens, c.OutputTokens), c.EstimatedTokens),
+		Cost:   addCost(c.Cost, c.EstimatedCost),
+	}
+}
+
+func (s Spent) plus(more Spent) Spent {
+	return Spent{Tokens: addCount(s.Tokens, more.Tokens), Cost: addCost(s.Cost, more.Cost)}
+}
+
+// The bounds leave room for readers to add up many rows without an overflow of their own.
+const (
+	maxCount = 1 << 53
+	maxCost  = 1e18
+)
+
+func addCount(sum, n int64) int64 { return min(sum+min(max(n, 0), maxCount), maxCount) }
+
+func addCost(sum, cost float64) float64 {
+	if cost > 0 { // which a NaN is not
+		return min(sum+cost, maxCost)
+	}
+	return sum
+}

@@ -1,0 +1,98 @@
+package ledger
+
+import (
+	"maps"
+	"strings"
+	"unicode/utf8"
+)
+
+// Other stands for the models, or the tenants, that a day had no room to list.
+const Other = "(other)"
+
+// Clients choose model names, and where any key is let in they choose tenants too.
+const (
+	maxNameBytes = 200
+	// maxTenantRows keeps one tenant from using up the rows of the others.
+	maxTenantRows = 64
+	// A day with detailedRows lists no further models.
+	detailedRows = 1000
+	// A day with crowdedRows lists no further tenants, apart from those whose keys have names.
+	crowdedRows = 3000
+)
+
+// A label tells the rows of one day apart.
+type label struct{ tenant, keyName, model string }
+
+func labelOf(r Row) label { return label{cut(r.Tenant), cut(r.KeyName), cut(r.Model)} }
+
+// cut bounds a name, between two characters if it is UTF-8. It makes a copy, so
+// that a row never holds on to the request that the name was a part of.
+func cut(name string) string {
+	if len(name) <= maxNameBytes {
+		return strings.Clone(name)
+	}
+	end := maxNameBytes
+	for end > maxNameBytes-utf8.UTFMax && !utf8.RuneStart(name[end]) {
+		end--
+	}
+	return strings.Clone(name[:end])
+}
+
+// A sheet is a bounded number of rows of one day. The zero value is empty.
+type sheet struct {
+	rows    map[label]Counts
+	tenants map[string]tenantTotal
+}
+
+type tenantTotal struct {
+	rows  int
+	spent Spent
+}
+
+// add counts under a label if there is room for it, and otherwise under Other.
+func (s *sheet) add(l label, c Counts) { s.put(s.place(l, c), c) }
+
+// place chooses the row for some counts. The model is given up before the tenant,
+// because a budget needs only the tenant.
+func (s *sheet) place(l label, c Counts) label {
+	if _, listed := s.rows[l]; listed {
+		return l
+	}
+	own := s.tenants[l.tenant].rows
+	switch {
+	case len(s.rows) < detailedRows && own < maxTenantRows:
+		return l
+	case own > 0, l.keyName != "", len(s.rows) < crowdedRows && c.spent() != Spent{}:
+		return label{l.tenant, l.keyName, Other}
+	}
+	return label{Other, Other, Other}
+}
+
+// put counts under a label that has been given its place.
+func (s *sheet) put(l label, c Counts) {
+	if s.rows == nil {
+		s.rows, s.tenants = map[label]Counts{}, map[string]tenantTotal{}
+	}
+	var clean Counts
+	clean.add(c)
+	sum, listed := s.rows[l]
+	sum.add(clean)
+	s.rows[l] = sum
+
+	total := s.tenants[l.tenant]
+	if !listed {
+		total.rows++
+	}
+	total.spent = total.spent.plus(clean.spent())
+	s.tenants[l.tenant] = total
+}
+
+func (s *sheet) addSheet(more *sheet) {
+	for l, c := range more.rows {
+		s.add(l, c)
+	}
+}
+
+func (s *sheet) isEmpty() bool { return len(s.rows) == 0 }
+
+func (s *sheet) clone() sheet { return sheet{maps.Clone(s.rows), maps.Clone(s.tenants)} }
