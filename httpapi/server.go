@@ -14,6 +14,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/budget"
 	"github.com/statefuld/statefuld/internal/metrics"
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/turn"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
@@ -61,6 +62,7 @@ type Server struct {
 	outages *outageLog
 	turns   *turn.Runner
 	metrics *metrics.Set
+	recent  *report.Recent
 }
 
 // New returns a server. Close the store and the upstream after [Server.Shutdown].
@@ -72,8 +74,10 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 
 	s := &Server{store: store, upstream: up, opts: o, gate: newGate(o), work: newWork(), metrics: metrics.New()}
 	s.budget, s.outages = budget.New(o.MaxInFlight), &outageLog{logger: o.Logger}
+	s.recent = report.NewRecent()
 	s.turns = &turn.Runner{
-		Store: store, Upstream: up, Metrics: s.metrics, Logger: o.Logger,
+		Recent: s.recent,
+		Store:  store, Upstream: up, Metrics: s.metrics, Logger: o.Logger,
 		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise, Detach: s.work.detach,
 	}
 	s.router = s.routes()

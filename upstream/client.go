@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/health"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
@@ -85,7 +86,7 @@ type Client struct {
 // New returns a client for the upstream at a base URL. A trailing slash, or a
 // pasted /responses or /chat/completions, makes no difference; a query is kept.
 func New(baseURL string, o Options) (*Client, error) {
-	only := Provider{Name: "upstream", URL: baseURL, Options: o, PassClientKey: o.Key == "", Default: true}
+	only := Provider{Name: health.OnlyUpstream, URL: baseURL, Options: o, PassClientKey: o.Key == "", Default: true}
 	c := &Client{}
 	if err := c.start(Routes{Providers: []Provider{only}, CacheSize: o.CacheSize}); err != nil {
 		return nil, errors.Unwrap(err)

@@ -159,6 +159,7 @@ func (c *course) call(ctx context.Context) (*Stream, error) {
 	}
 	answer, err := c.provider.api.Send(ctx, c.nextHeader(), c.encoded)
 	c.accepted = err == nil
+	c.provider.observe(c.scope.Tenant, err)
 	if err != nil {
 		return nil, err
 	}
@@ -176,7 +177,10 @@ func (c *course) call(ctx context.Context) (*Stream, error) {
 func (c *course) revise(ctx context.Context, err error) error {
 	f, upstreamFailed := errors.AsType[*failure.Upstream](err)
 	switch {
-	case !upstreamFailed || c.accepted: // A call that was accepted may have been billed.
+	case !upstreamFailed:
+		return err
+	case c.accepted: // A call that was accepted may have been billed.
+		c.provider.observe(c.scope.Tenant, f)
 		return err
 	case f.Unsent:
 		return c.awaitUpstream(ctx, f)

@@ -107,7 +107,7 @@ func (p *Plan) withOthers(main failedRoute) error {
 		return main.err
 	}
 	told := *f
-	told.Message += fmt.Sprintf(" (statefuld: that was %s. %s)", main.Name, strings.Join(others, "; "))
+	told.Aside = fmt.Sprintf(" (statefuld: that was %s. %s)", main.Name, strings.Join(others, "; "))
 	return &told
 }
 

@@ -50,6 +50,7 @@ type provider struct {
 	rests     *rests
 	listings  *listings
 	hasWorked atomic.Bool // it has accepted a call
+	condition condition
 	logged    onceLog
 }
 

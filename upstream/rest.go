@@ -63,11 +63,16 @@ func (p *provider) isDownOrLimited(f *failure.Upstream) bool {
 // a rate limit or a crash, rests the model for that tenant alone.
 func (p *provider) rest(model, tenant string, f *failure.Upstream) {
 	key := restKey{model: model, tenant: tenant}
-	operatorsAccount := !p.PassClientKey && (f.Kind == failure.QuotaSpent || f.RefusesKey())
-	mayBeClientsLimit := p.PassClientKey && f.Status == http.StatusTooManyRequests
-	if f.Unsent || operatorsAccount || f.Kind == failure.Overloaded && !mayBeClientsLimit {
+	if p.failsForEveryone(f) {
 		key = restKey{model: model, forEveryone: true}
 	}
 	length := cmp.Or(max(f.Delay, time.Until(f.ResetsAt), 0), usualRest)
 	p.rests.ends.Add(key, time.Now().Add(min(length, longestRest)))
+}
+
+// failsForEveryone reports whether a failure would have come to any tenant, with any request.
+func (p *provider) failsForEveryone(f *failure.Upstream) bool {
+	operatorsAccount := !p.PassClientKey && (f.Kind == failure.QuotaSpent || f.RefusesKey())
+	mayBeClientsLimit := p.PassClientKey && f.Status == http.StatusTooManyRequests
+	return f.Unsent || operatorsAccount || f.Kind == failure.Overloaded && !mayBeClientsLimit
 }

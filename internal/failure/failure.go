@@ -70,6 +70,14 @@ type Upstream struct {
 	// certificate that does not verify, which waiting will not mend.
 	Unsent bool
 
+	// RequestID is the upstream's name for the call, which its support will ask for.
+	RequestID string
+	// WithClientsKey says that the call was made with the client's own key.
+	WithClientsKey bool
+
+	// Aside follows the message for the client. It tells of other failures, and is
+	// kept apart because those may quote the request where this one cannot.
+	Aside string
 	// Hint names a setting that may mend the failure.
 	Hint wire.Hint
 	// Cause is for the log alone.
@@ -77,6 +85,8 @@ type Upstream struct {
 
 	// impliedStatus is the one that the error's own code or type stands for, or 0.
 	impliedStatus int
+	// isOurWording says that statefuld wrote the message.
+	isOurWording bool
 }
 
 // effectiveStatus is the reply's status or, inside a stream, the implied one.
@@ -89,7 +99,7 @@ func (f *Upstream) effectiveStatus() int {
 
 // Newf returns a failure that statefuld has noticed itself, and so words itself.
 func Newf(kind Kind, format string, args ...any) *Upstream {
-	return &Upstream{Kind: kind, Message: fmt.Sprintf(format, args...)}
+	return &Upstream{Kind: kind, Message: fmt.Sprintf(format, args...), isOurWording: true}
 }
 
 // PastLimit returns the failure of an answer that is larger than limit bytes.
@@ -109,7 +119,7 @@ func (f *Upstream) Because(cause error) *Upstream {
 	return f
 }
 
-func (f *Upstream) Error() string { return f.Message }
+func (f *Upstream) Error() string { return f.Message + f.Aside }
 
 // Unwrap returns the client's error, so that a transport finds that in a
 // failure just as it does in any other error.
@@ -127,7 +137,7 @@ func (f *Upstream) ForClient() *wire.Error {
 		status = cmp.Or(view.status, http.StatusBadGateway)
 	}
 	return &wire.Error{
-		Status: status, Code: cmp.Or(view.code, f.Code, wire.CodeUpstream), Message: f.Message, Param: f.Param,
+		Status: status, Code: cmp.Or(view.code, f.Code, wire.CodeUpstream), Message: f.Error(), Param: f.Param,
 		RetryAfter: f.Delay, Hint: f.Hint, Cause: f.Cause,
 	}
 }

@@ -14,6 +14,7 @@ type Turn struct {
 	Ended       time.Time
 	Tenant      string
 	ID, KeyName string // either may be empty
+	Thread      string // Codex's, or else the conversation or the tree; may be empty
 	Transport   string // "http" or "websocket"
 	Incremental bool   // the client named a parent or a conversation
 	Prewarm     bool
@@ -21,13 +22,14 @@ type Turn struct {
 
 	Outcome string      // the response's status, or "refused"
 	Failure *wire.Error // nil if there was none
+	Cause   *Cause      // what may be told of the Failure; nil too if the turn was cancelled
 	Took    time.Duration
 
 	BytesIn            int64
 	FromCache          *bool // whether the context was in memory; nil if none was loaded
 	LoadTime, SaveTime time.Duration
 
-	Model, Upstream string // of the last call
+	Model, Upstream string // of the last call; with none, Model is the one that was asked for
 
 	// These cover all of the turn's calls, the failed ones too.
 	Calls    []Call
@@ -42,6 +44,7 @@ type Call struct {
 	Model    string // by its own name, and not an alias
 	Upstream string // empty if the server has only one, with no name
 	Accepted bool   // the upstream took the request, and so may charge for it
+	Cause    *Cause // nil unless the upstream failed
 
 	Usage *wire.Usage // nil if the upstream reported none
 	// Estimate is a guess at the usage of an accepted call that reported none. It
@@ -56,4 +59,15 @@ func (r *Turn) mode() string {
 		return "incremental"
 	}
 	return "full"
+}
+
+// fellBackFrom returns the last call to the first model, if that failed and the
+// turn went on to another model. Otherwise it returns nil.
+func (r *Turn) fellBackFrom() *Call {
+	for i := 1; i < len(r.Calls); i++ {
+		if before := &r.Calls[i-1]; before.Cause != nil && before.Model != r.Calls[i].Model {
+			return before
+		}
+	}
+	return nil
 }

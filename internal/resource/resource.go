@@ -29,7 +29,7 @@ func Explain(err error, thing, id string) error {
 	case errors.Is(err, state.ErrTooLarge):
 		return wire.Errorf(http.StatusBadRequest, wire.CodeOverflow, "Nothing was added, as %v.", err).With(wire.HintSizeLimit)
 	case errors.Is(err, state.ErrUnavailable):
-		return wire.Errorf(http.StatusServiceUnavailable, "store_unavailable",
+		return wire.Errorf(http.StatusServiceUnavailable, wire.CodeStore,
 			"statefuld cannot use its store just now; its log has the cause. Send the request again.").Because(err)
 	}
 	return err

@@ -26,9 +26,10 @@ const statusClientGone = 499
 // explain returns the client's error for whatever ended a turn, and the outcome
 // to report. That is the usual one, unless the turn was cancelled.
 func (t *turn) explain(err error, usual string) (e *wire.Error, outcome string) {
-	_, upstreamFailed := errors.AsType[*failure.Upstream](err)
+	f, upstreamFailed := errors.AsType[*failure.Upstream](err)
 	switch {
 	case upstreamFailed:
+		t.upstreamFailure = f
 	case errors.Is(err, state.ErrUnavailable):
 		// This comes before errUndelivered, because a background run delivers its events to the store.
 		err = resource.Explain(err, "", "")

@@ -2,9 +2,16 @@ package turn
 
 import (
 	"cmp"
+	"errors"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/codex"
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/health"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -15,6 +22,7 @@ func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 		Outcome: outcome, Failure: failed, Took: time.Since(t.began),
 		BytesIn: t.call.Received, LoadTime: t.loadTime, SaveTime: t.saveTime, Usage: t.usage(),
 	}
+	r.Model, r.Thread, r.Cause = t.askedModel(), t.threadName(), t.causeOf(outcome, failed)
 	if t.call.Socket != nil {
 		r.Transport = "websocket"
 	}
@@ -31,6 +39,9 @@ func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 	for _, a := range t.attempts {
 		call := t.reportOf(a)
 		r.Calls, r.Model, r.Upstream = append(r.Calls, call), call.Model, call.Upstream
+		if call.Upstream == "" && (call.Accepted || call.Cause != nil) {
+			r.Upstream = health.OnlyUpstream
+		}
 		r.BytesOut += a.sent
 		r.Repairs = append(r.Repairs, a.repairs...)
 		r.Adapted = append(r.Adapted, a.adapted...)
@@ -40,10 +51,53 @@ func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 }
 
 func (t *turn) reportOf(a attempt) report.Call {
-	return report.Call{
+	call := report.Call{
 		Model: cmp.Or(a.target.Model, t.fields.Get("model").Str()), Upstream: a.target.Provider, Accepted: a.untilEnd > 0,
 		Usage: a.usage, Estimate: a.estimate, UntilStatus: a.untilStatus, UntilEnd: a.untilEnd,
 	}
+	if f, upstreamFailed := errors.AsType[*failure.Upstream](a.err); upstreamFailed {
+		call.Cause = report.NewCause(f, t.withoutKeys)
+	}
+	return call
+}
+
+// askedModel returns the model that the client named, even in a request that was refused.
+func (t *turn) askedModel() string {
+	switch {
+	case t.request != nil:
+		return t.request.Fields.Get("model").Str()
+	case rawjson.IsObject(t.call.Body):
+		return rawjson.Value(t.call.Body).Get("model").Str()
+	}
+	return ""
+}
+
+// threadName returns a name that the turns of one thread share.
+func (t *turn) threadName() string {
+	if t.request == nil {
+		return codex.Thread(t.call.Header, nil)
+	}
+	return cmp.Or(codex.Thread(t.call.Header, t.request.Fields), t.request.Conversation, t.id.Tree)
+}
+
+func (t *turn) causeOf(outcome string, failed *wire.Error) *report.Cause {
+	switch {
+	case failed == nil || outcome == wire.Cancelled:
+		return nil
+	case t.upstreamFailure != nil:
+		return report.NewCause(t.upstreamFailure, t.withoutKeys)
+	}
+	return report.NewCause(failed, t.withoutKeys)
+}
+
+// withoutKeys removes the caller's key and those of the upstreams from a text.
+func (t *turn) withoutKeys(text string) string {
+	const shortestKey = 4 // A shorter one is a placeholder, and removing it would garble words.
+	credentials := strings.TrimSpace(t.call.Header.Get("Authorization"))
+	if key := credentials[strings.LastIndexAny(credentials, " \t")+1:]; len(key) >= shortestKey {
+		text = strings.NewReplacer(key, "[redacted]", url.QueryEscape(key), "[redacted]").Replace(text)
+	}
+	return t.Upstream.Scrub(text)
 }
 
 func distinct(names []string) []string {

@@ -14,6 +14,7 @@ import (
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/metrics"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/window"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
@@ -25,6 +26,7 @@ type Runner struct {
 	Store     *state.Store
 	Upstream  *upstream.Client
 	Metrics   *metrics.Set
+	Recent    *report.Recent // may be nil
 	Logger    *slog.Logger
 	Keepalive time.Duration
 	MaxSize   int64        // of a rebuilt context, and of a response's output

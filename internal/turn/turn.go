@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -38,6 +39,7 @@ type turn struct {
 	// These are gathered on the way, for the report.
 	attempts           []attempt
 	loadTime, saveTime time.Duration
+	upstreamFailure    *failure.Upstream // set if that is what ended the turn
 }
 
 // answer generates and finishes a prepared turn.
@@ -117,6 +119,7 @@ func (t *turn) close(outcome string, failed *wire.Error) {
 	}
 	r := t.report(outcome, failed)
 	r.Count(t.Metrics)
+	t.Recent.Add(r)
 	r.Log(t.Logger)
 }
 

@@ -19,6 +19,7 @@ const (
 	CodeCut            = "upstream_stream_cut"
 	CodeUnreachable    = "upstream_unreachable"
 	CodeTimeout        = "upstream_timeout"
+	CodeStore          = "store_unavailable"
 	CodeTooLarge       = "response_too_large"
 )
 

@@ -33,6 +33,7 @@ func (s Scope) threadKey() key {
 type key [sha256.Size]byte
 
 type lesson struct {
+	tenant  string
 	steps   Set
 	expires time.Time
 }
@@ -57,10 +58,21 @@ func (m *Memory) Recall(s Scope) Set {
 
 // Keep replaces the steps that a scope needs.
 func (m *Memory) Keep(s Scope, steps Set) {
-	m.put(s.modelKey(), steps.Where(func(step Step) bool { return !table[step.Row].lossy }))
+	m.put(s.modelKey(), s.Tenant, steps.Where(func(step Step) bool { return !table[step.Row].lossy }))
 	if s.Thread != "" {
-		m.put(s.threadKey(), steps.Where(func(step Step) bool { return table[step.Row].lossy }))
+		m.put(s.threadKey(), s.Tenant, steps.Where(func(step Step) bool { return table[step.Row].lossy }))
 	}
+}
+
+// Learned returns the rows that a tenant has needed, or that anyone has if tenant is empty.
+func (m *Memory) Learned(tenant string) (rows Rows) {
+	now := time.Now()
+	for _, l := range m.lessons.Values() {
+		if (tenant == "" || l.tenant == tenant) && now.Before(l.expires) {
+			rows |= l.steps.Rows()
+		}
+	}
+	return rows
 }
 
 func (m *Memory) get(k key) Set {
@@ -70,11 +82,11 @@ func (m *Memory) get(k key) Set {
 	return nil
 }
 
-func (m *Memory) put(k key, steps Set) {
+func (m *Memory) put(k key, tenant string, steps Set) {
 	switch {
 	case len(steps) == 0:
 		m.lessons.Remove(k)
 	case !slices.Equal(steps, m.get(k)): // A lesson that is only repeated does not live longer.
-		m.lessons.Add(k, lesson{steps, time.Now().Add(lessonLife)})
+		m.lessons.Add(k, lesson{tenant, steps, time.Now().Add(lessonLife)})
 	}
 }

@@ -1,0 +1,37 @@
+// Package health describes the state of what statefuld depends on, for the status
+// page and the metrics. It holds no key and none of an upstream's own words.
+package health
+
+import "time"
+
+// OnlyUpstream is the name of a server's upstream when it has no routes to name it.
+const OnlyUpstream = "upstream"
+
+// State is what real calls have shown of an upstream.
+type State string
+
+// The states of an upstream.
+const (
+	NotCalled State = "not yet called"
+	Up        State = "up"
+	Down      State = "down"
+)
+
+// Upstream is the health of one upstream, as this replica knows it.
+type Upstream struct {
+	Name   string
+	State  State
+	Since  time.Time // when it came to this state; zero if it is NotCalled
+	Reason string    // a few words on why it is Down, such as "cannot be reached"
+
+	Resting []Rest
+	// Fixed names the adaptations that the config or the profile applies from the
+	// start, to one model or to all. Learned names the others that turns have needed.
+	Fixed, Learned []string
+}
+
+// Rest is a model that has failed, so that turns go to its fallback for a while.
+type Rest struct {
+	Model string
+	Until time.Time
+}

@@ -1,0 +1,111 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// Fault says who must mend a failure.
+type Fault string
+
+// Those who can be at fault.
+const (
+	ClientsFault   Fault = "client"
+	UpstreamsFault Fault = "upstream"
+	StoresFault    Fault = "store"
+	OurFault       Fault = "statefuld"
+)
+
+// Cause is why a turn or a call failed. Its exported fields are short, and hold no
+// key and no content, so they may be logged and shown.
+type Cause struct {
+	Fault   Fault
+	Summary string // what an upstream did; empty if the failure is not an upstream's
+
+	// These are the upstream's if there is a Summary, and otherwise statefuld's.
+	Status          int // 0 if there was no reply, or the failure came inside a stream
+	Code, RequestID string
+	Message         string // empty if it may quote the request
+
+	quoting string // the message, if it may quote the request
+}
+
+// The lengths, in characters, to which the words of clients and upstreams are cut.
+const maxName, maxMessage = 100, 400
+
+// NewCause describes a failure. scrub must remove every key from a text.
+func NewCause(err error, scrub func(string) string) *Cause {
+	var c Cause
+	var mayQuote bool
+	if f, upstreamFailed := errors.AsType[*failure.Upstream](err); upstreamFailed {
+		c = Cause{Fault: UpstreamsFault, Summary: f.Summary(), Status: f.Status, Code: f.Code, RequestID: f.RequestID, Message: f.Message}
+		if mayQuote = f.MayQuote(); f.IsClientsFault() {
+			c.Fault = ClientsFault
+		}
+	} else {
+		e := wire.AsError(err)
+		c = Cause{Fault: faultOf(e), Status: e.Status, Code: e.Code, Message: e.Message}
+		mayQuote = c.Fault == ClientsFault && failure.MayQuoteAt(e.Status)
+	}
+	c.Code, c.RequestID, c.Message = cut(scrub(c.Code), maxName), cut(scrub(c.RequestID), maxName), cut(scrub(c.Message), maxMessage)
+	if mayQuote {
+		c.quoting, c.Message = c.Message, ""
+	}
+	return &c
+}
+
+// faultOf is for an error that did not come from an upstream.
+func faultOf(e *wire.Error) Fault {
+	switch {
+	case e.Code == wire.CodeStore:
+		return StoresFault
+	case e.Status < http.StatusInternalServerError:
+		return ClientsFault
+	case e.Status == http.StatusBadGateway: // statefuld found the answer unusable.
+		return UpstreamsFault
+	}
+	return OurFault
+}
+
+// String gives the cause as a sentence or two, or "" for a nil one.
+func (c *Cause) String() string {
+	if c == nil {
+		return ""
+	}
+	var facts []string
+	if c.Status != 0 {
+		facts = append(facts, fmt.Sprint(c.Status))
+	}
+	if c.Code != "" && c.Code != fmt.Sprint(c.Status) {
+		facts = append(facts, c.Code)
+	}
+	if c.RequestID != "" {
+		facts = append(facts, "request "+c.RequestID)
+	}
+	lead := "statefuld gave an error"
+	if c.Summary != "" {
+		lead = "The upstream " + c.Summary
+	}
+	if facts != nil {
+		lead += " (" + strings.Join(facts, ", ") + ")"
+	}
+	if strings.HasPrefix(c.Message, lead) {
+		return c.Message
+	}
+	return lead + ". " + cmp.Or(c.Message, "The message is left out, as it may quote the request.")
+}
+
+// cut returns the start of a text, as a copy that does not keep the rest in memory.
+func cut(text string, characters int) string {
+	start := fmt.Sprintf("%.*s", characters, text)
+	if len(start) < len(text) {
+		start += "…"
+	}
+	return strings.ToValidUTF8(start, "\uFFFD")
+}

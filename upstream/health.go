@@ -1,0 +1,118 @@
+package upstream
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/health"
+)
+
+// Health tells what real calls have shown of each upstream, in the order of the
+// routes. The resting models and the learned adaptations are those of one tenant,
+// or everyone's if tenant is empty.
+func (c *Client) Health(tenant string) []health.Upstream {
+	t := c.table.Load()
+	var all []health.Upstream
+	for _, p := range t.providers {
+		h := p.condition.read()
+		h.Name = p.Name
+		fixed, restEnds := p.adapt.With(stepsOf(p.profile)...), p.rests.endsFor(tenant)
+		for _, r := range t.routes {
+			if r.provider != p {
+				continue
+			}
+			fixed = fixed.With(r.adapt...).With(stepsOf(p.profile.For(r.UpstreamModel))...)
+			if until := restEnds[r.UpstreamModel]; time.Now().Before(until) {
+				h.Resting = append(h.Resting, health.Rest{Model: r.Name, Until: until})
+			}
+		}
+		h.Fixed, h.Learned = fixed.Rows().Names(), p.memory.Learned(tenant).Names()
+		all = append(all, h)
+	}
+	return all
+}
+
+// endsFor returns when each model's rest ends for a tenant, or for the last of all
+// tenants if that is empty.
+func (r *rests) endsFor(tenant string) map[string]time.Time {
+	ends := map[string]time.Time{}
+	for _, key := range r.ends.Keys() {
+		end, _ := r.ends.Peek(key)
+		if (tenant == "" || key.forEveryone || key.tenant == tenant) && end.After(ends[key.model]) {
+			ends[key.model] = end
+		}
+	}
+	return ends
+}
+
+// strikesToBeDown is how many calls must fail in a row, where one alone proves nothing.
+const strikesToBeDown = 3
+
+// A condition is whether a provider is up. It is safe for concurrent use.
+type condition struct {
+	mu     sync.Mutex
+	state  health.State // empty until a call has shown something
+	since  time.Time
+	reason string
+
+	// These count the failures since the last call that was accepted.
+	strikes     int
+	firstTenant string
+}
+
+func (c *condition) read() health.Upstream {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.state == "" {
+		return health.Upstream{State: health.NotCalled}
+	}
+	return health.Upstream{State: c.state, Since: c.since, Reason: c.reason}
+}
+
+// observe takes note of a tenant's call. err is nil if the provider accepted it.
+func (p *provider) observe(tenant string, err error) {
+	f, upstreamFailed := errors.AsType[*failure.Upstream](err)
+	c := &p.condition
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case err == nil:
+		c.strikes = 0
+		c.become(health.Up, "")
+	case !upstreamFailed: // The client left, which says nothing of the provider.
+	case p.failsForEveryone(f):
+		c.become(health.Down, f.Summary())
+	case isOutOfOrder(f):
+		c.strike(tenant, f)
+	case c.state == "": // It answers, though it refuses this request or this tenant.
+		c.become(health.Up, "")
+	}
+}
+
+// isOutOfOrder reports whether a failure is one that a working provider does not have.
+func isOutOfOrder(f *failure.Upstream) bool {
+	return f.Kind == failure.Unreachable || f.Kind == failure.Silent || f.NoAPI() || f.Kind == failure.Broken && !f.IsTemplateRefusal()
+}
+
+// strike counts a failure that may be chance. If a request can cause it, as it can
+// a 500, then it must also have come to more than one tenant.
+func (c *condition) strike(tenant string, f *failure.Upstream) {
+	if c.strikes++; c.strikes == 1 {
+		c.firstTenant = tenant
+	}
+	switch {
+	case c.strikes >= strikesToBeDown && (!f.MayBeAboutForm() || tenant != c.firstTenant):
+		c.become(health.Down, f.Summary())
+	case c.state == "":
+		c.become(health.Up, "")
+	}
+}
+
+func (c *condition) become(state health.State, reason string) {
+	if c.state != state {
+		c.state, c.since = state, time.Now()
+	}
+	c.reason = reason
+}
