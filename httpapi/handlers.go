@@ -31,6 +31,7 @@ func (s *Server) create(compact bool) handler {
 		case err != nil:
 			return nil, err
 		}
+		r.setCodexLimits()
 		return s.turns.Run(r.ctx, call)
 	}
 }
@@ -151,9 +152,4 @@ func withBody(method func(resource.Tenant, context.Context, string, []byte) (raw
 		}
 		return method(r.tenant, r.ctx, r.Param("id"), body)
 	}
-}
-
-// model returns one model. Its id may hold a slash, so it is all the rest of the path.
-func (s *Server) model(r *request) (rawjson.Value, error) {
-	return s.upstream.Model(r.ctx, r.Request().Header, r.Param("*"))
 }

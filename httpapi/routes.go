@@ -69,7 +69,7 @@ func (s *Server) api() []route {
 		{http.MethodGet, "/conversations/:id/items/:item", byItem(tenant.ConversationItem)},
 		{http.MethodDelete, "/conversations/:id/items/:item", byItem(tenant.DeleteConversationItem)},
 
-		{http.MethodGet, "/models", func(r *request) (rawjson.Value, error) { return s.upstream.Models(r.ctx, r.Request().Header) }},
+		{http.MethodGet, "/models", s.models},
 		{http.MethodGet, "/models/*", s.model},
 	}
 }

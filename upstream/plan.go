@@ -40,17 +40,29 @@ func (c *Client) Plan(r Request) *Plan {
 	if p.asked, p.err = c.table.Load().find(p.fields.Get("model").Str()); p.err != nil {
 		return p
 	}
+	if p.err = r.checkModel(p.asked); p.err != nil {
+		return p
+	}
 	// A model that rests is asked only when no other is left.
 	var resting []*route
 	for _, candidate := range append([]*route{p.asked}, p.asked.fallbacks...) {
-		if p.hasFallback() && candidate.provider.rests.has(candidate.UpstreamModel, r.Tenant) {
+		switch {
+		case r.checkModel(candidate) != nil:
+		case p.hasFallback() && candidate.provider.rests.has(candidate.UpstreamModel, r.Tenant):
 			resting = append(resting, candidate)
-		} else {
+		default:
 			p.waiting = append(p.waiting, candidate)
 		}
 	}
 	p.waiting = append(p.waiting, resting...)
 	return p
+}
+
+func (r Request) checkModel(model *route) error {
+	if r.CheckModel == nil {
+		return nil
+	}
+	return r.CheckModel(model.Name)
 }
 
 func (p *Plan) hasFallback() bool { return len(p.asked.fallbacks) > 0 }
@@ -123,6 +135,9 @@ func (p *Plan) Adapted() []string {
 // unless the far side of a link has chosen another model.
 type Target struct {
 	Model, Provider string // by their names in the [Routes]
+	// Route is the model of the [Routes] that was asked. It differs from Model only
+	// if the far side of a link has chosen another.
+	Route string
 	// Origin must mark the answer's reasoning, so that it goes back to no other
 	// provider: give it to the MarkOrigin method of a stream of package delta.
 	Origin string
@@ -136,6 +151,6 @@ func (p *Plan) Target() Target {
 	case !p.isRouted:
 		return Target{Model: c.relayed.Model}
 	default:
-		return Target{Model: cmp.Or(c.relayed.Model, c.route.Name), Provider: c.provider.Name, Origin: c.provider.origin}
+		return Target{Model: cmp.Or(c.relayed.Model, c.route.Name), Route: c.route.Name, Provider: c.provider.Name, Origin: c.provider.origin}
 	}
 }

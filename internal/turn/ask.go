@@ -18,13 +18,21 @@ func (t *turn) cacheName() string {
 	return t.call.Tenant + cmp.Or(t.request.Conversation, t.id.Tree)
 }
 
+// fromCaller returns a request with who asks, and what they may use.
+func (t *turn) fromCaller(request upstream.Request) upstream.Request {
+	request.Tenant, request.Header, request.CheckModel = t.call.Tenant, t.call.Header, t.member.CheckModel
+	return request
+}
+
 // ask gets one answer from the upstream, in as many attempts as its plan finds
 // worthwhile, and returns the last of them.
 func (t *turn) ask(ctx context.Context, request upstream.Request, out *outlet) attempt {
-	request.Tenant, request.Header = t.call.Tenant, t.call.Header
+	request = t.fromCaller(request)
 	plan := t.Upstream.Plan(request)
 	for {
 		a := t.attempt(ctx, plan, out)
+		a.estimate = estimateUsage(ctx, request, a)
+		t.attempts = append(t.attempts, a)
 		if a.err == nil || a.shown {
 			return a
 		}

@@ -31,9 +31,13 @@ type attempt struct {
 	adapted  []string // the adaptations in the request, if the upstream accepted it
 	sent     int64    // bytes of the request, if the upstream accepted it
 
+	deltaBytes int // of the text that had arrived; counted only for a key with a budget
+
 	untilStatus time.Duration
 	untilEnd    time.Duration // 0 if the upstream did not accept the request
 }
+
+func (a attempt) accepted() bool { return a.untilEnd > 0 }
 
 // overflowed reports whether the call failed for its size, in a way that leaves room for another.
 func (a attempt) overflowed() bool {
@@ -63,7 +67,7 @@ func (t *turn) attempt(ctx context.Context, plan *upstream.Plan, out *outlet) at
 		t.sayAdapted(a.adapted)
 		t.sayModel(a.target.Model)
 		out.expect(answer.Raise, a.target.Origin)
-		err = t.relay(answer, out)
+		err = t.relay(answer, out, &a)
 		answer.Close()
 		a.untilEnd, a.sent, a.repairs = time.Since(began), answer.Sent(), answer.Repairs()
 	}
@@ -74,12 +78,11 @@ func (t *turn) attempt(ctx context.Context, plan *upstream.Plan, out *outlet) at
 	}
 	a.repairs = append(a.repairs, a.Repairs...)
 	a.usage, _ = wire.ReadUsage(rawjson.Value(a.Outcome).Get("usage"))
-	t.attempts = append(t.attempts, a)
 	return a
 }
 
 // relay passes an answer's events to an outlet until the answer has ended.
-func (t *turn) relay(answer *upstream.Stream, out *outlet) error {
+func (t *turn) relay(answer *upstream.Stream, out *outlet, a *attempt) error {
 	// The upstream has accepted the call, so the client can have response.created,
 	// even where the answer itself goes to another outlet.
 	if err := t.out.push(); err != nil {
@@ -93,6 +96,8 @@ func (t *turn) relay(answer *upstream.Stream, out *outlet) error {
 		if err != nil {
 			return err
 		}
+		t.noteDeltas(a, events)
+		t.noteFarLimits(events)
 		if err := out.push(events...); err != nil {
 			return err
 		}

@@ -18,8 +18,9 @@ import (
 
 // needsCodexForm reports whether a failure is reworded for Codex. Codex already
 // does the right thing at a lost parent, and a client that has gone reads nothing.
+// It also knows a spent budget, but only in place of a stream.
 func (t *turn) needsCodexForm(e *wire.Error) bool {
-	return t.isCodexStream() && e.Code != wire.CodeParentNotFound && e.Status != statusClientGone
+	return t.isCodexStream() && !t.isBudgetRefusal(e) && e.Code != wire.CodeParentNotFound && e.Status != statusClientGone
 }
 
 // codexFailure returns what Codex is told of err, whose true form is e.

@@ -15,7 +15,8 @@ func (r *Runner) CountTokens(ctx context.Context, call Call) (rawjson.Value, err
 	if err != nil {
 		return nil, err
 	}
-	t := &turn{Runner: r, call: call, request: request}
+	t := r.newTurn(call)
+	t.request = request
 	tokens, err := t.countTokens(ctx)
 	if t.draft != nil {
 		t.draft.Close()
@@ -36,9 +37,7 @@ func (t *turn) countTokens(ctx context.Context) (int, error) {
 	if err := t.checkSize(); err != nil {
 		return 0, err
 	}
-	return t.Upstream.CountTokens(ctx, upstream.Request{
-		Fields: t.fields.Raw(), Context: t.visible, Thread: t.countedThread(), Tenant: t.call.Tenant, Header: t.call.Header,
-	})
+	return t.Upstream.CountTokens(ctx, t.fromCaller(upstream.Request{Fields: t.fields.Raw(), Context: t.visible, Thread: t.countedThread()}))
 }
 
 // countedThread names the thread that the request would continue, so that the

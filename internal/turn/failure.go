@@ -88,7 +88,12 @@ func (t *turn) fail(ctx context.Context, err error) error {
 // not act on a status or an error frame: an overflow, and a limit on a socket.
 func (t *turn) failsInStream(e *wire.Error) bool {
 	limited := e.Code == wire.CodeRateLimit || e.Status == http.StatusTooManyRequests
-	return t.out.started || t.streaming && e.Code == wire.CodeOverflow || t.call.Socket != nil && limited
+	return t.out.started || t.streaming && e.Code == wire.CodeOverflow || t.call.Socket != nil && limited && !t.isBudgetRefusal(e)
+}
+
+// isBudgetRefusal reports whether the key's budget was found spent before the client had a stream.
+func (t *turn) isBudgetRefusal(e *wire.Error) bool { 
+	return e.Code == wire.CodeBudget && (t.out == nil || !t.out.started)
 }
 
 // openBareStream gives a stream to a turn that was refused before it had one.

@@ -52,7 +52,7 @@ func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 
 func (t *turn) reportOf(a attempt) report.Call {
 	call := report.Call{
-		Model: cmp.Or(a.target.Model, t.fields.Get("model").Str()), Upstream: a.target.Provider, Accepted: a.untilEnd > 0,
+		Model: cmp.Or(a.target.Model, t.fields.Get("model").Str()), Upstream: a.target.Provider, Route: a.target.Route, Accepted: a.accepted(),
 		Usage: a.usage, Estimate: a.estimate, UntilStatus: a.untilStatus, UntilEnd: a.untilEnd,
 	}
 	if f, upstreamFailed := errors.AsType[*failure.Upstream](a.err); upstreamFailed {

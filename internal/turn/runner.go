@@ -15,6 +15,7 @@ import (
 	"github.com/statefuld/statefuld/internal/metrics"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/report"
+	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/window"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
@@ -25,6 +26,7 @@ import (
 type Runner struct {
 	Store     *state.Store
 	Upstream  *upstream.Client
+	Team *team.Team
 	Metrics   *metrics.Set
 	Recent    *report.Recent // may be nil
 	Logger    *slog.Logger
@@ -66,8 +68,11 @@ type Call struct {
 // Run runs a turn. If the request asks for a stream, the answer goes to Send;
 // otherwise it is returned. An error is for the client, in place of either.
 func (r *Runner) Run(ctx context.Context, call Call) (rawjson.Value, error) {
-	t := &turn{Runner: r, call: call, began: time.Now()}
+	t := r.newTurn(call)
 	if err := t.prepare(ctx); err != nil {
+		return nil, t.refuse(err)
+	}
+	if err := t.admit(ctx); err != nil {
 		return nil, t.refuse(err)
 	}
 	if t.request.Background {
@@ -81,11 +86,16 @@ func (r *Runner) Run(ctx context.Context, call Call) (rawjson.Value, error) {
 	return t.answer(ctx)
 }
 
+func (r *Runner) newTurn(call Call) *turn {
+	return &turn{Runner: r, call: call, member: r.Team.Member(call.Tenant, call.KeyName), began: time.Now()}
+}
+
 // Refuse ends a turn for whose request the server had no room. The call's Body is
 // empty, or has only the request's short fields. An error is for the client, as in Run.
 func (r *Runner) Refuse(call Call, reason error) error {
 	fields := rawjson.Value(call.Body).Object()
-	t := &turn{Runner: r, call: call, began: time.Now(), streaming: call.Socket != nil}
+	t := r.newTurn(call)
+	t.streaming = call.Socket != nil
 	t.request = &wire.Request{Parent: fields.Get("previous_response_id").Str(), Generate: fields.Get("generate").Kind() != 'f', Fields: fields}
 	e := wire.AsError(reason)
 	if t.isCodexStream() {

@@ -9,6 +9,7 @@ import (
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
+	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
@@ -18,6 +19,7 @@ import (
 type turn struct {
 	*Runner
 	call  Call
+	member team.Member
 	began time.Time
 
 	// These are set by prepare.
@@ -35,6 +37,9 @@ type turn struct {
 	compactAt          int             // the tokens at which they are; 0 waits for an overflow
 	identity, settings rawjson.Value
 	out                *outlet
+
+	releaseSlot func() // nil until the turn has a place among its key's running turns
+	farLimits []byte // what a link has said of the budget on its far side
 
 	// These are gathered on the way, for the report.
 	attempts           []attempt
@@ -65,7 +70,7 @@ func (t *turn) answer(ctx context.Context) (rawjson.Value, error) {
 	if !askingAgain {
 		t.forgetTrouble()
 	}
-	return t.finish(end), nil
+	return t.finish(ctx, end), nil
 }
 
 // generate takes the stream to its end, short of the terminal event.
@@ -77,6 +82,10 @@ func (t *turn) generate(ctx context.Context) error {
 		return t.answerWithNothing()
 	case t.call.Drained != nil:
 		return t.awaitRestart(ctx)
+	}
+	switch err := t.awaitSlot(ctx); {
+	case err != nil:
+		return err
 	case t.compacting:
 		return t.compact(ctx)
 	case t.compacts:
@@ -97,13 +106,14 @@ func (t *turn) answerWithNothing() error {
 
 // finish ends a turn whose response has been saved. It returns the reply, or nil
 // if the client follows a stream.
-func (t *turn) finish(end ending) rawjson.Value {
+func (t *turn) finish(ctx context.Context, end ending) rawjson.Value {
 	t.close(end.Status, nil)
 	switch {
 	case t.request.Background:
 		return nil
 	case t.streaming:
 		t.stopCodexIfIncomplete(end)
+		t.tellCodexLimits(ctx)
 		t.out.sendTerminal(end.at)
 		return nil
 	case t.call.Compact:
@@ -118,6 +128,10 @@ func (t *turn) close(outcome string, failed *wire.Error) {
 		t.draft.Close()
 	}
 	r := t.report(outcome, failed)
+	t.member.Charge(r)
+	if t.releaseSlot != nil {
+		t.releaseSlot() // This follows the charge, so that a turn that was waiting sees it.
+	}
 	r.Count(t.Metrics)
 	t.Recent.Add(r)
 	r.Log(t.Logger)

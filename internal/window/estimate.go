@@ -19,7 +19,10 @@ func Estimate[T Item](items ...T) (tokens int) {
 }
 
 // EstimateText guesses the tokens of a text, or of JSON that has no media in it.
-func EstimateText(text []byte) int { return (len(text) + bytesPerToken - 1) / bytesPerToken }
+func EstimateText(text []byte) int { return TokensIn(len(text)) }
+
+// TokensIn guesses the tokens in so many bytes of text.
+func TokensIn(size int) int { return (size + bytesPerToken - 1) / bytesPerToken }
 
 func estimateItem(item rawjson.Value) (tokens int) {
 	for name, value := range item.Members() {

@@ -14,6 +14,7 @@ const (
 	CodeOverflow       = "context_length_exceeded"
 	CodeRateLimit      = "rate_limit_exceeded"
 	CodeQuota          = "insufficient_quota"
+	CodeBudget = "usage_limit_reached"
 	CodeParentNotFound = "previous_response_not_found"
 	CodeUpstream       = "upstream_error"
 	CodeCut            = "upstream_stream_cut"
@@ -33,6 +34,7 @@ type Error struct {
 	Message    string
 	Param      string
 	RetryAfter time.Duration // how long to wait before trying again; 0 if that is not known
+	ResetsAt time.Time // when a spent budget is renewed; zero for any other error
 	NoRetry    bool          // trying again cannot help, although clients would for this Status
 	Hint       Hint          // a setting that may mend the error
 
@@ -114,7 +116,11 @@ func ErrorObject(e *Error) rawjson.Value {
 	if e.Param != "" {
 		param = rawjson.Quote(e.Param)
 	}
-	return rawjson.Object{rawjson.Text("type", e.kind()), rawjson.Text("code", e.Code), rawjson.Text("message", e.Message), rawjson.Field("param", param)}.Raw()
+	object := rawjson.Object{rawjson.Text("type", e.kind()), rawjson.Text("code", e.Code), rawjson.Text("message", e.Message), rawjson.Field("param", param)}
+	if !e.ResetsAt.IsZero() {
+		object = append(object, rawjson.Field("resets_at", rawjson.Marshal(e.ResetsAt.Unix())))
+	}
+	return object.Raw()
 }
 
 // ErrorBody returns the error as the body of an HTTP reply.
@@ -130,8 +136,8 @@ func ErrorFrame(e *Error) rawjson.Value {
 
 func (e *Error) kind() string {
 	switch {
-	case e.Code == CodeQuota:
-		return CodeQuota
+	case e.Code == CodeQuota, e.Code == CodeBudget:
+		return e.Code
 	case e.Status == http.StatusTooManyRequests:
 		return "rate_limit_error"
 	case e.Status >= http.StatusInternalServerError:

@@ -1,4 +1,4 @@
-// Package config reads the TOML file that names upstreams and models.
+// Package config reads the TOML file that names upstreams and models, and gives rules to keys.
 //
 // Every error names the file, and the line and the key where there is one. No
 // error quotes a value that could be a secret.
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/upstream"
 )
 
@@ -16,14 +17,15 @@ import (
 const (
 	upstreamTable = "upstream"
 	modelTable    = "model"
+	keyTable = "key"
 )
 
 // File is a config file that has been checked, and whose keys have been read.
 type File struct {
 	// Routes have what the file says. The caller adds timeouts, sizes and a logger.
 	Routes upstream.Routes
-	// Prices has the price of each model that has one, by the model's name.
-	Prices map[string]Price
+	// Team has the rules of the keys, and the prices of the models.
+	Team team.Policy
 	// SecretAt is a place where the file holds or names a secret, or "" if it has none.
 	SecretAt string
 	// PassClientKeyAt is the place of pass_client_key = true, or "" if the file has none.
@@ -47,8 +49,12 @@ func Load(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	keys, err := root.tables(keyTable)
+	if err != nil {
+		return nil, err
+	}
 
-	f := &File{Prices: map[string]Price{}}
+	f := &File{Team: team.Policy{Keys: map[string]team.Rules{}, Prices: map[string]team.Price{}}}
 	for _, t := range upstreams {
 		if err := f.addUpstream(t); err != nil {
 			return nil, err
@@ -66,10 +72,17 @@ func Load(path string) (*File, error) {
 	if _, err := upstream.NewRouter(f.Routes); err != nil {
 		return nil, locate(err, root, upstreams, models)
 	}
-	if len(models) == 0 && !slices.ContainsFunc(f.Routes.Providers, func(p upstream.Provider) bool { return p.Default }) {
+	if len(models) == 0 && !f.hasDefaultUpstream() {
 		return nil, upstreams[0].errorf("", "no request could reach it; add a [[model]], or default = true")
 	}
+	if err := f.addKeys(keys); err != nil {
+		return nil, err
+	}
 	return f, nil
+}
+
+func (f *File) hasDefaultUpstream() bool {
+	return slices.ContainsFunc(f.Routes.Providers, func(p upstream.Provider) bool { return p.Default })
 }
 
 // keyOfField gives the file's key for each field that an [upstream.RouteError] can name.

@@ -3,12 +3,10 @@ package config
 import (
 	"cmp"
 
+	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
 )
-
-// Price is what a million tokens of each kind cost.
-type Price struct{ Input, Cached, CacheWrite, Output float64 }
 
 var modalities = []string{"text", "image", "file", "audio", "video"}
 
@@ -35,7 +33,7 @@ func (f *File) addModel(t table) error {
 	}
 	m.UpstreamModel = cmp.Or(m.UpstreamModel, m.Name)
 	if t.has("price") {
-		if f.Prices[m.Name], err = readPrice(t.inner("price")); err != nil {
+		if f.Team.Prices[m.Name], err = readPrice(t.inner("price")); err != nil {
 			return err
 		}
 	}
@@ -44,8 +42,8 @@ func (f *File) addModel(t table) error {
 }
 
 // readPrice takes the price of input for a cache price that is absent.
-func readPrice(t table) (Price, error) {
-	var p Price
+func readPrice(t table) (team.Price, error) {
+	var p team.Price
 	err := t.read([]setting{
 		{"input", amount(&p.Input)},
 		{"cached", amount(&p.Cached)},

@@ -82,7 +82,7 @@ func (t table) inner(key string) table {
 
 // checkTableNames refuses what does not belong at the top level of a file.
 func (t table) checkTableNames() error {
-	names := []string{upstreamTable, modelTable}
+	names := []string{upstreamTable, modelTable, keyTable}
 	for _, key := range t.keys() {
 		if slices.Contains(names, key) {
 			continue
@@ -90,7 +90,7 @@ func (t table) checkTableNames() error {
 		if name := nearest(key, names); name != "" {
 			return t.errorf(key, "unknown table; did you mean [[%s]]?", name)
 		}
-		return t.errorf(key, "unknown table or key; the file has only [[upstream]] and [[model]] tables, and other settings are flags or variables")
+		return t.errorf(key, "unknown table or key; the file has only [[upstream]], [[model]] and [[key]] tables, and other settings are flags or variables")
 	}
 	return nil
 }

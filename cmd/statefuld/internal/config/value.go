@@ -69,17 +69,29 @@ func boolean(into *bool) func(any) error {
 	}
 }
 
+// choice takes one of some texts.
+func choice(into *string, choices []string) func(any) error {
+	return func(value any) error {
+		if err := text(into)(value); err != nil || slices.Contains(choices, *into) {
+			return err
+		}
+		return fmt.Errorf("%q is not one of %s", *into, strings.Join(choices, ", "))
+	}
+}
+
 // count takes a whole number above zero.
-func count(into *int) func(any) error {
+func count(into *int) func(any) error { return countUpTo(into, math.MaxInt32) }
+
+func countUpTo[T int | int64](into *T, most int64) func(any) error {
 	return func(value any) error {
 		n, ok := value.(int64)
 		if !ok {
 			return wrongType("a whole number, such as 128_000", value)
 		}
-		if n < 1 || n > math.MaxInt32 {
-			return fmt.Errorf("must be from 1 to %d", math.MaxInt32)
+		if n < 1 || n > most {
+			return fmt.Errorf("must be from 1 to %d", most)
 		}
-		*into = int(n)
+		*into = T(n)
 		return nil
 	}
 }

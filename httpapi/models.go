@@ -1,0 +1,29 @@
+package httpapi
+
+import (
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+)
+
+// models lists the models that the caller may use.
+func (s *Server) models(r *request) (rawjson.Value, error) {
+	all, err := s.upstream.Models(r.ctx, r.Request().Header)
+	if err != nil {
+		return nil, err
+	}
+	list, member := rawjson.Value(all).Object(), r.member()
+	allowed := slices.DeleteFunc(slices.Collect(list.Get("data").Elements()), func(entry rawjson.Value) bool {
+		return member.CheckModel(entry.Get("id").Str()) != nil
+	})
+	return list.With(rawjson.Field("data", rawjson.Array(allowed...))).Raw(), nil
+}
+
+// model returns one model. Its id may hold a slash, so it is all the rest of the path.
+func (s *Server) model(r *request) (rawjson.Value, error) {
+	entry, err := s.upstream.Model(r.ctx, r.Request().Header, r.Param("*"))
+	if err != nil {
+		return nil, err
+	}
+	return entry, r.member().CheckModel(rawjson.Value(entry).Get("id").Str())
+}

@@ -1,0 +1,63 @@
+package team
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/ledger"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// Allowance is how much of a budget has been used.
+type Allowance struct {
+	UsedPercent float64 // of the limit that is nearest, and at most 100
+	Per         string  // as in [Budget]
+	Window      time.Duration
+	ResetsAt    time.Time
+}
+
+// Allowance is that of a key's [Member].
+func (t *Team) Allowance(ctx context.Context, tenant, keyName string) (Allowance, bool) {
+	return t.Member(tenant, keyName).Allowance(ctx)
+}
+
+// HasBudget reports whether the key's spending is limited.
+func (m Member) HasBudget() bool { return m.rules.Budget.isSet() }
+
+// Allowance returns the state of the key's budget, or false if it has none.
+func (m Member) Allowance(ctx context.Context) (Allowance, bool) {
+	if !m.HasBudget() {
+		return Allowance{}, false
+	}
+	budget := m.rules.Budget
+	start, end := budget.period(time.Now())
+	spent := m.team.ledger.Spent(ctx, m.tenant, ledger.DayOf(start))
+	used := max(share(float64(spent.Tokens), float64(budget.Tokens)), share(spent.Cost, budget.Cost))
+	return Allowance{UsedPercent: 100 * used, Per: cmp.Or(budget.Per, "month"), Window: end.Sub(start), ResetsAt: end}, true
+}
+
+// share returns how much of a limit is spent, from 0 to 1. Costs are sums of
+// rounded numbers, so one that misses its limit by a hair has reached it.
+func share(spent, limit float64) float64 {
+	switch {
+	case limit <= 0:
+		return 0
+	case spent >= limit*(1-1e-12):
+		return 1
+	}
+	return spent / limit
+}
+
+// CheckBudget returns an error if the key's budget is spent.
+func (m Member) CheckBudget(ctx context.Context) error {
+	a, hasBudget := m.Allowance(ctx)
+	if !hasBudget || a.UsedPercent < 100 {
+		return nil
+	}
+	e := wire.Errorf(http.StatusTooManyRequests, wire.CodeBudget,
+		"This statefuld key has spent its budget for the %s. It resets at %s.", a.Per, a.ResetsAt.Format("2006-01-02 15:04 MST"))
+	e.ResetsAt, e.RetryAfter, e.NoRetry = a.ResetsAt, time.Until(a.ResetsAt), true
+	return e
+}

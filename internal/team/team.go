@@ -1,0 +1,71 @@
+package team
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/statefuld/statefuld/internal/ledger"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// Team holds the policy that is in force, and what each key has used. It is safe for concurrent use.
+type Team struct {
+	policy atomic.Pointer[Policy]
+	ledger *ledger.Ledger
+	slots  slots
+}
+
+// New returns a team that counts its usage in a ledger.
+func New(policy Policy, l *ledger.Ledger) *Team {
+	t := &Team{ledger: l, slots: slots{queues: map[slotKey]*slotQueue{}}}
+	t.SetPolicy(policy)
+	return t
+}
+
+// SetPolicy replaces the policy for the turns that begin from now on.
+func (t *Team) SetPolicy(policy Policy) { t.policy.Store(&policy) }
+
+// IsAdmin reports whether a key may see everyone's usage.
+func (t *Team) IsAdmin(keyName string) bool { return t.policy.Load().rulesFor(keyName).Admin }
+
+// HasAdmin reports whether any key may.
+func (t *Team) HasAdmin() bool {
+	for _, rules := range t.policy.Load().Keys {
+		if rules.Admin {
+			return true
+		}
+	}
+	return false
+}
+
+// A Member is one key under the policy of one moment, so that a reload cannot disturb a turn.
+type Member struct {
+	team   *Team
+	tenant string
+	rules  Rules
+	prices map[string]Price
+}
+
+// Member returns a key's place in the team.
+func (t *Team) Member(tenant, keyName string) Member {
+	policy := t.policy.Load()
+	return Member{team: t, tenant: tenant, rules: policy.rulesFor(keyName), prices: policy.Prices}
+}
+
+// CheckModel returns an error unless the key may use a model, which is given by its own name.
+func (m Member) CheckModel(model string) error {
+	var why string
+	_, isPriced := m.prices[model]
+	switch {
+	case m.rules.Models != nil && !slices.Contains(m.rules.Models, model):
+		why = fmt.Sprintf("Its models are: [%s].", strings.Join(m.rules.Models, ", "))
+	case m.rules.Budget.Cost > 0 && !isPriced:
+		why = "The key has a budget in money, and the model has no price."
+	default:
+		return nil
+	}
+	return wire.Errorf(http.StatusForbidden, "model_not_allowed", "This statefuld key may not use the model %.100q. %s", model, why).On("model")
+}
