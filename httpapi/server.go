@@ -13,8 +13,10 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/statefuld/statefuld/internal/budget"
+	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/metrics"
 	"github.com/statefuld/statefuld/internal/report"
+	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/turn"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
@@ -30,6 +32,11 @@ type Options struct {
 	// AllowAnyKey lifts that limit. Never combine it with an upstream key of the
 	// server's own: anyone could spend it.
 	AllowAnyKey bool
+	// Team has the rules for keys, and the prices of models.
+	Team Team
+	// StoreUsage keeps the counts of usage in the store, where they outlast a restart and
+	// all replicas share them. Otherwise they are in memory. It needs [Server.Shutdown] to be called.
+	StoreUsage bool
 
 	// MaxRequestSize bounds a message or body after decompression, a rebuilt
 	// context, and a response's output. The default is 128 MiB.
@@ -60,6 +67,8 @@ type Server struct {
 	work    *work
 	budget  *budget.Budget
 	outages *outageLog
+	ledger  *ledger.Ledger
+	team    *team.Team
 	turns   *turn.Runner
 	metrics *metrics.Set
 	recent  *report.Recent
@@ -74,10 +83,10 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 
 	s := &Server{store: store, upstream: up, opts: o, gate: newGate(o), work: newWork(), metrics: metrics.New()}
 	s.budget, s.outages = budget.New(o.MaxInFlight), &outageLog{logger: o.Logger}
-	s.recent = report.NewRecent()
+	s.recent, s.ledger = report.NewRecent(), newLedger(store, o)
+	s.team = team.New(o.Team, s.ledger)
 	s.turns = &turn.Runner{
-		Recent: s.recent,
-		Store:  store, Upstream: up, Metrics: s.metrics, Logger: o.Logger,
+		Store: store, Upstream: up, Team: s.team, Recent: s.recent, Metrics: s.metrics, Logger: o.Logger,
 		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise, Detach: s.work.detach,
 	}
 	s.router = s.routes()
@@ -97,4 +106,10 @@ func (s *Server) SetKeys(keys []Key) { s.gate.setKeys(keys) }
 //
 // Meanwhile it still serves reads and cancels, and makes the turns of Codex's
 // new sockets wait. These get one more second once the running turns have ended.
-func (s *Server) Shutdown(ctx context.Context) error { return s.work.shutdown(ctx) }
+func (s *Server) Shutdown(ctx context.Context) error {
+	err := s.work.shutdown(ctx)
+	lastWrite, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastUsageWrite)
+	defer cancel()
+	s.ledger.Close(lastWrite)
+	return err
+}

@@ -1,8 +1,12 @@
 package httpapi
 
 import (
+	"time"
+
 	"github.com/statefuld/statefuld/internal/codex"
+	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/team"
+	"github.com/statefuld/statefuld/state"
 )
 
 // Team has the rules for keys and the prices of models. Its zero value allows everything.
@@ -30,6 +34,16 @@ type Price = team.Price
 
 // SetTeam replaces the rules and prices for the turns that begin from now on. Do not change t afterwards.
 func (s *Server) SetTeam(t Team) { s.team.SetPolicy(t) }
+
+// lastUsageWrite is how long a server that stops waits for the store to take its last counts.
+const lastUsageWrite = 2 * time.Second
+
+func newLedger(store *state.Store, o Options) *ledger.Ledger {
+	if !o.StoreUsage {
+		return ledger.New(nil, o.Logger)
+	}
+	return ledger.New(store.Ledger(), o.Logger)
+}
 
 func (r *request) member() team.Member {
 	return r.server.team.Member(r.caller.tenant, r.caller.keyName)

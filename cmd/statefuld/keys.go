@@ -2,12 +2,16 @@ package main
 
 import (
 	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
 	"github.com/statefuld/statefuld/httpapi"
+	"github.com/statefuld/statefuld/internal/team"
 )
 
 // keys returns those of --api-key and --api-key-file.
@@ -28,6 +32,20 @@ func (c *serveCmd) keys() ([]httpapi.Key, error) {
 		return nil, fmt.Errorf("--api-key-file: %w", err)
 	}
 	return append(keys, named...), nil
+}
+
+// warnOfIdleRules names each [[key]] that matches no key. That is no error, because
+// revoking a key must not take a change to two files.
+func (c *serveCmd) warnOfIdleRules(log *slog.Logger) {
+	keys, err := c.keys()
+	if err != nil {
+		return // It has been reported where the keys were read.
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.team.Keys)) {
+		if name != team.Anyone && !slices.ContainsFunc(keys, func(k httpapi.Key) bool { return k.Name == name }) {
+			log.Warn("a [[key]] table has no effect, because --api-key-file has no key of that name", "name", name)
+		}
+	}
 }
 
 // parseKeyFile reads lines of name:key. Its errors give line numbers, and never a line.

@@ -56,6 +56,7 @@ func (c *serveCmd) Run(ctx context.Context, con console, parsed *kong.Context) (
 		return err
 	}
 	c.announce(con, log, listener.Addr(), up)
+	c.warnOfIdleRules(log)
 	return c.serve(ctx, listener, api, api, up.client, reload, log)
 }
 
@@ -63,6 +64,7 @@ func (c *serveCmd) newAPI(store *state.Store, up *upstream.Client, keys []httpap
 	return httpapi.New(store, up, httpapi.Options{
 		Keys: keys, AllowAnyKey: c.AllowAnyKey, MaxRequestSize: int64(c.MaxRequestSize), Keepalive: time.Duration(c.Keepalive),
 		MaxInFlight: int64(c.MaxInFlight), Logger: log, Advise: c.adviser(),
+		Team: c.team, StoreUsage: c.Config != "",
 	})
 }
 
@@ -117,7 +119,8 @@ func (c *serveCmd) serve(ctx context.Context, listener net.Listener, handler htt
 		select {
 		case <-reload:
 			c.reloadKeys(api, log)
-			c.reloadRoutes(up, log)
+			c.reloadConfig(api, up, log)
+			c.warnOfIdleRules(log)
 		case err := <-stopped:
 			c.drain(ctx, api, server, log)
 			return err

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
+	"github.com/statefuld/statefuld/httpapi"
 	"github.com/statefuld/statefuld/internal/baseurl"
 )
 
@@ -53,7 +54,8 @@ type serveCmd struct {
 	DrainTimeout        span   `group:"Running" env:"STATEFULD_DRAIN_TIMEOUT" default:"2m" help:"How long running turns get after SIGTERM."`
 	LogFormat           string `group:"Running" env:"STATEFULD_LOG_FORMAT" default:"text" enum:"text,json" help:"text or json."`
 
-	isPrivate bool // It is the server that the codex command starts.
+	isPrivate bool         // It is the server that the codex command starts.
+	team      httpapi.Team // that of the config file in force
 }
 
 // check trims the flags, and refuses those that are unsafe or make no sense together.

@@ -29,12 +29,13 @@ type upstreams struct {
 func (c *serveCmd) openUpstreams(log *slog.Logger) (upstreams, error) {
 	switch {
 	case c.Config != "":
-		routes, err := c.loadRoutes(log)
+		file, err := c.loadConfig(log)
 		if err != nil {
 			return upstreams{}, err
 		}
-		client, err := upstream.NewRouter(routes)
-		return upstreams{client: client, routes: routes, close: client.Close}, err
+		c.team = file.Team
+		client, err := upstream.NewRouter(file.Routes)
+		return upstreams{client: client, routes: file.Routes, close: client.Close}, err
 	case c.Upstream == "demo":
 		return c.openDemo(log)
 	}

@@ -43,7 +43,7 @@ type Turn struct {
 type Call struct {
 	Model    string // by its own name, and not an alias
 	Upstream string // empty if the server has only one, with no name
-	Route string // the model that was asked, which differs only if the far side of a link chose another
+	Route    string // the model that was asked, which differs only if the far side of a link chose another
 	Accepted bool   // the upstream took the request, and so may charge for it
 	Cause    *Cause // nil unless the upstream failed
 

@@ -155,6 +155,7 @@ func (c *Codex) Stderr() string {
 type Answer struct {
 	Text, Reasoning string
 	Tokens          int           // of the thread so far
+	Limit           rawjson.Value // the budget that its /status would show, if it was told of one
 	Turn            rawjson.Value // Codex's own account of it
 }
 
@@ -176,6 +177,9 @@ func (c *Codex) run(method, params string) (a Answer) {
 	for a.Turn == nil {
 		message := c.next()
 		p := message.Get("params")
+		if limit := p.Get("rateLimits", "primary"); !limit.Null() {
+			a.Limit = limit
+		}
 		if p.Get("threadId").Str() != c.thread.Str() { // a sub-agent's
 			continue
 		}

@@ -92,7 +92,7 @@ func (t *turn) failsInStream(e *wire.Error) bool {
 }
 
 // isBudgetRefusal reports whether the key's budget was found spent before the client had a stream.
-func (t *turn) isBudgetRefusal(e *wire.Error) bool { 
+func (t *turn) isBudgetRefusal(e *wire.Error) bool {
 	return e.Code == wire.CodeBudget && (t.out == nil || !t.out.started)
 }
 

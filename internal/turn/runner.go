@@ -26,7 +26,7 @@ import (
 type Runner struct {
 	Store     *state.Store
 	Upstream  *upstream.Client
-	Team *team.Team
+	Team      *team.Team
 	Metrics   *metrics.Set
 	Recent    *report.Recent // may be nil
 	Logger    *slog.Logger

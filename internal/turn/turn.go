@@ -18,9 +18,9 @@ import (
 // A turn is one request on its way: prepare, generate, finish.
 type turn struct {
 	*Runner
-	call  Call
+	call   Call
 	member team.Member
-	began time.Time
+	began  time.Time
 
 	// These are set by prepare.
 	request            *wire.Request
@@ -39,7 +39,7 @@ type turn struct {
 	out                *outlet
 
 	releaseSlot func() // nil until the turn has a place among its key's running turns
-	farLimits []byte // what a link has said of the budget on its far side
+	farLimits   []byte // what a link has said of the budget on its far side
 
 	// These are gathered on the way, for the report.
 	attempts           []attempt

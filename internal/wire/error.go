@@ -14,7 +14,7 @@ const (
 	CodeOverflow       = "context_length_exceeded"
 	CodeRateLimit      = "rate_limit_exceeded"
 	CodeQuota          = "insufficient_quota"
-	CodeBudget = "usage_limit_reached"
+	CodeBudget         = "usage_limit_reached"
 	CodeParentNotFound = "previous_response_not_found"
 	CodeUpstream       = "upstream_error"
 	CodeCut            = "upstream_stream_cut"
@@ -34,7 +34,7 @@ type Error struct {
 	Message    string
 	Param      string
 	RetryAfter time.Duration // how long to wait before trying again; 0 if that is not known
-	ResetsAt time.Time // when a spent budget is renewed; zero for any other error
+	ResetsAt   time.Time     // when a spent budget is renewed; zero for any other error
 	NoRetry    bool          // trying again cannot help, although clients would for this Status
 	Hint       Hint          // a setting that may mend the error
 

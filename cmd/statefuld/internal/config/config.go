@@ -17,7 +17,7 @@ import (
 const (
 	upstreamTable = "upstream"
 	modelTable    = "model"
-	keyTable = "key"
+	keyTable      = "key"
 )
 
 // File is a config file that has been checked, and whose keys have been read.

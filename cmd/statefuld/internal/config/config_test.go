@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/upstream"
 )
@@ -90,8 +91,8 @@ upstream = "b"
 	if !reflect.DeepEqual(f.Routes, want) {
 		t.Errorf("got  %+v\nwant %+v", f.Routes, want)
 	}
-	if want := map[string]Price{"m": {Input: 0.5, CacheWrite: 0.5, Output: 2}}; !reflect.DeepEqual(f.Prices, want) {
-		t.Errorf("the prices are %v", f.Prices)
+	if want := map[string]team.Price{"m": {Input: 0.5, CacheWrite: 0.5, Output: 2}}; !reflect.DeepEqual(f.Team.Prices, want) {
+		t.Errorf("the prices are %v", f.Team.Prices)
 	}
 	if !strings.HasSuffix(f.PassClientKeyAt, `line 18: pass_client_key in [[upstream]] "b"`) {
 		t.Errorf("pass_client_key is at %s", f.PassClientKeyAt)
