@@ -42,7 +42,7 @@ func (s *Server) countTokens(r *request) (rawjson.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.turns.CountTokens(r.ctx, turn.Call{Tenant: r.caller.tenant, Header: r.Request().Header, Body: body})
+	return s.turns.CountTokens(r.ctx, turn.Call{Tenant: r.caller.tenant, KeyName: r.caller.keyName, Header: r.Request().Header, Body: body})
 }
 
 // upgrade runs turns over a WebSocket.

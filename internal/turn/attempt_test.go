@@ -13,7 +13,9 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/metrics"
+	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
@@ -40,6 +42,7 @@ func newRig(t *testing.T, o upstream.Options) *rig {
 		testkit.Must(t, store.Close())
 	})
 	return &rig{up: up, Runner: &Runner{
+		Team:  team.New(team.Policy{}, ledger.New(nil, slog.New(slog.DiscardHandler))),
 		Store: store, Upstream: client, Metrics: metrics.New(), Logger: slog.New(slog.DiscardHandler), Keepalive: time.Minute, MaxSize: 1 << 20,
 	}}
 }
@@ -67,17 +70,17 @@ const failedWithUsage = `{"type":"response.failed","response":{"error":{"message
 func TestAnotherAttemptCanFollowOneThatShowedNothing(t *testing.T) {
 	r := newRig(t, upstream.Options{})
 	r.up.Then(testkit.Refuse(http.StatusServiceUnavailable, "busy"), testkit.Stream(`{"type":"response.created"}`, failedWithUsage), testkit.Say("at last"))
-	turn := &turn{Runner: r.Runner, call: r.call(`{"model":"m","input":"go","stream":true}`)}
+	turn := r.newTurn(r.call(`{"model":"m","input":"go","stream":true}`))
 	testkit.Must(t, turn.prepare(t.Context()))
 
 	var a attempt
 	for _, wantAnswer := range []bool{false, false, true} {
-		a = turn.attempt(t.Context(), r.Upstream.Plan(upstream.Request{Context: turn.context}), turn.out)
+		a = turn.ask(t.Context(), turn.question(), turn.out)
 		if _, failed := errors.AsType[*failure.Upstream](a.err); failed == wantAnswer || a.shown != wantAnswer {
 			t.Fatalf("attempt %d: error %v, shown %v", len(turn.attempts), a.err, a.shown)
 		}
 	}
-	turn.finish(a.ending)
+	turn.finish(t.Context(), a.ending)
 	if err := r.events.Check(false); err != nil || r.events.Text() != "at last" {
 		t.Errorf("%v in %s", err, r.events)
 	}

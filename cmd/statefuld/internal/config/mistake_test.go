@@ -19,7 +19,7 @@ var mistakes = []struct{ file, message string }{
 	{"[upstream]\nname = 'a'", "line 1: upstream: must be written [[upstream]]"},
 	{"model = ['m']\n" + upstreamA, "line 1: model: must be written [[model]]"},
 	{upstreamA + "[[models]]", "line 4: models: unknown table; did you mean [[model]]?"},
-	{upstreamA + "[[key]]\nkey = 'HIDDEN'", "line 5: key in [[key]] number 1: unknown key"},
+	{upstreamA + modelM + "[[key]]\nkey = 'HIDDEN'", "line 8: key in [[key]] number 1: unknown key"},
 	{"listen = ':1'\n" + upstreamA, "line 1: listen…flags"},
 	{"upstream = [{ name = 'a' }]", `line 1: url in [[upstream]] "a": is missing`},
 
