@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -48,10 +49,11 @@ type gate struct {
 	keys      atomic.Pointer[[]knownKey] // nil if none were ever configured
 	anyKey    bool
 	crossSite http.CrossOriginProtection
+	refusals  keyLog
 }
 
 func newGate(o Options) *gate {
-	g := &gate{anyKey: o.AllowAnyKey}
+	g := &gate{anyKey: o.AllowAnyKey, refusals: keyLog{logger: o.Logger}}
 	if len(o.Keys) > 0 {
 		g.setKeys(o.Keys)
 	}
@@ -75,7 +77,11 @@ func (g *gate) admit(r *http.Request) (caller, error) {
 	}
 	secret := secretOf(r.Header)
 	if keys := g.keys.Load(); keys != nil {
-		return match(*keys, secret)
+		who, err := match(*keys, secret)
+		if err != nil {
+			g.refusals.record(time.Now(), r)
+		}
+		return who, err
 	}
 	if !g.anyKey && !isLocal(r) {
 		return caller{}, wire.Errorf(http.StatusForbidden, "local_only",

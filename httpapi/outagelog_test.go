@@ -21,9 +21,9 @@ func TestOutageLogIsBounded(t *testing.T) {
 		l.record(now, "/", explainedTwice)
 		l.record(now, "/", wire.ShuttingDown().Because(fmt.Errorf("port %d", i)))
 	}
-	l.record(now.Add(outagePeriod), "/", explainedTwice)
+	l.record(now.Add(logPeriod), "/", explainedTwice)
 	log := text.String()
-	if strings.Count(log, "\n") != causesPerPeriod+1 || strings.Count(log, "cause=frozen") != 2 || !strings.Contains(log, "unlogged_before=182") {
+	if strings.Count(log, "\n") != subjectsPerPeriod+1 || strings.Count(log, "cause=frozen") != 2 || !strings.Contains(log, "unlogged_before=182") {
 		t.Errorf("got %s", log)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/statefuld/statefuld/internal/budget"
+	"github.com/statefuld/statefuld/internal/health"
 	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/metrics"
 	"github.com/statefuld/statefuld/internal/report"
@@ -50,6 +51,11 @@ type Options struct {
 	Keepalive time.Duration
 	// Logger gets a line for each turn, and the causes of 503s. The default is silent.
 	Logger *slog.Logger
+	// LogRefusals adds to a turn's line the message of a 400, 413, 422 or 500, which
+	// may quote the request.
+	LogRefusals bool
+	// Version is the program's, for the metrics.
+	Version string
 	// Advise, if set, is asked about each error that has a [Hint]. What it returns
 	// is added to the message, so that it can name the program's own settings.
 	Advise func(*Error) string
@@ -86,9 +92,10 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 	s.recent, s.ledger = report.NewRecent(), newLedger(store, o)
 	s.team = team.New(o.Team, s.ledger)
 	s.turns = &turn.Runner{
-		Store: store, Upstream: up, Team: s.team, Recent: s.recent, Metrics: s.metrics, Logger: o.Logger,
+		Store: store, Upstream: up, Team: s.team, Recent: s.recent, Metrics: s.metrics, Logger: o.Logger, LogRefusals: o.LogRefusals,
 		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise, Detach: s.work.detach,
 	}
+	s.metrics.Watch(metrics.Server{Version: o.Version, Store: store.Health, Upstreams: func() []health.Upstream { return up.Health("") }})
 	s.router = s.routes()
 	return s
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
+
+	"github.com/statefuld/statefuld/internal/health"
 )
 
 const (
@@ -13,12 +15,13 @@ const (
 	settleTime = 3 * time.Second
 )
 
-// health is what a store knows of whether its back end takes writes. Any call
+// condition is what a store knows of whether its back end takes writes. Any call
 // that fails counts against it, but only a probe counts for it: a full Redis
 // still serves reads and deletions, and a cluster may fail on one node alone.
-type health struct {
+type condition struct {
 	failedAt atomic.Int64 // the last failure, in Unix nanoseconds; zero once a later probe has passed
 	outageAt atomic.Int64 // the same, but zero only once the log has called the outage over
+	failures atomic.Int64 // since the start
 }
 
 // Ping reports whether the store can be reached and takes writes. One that is
@@ -38,9 +41,15 @@ func (s *Store) Ping(ctx context.Context) error {
 	return nil
 }
 
+// Health tells what the latest calls have shown of the back end. It does no I/O.
+func (s *Store) Health() health.Store {
+	return health.Store{Up: !s.writesFail(), Errors: s.failures.Load()}
+}
+
 func (s *Store) noteFailure(err error) {
 	now := time.Now().UnixNano()
 	s.failedAt.Store(now)
+	s.failures.Add(1)
 	if s.outageAt.Swap(now) == 0 {
 		s.opts.Logger.Warn("the store is unavailable", "error", err)
 	}

@@ -66,7 +66,7 @@ type Store struct {
 
 	conversations keyQueues
 
-	health
+	condition
 
 	stopSweeping context.CancelFunc
 	sweeper      sync.WaitGroup

@@ -15,6 +15,7 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/api"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
 )
@@ -157,6 +158,7 @@ func (c *course) call(ctx context.Context) (*Stream, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
+	ctx, receipt := endpoint.WithReceipt(ctx)
 	answer, err := c.provider.api.Send(ctx, c.nextHeader(), c.encoded)
 	c.accepted = err == nil
 	c.provider.observe(c.scope.Tenant, err)
@@ -170,7 +172,9 @@ func (c *course) call(ctx context.Context) (*Stream, error) {
 		c.relayed = relay.Relayed()
 		return &Stream{answer: answer, from: c.provider, request: c.encoded, sent: c.relayed.Sent}, nil
 	}
-	return newStream(answer, c.provider, c.encoded, c.request.FromCodex), nil
+	stream := newStream(answer, c.provider, c.encoded, c.request.FromCodex)
+	stream.requestID = receipt.RequestID
+	return stream, nil
 }
 
 // revise returns nil if another call to this model is worth making, and otherwise its failure.

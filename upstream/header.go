@@ -42,7 +42,7 @@ func (p *provider) header(client http.Header) (http.Header, error) {
 	switch {
 	case p.Options.Key != "":
 		p.api.Authorize(h, p.Options.Key)
-	case !p.PassClientKey || p.Options.Header.Get("Authorization") != "":
+	case !p.usesClientsKey():
 	case client.Get("Chatgpt-Account-Id") != "":
 		return nil, wire.Errorf(http.StatusBadRequest, "chatgpt_login", "Codex sent your ChatGPT login, and statefuld will not pass it on. "+
 			"Set env_key under [model_providers] in your Codex config to the variable that holds the provider's key.")

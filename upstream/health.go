@@ -60,6 +60,7 @@ type condition struct {
 	// These count the failures since the last call that was accepted.
 	strikes     int
 	firstTenant string
+	hitOthers   bool // a tenant other than the first has had one
 }
 
 func (c *condition) read() health.Upstream {
@@ -100,10 +101,11 @@ func isOutOfOrder(f *failure.Upstream) bool {
 // a 500, then it must also have come to more than one tenant.
 func (c *condition) strike(tenant string, f *failure.Upstream) {
 	if c.strikes++; c.strikes == 1 {
-		c.firstTenant = tenant
+		c.firstTenant, c.hitOthers = tenant, false
 	}
+	c.hitOthers = c.hitOthers || tenant != c.firstTenant
 	switch {
-	case c.strikes >= strikesToBeDown && (!f.MayBeAboutForm() || tenant != c.firstTenant):
+	case c.strikes >= strikesToBeDown && (!f.MayBeAboutForm() || c.hitOthers):
 		c.become(health.Down, f.Summary())
 	case c.state == "":
 		c.become(health.Up, "")

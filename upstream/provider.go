@@ -79,7 +79,7 @@ func (c *Client) newProvider(config Provider) (*provider, *RouteError) {
 	}
 	p.origin = originOf(base, p.kind.Name)
 	p.endpoint = endpoint.New(endpoint.Config{
-		Base: base, Key: o.Key, Header: o.Header, Drains: &c.drains,
+		Base: base, Key: o.Key, Header: o.Header, Drains: &c.drains, PassesClientsKey: p.usesClientsKey(),
 		IdleTimeout:  cmp.Or(o.IdleTimeout, 10*time.Minute),
 		MaxEventSize: min(cmp.Or(o.MaxEventSize, 128<<20), math.MaxInt32),
 	})
@@ -176,6 +176,11 @@ func (p *provider) withRewrites(setFields []byte, adaptations []string) (rawjson
 		steps = steps.With(adapt.Step{Row: adapt.Plain})
 	}
 	return p.setFields.With(rawjson.Value(bytes.Clone(setFields)).Object()...), p.adapt.With(steps...), nil
+}
+
+// usesClientsKey reports whether calls are made on each client's account, and not the operator's.
+func (p *provider) usesClientsKey() bool {
+	return p.PassClientKey && p.Options.Header.Get("Authorization") == ""
 }
 
 // isNative reports whether requests go as the client wrote them.

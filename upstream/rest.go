@@ -72,7 +72,7 @@ func (p *provider) rest(model, tenant string, f *failure.Upstream) {
 
 // failsForEveryone reports whether a failure would have come to any tenant, with any request.
 func (p *provider) failsForEveryone(f *failure.Upstream) bool {
-	operatorsAccount := !p.PassClientKey && (f.Kind == failure.QuotaSpent || f.RefusesKey())
-	mayBeClientsLimit := p.PassClientKey && f.Status == http.StatusTooManyRequests
+	operatorsAccount := !p.usesClientsKey() && (f.Kind == failure.QuotaSpent || f.RefusesKey())
+	mayBeClientsLimit := p.usesClientsKey() && f.Status == http.StatusTooManyRequests
 	return f.Unsent || operatorsAccount || f.Kind == failure.Overloaded && !mayBeClientsLimit
 }

@@ -13,6 +13,8 @@ type Stream struct {
 	request *lower.Encoded
 	sent    int64
 	mender  *lower.Mender // nil unless the client is Codex
+
+	requestID string
 }
 
 func newStream(answer api.Answer, from *provider, request *lower.Encoded, isCodex bool) *Stream {
@@ -45,6 +47,9 @@ func (s *Stream) Repairs() []string { return s.answer.Repairs().Names() }
 // Scrub is [Client.Scrub] for a message in this stream. It knows the secrets that
 // the call was made with, even if a reload has replaced them since.
 func (s *Stream) Scrub(message string) string { return s.from.endpoint.Scrub(message) }
+
+// RequestID returns the upstream's own name for the call, or "" if it gave none.
+func (s *Stream) RequestID() string { return s.requestID }
 
 // Sent returns the size of the request's body, or on a link that of its frames.
 func (s *Stream) Sent() int64 { return s.sent }

@@ -63,8 +63,8 @@ func (c *serveCmd) Run(ctx context.Context, con console, parsed *kong.Context) (
 func (c *serveCmd) newAPI(store *state.Store, up *upstream.Client, keys []httpapi.Key, log *slog.Logger) *httpapi.Server {
 	return httpapi.New(store, up, httpapi.Options{
 		Keys: keys, AllowAnyKey: c.AllowAnyKey, MaxRequestSize: int64(c.MaxRequestSize), Keepalive: time.Duration(c.Keepalive),
-		MaxInFlight: int64(c.MaxInFlight), Logger: log, Advise: c.adviser(),
 		Team: c.team, StoreUsage: c.Config != "",
+		MaxInFlight: int64(c.MaxInFlight), Logger: log, LogRefusals: c.LogRefusals, Version: buildVersion(), Advise: c.adviser(),
 	})
 }
 

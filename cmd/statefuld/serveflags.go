@@ -53,6 +53,7 @@ type serveCmd struct {
 	UpstreamIdleTimeout span   `group:"Running" env:"STATEFULD_UPSTREAM_IDLE_TIMEOUT" default:"10m" help:"Silence after which the upstream call fails."`
 	DrainTimeout        span   `group:"Running" env:"STATEFULD_DRAIN_TIMEOUT" default:"2m" help:"How long running turns get after SIGTERM."`
 	LogFormat           string `group:"Running" env:"STATEFULD_LOG_FORMAT" default:"text" enum:"text,json" help:"text or json."`
+	LogRefusals         bool   `group:"Running" env:"STATEFULD_LOG_REFUSALS" help:"Log the message of a 400, 413, 422 or 500 too. It may quote the request."`
 
 	isPrivate bool         // It is the server that the codex command starts.
 	team      httpapi.Team // that of the config file in force

@@ -23,6 +23,7 @@ func Read(status int, body []byte) *Upstream {
 		// An error frame on a WebSocket says what the status would be over HTTP.
 		f.Status = cmp.Or(status, errorStatus(raw.Get("status")))
 		f.Code, f.Param, f.Message = found.code(), found.get("param").Str(), found.message()
+		f.RequestID = raw.Get("request_id").Str()
 	} else {
 		f.Message = withoutMarkup(string(body))
 	}
@@ -32,7 +33,7 @@ func Read(status int, body []byte) *Upstream {
 	words := f.OwnWords()
 	f.Delay, f.ResetsAt = found.delay(words), found.resetsAt(time.Now())
 	if kind, isOurs := ownCodes[f.Code]; isOurs && status == 0 {
-		f.Kind = kind
+		f.Kind, f.isOurWording = kind, true
 		if kind == TooLarge {
 			f.Hint = wire.HintSizeLimit
 		}

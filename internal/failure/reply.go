@@ -25,6 +25,7 @@ func ReadReply(status int, header http.Header, body []byte) *Upstream {
 	}
 	f := Read(status, body)
 	f.Delay = cmp.Or(headerDelay(header), f.Delay)
+	f.RequestID = cmp.Or(RequestIDIn(header), f.RequestID)
 	return f
 }
 

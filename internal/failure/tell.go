@@ -62,3 +62,19 @@ func (f *Upstream) IsClientsFault() bool {
 	}
 	return f.AboutRequest() && (!f.NoAPI() || f.MayBeAboutForm()) || f.IsTemplateRefusal()
 }
+
+// requestIDHeaders are where vendors name a call. Those of gateways come last.
+var requestIDHeaders = []string{
+	"X-Request-Id", "Request-Id", "X-Amzn-Requestid", "Apim-Request-Id", "X-Ms-Request-Id",
+	"Mistral-Correlation-Id", "X-Ds-Trace-Id", "X-Generation-Id", "X-Litellm-Call-Id", "Cf-Ray",
+}
+
+// RequestIDIn returns the upstream's name for a call, or "" if its reply gives none.
+func RequestIDIn(header http.Header) string {
+	for _, name := range requestIDHeaders {
+		if id := header.Get(name); id != "" {
+			return id
+		}
+	}
+	return ""
+}

@@ -35,3 +35,9 @@ type Rest struct {
 	Model string
 	Until time.Time
 }
+
+// Store is the health of the store, as this replica knows it.
+type Store struct {
+	Up     bool  // no call has failed since a probe last passed
+	Errors int64 // the calls that have failed since the start, probes included
+}

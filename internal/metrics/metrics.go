@@ -14,8 +14,10 @@ import (
 // Set is one server's metrics. It serves them over HTTP.
 type Set struct {
 	http.Handler
+	registry *prometheus.Registry
 
 	Turns          *prometheus.CounterVec
+	Failures       *prometheus.CounterVec
 	ClientReceived *prometheus.CounterVec
 	UpstreamSent   prometheus.Counter
 	Repairs        *prometheus.CounterVec
@@ -39,7 +41,14 @@ func New() *Set {
 		buckets := prometheus.ExponentialBucketsRange(shortest, longest, 14)
 		return f.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{label})
 	}
+	// An alert on an increase would miss the first failure of a series that began with it.
+	failures := counter("failures_total", "Turns that failed or were refused, by who must mend it.", "fault")
+	for _, fault := range []string{"client", "upstream", "store", "statefuld"} {
+		failures.WithLabelValues(fault)
+	}
 	return &Set{
+		registry:       registry,
+		Failures:       failures,
 		Handler:        promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
 		Turns:          counter("turns_total", "Turns that have ended.", "transport", "mode", "outcome"),
 		ClientReceived: counter("client_received_bytes_total", "Bytes of frames and bodies from clients, before decompression.", "transport"),

@@ -33,7 +33,10 @@ type Cause struct {
 	Code, RequestID string
 	Message         string // empty if it may quote the request
 
-	quoting string // the message, if it may quote the request
+	// These are for the log alone.
+	clientsCode string // the code in the error that the client got
+	underlying  string // the error behind it, which may name a host or a file
+	quoting     string // the message, if it may quote the request
 }
 
 // The lengths, in characters, to which the words of clients and upstreams are cut.
@@ -43,21 +46,42 @@ const maxName, maxMessage = 100, 400
 func NewCause(err error, scrub func(string) string) *Cause {
 	var c Cause
 	var mayQuote bool
+	e := wire.AsError(err)
 	if f, upstreamFailed := errors.AsType[*failure.Upstream](err); upstreamFailed {
 		c = Cause{Fault: UpstreamsFault, Summary: f.Summary(), Status: f.Status, Code: f.Code, RequestID: f.RequestID, Message: f.Message}
 		if mayQuote = f.MayQuote(); f.IsClientsFault() {
 			c.Fault = ClientsFault
 		}
 	} else {
-		e := wire.AsError(err)
 		c = Cause{Fault: faultOf(e), Status: e.Status, Code: e.Code, Message: e.Message}
 		mayQuote = c.Fault == ClientsFault && failure.MayQuoteAt(e.Status)
 	}
 	c.Code, c.RequestID, c.Message = cut(scrub(c.Code), maxName), cut(scrub(c.RequestID), maxName), cut(scrub(c.Message), maxMessage)
+	c.clientsCode, c.underlying = cut(scrub(e.Code), maxName), cut(scrub(wire.CauseOf(e)), maxMessage)
 	if mayQuote {
 		c.quoting, c.Message = c.Message, ""
 	}
 	return &c
+}
+
+// At returns the cause of a turn that ended at a call, which may have had none.
+func (c *Cause) At(call *Cause) *Cause {
+	if call == nil {
+		return c
+	}
+	ending := *call
+	ending.clientsCode = c.clientsCode
+	return &ending
+}
+
+// revealed returns the cause with even a message that may quote the request, if that is wanted.
+func (c *Cause) revealed(wanted bool) *Cause {
+	if !wanted {
+		return c
+	}
+	whole := *c
+	whole.Message = cmp.Or(c.Message, c.quoting)
+	return &whole
 }
 
 // faultOf is for an error that did not come from an upstream.
@@ -88,7 +112,7 @@ func (c *Cause) String() string {
 	if c.RequestID != "" {
 		facts = append(facts, "request "+c.RequestID)
 	}
-	lead := "statefuld gave an error"
+	lead := "statefuld answered with an error"
 	if c.Summary != "" {
 		lead = "The upstream " + c.Summary
 	}

@@ -2,43 +2,69 @@ package report
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"strings"
 	"time"
-
-	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// Log writes the turn's one line.
-func (r *Turn) Log(logger *slog.Logger) {
-	level, attrs := slog.LevelInfo, []slog.Attr{
+// Log writes the turn's one line. withRefusals adds the messages that may quote the request.
+func (r *Turn) Log(logger *slog.Logger, withRefusals bool) {
+	level, line := slog.LevelInfo, attrs{
 		slog.String("transport", r.Transport), slog.String("mode", r.mode()), slog.String("outcome", r.Outcome),
 		slog.Int64("bytes_in", r.BytesIn), slog.Int64("bytes_out", r.BytesOut), slog.Int("items", r.Items),
 		slog.String("repairs", strings.Join(r.Repairs, ",")), slog.Duration("took", r.Took.Round(10*time.Microsecond)),
 	}
-	if r.Upstream != "" {
-		const maxName = 100 // A default upstream takes any name that a client sends.
-		attrs = append(attrs, slog.String("model", fmt.Sprintf("%.*s", maxName, r.Model)), slog.String("upstream", r.Upstream))
-	}
-	if len(r.Adapted) > 0 {
-		attrs = append(attrs, slog.String("adapted", strings.Join(r.Adapted, ",")))
-	}
+	line.text("model", cut(r.Model, maxName))
+	line.text("upstream", r.Upstream)
+	line.text("adapted", strings.Join(r.Adapted, ","))
 	if r.Prewarm {
-		attrs = append(attrs, slog.Bool("prewarm", true))
+		line = append(line, slog.Bool("prewarm", true))
 	}
-	if r.ID != "" {
-		attrs = append(attrs, slog.String("id", r.ID))
+	line.text("id", r.ID)
+	line.text("key", r.KeyName)
+	line.text("thread", cut(r.Thread, maxName))
+	if u := r.Usage; u != nil {
+		line = append(line, slog.Int("input_tokens", u.InputTokens), slog.Int("cached_tokens", u.InputDetails.CachedTokens),
+			slog.Int("output_tokens", u.OutputTokens), slog.Int("reasoning_tokens", u.OutputDetails.ReasoningTokens))
+		line.count("cache_write_tokens", u.InputDetails.CacheWriteTokens)
 	}
-	if r.KeyName != "" {
-		attrs = append(attrs, slog.String("key", r.KeyName))
-	}
-	if r.Failure != nil && r.Outcome != wire.Cancelled {
+	if r.Cause != nil {
 		level = slog.LevelWarn
-		attrs = append(attrs, slog.Int("status", r.Failure.Status), slog.String("code", r.Failure.Code))
-		if cause := wire.CauseOf(r.Failure); cause != "" {
-			attrs = append(attrs, slog.String("cause", cause))
-		}
+		line.count("status", r.Failure.Status)
+		line.failure(r.Cause.revealed(withRefusals))
 	}
-	logger.LogAttrs(context.Background(), level, "turn", attrs...)
+	if first := r.fellBackFrom(); first != nil {
+		line.text("fell_back_from", cut(first.Model, maxName))
+		line.text("fell_back_because", first.Cause.revealed(withRefusals).String())
+	}
+	logger.LogAttrs(context.Background(), level, "turn", line...)
+}
+
+// attrs is a line that is being written. Its methods leave out what is empty or zero.
+type attrs []slog.Attr
+
+func (a *attrs) text(key, value string) {
+	if value != "" {
+		*a = append(*a, slog.String(key, value))
+	}
+}
+
+func (a *attrs) count(key string, n int) {
+	if n != 0 {
+		*a = append(*a, slog.Int(key, n))
+	}
+}
+
+func (a *attrs) failure(c *Cause) {
+	a.text("code", c.clientsCode)
+	a.text("cause", c.underlying)
+	a.text("fault", string(c.Fault))
+	if c.Summary != "" {
+		a.count("upstream_status", c.Status)
+		a.text("upstream_code", c.Code)
+		a.text("upstream_request_id", c.RequestID)
+	}
+	if c.underlying == "" { // Otherwise the message only repeats it, or points to the log.
+		a.text("message", c.Message)
+	}
 }

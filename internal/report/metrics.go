@@ -11,6 +11,9 @@ import (
 // Count adds the turn to the metrics.
 func (r *Turn) Count(m *metrics.Set) {
 	m.Turns.WithLabelValues(r.Transport, r.mode(), r.Outcome).Inc()
+	if r.Cause != nil {
+		m.Failures.WithLabelValues(string(r.Cause.Fault)).Inc()
+	}
 	m.UpstreamSent.Add(float64(r.BytesOut))
 	for _, repair := range r.Repairs {
 		m.Repairs.WithLabelValues(repair).Inc()

@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,8 +26,8 @@ type Line struct {
 	Took            time.Duration
 	Usage           *wire.Usage // nil if no call reported any
 	Adapted         []string
-	// Cause says why the turn failed, or why the first model did if a fallback
-	// answered. Otherwise it is empty.
+	// Cause says why the turn failed, and why the first model did if the turn went
+	// to a fallback. Otherwise it is empty.
 	Cause string
 	Fault Fault // empty unless the turn failed
 }
@@ -69,8 +70,9 @@ func (r *Turn) line() Line {
 	}
 	if r.Cause != nil {
 		line.Cause, line.Fault = r.Cause.String(), r.Cause.Fault
-	} else if first := r.fellBackFrom(); first != nil {
-		line.Cause = "Fell back from " + cut(first.Model, maxName) + ". " + first.Cause.String()
+	}
+	if first := r.fellBackFrom(); first != nil {
+		line.Cause = strings.TrimSpace(line.Cause + " Fell back from " + cut(first.Model, maxName) + ": " + first.Cause.String())
 	}
 	return line
 }

@@ -76,6 +76,9 @@ func (t *turn) attempt(ctx context.Context, plan *upstream.Plan, out *outlet) at
 	if f, failed := errors.AsType[*failure.Upstream](a.Err); failed && err == nil {
 		a.err = f.Scrubbed(answer.Scrub)
 	}
+	if f, failed := errors.AsType[*failure.Upstream](a.err); failed && answer != nil && answer.RequestID() != "" {
+		f.RequestID = answer.RequestID()
+	}
 	a.repairs = append(a.repairs, a.Repairs...)
 	a.usage, _ = wire.ReadUsage(rawjson.Value(a.Outcome).Get("usage"))
 	return a

@@ -46,6 +46,10 @@ func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 		r.Repairs = append(r.Repairs, a.repairs...)
 		r.Adapted = append(r.Adapted, a.adapted...)
 	}
+	if last := len(r.Calls) - 1; t.upstreamFailure != nil && last > 0 && r.Calls[last].Model != r.Calls[0].Model {
+		// The client hears of the model that it asked for, but the report names the last one.
+		r.Cause = r.Cause.At(r.Calls[last].Cause)
+	}
 	r.Repairs, r.Adapted = distinct(r.Repairs), distinct(r.Adapted)
 	return r
 }

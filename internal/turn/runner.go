@@ -34,6 +34,9 @@ type Runner struct {
 	MaxSize   int64        // of a rebuilt context, and of a response's output
 	Advise    wire.Advisor // may be nil
 
+	// LogRefusals logs even the messages that may quote a request.
+	LogRefusals bool
+
 	// Detach runs a background turn in a goroutine that the server waits for,
 	// under a context that ends when it will wait no longer. It may refuse.
 	Detach func(run func(context.Context)) error

@@ -134,7 +134,7 @@ func (t *turn) close(outcome string, failed *wire.Error) {
 	}
 	r.Count(t.Metrics)
 	t.Recent.Add(r)
-	r.Log(t.Logger)
+	r.Log(t.Logger, t.LogRefusals)
 }
 
 func (t *turn) save(ctx context.Context, result delta.Result) error {

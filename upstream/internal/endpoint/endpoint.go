@@ -28,6 +28,8 @@ type Config struct {
 	// they can be removed from the upstream's messages.
 	Key    string
 	Header http.Header
+	// PassesClientsKey says that calls are made with each client's own key.
+	PassesClientsKey bool
 }
 
 // Endpoint is one upstream's base URL. It is safe for concurrent use.

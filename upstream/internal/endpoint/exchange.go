@@ -48,6 +48,7 @@ func (e *Endpoint) exchange(caller context.Context, method string, to *url.URL, 
 	}
 	x.reply = reply
 	e.keepAlive.learn(reply.Header)
+	fillReceipt(caller, reply.Header)
 
 	// llama.cpp promises keep-alive, but closes the connection just after each
 	// stream. A call that took it in between would fail, and may not be repeated.

@@ -18,7 +18,9 @@ func (x *exchange) unsuccessful() *failure.Upstream {
 	x.patience = min(x.patience, maxWait)
 	// If the body breaks off, the status still stands, with as many words as came.
 	words, _ := io.ReadAll(io.LimitReader(x, maxBody))
-	return failure.ReadReply(x.reply.StatusCode, x.reply.Header, words).Scrubbed(x.endpoint.Scrub)
+	f := failure.ReadReply(x.reply.StatusCode, x.reply.Header, words).Scrubbed(x.endpoint.Scrub)
+	f.WithClientsKey = x.endpoint.PassesClientsKey
+	return f
 }
 
 // broken classifies an exchange that failed on the way. If the caller ended it,

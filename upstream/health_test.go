@@ -1,0 +1,72 @@
+package upstream
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/statefuld/statefuld/internal/health"
+	"github.com/statefuld/statefuld/internal/testkit"
+)
+
+func TestWhichFailuresMarkAnUpstreamDown(t *testing.T) {
+	for _, c := range []struct {
+		status     int
+		tenants    string // one for each call
+		clientsKey bool
+		want       health.State
+	}{
+		{http.StatusBadRequest, "ann bob ann bob", false, health.Up},
+		{http.StatusTooManyRequests, "ann bob ann bob", false, health.Up},
+		{http.StatusUnauthorized, "ann bob ann bob", true, health.Up},
+		{http.StatusPaymentRequired, "ann bob ann bob", true, health.Up},
+		{http.StatusInternalServerError, "ann ann ann ann", false, health.Up},
+		{http.StatusBadGateway, "ann ann", false, health.Up},
+		{http.StatusInternalServerError, "ann ann bob", false, health.Down},
+		{http.StatusInternalServerError, "ann bob ann", false, health.Down},
+		{http.StatusBadGateway, "ann ann ann", false, health.Down},
+		{http.StatusNotFound, "ann ann ann", false, health.Down},
+		{http.StatusUnauthorized, "ann", false, health.Down},
+		{http.StatusServiceUnavailable, "ann", true, health.Down},
+	} {
+		p := newThreeProviders(t)
+		if p.Providers[0].Options.NoAutoAdapt = true; c.clientsKey {
+			passClientKey(&p.Providers[0])
+		}
+		router := newRouter(t, p.Routes)
+		for tenant := range strings.FieldsSeq(c.tenants) {
+			p.a.Then(testkit.Refuse(c.status, "WORDS"))
+			follow(router, askingAs(tenant))
+		}
+		got := router.Health("")
+		if a := got[0]; a.Name != "a" || a.State != c.want || a.Since.IsZero() || (a.Reason != "") != (c.want == health.Down) || got[1].State != health.NotCalled {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+		follow(router, askingAs("ann")).want(t, 1, "")
+		p.a.Then(testkit.Refuse(http.StatusBadGateway, "once"))
+		follow(router, askingAs("ann"))
+		if a := router.Health("")[0]; a.State != health.Up || a.Reason != "" {
+			t.Errorf("%+v: after an accepted call, got %+v", c, a)
+		}
+	}
+}
+
+func TestHealthShowsATenantOnlyItsOwnRestsAndLessons(t *testing.T) {
+	p := newFallbacks(t)
+	p.Models[0].UpstreamModel, p.Models[2].Adapt = "vendor/a", []string{"short_call_ids"}
+	p.a.Then(testkit.Refuse(http.StatusTooManyRequests, "Slow down."))
+	p.b.Then(testkit.Refuse(http.StatusBadRequest, "Unsupported parameter: 'temperature'"))
+	router := newRouter(t, p.Routes)
+	r := request(`{"model":"a","temperature":1}`, testkit.User("hi"))
+	r.Tenant, r.Thread = "ann", "thread"
+	follow(router, r)
+
+	for tenant, sees := range map[string]bool{"ann": true, "": true, "bob": false} {
+		got := router.Health(tenant)
+		rests := len(got[0].Resting) == 1 && got[0].Resting[0].Model == "a"
+		if rests != sees || slices.Contains(got[1].Learned, "drop_field") != sees || !slices.Equal(got[2].Fixed, []string{"short_call_ids"}) {
+			t.Errorf("%q sees %+v", tenant, got)
+		}
+	}
+}
