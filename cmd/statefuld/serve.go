@@ -44,11 +44,16 @@ func (c *serveCmd) Run(ctx context.Context, con console, parsed *kong.Context) (
 		return err
 	}
 	defer up.close()
+	backupPath, err := c.prepareBackup(log)
+	if err != nil {
+		return fmt.Errorf("--backup: %w", err)
+	}
 	store, err := c.openStore(ctx, log)
 	if err != nil {
 		return fmt.Errorf("--store: %w", err)
 	}
-	defer func() { err = errors.Join(err, store.Close()) }()
+	finishBackups := c.startBackups(ctx, store, backupPath, log)
+	defer func() { err = errors.Join(err, finishBackups(), store.Close()) }()
 
 	api := c.newAPI(store, up.client, keys, log)
 	listener, err := c.listen(ctx)
@@ -75,11 +80,17 @@ func (c *serveCmd) logger(con console) *slog.Logger {
 	return slog.New(slog.NewTextHandler(con.err, nil))
 }
 
-func (c *serveCmd) openStore(ctx context.Context, log *slog.Logger) (_ *state.Store, err error) {
+// defaultStore fills in --store if it was not given.
+func (c *serveCmd) defaultStore() (err error) {
 	if c.Store == "" {
-		if c.Store, err = stateFile("state.db"); err != nil {
-			return nil, err
-		}
+		c.Store, err = stateFile("state.db")
+	}
+	return err
+}
+
+func (c *serveCmd) openStore(ctx context.Context, log *slog.Logger) (*state.Store, error) {
+	if err := c.defaultStore(); err != nil {
+		return nil, err
 	}
 	return state.Open(ctx, c.Store, state.Options{
 		Retention: time.Duration(c.Retention), TransientRetention: time.Duration(c.TransientRetention),

@@ -47,6 +47,9 @@ type serveCmd struct {
 	StoreFalse         string `group:"State" env:"STATEFULD_STORE_FALSE" default:"shared" enum:"shared,connection" help:"Who can continue a store:false response: any socket (shared), or only its own (connection)."`
 	CacheSize          size   `group:"State" env:"STATEFULD_CACHE_SIZE" default:"256MiB" help:"Bound on the context held in memory."`
 
+	Backup      *string `group:"State" env:"STATEFULD_BACKUP" placeholder:"FILE" help:"Keep a copy of the file store here: at the start, at intervals and at exit."`
+	BackupEvery span    `group:"State" env:"STATEFULD_BACKUP_EVERY" default:"1h" help:"The interval between backups."`
+
 	MaxRequestSize      size   `group:"Running" env:"STATEFULD_MAX_REQUEST_SIZE" default:"128MiB" help:"Bound on one request, one rebuilt context, and one response's output."`
 	MaxInFlight         size   `group:"Running" env:"STATEFULD_MAX_IN_FLIGHT" placeholder:"SIZE" help:"Bound on all the requests that are arriving, waiting or running. The default is twice the bound on one, and at least 256MiB."`
 	Keepalive           span   `group:"Running" env:"STATEFULD_KEEPALIVE" default:"15s" help:"Silence after which a client gets a keepalive event."`

@@ -105,7 +105,7 @@ func (f *file) gaveUp(ctx context.Context) error {
 func (f *file) ping(ctx context.Context) error {
 	size := f.probeSize.Load()
 	if size == 0 {
-		return f.view(ctx, func(table) error { return nil })
+		return f.tryRead(ctx)
 	}
 	err := f.update(ctx, demand{size: size, spare: minProbe}, func(t table) error {
 		// It expires at once, so a sweep frees it if we do not get to.
