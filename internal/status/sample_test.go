@@ -1,0 +1,99 @@
+package status
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/ledger"
+)
+
+// All the figures in this file are made up.
+
+var now = time.Date(2026, time.June, 18, 14, 32, 7, 0, time.UTC)
+
+func daysAgo(n int) ledger.Day { return ledger.DayOf(now.AddDate(0, 0, -n)) }
+
+// sampleRows has less use at weekends, and less for each later key and model.
+func sampleRows(days int, keys, models []string) (rows []ledger.Row) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for age := range days {
+		busy := 1.4 - 0.7*float64(age)/float64(days)
+		if day := now.AddDate(0, 0, -age).Weekday(); day == time.Saturday || day == time.Sunday {
+			busy /= 5
+		}
+		for k, key := range keys {
+			for m, model := range models {
+				turns := 1 + int64(busy*random.Float64()*900/float64((k+2)*(m+1)))
+				c := ledger.Counts{Turns: turns, InputTokens: turns * 41_000, OutputTokens: turns * 700, BytesIn: turns * 5_600, BytesOut: turns * 164_000, Priced: true}
+				c.CachedTokens = c.InputTokens * int64(92-3*(k%9)-6*(m%9)) / 100
+				c.Cost = float64(c.InputTokens-c.CachedTokens*9/10+5*c.OutputTokens) / 1e6 * []float64{0.4, 3, 1}[m%3]
+				rows = append(rows, ledger.Row{Day: daysAgo(age), Tenant: key, KeyName: key, Model: model, Counts: c})
+			}
+		}
+	}
+	return rows
+}
+
+func sampleTurns(n int, keys, models []string) (turns []Turn) {
+	for i := range n {
+		turns = append(turns, Turn{
+			Ended: now.Add(-time.Duration(4+i*13) * time.Second), Key: keys[i%len(keys)], Model: models[i%len(models)], Upstream: "hosted",
+			Outcome: "completed", Tokens: int64(38_211 + i*7919%30_000), Took: time.Duration(1800+i*3571%9000) * time.Millisecond,
+		})
+	}
+	return turns
+}
+
+func emptyPage() Page { return Page{Now: now, Days: 30, Upstreams: []Upstream{{Name: "default"}}} }
+
+func teamPage() Page {
+	keys, models := []string{"ann", "build-agent", "chen", "dara"}, []string{"coder-fast", "coder-large", "reviewer"}
+	p := Page{Now: now, Days: 30, Rows: sampleRows(30, keys, models), Turns: sampleTurns(50, keys, models)}
+	for i, used := range []float64{46, 88, 31, 22} {
+		p.Budgets = append(p.Budgets, Budget{keys[i], keys[i], used, "month", now.AddDate(0, 0, 13)})
+	}
+	p.Upstreams = []Upstream{
+		{Name: "hosted", Up: true, Since: now.Add(-90 * time.Hour)},
+		{Name: "gpu-box", Up: true, Since: now.Add(-7 * time.Hour), Adaptations: []string{"images", "developer_role"}},
+	}
+	p.Turns[2].Outcome, p.Turns[2].Failed, p.Turns[2].Tokens, p.Turns[2].Cause = "failed", true, 0, "429 rate_limit_exceeded: Too many tokens a minute."
+	return p
+}
+
+var oddNames = []string{
+	`<script>document.title="ran"</script>`, `"><img src=/loaded>`, strings.Repeat("W", 300), "فريق البحث والتطوير (2)",
+	"研究開発チームの夜間バッチ処理エージェント", "\u2069\u202egnp.exe", "</title></svg><style>*{display:none}</style>", "z" + strings.Repeat("\u0301\u0316", 30), "a\x00\xff\nb",
+}
+
+// crowdedPage has 50 keys and 400 days, odd names, and much that is wrong.
+func crowdedPage() Page {
+	keys := oddNames
+	for len(keys) < 50 {
+		keys = append(keys[:len(keys):len(keys)], fmt.Sprint("agent-", len(keys)))
+	}
+	p := Page{Now: now, Days: MaxDays, Rows: sampleRows(MaxDays, keys, oddNames), Turns: sampleTurns(50, keys, oddNames)}
+	for i, name := range oddNames {
+		p.Budgets = append(p.Budgets, Budget{name, name, float64(120 - 15*i), "week", now.AddDate(0, 0, 4)})
+		p.Upstreams = append(p.Upstreams, Upstream{Name: name, Up: i%3 == 0, Down: i%3 == 1, Since: now, Adaptations: oddNames[:i%4]})
+		turn := &p.Turns[2*i]
+		turn.Outcome, turn.Failed, turn.Cause = "refused", true, "403 denied: "+name
+	}
+	return p
+}
+
+func outagePage() Page {
+	p := teamPage()
+	p.Reader, p.StoreAway, p.Rows, p.Turns = "ann", true, nil, p.Turns[:3]
+	p.Budgets = p.Budgets[:1]
+	return p
+}
+
+func firstTurnPage() Page {
+	p := emptyPage()
+	p.Days, p.Upstreams[0].Up, p.Upstreams[0].Since = 1, true, now
+	p.Rows = []ledger.Row{{Day: daysAgo(0), Tenant: "0123456789abcdef", Model: "demo", Counts: ledger.Counts{Turns: 1, InputTokens: 11, OutputTokens: 7, BytesIn: 90, BytesOut: 80}}}
+	p.Turns = sampleTurns(1, []string{"key-01234567"}, []string{"demo"})
+	return p
+}
