@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -70,12 +71,36 @@ func (g *gate) setKeys(keys []Key) {
 	g.keys.Store(&known)
 }
 
+// callers returns each tenant that has a key, once.
+func (g *gate) callers() (all []caller) {
+	if keys := g.keys.Load(); keys != nil {
+		for _, k := range *keys {
+			if !slices.Contains(all, k.caller) {
+				all = append(all, k.caller)
+			}
+		}
+	}
+	return all
+}
+
+func (g *gate) servesOnlyThisMachine() bool { return g.keys.Load() == nil && !g.anyKey }
+
 func (g *gate) admit(r *http.Request) (caller, error) {
+	if err := g.refuseOtherSites(r); err != nil {
+		return caller{}, err
+	}
+	return g.identify(r, secretOf(r.Header))
+}
+
+func (g *gate) refuseOtherSites(r *http.Request) error {
 	// The check trusts a GET, but an upgrade is one, and so is reading a response.
 	if g.crossSite.Check(&http.Request{Method: http.MethodPost, Header: r.Header, Host: r.Host, URL: r.URL}) != nil {
-		return caller{}, wire.Errorf(http.StatusForbidden, "cross_site_request", "statefuld does not take requests from another site's page.")
+		return wire.Errorf(http.StatusForbidden, "cross_site_request", "statefuld does not take requests from another site's page.")
 	}
-	secret := secretOf(r.Header)
+	return nil
+}
+
+func (g *gate) identify(r *http.Request, secret string) (caller, error) {
 	if keys := g.keys.Load(); keys != nil {
 		who, err := match(*keys, secret)
 		if err != nil {

@@ -34,8 +34,10 @@ func (s *Server) routes() *echo.Echo {
 	e.GET("/metrics", s.serveMetrics)
 	for _, prefix := range []string{"", "/v1"} {
 		for _, r := range s.api() {
-			e.Add(r.method, prefix+r.path, s.admitted(r.handle))
+			e.Add(r.method, prefix+r.path, s.admitted(s.admitClient, r.handle))
 		}
+		e.GET(prefix+"/status", s.admitted(s.admitReader, s.statusPage))
+		e.GET(prefix+"/usage", s.admitted(s.admitReader, s.usage))
 	}
 	return e
 }
@@ -95,12 +97,14 @@ type request struct {
 	sse    []byte        // the buffer of sendEvents
 }
 
-func (s *Server) admitted(handle handler) echo.HandlerFunc {
+func (s *Server) admitClient(c echo.Context) (caller, error) { return s.gate.admit(c.Request()) }
+
+func (s *Server) admitted(admit func(echo.Context) (caller, error), handle handler) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		if strings.Contains(c.Param("id")+c.Param("item"), "/") { // echo lets a last parameter take the rest
 			return echo.ErrNotFound
 		}
-		who, err := s.gate.admit(c.Request())
+		who, err := admit(c)
 		if err != nil {
 			return err
 		}
@@ -171,8 +175,12 @@ func (s *Server) ready(c echo.Context) error {
 }
 
 func (s *Server) serveMetrics(c echo.Context) error {
-	if _, err := s.gate.admit(c.Request()); err != nil {
+	who, err := s.admitClient(c)
+	if err != nil {
 		return err
+	}
+	if s.team.HasAdmin() && s.visibleTenant(who) != everyone {
+		return wire.Errorf(http.StatusForbidden, "admin_only", "Only an admin's key may read /metrics, which tell of every key. /status and /usage show your own.")
 	}
 	s.metrics.ServeHTTP(c.Response(), c.Request())
 	return nil

@@ -31,6 +31,7 @@ const faults = `(() => {
 	if (document.documentElement.scrollWidth > screen.width) found.push('the page scrolls sideways')
 	for (const e of all('section, td, th, li'))
 		if (e.scrollWidth > e.clientWidth + 1) found.push('cut off: ' + e.innerText.slice(0, 30))
+	if (all('tbody th').some(e => e.clientWidth < 100)) found.push('the names have no room')
 	for (const chart of all('.chart')) {
 		const card = chart.closest('section').getBoundingClientRect()
 		const labels = [...chart.querySelectorAll('text')].map(e => e.getBoundingClientRect())

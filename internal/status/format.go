@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 var formats = template.FuncMap{
@@ -24,8 +26,10 @@ var formats = template.FuncMap{
 	"took":    took,
 	"clock":   func(t time.Time) string { return t.UTC().Format("15:04:05") },
 	"date":    func(t time.Time) string { return t.UTC().Format(dateLayout) },
-	"name":    func(s string) string { return shorten(visible(s), 64) },
+	"name":    func(s string) string { return shorten(visible(s), 56) },
 	"visible": visible,
+	"key":     KeyLabel,
+	"tokens":  func(u *wire.Usage) string { return short(float64(u.InputTokens) + float64(u.OutputTokens)) },
 }
 
 // short writes a count in three digits, as 1.23M.

@@ -14,7 +14,9 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/health"
 	"github.com/statefuld/statefuld/internal/ledger"
+	"github.com/statefuld/statefuld/internal/report"
 )
 
 // The page covers DefaultDays unless its reader asks for another period, of up to MaxDays.
@@ -22,17 +24,17 @@ const DefaultDays, MaxDays = 30, 400
 
 // Page is what one reader is shown.
 type Page struct {
-	Now    time.Time
-	Days   int    // the length of the period, which ends today
-	Reader string // the label of the only key that is shown; empty if all are
+	Now    time.Time // in UTC
+	Days   int       // the length of the period, which ends today
+	Reader string    // the label of the only key that is shown; empty if all are
 
 	Draining  bool
 	StoreAway bool // Rows could not be read
-	Upstreams []Upstream
+	Upstreams []health.Upstream
 
 	Rows    []ledger.Row
 	Budgets []Budget
-	Turns   []Turn // newest first
+	Turns   []report.Line // newest first
 }
 
 // A Budget says how much of its budget a key has used.
@@ -43,25 +45,8 @@ type Budget struct {
 	ResetsAt        time.Time
 }
 
-// An Upstream is the health of one upstream. It is neither up nor down until it has been called.
-type Upstream struct {
-	Name        string
-	Up, Down    bool
-	Since       time.Time
-	Adaptations []string
-}
-
-// A Turn is one of the latest turns.
-type Turn struct {
-	Ended           time.Time
-	Key             string
-	Model, Upstream string
-	Outcome         string
-	Failed          bool
-	Cause           string
-	Tokens          int64
-	Took            time.Duration
-}
+// From is a moment of the period's first day.
+func (p Page) From() time.Time { return p.Now.AddDate(0, 0, 1-p.Days) }
 
 var (
 	//go:embed page.html
@@ -96,9 +81,8 @@ type view struct {
 	Page
 	Style   template.CSS
 	Periods []int
-	From    time.Time
 
-	Health       health
+	Verdict      verdict
 	Total        sum
 	Keys, Models []*group
 	Legend       []series
@@ -106,12 +90,10 @@ type view struct {
 }
 
 func newView(p Page) view {
-	p.Now = p.Now.UTC()
 	v := view{
-		Page: p, Health: healthOf(p),
+		Page: p, Verdict: judge(p),
 		Style:   template.CSS(style), //nolint:gosec // This is our own file.
 		Periods: []int{1, 7, DefaultDays, 90, MaxDays},
-		From:    p.Now.AddDate(0, 0, 1-p.Days),
 		Keys:    byKey(p.Rows, p.Budgets), Models: byModel(p.Rows),
 	}
 	for _, row := range p.Rows {

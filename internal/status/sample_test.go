@@ -6,7 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/health"
 	"github.com/statefuld/statefuld/internal/ledger"
+	"github.com/statefuld/statefuld/internal/report"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // All the figures in this file are made up.
@@ -36,29 +39,33 @@ func sampleRows(days int, keys, models []string) (rows []ledger.Row) {
 	return rows
 }
 
-func sampleTurns(n int, keys, models []string) (turns []Turn) {
+func sampleTurns(n int, keys, models []string) (turns []report.Line) {
 	for i := range n {
-		turns = append(turns, Turn{
-			Ended: now.Add(-time.Duration(4+i*13) * time.Second), Key: keys[i%len(keys)], Model: models[i%len(models)], Upstream: "hosted",
-			Outcome: "completed", Tokens: int64(38_211 + i*7919%30_000), Took: time.Duration(1800+i*3571%9000) * time.Millisecond,
+		turns = append(turns, report.Line{
+			Time: now.Add(-time.Duration(4+i*13) * time.Second), KeyName: keys[i%len(keys)], Model: models[i%len(models)], Upstream: "hosted",
+			Outcome: "completed", Usage: &wire.Usage{InputTokens: 38_211 + i*7919%30_000}, Took: time.Duration(1800+i*3571%9000) * time.Millisecond,
 		})
 	}
 	return turns
 }
 
-func emptyPage() Page { return Page{Now: now, Days: 30, Upstreams: []Upstream{{Name: "default"}}} }
+func emptyPage() Page {
+	return Page{Now: now, Days: 30, Upstreams: []health.Upstream{{Name: health.OnlyUpstream, State: health.NotCalled}}}
+}
 
 func teamPage() Page {
 	keys, models := []string{"ann", "build-agent", "chen", "dara"}, []string{"coder-fast", "coder-large", "reviewer"}
-	p := Page{Now: now, Days: 30, Rows: sampleRows(30, keys, models), Turns: sampleTurns(50, keys, models)}
+	p := Page{Now: now, Days: 30, Rows: sampleRows(30, keys, models), Turns: sampleTurns(8, keys, models)}
 	for i, used := range []float64{46, 88, 31, 22} {
 		p.Budgets = append(p.Budgets, Budget{keys[i], keys[i], used, "month", now.AddDate(0, 0, 13)})
 	}
-	p.Upstreams = []Upstream{
-		{Name: "hosted", Up: true, Since: now.Add(-90 * time.Hour)},
-		{Name: "gpu-box", Up: true, Since: now.Add(-7 * time.Hour), Adaptations: []string{"images", "developer_role"}},
+	p.Upstreams = []health.Upstream{
+		{Name: "hosted", State: health.Up, Since: now.Add(-90 * time.Hour)},
+		{Name: "gpu-box", State: health.Up, Since: now.Add(-7 * time.Hour), Learned: []string{"images", "developer_role"}},
 	}
-	p.Turns[2].Outcome, p.Turns[2].Failed, p.Turns[2].Tokens, p.Turns[2].Cause = "failed", true, 0, "429 rate_limit_exceeded: Too many tokens a minute."
+	p.Turns[7].Outcome, p.Turns[7].Fault, p.Turns[7].Usage = "failed", report.UpstreamsFault, nil
+	p.Turns[7].Cause, p.Turns[7].Time = "The upstream is busy (429, rate_limit_exceeded). Too many tokens a minute.", now.Add(-3*time.Hour)
+	p.Turns[3].Adapted = []string{"images"}
 	return p
 }
 
@@ -76,9 +83,13 @@ func crowdedPage() Page {
 	p := Page{Now: now, Days: MaxDays, Rows: sampleRows(MaxDays, keys, oddNames), Turns: sampleTurns(50, keys, oddNames)}
 	for i, name := range oddNames {
 		p.Budgets = append(p.Budgets, Budget{name, name, float64(120 - 15*i), "week", now.AddDate(0, 0, 4)})
-		p.Upstreams = append(p.Upstreams, Upstream{Name: name, Up: i%3 == 0, Down: i%3 == 1, Since: now, Adaptations: oddNames[:i%4]})
+		u := health.Upstream{Name: name, State: health.Up, Since: now, Fixed: []string{"developer_role", "images", "reasoning"}[:i%4]}
+		if i%3 == 1 {
+			u.State, u.Reason, u.Resting = health.Down, "cannot be reached", []health.Rest{{Model: name, Until: now}}
+		}
+		p.Upstreams = append(p.Upstreams, u)
 		turn := &p.Turns[2*i]
-		turn.Outcome, turn.Failed, turn.Cause = "refused", true, "403 denied: "+name
+		turn.Outcome, turn.Fault, turn.Cause = "refused", report.UpstreamsFault, "403 denied: "+name
 	}
 	return p
 }
@@ -92,7 +103,7 @@ func outagePage() Page {
 
 func firstTurnPage() Page {
 	p := emptyPage()
-	p.Days, p.Upstreams[0].Up, p.Upstreams[0].Since = 1, true, now
+	p.Days, p.Upstreams[0].State, p.Upstreams[0].Since = 1, health.Up, now
 	p.Rows = []ledger.Row{{Day: daysAgo(0), Tenant: "0123456789abcdef", Model: "demo", Counts: ledger.Counts{Turns: 1, InputTokens: 11, OutputTokens: 7, BytesIn: 90, BytesOut: 80}}}
 	p.Turns = sampleTurns(1, []string{"key-01234567"}, []string{"demo"})
 	return p

@@ -125,7 +125,7 @@ func byModel(rows []ledger.Row) []*group {
 
 // A table is the groups that are in sight, and those that a click unfolds.
 type table struct {
-	Title, Noun     string
+	Noun            string
 	Top, Folded     []*group
 	Priced, Budgets bool // whether it has those columns
 }
@@ -133,12 +133,12 @@ type table struct {
 // Tables are those of the keys and of the models.
 func (v view) Tables() []table {
 	const inSight = 8
-	newTable := func(title, noun string, all []*group) table {
+	newTable := func(noun string, all []*group) table {
 		n := min(len(all), inSight)
 		hasBudget := slices.ContainsFunc(all, func(g *group) bool { return g.Budget != nil })
-		return table{Title: title, Noun: noun, Top: all[:n], Folded: all[n:], Priced: v.Total.Priced, Budgets: hasBudget}
+		return table{Noun: noun, Top: all[:n], Folded: all[n:], Priced: v.Total.Priced, Budgets: hasBudget}
 	}
-	return []table{newTable("Key", "key", v.Keys), newTable("Model", "model", v.Models)}
+	return []table{newTable("key", v.Keys), newTable("model", v.Models)}
 }
 
 // Rest is the table of the folded groups.

@@ -1,7 +1,9 @@
 package status
 
+import "github.com/statefuld/statefuld/internal/report"
+
 // turnLists are the latest turns that are in sight, and those that a click unfolds.
-type turnLists struct{ Top, Folded []Turn }
+type turnLists struct{ Top, Folded []report.Line }
 
 // Latest keeps in sight the newest turns and also the newest failures, since a
 // busy server would otherwise push a failure out of sight before anyone looked.
@@ -9,10 +11,10 @@ func (v view) Latest() (lists turnLists) {
 	const newest, newestFailures = 8, 5
 	failures := 0
 	for i, turn := range v.Turns {
-		if turn.Failed {
+		if failed(turn) {
 			failures++
 		}
-		if i < newest || turn.Failed && failures <= newestFailures {
+		if i < newest || failed(turn) && failures <= newestFailures {
 			lists.Top = append(lists.Top, turn)
 		} else {
 			lists.Folded = append(lists.Folded, turn)
@@ -20,3 +22,5 @@ func (v view) Latest() (lists turnLists) {
 	}
 	return lists
 }
+
+func failed(turn report.Line) bool { return turn.Fault != "" }

@@ -1,0 +1,62 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/statefuld/statefuld/internal/ledger"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/status"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// statusPage draws the page with what the caller may see. People open it when
+// something is wrong, so a store that is away is news on the page and not an error.
+func (s *Server) statusPage(r *request) (rawjson.Value, error) {
+	days, err := strconv.Atoi(cmp.Or(strings.TrimSpace(r.QueryParam("days")), strconv.Itoa(status.DefaultDays)))
+	if err != nil || days < 1 || days > status.MaxDays {
+		return nil, wire.BadParam("days", "days must be a whole number from 1 to %d.", status.MaxDays)
+	}
+	tenant := s.visibleTenant(r.caller)
+	page := status.Page{
+		Now: time.Now().UTC(), Days: days, Draining: s.work.isDraining(),
+		Upstreams: s.upstream.Health(tenant), Turns: s.recent.Latest(tenant),
+	}
+	if tenant != everyone {
+		page.Reader = status.KeyLabel(tenant, r.caller.keyName)
+	}
+	// The ledger alone cannot tell of the store's health, because it may be in memory.
+	if err = s.store.Ping(r.ctx); err == nil {
+		page.Rows, err = s.ledger.Rows(r.ctx, ledger.Query{From: ledger.DayOf(page.From()), To: ledger.DayOf(page.Now), Tenant: tenant})
+	}
+	if page.StoreAway = err != nil; page.StoreAway && r.ctx.Err() == nil {
+		s.outages.record(page.Now, r.Path(), usageUnavailable(err))
+	}
+	page.Budgets = s.budgets(r.ctx, s.visibleKeys(r.caller))
+
+	html, err := page.Render(r.Response().Header())
+	if err != nil {
+		return nil, err
+	}
+	return nil, r.write(html)
+}
+
+// visibleKeys are those whose budgets a caller is shown, even if they were idle in the period.
+func (s *Server) visibleKeys(who caller) []caller {
+	if s.visibleTenant(who) == everyone {
+		return s.gate.callers()
+	}
+	return []caller{who}
+}
+
+func (s *Server) budgets(ctx context.Context, keys []caller) (budgets []status.Budget) {
+	for _, key := range keys {
+		if a, hasBudget := s.team.Allowance(ctx, key.tenant, key.keyName); hasBudget {
+			budgets = append(budgets, status.Budget{Tenant: key.tenant, KeyName: key.keyName, UsedPercent: a.UsedPercent, Per: a.Per, ResetsAt: a.ResetsAt})
+		}
+	}
+	return budgets
+}
