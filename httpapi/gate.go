@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -71,16 +70,11 @@ func (g *gate) setKeys(keys []Key) {
 	g.keys.Store(&known)
 }
 
-// callers returns each tenant that has a key, once.
-func (g *gate) callers() (all []caller) {
+func (g *gate) known() []knownKey {
 	if keys := g.keys.Load(); keys != nil {
-		for _, k := range *keys {
-			if !slices.Contains(all, k.caller) {
-				all = append(all, k.caller)
-			}
-		}
+		return *keys
 	}
-	return all
+	return nil
 }
 
 func (g *gate) servesOnlyThisMachine() bool { return g.keys.Load() == nil && !g.anyKey }

@@ -100,7 +100,7 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 	return s
 }
 
-// ServeHTTP serves the API with and without /v1, and /healthz, /readyz and /metrics.
+// ServeHTTP serves the API with /status and /usage, with and without /v1, and /healthz, /readyz and /metrics.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.router.ServeHTTP(w, r) }
 
 // SetKeys replaces the keys that clients may use. A removed key is refused from

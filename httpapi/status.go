@@ -22,7 +22,8 @@ func (s *Server) statusPage(r *request) (rawjson.Value, error) {
 	}
 	tenant := s.visibleTenant(r.caller)
 	page := status.Page{
-		Now: time.Now().UTC(), Days: days, Draining: s.work.isDraining(),
+		Now: time.Now().UTC(), Days: days, UsageURL: usageURL(r.Request().RequestURI),
+		Draining: s.work.isDraining(), InMemory: !s.opts.StoreUsage,
 		Upstreams: s.upstream.Health(tenant), Turns: s.recent.Latest(tenant),
 	}
 	if tenant != everyone {
@@ -35,7 +36,7 @@ func (s *Server) statusPage(r *request) (rawjson.Value, error) {
 	if page.StoreAway = err != nil; page.StoreAway && r.ctx.Err() == nil {
 		s.outages.record(page.Now, r.Path(), usageUnavailable(err))
 	}
-	page.Budgets = s.budgets(r.ctx, s.visibleKeys(r.caller))
+	page.Budgets = s.budgets(r.ctx, s.visibleKeys(r.caller, page.Rows))
 
 	html, err := page.Render(r.Response().Header())
 	if err != nil {
@@ -44,16 +45,33 @@ func (s *Server) statusPage(r *request) (rawjson.Value, error) {
 	return nil, r.write(html)
 }
 
-// visibleKeys are those whose budgets a caller is shown, even if they were idle in the period.
-func (s *Server) visibleKeys(who caller) []caller {
-	if s.visibleTenant(who) == everyone {
-		return s.gate.callers()
-	}
-	return []caller{who}
+// usageURL is relative, since a proxy may serve statefuld under a path of its own.
+// To a browser, each slash after /status is one more folder to climb out of.
+func usageURL(pageURI string) string {
+	path, _, _ := strings.Cut(pageURI, "?")
+	return strings.Repeat("../", len(path)-len(strings.TrimRight(path, "/"))) + "usage"
 }
 
-func (s *Server) budgets(ctx context.Context, keys []caller) (budgets []status.Budget) {
-	for _, key := range keys {
+// visibleKeys are those whose budgets a caller is shown. They may have been idle in the period.
+func (s *Server) visibleKeys(who caller, rows []ledger.Row) map[caller]bool {
+	keys := map[caller]bool{}
+	switch {
+	case s.gate.servesOnlyThisMachine(): // It has no list of keys.
+		for _, row := range rows {
+			keys[caller{row.Tenant, row.KeyName}] = true
+		}
+	case s.visibleTenant(who) == everyone:
+		for _, key := range s.gate.known() {
+			keys[key.caller] = true
+		}
+	default:
+		keys[who] = true
+	}
+	return keys
+}
+
+func (s *Server) budgets(ctx context.Context, keys map[caller]bool) (budgets []status.Budget) {
+	for key := range keys {
 		if a, hasBudget := s.team.Allowance(ctx, key.tenant, key.keyName); hasBudget {
 			budgets = append(budgets, status.Budget{Tenant: key.tenant, KeyName: key.keyName, UsedPercent: a.UsedPercent, Per: a.Per, ResetsAt: a.ResetsAt})
 		}

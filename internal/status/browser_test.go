@@ -57,6 +57,9 @@ func servePage(t *testing.T, p Page) string {
 
 func TestInBrowser(t *testing.T) {
 	browser := testkit.NewBrowser(t)
+	if *redraw {
+		drawPicture(t, browser)
+	}
 	pages := map[string]Page{"empty": emptyPage(), "first": firstTurnPage(), "team": teamPage(), "crowded": crowdedPage(), "outage": outagePage()}
 	screens := map[string]testkit.Screen{
 		"desk": {Width: 1120, Height: 800}, "dark": {Width: 880, Height: 800, Dark: true}, "phone": {Width: 360, Height: 740, Phone: true},
@@ -80,12 +83,8 @@ func TestInBrowser(t *testing.T) {
 	}
 }
 
-func TestPicture(t *testing.T) {
-	if !*redraw {
-		return
-	}
-	browser := testkit.NewBrowser(t)
-	browser.Use(testkit.Screen{Width: 1000, Height: 880})
+func drawPicture(t *testing.T, browser *testkit.Browser) {
+	browser.Use(testkit.Screen{Width: 1120, Height: 914})
 	browser.Open(servePage(t, teamPage()))
 	testkit.Must(t, os.WriteFile(testkit.Path(t, "docs", "status.png"), browser.Screenshot(), 0o600))
 }

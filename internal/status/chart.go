@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	colors       = 5  // for the models with the most tokens; the others share one more
+	colors       = 5  // for the largest models; the others share one more
 	maxDailyBars = 92 // a longer period has a bar for each week, or its bars would be hairs
 	dateLayout   = "Jan 2"
 )

@@ -27,8 +27,11 @@ type Page struct {
 	Now    time.Time // in UTC
 	Days   int       // the length of the period, which ends today
 	Reader string    // the label of the only key that is shown; empty if all are
+	// UsageURL leads from the page to the list of usage.
+	UsageURL string
 
 	Draining  bool
+	InMemory  bool // Rows are only this replica's, since it started
 	StoreAway bool // Rows could not be read
 	Upstreams []health.Upstream
 
@@ -94,11 +97,11 @@ func newView(p Page) view {
 		Page: p, Verdict: judge(p),
 		Style:   template.CSS(style), //nolint:gosec // This is our own file.
 		Periods: []int{1, 7, DefaultDays, 90, MaxDays},
-		Keys:    byKey(p.Rows, p.Budgets), Models: byModel(p.Rows),
 	}
 	for _, row := range p.Rows {
 		v.Total.add(row.Counts)
 	}
+	v.Keys, v.Models = byKey(p.Rows, p.Budgets).ranked(v.ByCost()), byModel(p.Rows).ranked(v.ByCost())
 	if v.Total.Tokens() > 0 {
 		v.Legend = colorModels(v.Models)
 		v.Charts = v.charts()

@@ -61,11 +61,11 @@ func teamPage() Page {
 	}
 	p.Upstreams = []health.Upstream{
 		{Name: "hosted", State: health.Up, Since: now.Add(-90 * time.Hour)},
-		{Name: "gpu-box", State: health.Up, Since: now.Add(-7 * time.Hour), Learned: []string{"images", "developer_role"}},
+		{Name: "gpu-box", State: health.Up, Since: now.Add(-7 * time.Hour), Learned: []string{"alternate_roles", "text_only"}},
 	}
 	p.Turns[7].Outcome, p.Turns[7].Fault, p.Turns[7].Usage = "failed", report.UpstreamsFault, nil
 	p.Turns[7].Cause, p.Turns[7].Time = "The upstream is busy (429, rate_limit_exceeded). Too many tokens a minute.", now.Add(-3*time.Hour)
-	p.Turns[3].Adapted = []string{"images"}
+	p.Turns[3].Adapted = []string{"text_only"}
 	return p
 }
 
@@ -83,7 +83,7 @@ func crowdedPage() Page {
 	p := Page{Now: now, Days: MaxDays, Rows: sampleRows(MaxDays, keys, oddNames), Turns: sampleTurns(50, keys, oddNames)}
 	for i, name := range oddNames {
 		p.Budgets = append(p.Budgets, Budget{name, name, float64(120 - 15*i), "week", now.AddDate(0, 0, 4)})
-		u := health.Upstream{Name: name, State: health.Up, Since: now, Fixed: []string{"developer_role", "images", "reasoning"}[:i%4]}
+		u := health.Upstream{Name: name, State: health.Up, Since: now, Fixed: []string{"short_call_ids", "no_blank_text", "token_limit_name"}[:i%4]}
 		if i%3 == 1 {
 			u.State, u.Reason, u.Resting = health.Down, "cannot be reached", []health.Rest{{Model: name, Until: now}}
 		}

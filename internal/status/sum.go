@@ -61,7 +61,7 @@ func percentOf(part, whole float64) float64 {
 type group struct {
 	sum
 	Name   string
-	Share  float64 // its tokens, as a percentage of the largest group's
+	Share  float64 // its cost or its tokens, as a percentage of the largest group's
 	Color  int     // of a model in the charts
 	Budget *Budget
 }
@@ -89,18 +89,28 @@ func (gs groups) get(id, name string) *group {
 	return gs[id]
 }
 
-// ranked puts the groups with the most tokens first.
-func (gs groups) ranked() []*group {
+// ByCost reports whether groups are ranked by their cost. If some turns have no
+// price, that would hide the groups that made them, so tokens are used.
+func (v view) ByCost() bool { return v.Total.Cost > 0 && v.Total.UnpricedTurns == 0 }
+
+// ranked puts the largest groups first.
+func (gs groups) ranked(byCost bool) []*group {
+	size := func(g *group) float64 {
+		if byCost {
+			return g.Cost
+		}
+		return float64(g.Tokens())
+	}
 	list := slices.SortedFunc(maps.Values(gs), func(a, b *group) int {
-		return cmp.Or(cmp.Compare(b.Tokens(), a.Tokens()), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(size(b), size(a)), cmp.Compare(a.Name, b.Name))
 	})
 	for _, g := range list {
-		g.Share = percentOf(float64(g.Tokens()), float64(list[0].Tokens()))
+		g.Share = percentOf(size(g), size(list[0]))
 	}
 	return list
 }
 
-func byKey(rows []ledger.Row, budgets []Budget) []*group {
+func byKey(rows []ledger.Row, budgets []Budget) groups {
 	keys := groups{}
 	for _, row := range rows {
 		if row.Model != "" {
@@ -110,39 +120,15 @@ func byKey(rows []ledger.Row, budgets []Budget) []*group {
 	for _, b := range budgets {
 		keys.get(b.Tenant, KeyLabel(b.Tenant, b.KeyName)).Budget = &b
 	}
-	return keys.ranked()
+	return keys
 }
 
-func byModel(rows []ledger.Row) []*group {
+func byModel(rows []ledger.Row) groups {
 	models := groups{}
 	for _, row := range rows {
 		if row.Model != "" {
 			models.get(row.Model, row.Model).add(row.Counts)
 		}
 	}
-	return models.ranked()
-}
-
-// A table is the groups that are in sight, and those that a click unfolds.
-type table struct {
-	Noun            string
-	Top, Folded     []*group
-	Priced, Budgets bool // whether it has those columns
-}
-
-// Tables are those of the keys and of the models.
-func (v view) Tables() []table {
-	const inSight = 8
-	newTable := func(noun string, all []*group) table {
-		n := min(len(all), inSight)
-		hasBudget := slices.ContainsFunc(all, func(g *group) bool { return g.Budget != nil })
-		return table{Noun: noun, Top: all[:n], Folded: all[n:], Priced: v.Total.Priced, Budgets: hasBudget}
-	}
-	return []table{newTable("key", v.Keys), newTable("model", v.Models)}
-}
-
-// Rest is the table of the folded groups.
-func (t table) Rest() table {
-	t.Top, t.Folded = t.Folded, nil
-	return t
+	return models
 }
