@@ -26,7 +26,7 @@ func TestBackupOfABusyStore(t *testing.T) {
 		}
 		path := filepath.Join(t.TempDir(), "backup.db")
 		for _, leftOver := range []string{path, path + ".partial"} {
-			testkit.Must(t, os.WriteFile(leftOver, []byte("old"), 0o644))
+			testkit.Must(t, os.WriteFile(leftOver, []byte("old"), 0o644)) //nolint:gosec // the backup must not inherit this mode
 		}
 		testkit.Must(t, r.Backup(t.Context(), path))
 		if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {

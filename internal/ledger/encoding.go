@@ -23,7 +23,7 @@ func (s *sheet) encode() []byte {
 			b = append(binary.AppendUvarint(b, uint64(len(name))), name...)
 		}
 		for _, n := range c.integers() {
-			b = binary.AppendUvarint(b, uint64(*n)) //nolint:gosec // Counts.add keeps it from being negative
+			b = binary.AppendUvarint(b, uint64(*n))
 		}
 		var priced uint64
 		if c.Priced {
@@ -66,7 +66,7 @@ type rowReader struct {
 func (r *rowReader) row() (l label, c Counts) {
 	l = label{r.name(), r.name(), r.name()}
 	for _, n := range c.integers() {
-		*n = int64(min(r.number(), maxCount)) //nolint:gosec // it has just been bounded
+		*n = int64(min(r.number(), maxCount))
 	}
 	c.Priced = r.number() != 0
 	c.Cost = math.Float64frombits(r.number())

@@ -20,7 +20,7 @@ const (
 	// firstLoadWait bounds how long after a start Spent waits for the store.
 	firstLoadWait = 2 * time.Second
 	// closeTimeout bounds the last flush.
-	closeTimeout = 5 * time.Second
+	closeTimeout = 3 * time.Second
 )
 
 // A Ledger is safe for concurrent use.
@@ -124,7 +124,8 @@ func (l *Ledger) Spent(ctx context.Context, tenant string, since Day) Spent {
 	return sum
 }
 
-// Close stores what is left, and logs it if it cannot. It is safe to call twice.
+// Close stores what is left, and logs it if it cannot. It tries even if ctx has
+// ended, as it has after a drain that timed out. It is safe to call twice.
 func (l *Ledger) Close(ctx context.Context) {
 	if l.storage == nil {
 		return
@@ -132,7 +133,7 @@ func (l *Ledger) Close(ctx context.Context) {
 	l.closeOnce.Do(func() {
 		l.stop()
 		l.syncer.Wait()
-		ctx, cancel := context.WithTimeout(ctx, closeTimeout)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
 		defer cancel()
 		// The first flush may only finish a batch that was under way.
 		_ = l.flush(ctx)
