@@ -121,3 +121,19 @@ func TestRefusedKeysAreLoggedAtABoundedRate(t *testing.T) {
 		t.Errorf("got %s", log)
 	}
 }
+
+// The far side tells Codex of a 500 as a rate limit, whose message is usually safe to log.
+func TestALinkDoesNotLogWhatTheFarSideRelays(t *testing.T) {
+	far := newRig(t, config{upstream: upstream.Options{NoAutoAdapt: true}})
+	near := serve(t, far.url, config{upstream: upstream.Options{API: "websocket"}})
+	far.up.Always(testkit.Refuse(http.StatusInternalServerError, "crashed on CONTENT"))
+	c := near.client()
+	c.Header.Set("Originator", "codex_cli_rs")
+	c.Header.Set("User-Agent", "codex_cli_rs/0.177.3")
+	c.Header.Set("Thread-Id", "thread-7")
+	c.Ask(`"input":"CONTENT"`)
+	log := near.log.String()
+	if wantWords(t, log, "thread=thread-7", "upstream_code=rate_limit_exceeded"); strings.Contains(log+fmt.Sprint(near.recent.Latest("")), "CONTENT") {
+		t.Errorf("got %s", log)
+	}
+}

@@ -74,6 +74,9 @@ type Upstream struct {
 	RequestID string
 	// WithClientsKey says that the call was made with the client's own key.
 	WithClientsKey bool
+	// Relayed says that the failure came over a link. The far side may have changed
+	// its code for Codex, or joined several, so the code does not say what the words hold.
+	Relayed bool
 
 	// Aside follows the message for the client. It tells of other failures, and is
 	// kept apart because those may quote the request where this one cannot.

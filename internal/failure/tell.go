@@ -41,6 +41,8 @@ func MayQuoteAt(status int) bool {
 // MayQuote reports whether the message may hold a piece of the request or of the answer.
 func (f *Upstream) MayQuote() bool {
 	switch {
+	case f.Relayed:
+		return true
 	case f.isOurWording:
 		return false
 	case f.Kind == Overflow || MayQuoteAt(f.Status):

@@ -179,6 +179,7 @@ func (a *answer) readFailure(event rawjson.Value) *failure.Upstream {
 		event = rawjson.Object{rawjson.Field("error", response.Get("error"))}.Raw()
 	}
 	f := failure.Read(0, event).Scrubbed(a.scrub)
+	f.Relayed = true
 	if f.Code == codex.CodeStop {
 		f.Kind, f.Delay, f.ResetsAt = failure.Refused, 0, time.Time{}
 	}
