@@ -172,7 +172,7 @@ func TestUsagePeriods(t *testing.T) {
 	wantShown(t, get("/usage?to=2026-02-30"), 400, `"param":"to"`)
 	wantShown(t, get("/usage?from=2026-02-02&to=2026-02-01"), 400, "later than")
 
-	wantShown(t, get("/status"), 200, ">free<", "!>old<")
+	wantShown(t, get("/status"), 200, `href="usage?from=`, ">free<", "!>old<")
 	wantShown(t, get("/status?days=400"), 200, ">old<")
 	for _, days := range []string{"0", "401", "week"} {
 		wantShown(t, get("/status?days=%s", days), 400, "1 to 400")

@@ -19,8 +19,11 @@ import (
 	"github.com/statefuld/statefuld/internal/report"
 )
 
-// The page covers DefaultDays unless its reader asks for another period, of up to MaxDays.
-const DefaultDays, MaxDays = 30, 400
+// The lengths of a period: unless the reader asks for another, and at most.
+const (
+	DefaultDays = 30
+	MaxDays     = 400
+)
 
 // Page is what one reader is shown.
 type Page struct {
