@@ -94,37 +94,40 @@ const onOverflow = `"context_management":[{"type":"compaction"}]`
 
 func TestAutocompactKeepsALongThreadGoing(t *testing.T) {
 	t.Parallel()
-	const steps = 30
 	for _, api := range []string{"responses", "chat", "messages"} {
 		for _, kept := range []string{"chain", "conversation", "background"} {
 			t.Run(api+"/"+kept, func(t *testing.T) {
 				t.Parallel()
-				model := &smallModel{}
-				r := smallModelRig(t, config{upstream: upstream.Options{API: api}}, model)
-				sdk, compactions := r.sdk("sk-one"), 0
-				params := responses.ResponseNewParams{Model: "m", Background: openai.Bool(kept == "background"),
-					ContextManagement: []responses.ResponseNewParamsContextManagement{{Type: "compaction"}}}
-				if kept == "conversation" {
-					params.Conversation.OfString = openai.String(got(sdk.Conversations.New(t.Context(), conversations.ConversationNewParams{}))(t).ID)
-				}
-				for n := range steps {
-					params.Input.OfString = openai.String(factText(n))
-					response := awaitResponse(t, sdk, got(sdk.Responses.New(t.Context(), params))(t))
-					if response.OutputText() != "noted" || len(factsIn(r.up.Last().Body)) != n+1 {
-						t.Fatalf("step %d: %s; the model read %v", n, response.RawJSON(), factsIn(r.up.Last().Body))
-					}
-					if response.Output[0].Type == wire.Compaction {
-						compactions++
-					}
-					if kept != "conversation" {
-						params.PreviousResponseID = openai.String(response.ID)
-					}
-				}
-				if compactions < 4 || compactions > steps/3 {
-					t.Errorf("%d compactions in %d steps", compactions, steps)
-				}
+				runLongThread(t, smallModelRig(t, config{upstream: upstream.Options{API: api}}, &smallModel{}), kept)
 			})
 		}
+	}
+}
+
+// runLongThread states facts until they would fill the window five times, and checks that the model knows them all.
+func runLongThread(t *testing.T, r *rig, kept string) {
+	const steps = 30
+	sdk, compactions := r.sdk("sk-one"), 0
+	params := responses.ResponseNewParams{Model: "m", Background: openai.Bool(kept == "background"),
+		ContextManagement: []responses.ResponseNewParamsContextManagement{{Type: "compaction"}}}
+	if kept == "conversation" {
+		params.Conversation.OfString = openai.String(got(sdk.Conversations.New(t.Context(), conversations.ConversationNewParams{}))(t).ID)
+	}
+	for n := range steps {
+		params.Input.OfString = openai.String(factText(n))
+		response := awaitResponse(t, sdk, got(sdk.Responses.New(t.Context(), params))(t))
+		if response.OutputText() != "noted" || len(factsIn(r.up.Last().Body)) != n+1 {
+			t.Fatalf("step %d: %s; the model read %v", n, response.RawJSON(), factsIn(r.up.Last().Body))
+		}
+		if response.Output[0].Type == wire.Compaction {
+			compactions++
+		}
+		if kept != "conversation" {
+			params.PreviousResponseID = openai.String(response.ID)
+		}
+	}
+	if compactions < 4 || compactions > steps/3 {
+		t.Errorf("%d compactions in %d steps", compactions, steps)
 	}
 }
 

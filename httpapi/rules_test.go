@@ -57,32 +57,32 @@ func (r *rig) annSpent() ledger.Spent {
 func TestNoWayRoundABudget(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("word ", 200)
-	hangUp := func(t *testing.T, r *rig, input string, until func(*testkit.Client)) {
+	hangUp := func(r *rig, input string, until func(*testkit.Client)) {
 		c := r.client()
 		c.Send(`"input":%q`, input)
 		until(c)
 		c.Close()
 	}
 	for name, spend := range map[string]func(*testing.T, *rig){
-		"hanging up after the answer's text": func(t *testing.T, r *rig) {
+		"hanging up after the answer's text": func(_ *testing.T, r *rig) {
 			events := testkit.Events(testkit.Assistant(long + "last"))
 			r.up.ThenOnPost(func(w http.ResponseWriter, request testkit.Request) {
 				testkit.Stream(events[:len(events)-2]...)(w, request)
 				<-request.Context().Done()
 			})
-			hangUp(t, r, "hi", func(c *testkit.Client) {
+			hangUp(r, "hi", func(c *testkit.Client) {
 				for range 201 {
 					c.ReadUntil("response.output_text.delta")
 				}
 			})
 		},
-		"hanging up before any status": func(t *testing.T, r *rig) {
+		"hanging up before any status": func(_ *testing.T, r *rig) {
 			arrived := make(chan struct{})
 			r.up.ThenOnPost(func(_ http.ResponseWriter, request testkit.Request) {
 				close(arrived)
 				<-request.Context().Done()
 			})
-			hangUp(t, r, long, func(*testkit.Client) { <-arrived })
+			hangUp(r, long, func(*testkit.Client) { <-arrived })
 		},
 		"an upstream with no usage": func(_ *testing.T, r *rig) {
 			r.up.ThenOnPost(sayWithUsage(long, "null"))
