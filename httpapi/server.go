@@ -115,8 +115,6 @@ func (s *Server) SetKeys(keys []Key) { s.gate.setKeys(keys) }
 // new sockets wait. These get one more second once the running turns have ended.
 func (s *Server) Shutdown(ctx context.Context) error {
 	err := s.work.shutdown(ctx)
-	lastWrite, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastUsageWrite)
-	defer cancel()
-	s.ledger.Close(lastWrite)
+	s.ledger.Close(ctx)
 	return err
 }

@@ -1,8 +1,6 @@
 package httpapi
 
 import (
-	"time"
-
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/team"
@@ -34,9 +32,6 @@ type Price = team.Price
 
 // SetTeam replaces the rules and prices for the turns that begin from now on. Do not change t afterwards.
 func (s *Server) SetTeam(t Team) { s.team.SetPolicy(t) }
-
-// lastUsageWrite is how long a server that stops waits for the store to take its last counts.
-const lastUsageWrite = 2 * time.Second
 
 func newLedger(store *state.Store, o Options) *ledger.Ledger {
 	if !o.StoreUsage {
