@@ -11,7 +11,6 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
-	"github.com/statefuld/statefuld/internal/window"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
@@ -53,7 +52,7 @@ func (t *turn) rebuild(ctx context.Context) (err error) {
 	for i, item := range t.input {
 		t.input[i].JSON = wire.WithoutCredentials(item.JSON)
 	}
-	if t.visible, err = window.Visible(t.context); err != nil {
+	if err := t.findVisible(); err != nil {
 		return err
 	}
 	return t.takeWindowFields()

@@ -41,9 +41,10 @@ type Runner struct {
 	// under a context that ends when it will wait no longer. It may refuse.
 	Detach func(run func(context.Context)) error
 
-	threads codex.Threads
-	cuts    window.Cuts
-	counts  window.Counts
+	threads  codex.Threads
+	cuts     window.Cuts
+	counts   window.Memo[int] // the tokens of the call that answered in each response
+	searches window.Memo[window.Searched]
 }
 
 // Call is a client's request for a turn.

@@ -1,6 +1,9 @@
 package turn
 
-import "github.com/statefuld/statefuld/internal/wire"
+import (
+	"github.com/statefuld/statefuld/internal/window"
+	"github.com/statefuld/statefuld/internal/wire"
+)
 
 // takeWindowFields finds out which of the two ways of fitting a context into the
 // model's window are statefuld's to do, and keeps their fields from the upstream.
@@ -21,4 +24,16 @@ func (t *turn) takeField(name string) bool {
 	}
 	t.fields = t.fields.Without(name)
 	return true
+}
+
+// findVisible works out what the model reads of the context. Reading all of a long
+// thread on every turn would cost milliseconds, so it goes on from the parent's search.
+func (t *turn) findVisible() (err error) {
+	var searched window.Searched
+	if parent, isChained := wire.ParseID(t.request.Parent); isChained {
+		searched = t.searches.Recall(t.call.Tenant, parent)
+	}
+	t.visible, err = window.VisibleAfter(t.context, &searched)
+	t.searches.Keep(t.call.Tenant, t.id, searched)
+	return err
 }

@@ -64,7 +64,7 @@ func (o Outline) unansweredFrom() int {
 // spent is the tokens that its response has used so far.
 func (c *Compaction[T]) Item(context []T, summary string, spent int) rawjson.Value {
 	standing := standingIn(context)
-	if last, _ := lastWindow(context); last != nil { // Visible has already refused a damaged one.
+	if last, _ := lastWindow(context, &Searched{}); last != nil { // Visible has already refused a damaged one.
 		standing = append(last.missingFrom(standingIn(context[:last.position])), standing...)
 	}
 	for i, item := range standing {

@@ -13,8 +13,18 @@ import (
 // Visible returns what a model reads of a context. That is all of it, unless it has
 // the item of an automatic compaction. The last such item hides what comes before
 // it, apart from standing items, and is replaced by what it carries.
-func Visible[T Item](context []T) ([]T, error) {
-	last, err := lastWindow(context)
+func Visible[T Item](context []T) ([]T, error) { return VisibleAfter(context, &Searched{}) }
+
+// Searched is what a search of a context for compaction items has found. A response's
+// children all start with its context, so they need search only what they add.
+type Searched struct {
+	length      int
+	compactions []int // their positions
+}
+
+// VisibleAfter is [Visible] for a context whose start has been searched. It extends the search to the rest.
+func VisibleAfter[T Item](context []T, s *Searched) ([]T, error) {
+	last, err := lastWindow(context, s)
 	if last == nil {
 		return context, err
 	}
@@ -43,12 +53,14 @@ type openWindow struct {
 }
 
 // lastWindow opens the last automatic compaction of a context. It returns nil if there is none.
-func lastWindow[T Item](context []T) (*openWindow, error) {
-	for position, item := range slices.Backward(context) {
-		if !isCompaction(jsonOf(item)) {
-			continue
+func lastWindow[T Item](context []T, s *Searched) (*openWindow, error) {
+	for ; s.length < len(context); s.length++ {
+		if jsonOf(context[s.length]).Get("type").Str() == wire.Compaction {
+			s.compactions = append(slices.Clip(s.compactions), s.length) // Other children share the slice.
 		}
-		w, err := open(jsonOf(item).Get("encrypted_content"))
+	}
+	for _, position := range slices.Backward(s.compactions) {
+		w, err := open(jsonOf(context[position]).Get("encrypted_content"))
 		if err != nil {
 			return nil, wire.BadParam("input", "cannot be read: item %d of the context has an encrypted_content of statefuld's that is damaged.", position)
 		}
@@ -58,19 +70,6 @@ func lastWindow[T Item](context []T) (*openWindow, error) {
 		}
 	}
 	return nil, nil
-}
-
-// isCompaction runs on every item of every turn, so it reads no more of one than it must.
-func isCompaction(item rawjson.Value) bool {
-	for name, value := range item.Members() {
-		switch string(name) {
-		case "type":
-			return string(value.Text()) == wire.Compaction
-		case "role", "call_id":
-			return false
-		}
-	}
-	return false
 }
 
 func open(encrypted rawjson.Value) (*openWindow, error) {
