@@ -31,7 +31,9 @@ func (t *turn) ask(ctx context.Context, request upstream.Request, out *outlet) a
 	plan := t.Upstream.Plan(request)
 	for {
 		a := t.attempt(ctx, plan, out)
-		a.estimate = estimateUsage(ctx, request, a)
+		if t.member.HasBudget() { // An estimate reads the whole context, and only a budget needs one.
+			a.estimate = estimateUsage(ctx, request, a)
+		}
 		t.attempts = append(t.attempts, a)
 		if a.err == nil || a.shown {
 			return a
