@@ -1,0 +1,51 @@
+package lower
+
+import (
+	"cmp"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// bookkeeping names the fields of an item of an unknown type that the model need not read.
+var bookkeeping = []string{"type", "id", "call_id", "status", "name", "namespace", "internal_chat_message_metadata_passthrough"}
+
+func readCall(p *piece, itemType string, item rawjson.Value) {
+	p.tool = toolKey{itemType, item.Get("namespace").Str(), cmp.Or(item.Get("name").Str(), itemType)}
+	arguments := item.Get("arguments")
+	switch itemType {
+	case wire.FunctionCall:
+	case wire.ToolSearchCall:
+		p.tool = searchKey
+	case wire.CustomCall:
+		arguments = rawjson.Object{rawjson.Field(inputParameter, item.Get("input").Or(rawjson.Value(`""`)))}.Raw()
+	default:
+		arguments = item.Object().Without(bookkeeping...).Raw()
+	}
+	if arguments.Kind() == '"' && rawjson.IsObject(arguments.Text()) {
+		p.arguments = arguments
+		return
+	}
+	// Arguments that are no object would fail every later request. Wrapped in
+	// one, they still show the model its mistake.
+	if arguments.Kind() != '{' && !arguments.Blank() {
+		arguments = rawjson.Object{rawjson.Field("invalid_arguments", arguments)}.Raw()
+	} else if arguments.Kind() != '{' {
+		arguments = rawjson.Value("{}")
+	}
+	p.arguments = rawjson.Quote(arguments)
+	p.copied += len(p.arguments)
+}
+
+func (l *Lowerer) readOutput(p *piece, itemType string, item rawjson.Value) error {
+	switch itemType {
+	case wire.FunctionCallOutput, wire.CustomCallOutput:
+		return l.readContent(p, item.Get("output"))
+	case wire.ToolSearchOutput:
+		p.tools = l.readTools(item.Get("tools"))
+		p.addText(rawjson.Quote(describeFound(p.tools)))
+	default:
+		p.addJSON(item.Object().Without(bookkeeping...).Raw())
+	}
+	return nil
+}
