@@ -78,16 +78,26 @@ func (p *Plan) newCourse(ctx context.Context, to *route) *course {
 		c.waitUntil = time.Now().Add(maxOutage)
 	}
 
-	situation := c.situation()
 	c.scope = adapt.Scope{Tenant: r.Tenant, Model: to.UpstreamModel, Thread: cmp.Or(codex.Thread(r.Header, p.fields), r.Thread)}
 	c.fixed = to.adapt.With(stepsOf(accepts)...)
-	c.recalled = to.provider.memory.Recall(c.scope).Where(situation.Permits)
+	c.encodeFirst(c.situation())
+	// Which adaptations are safe depends on the effort and the format, and only now is it known that items replace those.
+	if c.err == nil && c.encoded.Updates != nil {
+		situation := c.situation()
+		situation.Fields = lower.WithUpdates(situation.Fields, c.encoded.Updates)
+		c.encodeFirst(situation)
+	}
+	return c
+}
+
+// encodeFirst writes the request of the first call, and starts the search for any that follow.
+func (c *course) encodeFirst(situation adapt.Situation) {
+	c.recalled = c.provider.memory.Recall(c.scope).Where(situation.Permits)
 	c.encoded, c.err = c.encode(c.fixed.With(c.recalled...))
-	if c.err != nil && !to.provider.Options.NoAutoAdapt {
+	if c.err != nil && !c.provider.Options.NoAutoAdapt {
 		c.leaveOutMedia(situation)
 	}
 	c.search = adapt.NewSearch(situation, c.fixed.With(c.recalled...))
-	return c
 }
 
 // leaveOutMedia tries text_only on a request that cannot be written. An image or a
@@ -167,6 +177,7 @@ func (c *course) call(ctx context.Context) (*Stream, error) {
 	}
 	c.provider.hasWorked.Store(true)
 	c.provider.rests.end(c.scope.Model, c.scope.Tenant)
+	c.provider.logDropped(c.encoded.Dropped)
 	c.remember()
 	if relay, isLink := answer.(api.Relay); isLink {
 		c.relayed = relay.Relayed()

@@ -30,12 +30,12 @@ func (l *onceLog) isNew(thing string) bool {
 	return true
 }
 
-// logDropped logs a kind of thing that is left out of requests.
-func (p *provider) logDropped(what string) {
-	const maxName = 100
-	what = strings.ToValidUTF8(what[:min(len(what), maxName)], "")
-	if p.logged.isNew(what) {
-		p.logger.Info("left out of lowered requests", "what", what, "profile", p.profile.Name)
+// logDropped logs each kind of thing that is left out of requests, the first time.
+func (p *provider) logDropped(names []string) {
+	for _, name := range names {
+		if p.logged.isNew(name) {
+			p.logger.Info("left out of lowered requests", "what", name, "profile", p.profile.Name)
+		}
 	}
 }
 

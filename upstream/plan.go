@@ -131,6 +131,15 @@ func (p *Plan) Adapted() []string {
 	return append(p.course.encoded.Adapted.Names(), p.course.relayed.Adapted...)
 }
 
+// Dropped names the fields, and the types of tool and item, that the request of the
+// latest call has lost. It leaves out those that make no difference to the answer.
+func (p *Plan) Dropped() []string {
+	if p.course == nil || p.course.encoded == nil {
+		return nil
+	}
+	return p.course.encoded.Dropped.With(p.course.relayed.Dropped...)
+}
+
 // Target is where a call went. For a client that was made by [New] it is empty,
 // unless the far side of a link has chosen another model.
 type Target struct {

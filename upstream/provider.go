@@ -84,7 +84,7 @@ func (c *Client) newProvider(config Provider) (*provider, *RouteError) {
 		MaxEventSize: min(cmp.Or(o.MaxEventSize, 128<<20), math.MaxInt32),
 	})
 	p.api = p.kind.New(api.Config{Endpoint: p.endpoint, Profile: p.profile, MarksOrigin: c.isRouted, Lowering: lower.Options{
-		Pass: slices.Clone(o.PassFields), Drop: slices.Clone(o.DropFields), Origin: p.origin, Cache: c.cache, Dropped: p.logDropped,
+		Pass: slices.Clone(o.PassFields), Drop: slices.Clone(o.DropFields), Origin: p.origin, Cache: c.cache,
 	}})
 	return p, nil
 }

@@ -46,14 +46,18 @@ func (t *turn) ask(ctx context.Context, request upstream.Request, out *outlet) a
 
 // A note is what a response says of the ways in which statefuld changed its request.
 type note struct {
-	Adapted []string `json:"adapted"`
+	Adapted []string `json:"adapted,omitempty"`
+	Dropped []string `json:"dropped,omitempty"`
 }
 
-// sayAdapted puts the names of the adaptations in the response, where a program can read them.
-// With none, it takes away those of an attempt that was abandoned.
-func (t *turn) sayAdapted(names []string) {
-	if len(names) > 0 {
-		t.annotate(rawjson.Field("statefuld", rawjson.Marshal(note{Adapted: names})))
+// sayChanges puts a note in the response, where a program can read it. If the note is
+// empty, it takes away that of an attempt that was abandoned.
+func (t *turn) sayChanges(n note) {
+	if t.isCodex() {
+		n.Dropped = nil // Codex always loses something, and has no use for the list.
+	}
+	if len(n.Adapted)+len(n.Dropped) > 0 {
+		t.annotate(rawjson.Field("statefuld", rawjson.Marshal(n)))
 	} else if len(t.attempts) > 0 {
 		t.annotate(rawjson.Field("statefuld", nil))
 	}

@@ -64,7 +64,7 @@ func (t *turn) attempt(ctx context.Context, plan *upstream.Plan, out *outlet) at
 	a.untilStatus, a.target = time.Since(began), plan.Target()
 	if err == nil {
 		a.adapted = plan.Adapted()
-		t.sayAdapted(a.adapted)
+		t.sayChanges(note{Adapted: a.adapted, Dropped: plan.Dropped()})
 		t.sayModel(a.target.Model)
 		out.expect(answer.Raise, a.target.Origin)
 		err = t.relay(answer, out, &a)

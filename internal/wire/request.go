@@ -65,7 +65,7 @@ func newRequest(fields rawjson.Object, bodySize int) (_ *Request, err error) {
 		Store:        fields.Get("store").Kind() != 'f',
 		Stream:       fields.Get("stream").Kind() == 't',
 		Background:   fields.Get("background").Kind() == 't',
-		Generate:     fields.Get("generate").Kind() != 'f',
+		Generate:     fields.Get("generate").Kind() != 'f' && fields.GetPath("prompt_cache_options.prewarm").Kind() != 't',
 		Fields: fields.Without("type", "stream_id", "previous_response_id", "conversation",
 			"input", "store", "stream", "background", "generate"),
 	}

@@ -59,14 +59,33 @@ func checkTools(name string, tools rawjson.Value) error {
 	if _, err := countTools(name, tools); err != nil {
 		return err
 	}
-	i := 0
-	for tool := range tools.Elements() {
-		if tool.Get("type").Str() == "" {
-			return BadParam(fmt.Sprintf("%s[%d]", name, i), "must be an object with a type.")
-		}
-		i++
+	if err := checkShapes(name, tools); err != nil {
+		return err
 	}
 	return is("[")(name, tools)
+}
+
+// checkShapes refuses a tool that no upstream could offer. The model would answer without it, and nobody would know.
+func checkShapes(param string, tools rawjson.Value) error {
+	index := 0
+	for tool := range tools.Elements() {
+		path := func() string { return fmt.Sprintf("%s[%d]", param, index) }
+		switch toolType := tool.Get("type").Str(); {
+		case toolType == "":
+			return BadParam(path(), "must be an object with a type.")
+		case toolType != "function" && toolType != "custom" && toolType != "namespace":
+		case tool.Get("name").Str() == "" && tool.Get(toolType).Kind() == '{':
+			return BadParam(path(), "has the shape of a Chat Completions tool. In the Responses API, its name and the rest stand beside its type, and not under %q.", toolType)
+		case tool.Get("name").Str() == "":
+			return Missing(path() + ".name")
+		case toolType == "namespace":
+			if err := checkShapes(path()+".tools", tool.Get("tools")); err != nil {
+				return err
+			}
+		}
+		index++
+	}
+	return nil
 }
 
 func checkToolChoice(name string, choice rawjson.Value) error {
@@ -87,6 +106,9 @@ func (t *tally) add(path string, item rawjson.Value) error {
 		switch string(name) {
 		case "tools":
 			count, err := countTools(path+".tools", value)
+			if err == nil && offersTools(item) {
+				err = checkShapes(path+".tools", value)
+			}
 			if err != nil {
 				return err
 			}
@@ -106,4 +128,10 @@ func (t *tally) add(path string, item rawjson.Value) error {
 		return BadParam(path, "is past the limit of %d content parts in one request.", MaxRequestParts)
 	}
 	return nil
+}
+
+// offersTools tells an item that gives the model tools from one that lists an MCP server's, which have no type.
+func offersTools(item rawjson.Value) bool {
+	itemType := item.Get("type").Str()
+	return itemType == AdditionalTools || itemType == ToolSearchOutput
 }

@@ -88,6 +88,9 @@ var hints = []struct {
 	{"tool_stream", anyOf(`tool_stream`)},
 	{"reasoning.summary", anyOf(`reasoning.summar|(field|parameter|property)\b.{0,40}\bsummary`)},
 	{"text.verbosity", anyOf(`verbosity`)},
+	{"verbosity", anyOf(`verbosity`)},
+	{"logprobs", anyOf(`log.?prob`)},
+	{"top_logprobs", anyOf(`log.?prob`)},
 }
 
 func anyHint() *regexp.Regexp {

@@ -48,6 +48,7 @@ type Relay interface{ Relayed() Relayed }
 type Relayed struct {
 	Model   string   // the one that answers, if that is not the one that was asked for
 	Adapted []string // the adaptations that the upstream made
+	Dropped []string // what it left out
 	Sent    int64    // the bytes that it had to be sent
 }
 

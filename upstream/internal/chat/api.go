@@ -6,6 +6,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/api"
+	"github.com/statefuld/statefuld/upstream/internal/contract"
 	"github.com/statefuld/statefuld/upstream/internal/convert"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
@@ -23,7 +24,7 @@ type chatAPI struct {
 
 func newAPI(c api.Config) api.API {
 	accepts := lower.Accepts{
-		Fields: append([]string{"presence_penalty", "frequency_penalty"}, c.Profile.ChatFields...),
+		Form: contract.Chat, Fields: c.Profile.ChatFields,
 		// Chat has no standard field for reasoning, so unless the profile names one,
 		// only reasoning whose seal says how it came can go back.
 		ForeignReasoning: c.Profile.ReasoningField != "",

@@ -35,7 +35,12 @@ func (dialect) Media(part rawjson.Value) (rawjson.Value, error) {
 func (d dialect) Head(s *lower.Settings) (lower.Head, error) {
 	head := lower.Head{ListName: "messages"}
 	for _, field := range s.Fields {
-		head.Fields = append(head.Fields, d.translateField(field))
+		head.Fields = append(head.Fields, d.translateField(field)...)
+	}
+	if s.Logprobs || s.Fields.Get("top_logprobs").Count() > 0 {
+		head.Fields = append(head.Fields, rawjson.Field("logprobs", rawjson.Value("true")))
+	} else {
+		head.Fields = head.Fields.Without("top_logprobs") // Servers refuse even a zero without the other field.
 	}
 	head.Fields = append(head.Fields, toolFields(s)...)
 	head.Fields = append(head.Fields, rawjson.Field("stream_options", rawjson.Value(`{"include_usage":true}`)))
@@ -46,16 +51,18 @@ func (d dialect) Head(s *lower.Settings) (lower.Head, error) {
 }
 
 // translateField gives a field of the Responses API its name and shape in Chat Completions.
-func (d dialect) translateField(field rawjson.Member) rawjson.Member {
+func (d dialect) translateField(field rawjson.Member) rawjson.Object {
 	switch field.Name {
 	case "max_output_tokens":
-		return rawjson.Field(cmp.Or(d.profile.TokenLimit, "max_tokens"), field.Value)
+		return rawjson.Object{rawjson.Field(cmp.Or(d.profile.TokenLimit, "max_tokens"), field.Value)}
 	case "reasoning":
-		return rawjson.Field("reasoning_effort", field.Value.Get("effort"))
+		return rawjson.Object{rawjson.Field("reasoning_effort", field.Value.Get("effort"))}
 	case "text":
-		return rawjson.Field("response_format", responseFormat(field.Value.Get("format")))
+		return rawjson.Object{
+			rawjson.Field("response_format", responseFormat(field.Value.Get("format"))), rawjson.Field("verbosity", field.Value.Get("verbosity")),
+		}
 	}
-	return field
+	return rawjson.Object{field}
 }
 
 func responseFormat(format rawjson.Value) rawjson.Value {

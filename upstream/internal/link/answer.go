@@ -155,6 +155,9 @@ func (a *answer) noteChanges(response rawjson.Value) {
 	for name := range response.Get("statefuld", "adapted").Elements() {
 		a.relayed.Adapted = append(a.relayed.Adapted, name.Str())
 	}
+	for name := range response.Get("statefuld", "dropped").Elements() {
+		a.relayed.Dropped = append(a.relayed.Dropped, name.Str())
+	}
 }
 
 func (a *answer) complete(event rawjson.Value) {

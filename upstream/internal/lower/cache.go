@@ -6,7 +6,9 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
+	"github.com/statefuld/statefuld/upstream/internal/contract"
 )
 
 // A thread is a context as it was last lowered. Its slices never change once it is cached.
@@ -16,6 +18,9 @@ type thread struct {
 	prefix  *prefix
 	size    int64
 	adapted adapt.Rows // the adaptations that changed any piece
+
+	droppedFromItems contract.Names
+	updates          rawjson.Object // the latest value of each setting that an item has replaced
 }
 
 // A source is what a piece was made from.
@@ -24,6 +29,7 @@ type source struct {
 	length  int
 	weight  int64
 	adapted adapt.Rows
+	hasNews bool // its piece drops or updates something, which few do
 }
 
 // update makes the thread that of a new context, and lowers only the items that
@@ -48,12 +54,16 @@ func (t *thread) update(count int, item func(int) Item, lower func(int, Item) (*
 			return err
 		} else {
 			s.weight, s.adapted, t.pieces[i] = int64(s.length)+p.weight(), p.adapted, p
+			s.hasNews = p.dropped != nil || p.update != nil
 			if t.prefix != nil && i < t.prefix.pieces {
 				t.prefix = nil
 			}
 		}
 		t.sources[i], t.size = s, t.size+s.weight
 		t.adapted |= s.adapted
+		if s.hasNews {
+			t.droppedFromItems, t.updates = t.droppedFromItems.With(t.pieces[i].dropped...), t.updates.With(t.pieces[i].update...)
+		}
 	}
 	return nil
 }

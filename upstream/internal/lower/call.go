@@ -42,7 +42,7 @@ func (l *Lowerer) readOutput(p *piece, itemType string, item rawjson.Value) erro
 	case wire.FunctionCallOutput, wire.CustomCallOutput:
 		return l.readContent(p, item.Get("output"))
 	case wire.ToolSearchOutput:
-		p.tools = l.readTools(item.Get("tools"))
+		p.tools = flattenTools(item.Get("tools"), p.drop)
 		p.addText(rawjson.Quote(describeFound(p.tools)))
 	default:
 		p.addJSON(item.Object().Without(bookkeeping...).Raw())

@@ -2,9 +2,11 @@ package lower
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/contract"
 )
 
 // offerTools adds to the settings the request's tools and those in its context,
@@ -13,7 +15,7 @@ func (d *draft) offerTools(s *Settings, fields rawjson.Object) error {
 	if err := checkFoundTools(d.pieces); err != nil {
 		return err
 	}
-	d.tools = newToolset(d.readTools(fields.Get("tools")), d.pieces)
+	d.tools = newToolset(flattenTools(fields.Get("tools"), d.drop), d.pieces)
 	if d.request.NoTools {
 		return nil
 	}
@@ -121,7 +123,6 @@ func (index toolIndex) allowed(entries rawjson.Value) []tool {
 
 // HasHostedTool reports whether a list of tools has one that lowering would drop.
 func HasHostedTool(list rawjson.Value) (has bool) {
-	probe := &Lowerer{opts: Options{Dropped: func(string) { has = true }}}
-	probe.readTools(list)
+	flattenTools(list, func(name string) { has = has || strings.HasPrefix(name, contract.Tool) })
 	return has
 }

@@ -27,9 +27,11 @@ type Dialect interface {
 
 // Settings is a lowered request without its context. Absent values are nil.
 type Settings struct {
-	// Fields are under their names in the Responses API. Of the objects among
-	// them, "reasoning" has only its effort, and "text" only its format.
+	// Fields are under their names in the Responses API. The objects among
+	// them have only the members that are to be sent.
 	Fields rawjson.Object
+	// Logprobs says that include asks for them.
+	Logprobs bool
 	// System is the instructions and the leading system messages, as one JSON
 	// string, because some chat templates take only one.
 	System rawjson.Value
@@ -51,6 +53,8 @@ type Settings struct {
 
 	Adapt    adapt.Set
 	Rewriter *adapt.Rewriter
+	// Drop is told of a setting that the dialect has to leave out.
+	Drop func(name string)
 }
 
 // Demands are the rules of an API that is stricter than most about its context.

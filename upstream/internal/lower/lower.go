@@ -10,7 +10,6 @@
 package lower
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/body"
+	"github.com/statefuld/statefuld/upstream/internal/contract"
 )
 
 // Item is one item of the context.
@@ -68,9 +68,12 @@ func (r *Request) Permitted(fields rawjson.Object) rawjson.Object {
 // Encoded is a request that is ready to be sent.
 type Encoded struct {
 	Body    *body.Body
-	Tools   *Toolset    // raises the calls of the answer
-	Native  bool        // it is as the client wrote it
-	Adapted adapt.Rows  // the adaptations that changed it
+	Tools   *Toolset       // raises the calls of the answer
+	Native  bool           // it is as the client wrote it
+	Adapted adapt.Rows     // the adaptations that changed it
+	Dropped contract.Names // what the upstream does not get, and the client should know of
+	// Updates are the settings that the context's configuration_update items have replaced, by their paths.
+	Updates rawjson.Object
 	Header  http.Header // what an API adds to the headers of this request; may be nil
 	// ToolLists are the arrays of tools in a native request and in its context.
 	ToolLists []rawjson.Value
@@ -80,9 +83,11 @@ type Encoded struct {
 
 // Accepts says what an API, under a profile, takes besides the plain forms.
 type Accepts struct {
-	Native           bool     // a request as the client wrote it, so that nothing is lowered
-	Fields           []string // these fields, as they are
-	ForeignReasoning bool     // reasoning that has no seal of ours
+	Native           bool          // a request as the client wrote it, so that nothing is lowered
+	Form             contract.Form // the one that a lowered request has
+	Fields           []string      // these settings, besides those that the contract sends
+	ForeignReasoning bool          // reasoning that has no seal of ours
+	OnlyReasoningBy  string        // if set, reasoning whose seal names another field is not spelled
 	Demands          Demands
 }
 
@@ -91,7 +96,6 @@ type Options struct {
 	Pass, Drop []string // fields that amend the profile, each a name or "object.member"
 	Origin     string   // the upstream's; reasoning that is marked with another is left out
 	Cache      *Cache
-	Dropped    func(what string) // is told of each thing that is left out, every time
 }
 
 // Lowerer writes requests for one upstream. It is safe for concurrent use.
@@ -117,6 +121,7 @@ type draft struct {
 	tools        *Toolset
 	toolLists    []rawjson.Value
 	earlierCalls map[string]int // how many calls so far have had each id
+	dropped      contract.Names // of the fields and the tools
 	body         body.Body
 }
 
@@ -128,23 +133,35 @@ func (l *Lowerer) Encode(r Request) (*Encoded, error) {
 	if err := d.update(r.Length, r.Item, d.lowerItem); err != nil {
 		return nil, err
 	}
-	fields := d.rewriter.ClientFields(d.withLimit(r.Fields.WithoutPaths(l.opts.Drop...)), r.Efforts)
+	fields := r.Fields
+	if !d.native {
+		fields = WithUpdates(fields, d.updates)
+	}
+	fields = d.rewriter.ClientFields(d.withLimit(fields.WithoutPaths(l.opts.Drop...)), r.Efforts)
+	d.noteRemovedFields()
 	if d.native {
-		d.writeNative(fields)
+		d.writeNative(d.withoutUnsendable(fields))
 	} else if err := d.writePlain(fields); err != nil {
 		return nil, err
 	}
 	if name != "" {
 		l.opts.Cache.put(cacheKey{l, name}, d.thread)
 	}
-	return &Encoded{Body: &d.body, Tools: d.tools, Native: d.native, ToolLists: d.toolLists, Adapted: d.adapted | d.rewriter.TakeUsed()}, nil
+	return &Encoded{
+		Body: &d.body, Tools: d.tools, Native: d.native, ToolLists: d.toolLists, Updates: d.updates,
+		Adapted: d.adapted | d.rewriter.TakeUsed(), Dropped: d.dropped.With(d.droppedFromItems...),
+	}, nil
 }
 
 // lowerItem adapts an item, and makes a piece of what is left of it.
 func (d *draft) lowerItem(position int, original Item) (*piece, error) {
 	p, item := &piece{}, original
 	if d.isFromAnotherOrigin(item.JSON) {
+		p.drop(contract.Item + wire.Reasoning)
 		return p, nil
+	}
+	if item.JSON.Get("type").Str() == wire.ConfigurationUpdate {
+		p.update = readUpdate(item.JSON)
 	}
 	item.JSON = d.rewriter.Item(item.JSON, position)
 	if item.JSON != nil && d.rewriter.ForgetsIDAt(position) {
@@ -199,6 +216,3 @@ func (d *draft) writePlain(fields rawjson.Object) error {
 	d.writeList(start, head.FirstEntry != nil)
 	return nil
 }
-
-// drop reports something that the upstream will not get.
-func (l *Lowerer) drop(format string, args ...any) { l.opts.Dropped(fmt.Sprintf(format, args...)) }

@@ -42,7 +42,7 @@ func newRig(profileName string, c config) *rig {
 	}
 	chosen, _ := profile.Choose(profileName, "", kind.Name)
 	r.API = kind.New(api.Config{Profile: chosen, Lowering: lower.Options{
-		Pass: c.pass, Drop: c.drop, Cache: lower.NewCache(1 << 20), Dropped: func(what string) { r.dropped = append(r.dropped, what) },
+		Pass: c.pass, Drop: c.drop, Cache: lower.NewCache(1 << 20),
 	}})
 	return r
 }
@@ -66,6 +66,7 @@ func (r *rig) body(t fataler, fields string, items []lower.Item) (rawjson.Value,
 		t.Fatalf("%v", err)
 	}
 	b := encoded.Body
+	r.dropped = encoded.Dropped
 	body, _ := io.ReadAll(b.Reader())
 	if !json.Valid(body) || int64(len(body)) != b.Len() {
 		t.Fatalf("not JSON of %d bytes: %s", b.Len(), body)
@@ -118,7 +119,7 @@ func TestChatHistory(t *testing.T) {
 		`{"role":"tool","tool_call_id":"a","content":"The output is in the next user message."},{"role":"tool","tool_call_id":"b","content":"aborted"},`,
 		`{"role":"user","content":[{"type":"text","text":"This belongs to the output or the message above:"},`,
 		`{"type":"image_url","image_url":{"url":"data:x","detail":"high"}}]},{"role":"user","content":"hook"}]`)
-	if !slices.Equal(r.dropped, []string{"item of type web_search_call"}) {
+	if !slices.Equal(r.dropped, []string{"input.web_search_call"}) {
 		t.Errorf("dropped %q", r.dropped)
 	}
 }
@@ -157,7 +158,7 @@ func TestFields(t *testing.T) {
 	body, _ := r.body(t, fields, nil)
 	want(t, body, `{"model":"m","max_tokens":9,"reasoning_effort":"low","response_format":{"type":"json_schema","json_schema":{"name":"n","schema":{}}},`,
 		`"top_k":4,"stream":true,"messages":[]}`)
-	if !slices.Equal(r.dropped, []string{"field min_p", "field reasoning.summary", "tool of type web_search"}) {
+	if !slices.Equal(r.dropped, []string{"temperature", "min_p", "tools.web_search"}) {
 		t.Errorf("dropped %q", r.dropped)
 	}
 	body, _ = newRig("plain", config{pass: []string{"reasoning.summary"}}).body(t, fields, nil)
@@ -220,10 +221,10 @@ func TestSchemasAndAllowedTools(t *testing.T) {
 
 func TestOnlyNewItemsAreLowered(t *testing.T) {
 	r, items := newRig("plain", config{}), itemsOf(`{"type":"first"}`, `{"type":"second"}`, `{"type":"branch"}`)
-	for _, context := range [][]lower.Item{items[:1], items[:2], {items[0], items[2]}} {
-		r.body(t, `{}`, context)
-	}
-	if want := []string{"item of type first", "item of type second", "item of type branch"}; !slices.Equal(r.dropped, want) {
+	r.body(t, `{}`, items[:2])
+	copy(items[0].JSON, `{"type":"FIRST"}`) // This would show if the item were read again.
+	r.body(t, `{}`, []lower.Item{items[0], items[2]})
+	if !slices.Equal(r.dropped, []string{"input.first", "input.branch"}) {
 		t.Errorf("lowered %q", r.dropped)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
+	"github.com/statefuld/statefuld/upstream/internal/contract"
 )
 
 // A role is what a piece is to the model.
@@ -31,6 +32,9 @@ type piece struct {
 
 	adapted     adapt.Rows // the adaptations that changed it
 	leftOutCall string     // the call id, if it is a call that an adaptation left out
+
+	dropped contract.Names // what of the item the upstream does not get
+	update  rawjson.Object // the settings that it replaces, by their paths
 
 	hasOurID bool // statefuld named the item
 
@@ -73,13 +77,14 @@ func (l *Lowerer) plainPiece(p *piece, item Item) error {
 		return l.readReasoning(p, raw)
 	case slices.Contains([]string{wire.Compaction, "compaction_summary", "context_compaction"}, h.Type):
 		return readCompaction(p, raw)
+	case h.Type == wire.ConfigurationUpdate: // It changes the request's fields, and says nothing to the model.
 	case h.Type == wire.AdditionalTools:
-		p.tools = l.readTools(raw.Get("tools"))
+		p.tools = flattenTools(raw.Get("tools"), p.drop)
 	case h.IsOutput():
 		p.role, p.callID = output, h.CallID
 		return l.readOutput(p, h.Type, raw)
 	case h.Type == wire.ToolSearchOutput: // It has no call id, so a server ran the search.
-		p.tools = l.readTools(raw.Get("tools"))
+		p.tools = flattenTools(raw.Get("tools"), p.drop)
 	case h.IsCall():
 		p.role, p.callID = call, h.CallID
 		readCall(p, h.Type, raw)
@@ -87,7 +92,7 @@ func (l *Lowerer) plainPiece(p *piece, item Item) error {
 			p.copied += len(p.arguments)
 		}
 	default:
-		l.drop("item of type %s", h.Type)
+		p.drop(contract.Item + h.Type)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/contract"
 )
 
 // A client may have been given a thought three times: as an item's content, in
@@ -38,12 +39,15 @@ func (l *Lowerer) readReasoning(p *piece, item rawjson.Value) error {
 	switch {
 	case p.Seal == nil && len(p.Parts) == 0:
 		if p.Encrypted != nil {
-			l.drop("reasoning that is only encrypted")
+			p.drop(contract.Item + wire.Reasoning)
 		}
 	case p.Seal == nil && !l.accepts.ForeignReasoning:
-		l.drop("reasoning from another upstream")
+		p.drop(contract.Item + wire.Reasoning)
 	default:
 		p.role, p.IsReasoning = reasoning, true
+		if only := l.accepts.OnlyReasoningBy; only != "" && p.Seal.Field != only {
+			p.drop(contract.Item + wire.Reasoning)
+		}
 	}
 	return nil
 }

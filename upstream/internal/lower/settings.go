@@ -2,7 +2,6 @@ package lower
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 )
@@ -55,6 +54,7 @@ func (d *draft) withUnlessGiven(sent rawjson.Object, field rawjson.Member) rawjs
 	case given.Null():
 		return sent.WithPath(field)
 	case sent.GetPath(field.Name) == nil && !isTranslated(field.Name):
+		d.dropped = slices.DeleteFunc(slices.Clone(d.dropped), func(name string) bool { return name == field.Name })
 		return sent.WithPath(rawjson.Field(field.Name, given))
 	}
 	return sent
@@ -62,6 +62,5 @@ func (d *draft) withUnlessGiven(sent rawjson.Object, field rawjson.Member) rawjs
 
 // isTranslated reports whether lowering sends the client's setting under another name.
 func isTranslated(path string) bool {
-	name, member, nested := strings.Cut(path, ".")
-	return name == "instructions" || plainMembers[name] != "" && (!nested || member == plainMembers[name])
+	return slices.Contains([]string{"instructions", "reasoning", "reasoning.effort", "text", "text.format"}, path)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/contract"
 )
 
 // A toolKey is a tool as the client knows it.
@@ -30,12 +31,8 @@ var (
 	noParameters = rawjson.Value(`{"type":"object","properties":{}}`)
 )
 
-// readTools flattens a list of tools. It drops those that only a vendor can run.
-func (l *Lowerer) readTools(list rawjson.Value) []tool {
-	return flattenTools(list, func(toolType string) { l.drop("tool of type %s", toolType) })
-}
-
-func flattenTools(list rawjson.Value, drop func(toolType string)) []tool {
+// flattenTools reads a list of tools. It tells drop of those that only a vendor can run, by the contract's names.
+func flattenTools(list rawjson.Value, drop func(name string)) []tool {
 	var tools []tool
 	for raw := range list.Elements() {
 		if raw.Get("type").Str() != "namespace" {
@@ -54,8 +51,11 @@ func flattenTools(list rawjson.Value, drop func(toolType string)) []tool {
 	return tools
 }
 
-func appendTool(tools []tool, namespace string, raw rawjson.Value, drop func(toolType string)) []tool {
+func appendTool(tools []tool, namespace string, raw rawjson.Value, drop func(name string)) []tool {
 	o := raw.Object()
+	if !isCalledDirectly(o, drop) {
+		return tools
+	}
 	t := tool{key: toolKey{wire.FunctionCall, namespace, o.Get("name").Str()}, description: o.Get("description").Or(nil)}
 	switch toolType := o.Get("type").Str(); {
 	case toolType == "function" && t.key.name != "":
@@ -66,7 +66,7 @@ func appendTool(tools []tool, namespace string, raw rawjson.Value, drop func(too
 	case toolType == "tool_search" && o.Get("execution").Str() == "client":
 		t.key, t.parameters = searchKey, objectSchema(o.Get("parameters"))
 	default:
-		drop(toolType)
+		drop(contract.Tool + toolType)
 		return tools
 	}
 	return append(tools, t)

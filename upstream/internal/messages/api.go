@@ -11,9 +11,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/api"
+	"github.com/statefuld/statefuld/upstream/internal/contract"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
@@ -45,11 +47,11 @@ type messagesAPI struct {
 }
 
 func newAPI(c api.Config) api.API {
-	accepts := lower.Accepts{Demands: lower.Demands{
+	accepts := lower.Accepts{Form: contract.Messages, OnlyReasoningBy: seal.ThinkingField, Demands: lower.Demands{
 		VisibleText: true, PlainCallIDs: true, UserAtEnds: true, ObjectArguments: true,
 		CacheMarkers: !slices.Contains(c.Lowering.Drop, markerField),
 	}}
-	d := dialect{lacks: c.Profile.MessagesLacks, hasMarkers: accepts.Demands.CacheMarkers, dropped: c.Lowering.Dropped}
+	d := dialect{lacks: c.Profile.MessagesLacks, hasMarkers: accepts.Demands.CacheMarkers}
 	return messagesAPI{encoder: api.NewEncoder(profile.Messages, c, d, accepts), endpoint: c.Endpoint}
 }
 

@@ -22,8 +22,7 @@ const markerField, markerValue = "cache_control", `{"type":"ephemeral"}`
 // dialect spells a lowered request in the Messages API.
 type dialect struct {
 	lacks      []profile.Feature
-	hasMarkers bool              // the operator has not turned cache markers off
-	dropped    func(what string) // is told of what is left out
+	hasMarkers bool // the operator has not turned cache markers off
 }
 
 func (d dialect) has(feature profile.Feature) bool { return !slices.Contains(d.lacks, feature) }
@@ -54,7 +53,7 @@ func (d dialect) Head(s *lower.Settings) (lower.Head, error) {
 	fields = append(fields,
 		rawjson.Field("thinking", thought.spell(s)),
 		rawjson.Field("output_config", objectOrNothing(optionalText("effort", thought.effort), rawjson.Field("format", format))),
-		rawjson.Field("metadata", objectOrNothing(rawjson.Field("user_id", s.Fields.Get("user")))),
+		rawjson.Field("metadata", objectOrNothing(rawjson.Field("user_id", s.Fields.Get("safety_identifier").Or(s.Fields.Get("user"))))),
 		rawjson.Field("tools", tools(s.Tools, marker)),
 		rawjson.Field("tool_choice", choice),
 		rawjson.Field("system", system(s.System, marker)),
@@ -69,6 +68,7 @@ func sampling(s *lower.Settings, thought thinking) (fields rawjson.Object) {
 		case value == nil:
 		case thought.isOn():
 			s.Rewriter.Note(adapt.DropField)
+			s.Drop(name)
 		default:
 			fields = append(fields, rawjson.Field(name, value))
 		}

@@ -45,8 +45,7 @@ func (d dialect) spellStep(w *blockWriter, step lower.Message, rewriter *adapt.R
 				w.toolUse(calls[0])
 			}
 			w.thinking(said.Parts, said.Seal)
-		case said.IsReasoning:
-			d.dropped("reasoning from another upstream")
+		case said.IsReasoning: // It is from another API, and the lowering has named it as dropped.
 		case said.Parts.HasText():
 			w.text(assistantRole, said.Parts)
 		}

@@ -26,7 +26,7 @@ const (
 
 func newEncoder(profileName string, drop ...string) api.API {
 	chosen, _ := profile.Choose(profileName, "", profile.Messages)
-	return newAPI(api.Config{Profile: chosen, Lowering: lower.Options{Drop: drop, Cache: lower.NewCache(64 << 20), Dropped: func(string) {}}})
+	return newAPI(api.Config{Profile: chosen, Lowering: lower.Options{Drop: drop, Cache: lower.NewCache(64 << 20)}})
 }
 
 func values(items ...string) (raws []rawjson.Value) {

@@ -34,7 +34,7 @@ type Profile struct {
 	// other API is always lowered.
 	Native bool
 
-	ChatFields     []string // passed on besides those of plain
+	ChatFields     []string // settings that are sent besides those of plain, by the client's names
 	TokenLimit     string   // Chat's name for max_output_tokens, if not max_tokens
 	ReasoningField string   // is on every assistant message in Chat, even if empty
 

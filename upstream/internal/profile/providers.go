@@ -123,7 +123,11 @@ var ollama = Profile{Name: "ollama", ReasoningField: seal.ReasoningField, Messag
 // From the openai-go reference: reasoning models refuse max_tokens.
 var openai = Profile{
 	Name: "openai", Hosts: []string{"api.openai.com"}, Native: true,
-	ChatFields: []string{"prompt_cache_key", "safety_identifier", "service_tier"}, TokenLimit: "max_completion_tokens",
+	TokenLimit: "max_completion_tokens",
+	ChatFields: []string{
+		"prompt_cache_key", "prompt_cache_retention", "prompt_cache_options.mode", "prompt_cache_options.ttl",
+		"safety_identifier", "service_tier", "text.verbosity", "moderation",
+	},
 }
 
 // From openrouter.ai/docs/guides/best-practices/prompt-caching and @openrouter/sdk

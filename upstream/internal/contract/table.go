@@ -1,0 +1,128 @@
+package contract
+
+// The patterns that most rows have.
+var (
+	everywhere    = Fates{}
+	nowhere       = Fates{Native: Dropped, Plain: Dropped, Chat: Dropped, Messages: Dropped}
+	oursAlone     = Fates{Native: Ours, Plain: Ours, Chat: Ours, Messages: Ours}
+	nativeOnly    = lowered(Dropped)
+	nativeAndChat = Fates{Plain: Dropped, Messages: Dropped}
+)
+
+// lowered is for what a native upstream is sent, and has one fate in all the other forms.
+func lowered(fate Fate) Fates { return Fates{Plain: fate, Chat: fate, Messages: fate} }
+
+// Table has every part of a request. The lowering reads the rows of fields. The code
+// for each type of tool and item is its own, and a test holds it to these rows.
+var Table = []Row{
+	{Name: "model", Fates: everywhere},
+	{Name: "input", Fates: everywhere},
+	{Name: "instructions", Fates: everywhere},
+	{Name: "tools", Fates: everywhere},
+	{Name: "tool_choice", Fates: everywhere, Note: "A choice that needs a dropped tool is refused."},
+	{Name: "parallel_tool_calls", Fates: everywhere},
+	{Name: "max_output_tokens", Fates: everywhere},
+	{Name: "temperature", Fates: everywhere, Note: "Messages drops it while the model thinks."},
+	{Name: "top_p", Fates: everywhere, Note: "Messages drops it while the model thinks."},
+	{Name: "user", Fates: everywhere},
+	{Name: "reasoning.effort", Fates: everywhere},
+	{Name: "text.format", Fates: everywhere, Note: "Messages has only `json_schema`, and refuses `json_object`."},
+
+	{Name: "previous_response_id", Fates: oursAlone},
+	{Name: "conversation", Fates: oursAlone},
+	{Name: "store", Fates: oursAlone},
+	{Name: "background", Fates: oursAlone},
+	{Name: "prompt_cache_options.prewarm", Fates: lowered(Ours), Note: "If it is true, no model is called, so no cache is warmed."},
+	{Name: "metadata", Fates: lowered(Ours)},
+	{Name: "reasoning.summary", Fates: lowered(Ours), Note: "The raw reasoning is given as the summary."},
+	{Name: "reasoning.generate_summary", Fates: lowered(Ours)},
+	{Name: "truncation", Fates: lowered(Taken), Idle: []string{`"disabled"`}},
+	{Name: "context_management", Fates: lowered(Taken)},
+
+	{Name: "top_logprobs", Fates: nativeAndChat, Idle: []string{"0"}},
+	{Name: "presence_penalty", Fates: nativeAndChat, Idle: []string{"0"}},
+	{Name: "frequency_penalty", Fates: nativeAndChat, Idle: []string{"0"}},
+	{Name: "safety_identifier", Fates: Fates{Plain: Dropped, Chat: Dropped}, Note: "On Messages it takes the place of `user`."},
+	{Name: "text.verbosity", Fates: nativeOnly, Idle: []string{`"medium"`}},
+	{Name: "service_tier", Fates: nativeOnly, Idle: []string{`"auto"`, `"default"`}},
+	{Name: "max_tool_calls", Fates: nativeOnly, Note: "It limits only built-in tools."},
+	{Name: "reasoning.context", Fates: nativeOnly, Idle: []string{`"auto"`}},
+	{Name: "reasoning.mode", Fates: nativeOnly, Idle: []string{`"standard"`}},
+	{Name: "prompt_cache_retention", Fates: nativeOnly},
+	{Name: "prompt_cache_options.mode", Fates: nativeOnly, Idle: []string{`"implicit"`}},
+	{Name: "prompt_cache_options.ttl", Fates: nativeOnly},
+	{Name: "access_programs.cyber", Fates: nativeOnly, Idle: []string{`"standard"`}},
+	{Name: "image.context_compression", Fates: nativeOnly, Idle: []string{`"auto"`, `"disabled"`}},
+	{Name: "prompt_cache_options.comparison_response_id", Fates: nowhere, Note: "The upstream does not know statefuld's ids."},
+	{Name: "background_options", Fates: nowhere, Idle: []string{"{}"}, Note: "The upstream's call is never a background one."},
+	{Name: "stream_options.include_obfuscation", Fates: nowhere, Idle: []string{"false"}, Note: "statefuld's events have no padding."},
+	{Name: "prompt_cache_key", Fates: lowered(Needless)},
+	{Name: "client_metadata", Fates: lowered(Needless), Note: "Codex sends it."},
+	{Name: "moderation", Fates: lowered(Refused)},
+	{Name: "prompt", Fates: lowered(Refused)},
+
+	{Name: Logprobs, Fates: nativeAndChat},
+	{Name: Include + "reasoning.encrypted_content", Fates: lowered(Ours)},
+	{Name: Include + "message.input_image.image_url", Fates: lowered(Ours)},
+	{Name: Include + "computer_call_output.output.image_url", Fates: lowered(Ours)},
+	{Name: Include + "web_search_call.results", Fates: nativeOnly},
+	{Name: Include + "web_search_call.action.sources", Fates: nativeOnly},
+	{Name: Include + "file_search_call.results", Fates: nativeOnly},
+	{Name: Include + "code_interpreter_call.outputs", Fates: nativeOnly},
+
+	{Name: Tool + "function", Fates: everywhere},
+	{Name: Tool + "custom", Fates: everywhere, Note: "Lowered, its grammar is described and not enforced."},
+	{Name: Tool + "namespace", Fates: everywhere},
+	{Name: Tool + "apply_patch", Fates: everywhere},
+	{Name: Tool + "local_shell", Fates: everywhere},
+	{Name: Tool + "shell", Fates: everywhere, Note: "Lowering drops one that runs in a vendor's container."},
+	{Name: Tool + "tool_search", Fates: everywhere, Note: "Lowering drops one that the server runs, and offers all the tools."},
+	{Name: Tool + "web_search", Fates: nativeOnly},
+	{Name: Tool + "web_search_2025_08_26", Fates: nativeOnly},
+	{Name: Tool + "web_search_preview", Fates: nativeOnly},
+	{Name: Tool + "web_search_preview_2025_03_11", Fates: nativeOnly},
+	{Name: Tool + "file_search", Fates: nativeOnly},
+	{Name: Tool + "code_interpreter", Fates: nativeOnly},
+	{Name: Tool + "image_generation", Fates: nativeOnly},
+	{Name: Tool + "mcp", Fates: nativeOnly},
+	{Name: Tool + "computer", Fates: nativeOnly},
+	{Name: Tool + "computer_use_preview", Fates: nativeOnly},
+	{Name: Tool + "programmatic_tool_calling", Fates: nativeOnly},
+
+	{Name: ToolMember + "defer_loading", Fates: lowered(Needless), Note: "Lowered, the tool is offered from the start."},
+	{Name: ToolMember + "async", Fates: nativeOnly, Idle: []string{"false"}},
+	{Name: ToolMember + "output_schema", Fates: nativeOnly},
+	{Name: ToolMember + "allowed_callers", Fates: nativeOnly, Idle: []string{`["direct"]`}, Note: "Lowering does not offer a tool that the model may not call directly."},
+
+	{Name: Item + "message", Fates: everywhere, Note: "Chat refuses an image by `file_id` and a file by URL."},
+	{Name: Item + "reasoning", Fates: everywhere, Note: "It is dropped where it is another provider's, or is only encrypted."},
+	{Name: Item + "compaction", Fates: everywhere, Note: "Lowering refuses another vendor's."},
+	{Name: Item + "configuration_update", Fates: everywhere, Note: "Lowered, it replaces the request's effort or format."},
+	{Name: Item + "additional_tools", Fates: everywhere},
+	{Name: Item + "function_call", Fates: everywhere},
+	{Name: Item + "function_call_output", Fates: everywhere},
+	{Name: Item + "custom_tool_call", Fates: everywhere},
+	{Name: Item + "custom_tool_call_output", Fates: everywhere},
+	{Name: Item + "tool_search_call", Fates: everywhere},
+	{Name: Item + "tool_search_output", Fates: everywhere},
+	{Name: Item + "shell_call", Fates: everywhere},
+	{Name: Item + "shell_call_output", Fates: everywhere},
+	{Name: Item + "local_shell_call", Fates: everywhere},
+	{Name: Item + "local_shell_call_output", Fates: everywhere},
+	{Name: Item + "apply_patch_call", Fates: everywhere},
+	{Name: Item + "apply_patch_call_output", Fates: everywhere},
+	{Name: Item + "computer_call", Fates: everywhere},
+	{Name: Item + "computer_call_output", Fates: everywhere},
+	{Name: Item + "program", Fates: everywhere},
+	{Name: Item + "program_output", Fates: everywhere},
+	{Name: Item + "item_reference", Fates: oursAlone},
+	{Name: Item + "compaction_trigger", Fates: oursAlone},
+	{Name: Item + "web_search_call", Fates: nativeOnly},
+	{Name: Item + "file_search_call", Fates: nativeOnly},
+	{Name: Item + "code_interpreter_call", Fates: nativeOnly},
+	{Name: Item + "image_generation_call", Fates: nativeOnly},
+	{Name: Item + "mcp_list_tools", Fates: nativeOnly},
+	{Name: Item + "mcp_call", Fates: nativeOnly},
+	{Name: Item + "mcp_approval_request", Fates: nativeOnly},
+	{Name: Item + "mcp_approval_response", Fates: nativeOnly},
+}
