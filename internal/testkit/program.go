@@ -56,12 +56,19 @@ func Path(t testing.TB, fromRoot ...string) string {
 func Program(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
-	if err != nil && os.Getenv("CI") == "true" {
-		t.Fatalf("%s is missing, and CI=true", name)
-	} else if err != nil {
-		t.Skipf("needs %s", name)
+	if err != nil {
+		Missing(t, name)
 	}
 	return path
+}
+
+// Missing skips a test for want of something that must be installed. In CI the test fails.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("needs %s, and CI=true", what)
+	}
+	t.Skipf("needs %s", what)
 }
 
 var lastPort = func() *atomic.Int32 {
