@@ -73,15 +73,15 @@ func checkShapes(param string, tools rawjson.Value) error {
 		switch toolType := tool.Get("type").Str(); {
 		case toolType == "":
 			return BadParam(path(), "must be an object with a type.")
-		case toolType != "function" && toolType != "custom" && toolType != "namespace":
-		case tool.Get("name").Str() == "" && tool.Get(toolType).Kind() == '{':
-			return BadParam(path(), "has the shape of a Chat Completions tool. In the Responses API, its name and the rest stand beside its type, and not under %q.", toolType)
-		case tool.Get("name").Str() == "":
-			return Missing(path() + ".name")
 		case toolType == "namespace":
 			if err := checkShapes(path()+".tools", tool.Get("tools")); err != nil {
 				return err
 			}
+		case toolType != "function" && toolType != "custom":
+		case tool.Get("name").Str() == "" && tool.Get(toolType).Kind() == '{':
+			return BadParam(path(), "has the shape of a Chat Completions tool. In the Responses API, its name and the rest stand beside its type, and not under %q.", toolType)
+		case tool.Get("name").Str() == "":
+			return Missing(path() + ".name")
 		}
 		index++
 	}

@@ -39,7 +39,7 @@ func TestBadRequestsNameTheirParameter(t *testing.T) {
 		`"input":[{"type":"function_call"}]`:                          "input[0].call_id",
 		`"input":"a","temperature":"hot"`:                             "temperature",
 		`"input":"a","max_output_tokens":1.5`:                         "max_output_tokens",
-		`"input":"a","tools":[{"type":"function"},7]`:                 "tools[1]",
+		`"input":"a","tools":[{"type":"function","name":"f"},7]`:      "tools[1]",
 		`"input":"a","metadata":{"k":7}`:                              "metadata",
 		`"input":"a","conversation":{}`:                               "conversation",
 		`"conversation":"c","previous_response_id":"p"`:               "conversation",

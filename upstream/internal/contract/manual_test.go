@@ -1,0 +1,71 @@
+package contract
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/upstream/internal/profile"
+)
+
+var update = flag.Bool("update", false, "write the tables into docs/contract.md")
+
+const tablesStart = "<!-- The rest is written by: go test ./upstream/internal/contract -update -->\n"
+
+var fateWords = map[Fate]string{Sent: "sent", Ours: "ours", Taken: "ours", Needless: "needless", Dropped: "**dropped**", Refused: "**refused**"}
+
+var sections = []struct{ title, prefix string }{
+	{"Fields", ""}, {"Values of `include`", Include}, {"Tools", Tool}, {"Options of a function or a custom tool", ToolMember}, {"Items", Item},
+}
+
+func prefixOf(row Row) string {
+	for _, section := range sections[1:] {
+		if strings.HasPrefix(row.Name, section.prefix) {
+			return section.prefix
+		}
+	}
+	return ""
+}
+
+func noteOf(row Row) string {
+	var takers []string
+	for _, p := range profile.All {
+		if slices.Contains(p.ChatFields, row.Name) {
+			takers = append(takers, "`"+p.Name+"`")
+		}
+	}
+	if takers == nil {
+		return row.Note
+	}
+	return strings.TrimSpace(row.Note + " Chat sends it under the profile " + strings.Join(takers, " or ") + ".")
+}
+
+func tables() string {
+	var b strings.Builder
+	for _, section := range sections {
+		fmt.Fprintf(&b, "\n## %s\n\n| Name | Native | Plain | Chat | Messages | Note |\n|---|---|---|---|---|---|\n", section.title)
+		for _, row := range Table {
+			if f := row.Fates; prefixOf(row) == section.prefix {
+				fmt.Fprintf(&b, "| `%s` | %s | %s | %s | %s | %s |\n", strings.TrimPrefix(row.Name, section.prefix),
+					fateWords[f[Native]], fateWords[f[Plain]], fateWords[f[Chat]], fateWords[f[Messages]], noteOf(row))
+			}
+		}
+	}
+	return b.String()
+}
+
+func TestTheManualShowsTheTable(t *testing.T) {
+	path := testkit.Path(t, "docs", "contract.md")
+	page, err := os.ReadFile(path)
+	testkit.Must(t, err)
+	prose, shown, _ := strings.Cut(strings.ReplaceAll(string(page), "\r\n", "\n"), tablesStart)
+	if *update {
+		testkit.Must(t, os.WriteFile(path, []byte(prose+tablesStart+tables()), 0o600))
+	} else if shown != tables() {
+		t.Error("docs/contract.md is out of date; run this test with -update")
+	}
+}
