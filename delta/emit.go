@@ -49,7 +49,11 @@ func (s *Stream) emitAt(name string, at []byte, members ...rawjson.Member) {
 
 func (s *Stream) emitResponse(name string, outcome wire.Outcome, output [][]byte) {
 	start := s.startEvent(name)
-	s.buf = rawjson.AppendMerged(append(s.buf, `,"response":`...), s.opts.Response, rawjson.Marshal(outcome), wire.Output(output...))
+	response := rawjson.Value(s.opts.Response)
+	if len(s.served) > 0 {
+		response = response.Object().With(s.served...).Raw()
+	}
+	s.buf = rawjson.AppendMerged(append(s.buf, `,"response":`...), response, rawjson.Marshal(outcome), wire.Output(output...))
 	s.endEvent(start)
 }
 
@@ -125,13 +129,13 @@ func (s *Stream) emitDelta(p *part, upTo int) {
 	s.buf = append(append(s.buf, p.at...), `,"delta":`...)
 	s.buf = rawjson.AppendQuote(s.buf, t.body[t.sent:upTo])
 	if p.channel == outputText {
-		s.buf = append(append(s.buf, `,"logprobs":`...), t.logprobs.Or(rawjson.Value("[]"))...)
+		s.buf = t.appendUnsentLogprobs(append(s.buf, `,"logprobs":`...), upTo)
 	}
 	s.endEvent(start)
 	if p.copy != nil {
 		s.emitCopyDelta(p.copy, t.body[t.sent:upTo])
 	}
-	t.sent, t.logprobs = upTo, nil
+	t.sent = upTo
 }
 
 // openPart starts a part for a text. The part before it is closed if the upstream has closed it.
@@ -173,7 +177,7 @@ func (s *Stream) closePart(p *part) {
 	done := rawjson.Object{rawjson.Field(p.channel.field, rawjson.Quote(p.value))}
 	switch p.channel {
 	case outputText:
-		done = append(done, rawjson.Field("logprobs", p.extra("logprobs")))
+		done = append(done, rawjson.Field("logprobs", p.notes(t.allLogprobs())))
 	case arguments:
 		done = append(done, rawjson.Text("name", s.open.name()))
 	}
@@ -217,8 +221,12 @@ func (s *Stream) closeItem(status string) {
 	s.open, s.finished = nil, append(s.finished, it)
 }
 
-// relay passes on an annotation or a hosted tool's progress, if it is about the open item.
+// relay passes on a hosted tool's progress, if it is about the open item, or an annotation.
 func (s *Stream) relay(e *event) {
+	if e.kind == wire.Message {
+		s.takeAnnotation(e)
+		return
+	}
 	if s.open == nil || s.open.src.kind != e.kind {
 		return
 	}
@@ -226,16 +234,9 @@ func (s *Stream) relay(e *event) {
 	if s.sources.examine(it.src, e).conflicts() > 0 {
 		return
 	}
-	name, at := e.name, it.place().AppendMembers(nil)
-	if e.kind == wire.Message {
-		if len(it.parts) == 0 || it.parts[len(it.parts)-1].text.part == nil {
-			return
-		}
-		name, at = "response.output_text.annotation.added", it.parts[len(it.parts)-1].at
-	}
 	var fields rawjson.Object
-	for _, name := range []string{"annotation_index", "annotation", "partial_image_index", "partial_image_b64"} {
+	for _, name := range []string{"partial_image_index", "partial_image_b64"} {
 		fields = append(fields, rawjson.Field(name, rawjson.ValidUTF8(e.raw.Get(name).OneLine())))
 	}
-	s.emitAt(name, at, fields...)
+	s.emitAt(e.name, it.place().AppendMembers(nil), fields...)
 }

@@ -17,6 +17,7 @@ import (
 func (s *Stream) takeTerminal(e *event) {
 	usage, regular := wire.ReadUsage(e.response.Get("usage").Or(e.raw.Get("usage")))
 	s.outcome.Usage, s.outcome.EndTurn = usage, e.endTurn()
+	s.served = wire.ReadServed(e.response)
 	if !regular {
 		s.repairs |= repair.IrregularUsage
 	}

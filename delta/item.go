@@ -112,16 +112,16 @@ func (it *item) renderList(list string, empty bool) rawjson.Member {
 func (p *part) render() rawjson.Value {
 	o := rawjson.Object{rawjson.Text("type", p.channel.partType), rawjson.Field(p.channel.field, rawjson.Quote(p.value))}
 	if p.channel == outputText {
-		o = append(o, rawjson.Field("annotations", p.extra("annotations")), rawjson.Field("logprobs", p.extra("logprobs")))
+		o = append(o, rawjson.Field("annotations", p.notes(p.text.allAnnotations())), rawjson.Field("logprobs", p.notes(p.text.allLogprobs())))
 	}
 	return o.Raw()
 }
 
-// extra returns the text's annotations or logprobs. They describe the whole text,
+// notes returns a list of the text's annotations or logprobs. They describe the whole text,
 // so only its first part gets them, and only once it is closed.
-func (p *part) extra(name string) rawjson.Value {
-	if list := p.text.extra.Get(name); list != nil && p.from == 0 && p.value != nil {
-		return rawjson.ValidUTF8(list)
+func (p *part) notes(list []rawjson.Value) rawjson.Value {
+	if p.from == 0 && p.value != nil {
+		return rawjson.ValidUTF8(rawjson.Array(list...))
 	}
 	return rawjson.Value("[]")
 }

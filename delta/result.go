@@ -21,6 +21,7 @@ type Result struct {
 
 	// Outcome is a JSON object with the fields of the response that tell how it
 	// ended: status, completed_at, incomplete_details, error, usage and any end_turn.
+	// It also has what the upstream says of its serving, such as its service_tier.
 	Outcome []byte
 
 	// Repairs names the kinds of fault that the upstream's stream had.
@@ -60,7 +61,8 @@ func (s *Stream) Interrupt() {
 // Result returns how the response ended at the given time. Call it once the
 // stream is done.
 func (s *Stream) Result(at time.Time) Result {
-	r := Result{Status: s.outcome.Status, Outcome: rawjson.Marshal(s.outcomeAt(at)), Repairs: s.repairs.Names()}
+	outcome := rawjson.AppendMerged(nil, rawjson.Marshal(s.outcomeAt(at)), s.served.Raw())
+	r := Result{Status: s.outcome.Status, Outcome: outcome, Repairs: s.repairs.Names()}
 	if e := s.outcome.Error; e != nil {
 		r.Code, r.Message = e.Code, e.Message
 	}

@@ -146,10 +146,11 @@ func textOf(value rawjson.Value) []byte {
 
 func partExtra(part rawjson.Value) rawjson.Object {
 	var extra rawjson.Object
-	for _, name := range []string{"annotations", "logprobs"} {
-		if value := part.Get(name); value.Kind() == '[' && !value.Blank() {
-			extra = append(extra, rawjson.Field(name, value))
-		}
+	if annotations := part.Get("annotations"); annotations.Kind() == '[' && !annotations.Blank() {
+		extra = append(extra, rawjson.Field("annotations", annotations))
+	}
+	if logprobs := wire.ReadLogprobs(part.Get("logprobs")); len(logprobs) > 0 {
+		extra = append(extra, rawjson.Field("logprobs", rawjson.Array(logprobs...)))
 	}
 	return retain(extra)
 }

@@ -13,7 +13,7 @@
 // end.go has the ways in which a stream ends, and listing.go reads the items of
 // the terminal event. Four kinds of fault have a file each: arguments.go,
 // damage.go, repeat.go and thought.go. reasoning.go has the copies of reasoning
-// that some clients need.
+// that some clients need, and notes.go has logprobs and annotations.
 package delta
 
 import (
@@ -21,6 +21,7 @@ import (
 	"fmt"
 
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -29,7 +30,8 @@ import (
 type Options struct {
 	// Response is a JSON object, on one line, with the response's fields that do
 	// not depend on the answer: its id, model, settings and so on. Empty means
-	// a minimal one.
+	// a minimal one. In the terminal event, what the upstream says of its serving,
+	// such as its service_tier, replaces the same field here.
 	Response []byte
 
 	// Queued makes response.created say "queued", as for a background response.
@@ -85,6 +87,8 @@ type Stream struct {
 	numbered  int    // the highest sequence_number so far
 	sawEvent  bool   // it has sent a Responses event
 	lostItems []int  // the output index, or -1, of each damaged event that no known item accounts for
+
+	served rawjson.Object // what its terminal event says of how the response was served
 
 	nextMayBeDamaged bool // a damaged event since the last new source did not name its item
 

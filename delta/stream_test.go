@@ -104,7 +104,7 @@ func TestFaults(t *testing.T) {
 }
 
 func TestCarriesWhatIsNotText(t *testing.T) {
-	const annotation, logprob = `{"type":"url_citation","url":"u"}`, `[{"token":"a"}]`
+	const annotation, logprob = `{"type":"url_citation","url":"u"}`, `[{"token":"a","logprob":-1,"bytes":[97],"top_logprobs":[]}]`
 	turn, result := repair(delta.Options{},
 		added(0, `{"type":"web_search_call","status":"in_progress"}`),
 		`{"type":"response.web_search_call.searching","output_index":0}`,
@@ -119,7 +119,7 @@ func TestCarriesWhatIsNotText(t *testing.T) {
 			t.Errorf("no event has %s: %s", want, turn)
 		}
 	}
-	for i, want := range []string{`"action":{"n":1.10}`, `"annotations":[` + annotation + `],"logprobs":[]}],"vendor":7`} {
+	for i, want := range []string{`"action":{"n":1.10}`, `"annotations":[` + annotation + `],"logprobs":` + logprob + `}],"vendor":7`} {
 		if !bytes.Contains(result.Output[i].JSON, []byte(want)) {
 			t.Errorf("%s lacks %s", result.Output[i].JSON, want)
 		}

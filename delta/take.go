@@ -1,7 +1,6 @@
 package delta
 
 import (
-	"bytes"
 	"cmp"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -69,15 +68,13 @@ func (s *Stream) textFor(src *source, e *event) *text {
 func (s *Stream) takeDelta(src *source, t *text, e *event) {
 	src.resumed = src.done
 	src.hadReasoningDeltas = src.hadReasoningDeltas || e.kind == wire.Reasoning
-	if e.logprobs.Kind() == '[' && !e.logprobs.Blank() {
-		t.logprobs = bytes.Clone(rawjson.ValidUTF8(e.logprobs.OneLine()))
-	}
 	delta := src.decode(t, e.text)
 	if t.mayStartWithThought() {
 		delta = s.streamThought(src, delta)
 	} else {
 		s.flushThought(src)
 	}
+	src.takeLogprobs(t, e.logprobs, delta)
 	s.stream(src, t, delta)
 }
 
@@ -110,6 +107,7 @@ func (s *Stream) takeFrame(src *source, t *text, e *event) {
 	}
 	t.closed = true
 	src.claim(t, whole)
+	src.claimLogprobs(t, e.logprobs)
 }
 
 // takeItem takes an event that has a whole item, or an entry of the terminal event's list.

@@ -10,11 +10,12 @@ import (
 // A text is one streamable text of a source. It learns from deltas, and from
 // claims of what the whole is, in any order.
 type text struct {
+	source   *source
 	channel  *channel
 	position int // among its source's texts
 	extra    rawjson.Object
-	logprobs rawjson.Value // of the latest delta
 	joiner   rawjson.Joiner
+	notes
 
 	body     []byte // the most that is known; what has been sent never changes
 	received int    // how far into body the upstream's deltas have come

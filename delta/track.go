@@ -25,7 +25,7 @@ func (src *source) track(ch *channel) *track {
 }
 
 func (src *source) newText(ch *channel) *text {
-	t, tr := &text{channel: ch, position: len(src.texts)}, src.track(ch)
+	t, tr := &text{source: src, channel: ch, position: len(src.texts)}, src.track(ch)
 	src.texts, tr.texts = append(src.texts, t), append(tr.texts, t)
 	src.size += overhead
 	return t

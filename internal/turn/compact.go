@@ -35,6 +35,9 @@ func (t *turn) compact(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if n := len(t.attempts); n > 0 { // The summary went to another outlet, and with it the word on how it was served.
+		t.annotate(wire.ReadServed(t.attempts[n-1].Outcome)...)
+	}
 	t.out.leadWith(window.SummaryItem(summary))
 	return t.answerWithNothing()
 }
@@ -50,6 +53,7 @@ func (t *turn) compactionReply(result delta.Result) rawjson.Value {
 	return rawjson.Object{
 		rawjson.Text("id", t.draft.ID()), rawjson.Text("object", "response.compaction"),
 		rawjson.Field("created_at", t.identity.Get("created_at")),
+		rawjson.Field("service_tier", t.identity.Get("service_tier")),
 		rawjson.Field("usage", rawjson.Value(result.Outcome).Get("usage")),
 		rawjson.Field("output", rawjson.Array(append(output, result.Output[0].JSON)...)),
 	}.Raw()

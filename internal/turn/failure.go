@@ -98,10 +98,8 @@ func (t *turn) isBudgetRefusal(e *wire.Error) bool {
 
 // openBareStream gives a stream to a turn that was refused before it had one.
 func (t *turn) openBareStream() {
-	t.out = newOutlet(delta.Options{Response: rawjson.Object{
-		rawjson.Text("id", wire.NewID(wire.Unstored).String()), rawjson.Text("object", "response"),
-		rawjson.Field("created_at", rawjson.Int(int(t.began.Unix()))),
-	}.Raw()})
+	identity := new(wire.Request).Identity(wire.NewID(wire.Unstored).String(), t.began)
+	t.out = newOutlet(delta.Options{Response: rawjson.AppendMerged(nil, identity, wire.Settings(nil))})
 	t.out.deliver = t.call.Send
 }
 

@@ -149,7 +149,7 @@ func (t *turn) save(ctx context.Context, result delta.Result) error {
 }
 
 func (t *turn) record(outcome rawjson.Value) state.Record {
-	return state.Record{Input: t.input, Response: rawjson.AppendMerged(nil, t.identity, outcome), Settings: t.settings}
+	return state.Record{Input: t.input, Response: wire.WithOutcome(t.identity, outcome), Settings: t.settings}
 }
 
 func (t *turn) response(outcome rawjson.Value, output []delta.Item) rawjson.Value {
@@ -157,5 +157,5 @@ func (t *turn) response(outcome rawjson.Value, output []delta.Item) rawjson.Valu
 	for i, item := range output {
 		items[i] = item.JSON
 	}
-	return rawjson.AppendMerged(nil, t.identity, outcome, t.settings, wire.Output(items...))
+	return rawjson.AppendMerged(nil, wire.WithOutcome(t.identity, outcome), t.settings, wire.Output(items...))
 }

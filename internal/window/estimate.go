@@ -51,7 +51,8 @@ func estimateValue(value rawjson.Value) (tokens int) {
 		if isMedia(part) {
 			tokens += mediaTokens
 		} else {
-			tokens += EstimateText(part)
+			// A part's logprobs are many times the size of its text, and no model reads them.
+			tokens += TokensIn(len(part) - len(part.Get("logprobs")))
 		}
 	}
 	return tokens

@@ -88,7 +88,7 @@ func FullForm(item rawjson.Value, id string) rawjson.Value {
 	if content := o.Get("content"); h.Type == Message && content.Kind() == '"' {
 		o = o.With(rawjson.Field("content", rawjson.Array(TextPart(h.Role, content))))
 	}
-	return o.Raw()
+	return withFullParts(o).Raw()
 }
 
 // AsUpstreamSentIt returns a repaired output item in the form in which its

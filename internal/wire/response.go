@@ -67,7 +67,8 @@ func Output[T ~[]byte](items ...T) rawjson.Value {
 	return rawjson.Object{rawjson.Field("output", rawjson.Array(items...))}.Raw()
 }
 
-// Identity returns the identity of the response to r.
+// Identity returns the identity of the response to r, with what is presumed of its
+// serving. Join it to an outcome by [WithOutcome].
 func (r *Request) Identity(id string, created time.Time) rawjson.Value {
 	identity := Identity{
 		ID: id, Object: "response", CreatedAt: created.Unix(), Store: r.Store, Background: r.Background,
@@ -79,14 +80,17 @@ func (r *Request) Identity(id string, created time.Time) rawjson.Value {
 	if r.Conversation != "" {
 		identity.Conversation = &ConversationRef{r.Conversation}
 	}
-	return rawjson.Marshal(identity)
+	return rawjson.AppendMerged(nil, rawjson.Marshal(identity), presumeServed(r.Fields))
 }
 
 var settingDefaults = rawjson.Value(`{"model":null,"instructions":null,"tools":[],"tool_choice":"auto",` +
 	`"truncation":"disabled","parallel_tool_calls":true,"text":{"format":{"type":"text"}},"top_p":1,` +
 	`"presence_penalty":0,"frequency_penalty":0,"top_logprobs":0,"temperature":1,` +
 	`"reasoning":{"effort":null,"summary":null},"max_output_tokens":null,"max_tool_calls":null,` +
-	`"service_tier":"default","safety_identifier":null,"prompt_cache_key":null}`).Object()
+	`"safety_identifier":null,"prompt_cache_key":null}`).Object()
+
+// optionalSettings are echoed only if the request has them.
+var optionalSettings = []string{"prompt", "user"}
 
 var functionDefaults = rawjson.Value(`{"description":null,"parameters":null,"strict":null}`).Object()
 
@@ -104,6 +108,9 @@ func Settings(fields rawjson.Object) rawjson.Value {
 			value = withDefaults(value, standard.Value.Object())
 		}
 		settings[i] = rawjson.Field(standard.Name, value)
+	}
+	for _, name := range optionalSettings {
+		settings = append(settings, rawjson.Field(name, fields.Get(name).Or(nil)))
 	}
 	return settings.Raw().OneLine()
 }

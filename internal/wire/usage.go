@@ -6,12 +6,16 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
-// Usage is a response's token counts, with every field that Codex insists on.
+// Usage is a response's token counts, with every field that Codex and the SDKs insist on.
 type Usage struct {
 	InputTokens  int `json:"input_tokens"`
 	InputDetails struct {
 		CachedTokens     int `json:"cached_tokens"`
-		CacheWriteTokens int `json:"cache_write_tokens,omitzero"`
+		CacheWriteTokens int `json:"cache_write_tokens"`
+		CacheWrites      struct {
+			Short int `json:"ttl_30m_tokens"`
+			Long  int `json:"ttl_12h_tokens"`
+		} `json:"cache_write_tokens_details,omitzero"`
 	} `json:"input_tokens_details"`
 	OutputTokens  int `json:"output_tokens"`
 	OutputDetails struct {
@@ -47,6 +51,8 @@ func ReadUsage(r rawjson.Value) (usage *Usage, regular bool) {
 		r.Get("num_cached_tokens").Count(),       // Mistral
 	)
 	usage.InputDetails.CacheWriteTokens = max(0, inDetails.Get("cache_write_tokens").Count())
+	usage.InputDetails.CacheWrites.Short = max(0, inDetails.Get("cache_write_tokens_details", "ttl_30m_tokens").Count())
+	usage.InputDetails.CacheWrites.Long = max(0, inDetails.Get("cache_write_tokens_details", "ttl_12h_tokens").Count())
 	usage.OutputDetails.ReasoningTokens = max(0, outDetails.Get("reasoning_tokens").Or(r.Get("reasoning_tokens")).Count())
 	// On Chat, xAI leaves reasoning out of completion_tokens, which its total gives
 	// away. In the Responses API the output includes it.
@@ -73,6 +79,8 @@ func (u *Usage) Plus(other *Usage) *Usage {
 	sum.InputTokens += other.InputTokens
 	sum.InputDetails.CachedTokens += other.InputDetails.CachedTokens
 	sum.InputDetails.CacheWriteTokens += other.InputDetails.CacheWriteTokens
+	sum.InputDetails.CacheWrites.Short += other.InputDetails.CacheWrites.Short
+	sum.InputDetails.CacheWrites.Long += other.InputDetails.CacheWrites.Long
 	sum.OutputTokens += other.OutputTokens
 	sum.OutputDetails.ReasoningTokens += other.OutputDetails.ReasoningTokens
 	sum.TotalTokens += other.TotalTokens

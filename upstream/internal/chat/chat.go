@@ -19,6 +19,9 @@ type Translator struct {
 	// event, such as calls and vendor data.
 	Limit int64
 
+	// Moderated says that the request asks for moderation, whose verdict may follow the usage.
+	Moderated bool
+
 	out      convert.Writer
 	repairs  repair.Set
 	content  rawjson.Joiner
@@ -27,12 +30,14 @@ type Translator struct {
 	mirror   thinktag.Mirror
 	calls    calls
 	vendor   vendorData
+	notes    notes
 
-	heldBytes int64
-	started   bool
-	finished  bool   // a finish reason has come, and no output since
-	cutReason string // the first finish reason which said that the answer is not whole
-	usage     *wire.Usage
+	heldBytes  int64
+	started    bool
+	finished   bool   // a finish reason has come, and no output since
+	cutReason  string // the first finish reason which said that the answer is not whole
+	usage      *wire.Usage
+	moderation rawjson.Object
 }
 
 // Push takes chunks and returns events, which are valid until the next call.
@@ -96,6 +101,10 @@ func (t *Translator) readChunk(chunk rawjson.Value) {
 			choices = value
 		case "usage":
 			usage = value.Or(usage)
+		case "service_tier":
+			t.out.SetServed("service_tier", value)
+		case "moderation":
+			t.readModeration(value)
 		case "x_groq":
 			usage = usage.Or(value.Get("usage"))
 			if groqError := value.Get("error"); failure.InField(groqError) {
@@ -119,7 +128,7 @@ func (t *Translator) readChunk(chunk rawjson.Value) {
 	}
 	if counts, _ := wire.ReadUsage(usage); counts != nil {
 		t.usage = counts
-		if t.finished && choice == nil {
+		if t.finished && choice == nil && !t.awaitsVerdict() {
 			t.end() // Nothing follows the trailing usage, so do not wait for [DONE].
 		}
 	}
@@ -131,11 +140,13 @@ func (t *Translator) readChoice(choice rawjson.Value) (usage rawjson.Value) {
 		t.started = true
 		t.out.Start()
 	}
-	var delta, message, reason, nativeReason, stopReason rawjson.Value
+	var delta, message, logprobs, reason, nativeReason, stopReason rawjson.Value
 	for name, value := range choice.Members() {
 		switch string(name) {
 		case "delta":
 			delta = value
+		case "logprobs":
+			logprobs = value
 		case "message":
 			message = value
 		case "finish_reason", "finishReason", "finish_details":
@@ -158,6 +169,9 @@ func (t *Translator) readChoice(choice rawjson.Value) (usage rawjson.Value) {
 	// A whole message is read only if it is all there is. After deltas it repeats them.
 	if !t.out.HasItems() && t.calls.all == nil {
 		delta = delta.Or(message)
+	}
+	if !delta.Null() || message.Null() {
+		t.readLogprobs(logprobs)
 	}
 	eventsBefore := len(t.out.Events())
 	t.readDelta(delta)

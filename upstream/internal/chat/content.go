@@ -28,6 +28,8 @@ func (t *Translator) readDelta(delta rawjson.Value) {
 			t.vendor.pending.Extra = bytes.Clone(value.Or(t.vendor.pending.Extra))
 		case "content":
 			content = value
+		case "annotations":
+			t.readCitations(value)
 		case "refusal":
 			refusal = value
 		case "tool_calls":
@@ -47,6 +49,9 @@ func (t *Translator) readDelta(delta rawjson.Value) {
 	t.writeFieldThought(t.thoughts.Next(thought))
 	t.readContent(content)
 	t.writeText(convert.RefusalText, refusal.Text())
+	if !toolCalls.Blank() || t.out.OpenChannel() == convert.ReasoningText && !thought.Blank() {
+		t.takeLogprobs() // These tokens spell a call or a thought, and only output text has logprobs.
+	}
 	for fragment := range toolCalls.Elements() {
 		t.readCall(fragment)
 	}
@@ -64,9 +69,13 @@ func (t *Translator) readContent(content rawjson.Value) {
 }
 
 func (t *Translator) readText(text rawjson.Value) {
-	if text.Kind() == '"' {
-		t.writeContent(t.tags.Split(t.content.Next(text)))
+	if text.Kind() != '"' {
+		return
 	}
+	content := t.content.Next(text)
+	thought, answer := t.tags.Split(content)
+	t.notes.afterThought = t.notes.afterThought || len(answer) < len(content) // A thought may be nothing but its tags.
+	t.writeContent(thought, answer)
 }
 
 // writeFieldThought streams reasoning that came apart from the content.
@@ -85,6 +94,9 @@ func (t *Translator) writeContent(thought, answer []byte) {
 		t.writeThought(thought, t.mirror.Tagged(thought))
 	}
 	t.writeText(convert.OutputText, answer)
+	if len(thought) > 0 {
+		t.takeLogprobs() // Any that the answer has not taken are the thought's.
+	}
 }
 
 // writeThought streams the new part of a thought. The mirror holds the rest.

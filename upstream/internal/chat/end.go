@@ -22,6 +22,8 @@ func (t *Translator) readFinishReason(reason string) {
 // calls that arrived, since many servers say "stop" after them.
 func (t *Translator) end() {
 	t.writeContent(t.tags.Flush())
+	t.flushLogprobs()
+	t.flushCitations()
 	switch finish.Read(t.cutReason) {
 	case finish.Complete:
 		t.closeComplete()

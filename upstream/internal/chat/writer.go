@@ -15,10 +15,18 @@ func (t *Translator) writeText(c *convert.Channel, text []byte) {
 			t.out.OpenText(c)
 		}
 	}
+	if c == convert.OutputText {
+		t.writeAnswer(text)
+		return
+	}
+	t.notes.afterThought = c == convert.ReasoningText
 	t.out.WriteText(text)
 }
 
 func (t *Translator) closeText() {
+	if t.out.OpenChannel() == convert.OutputText {
+		t.flushCitations()
+	}
 	if t.out.OpenChannel() == convert.ReasoningText {
 		t.out.CloseText(t.vendor.seal())
 	} else {

@@ -50,6 +50,22 @@ func (w *Writer) WriteText(text []byte) {
 	w.emitDelta(w.text.channel.name, w.text.index, text)
 }
 
+// WriteScoredText is [Writer.WriteText] with the text's logprobs, if it has any.
+// The stream repair gathers them for the item.
+func (w *Writer) WriteScoredText(text []byte, logprobs wire.Logprobs) {
+	if len(logprobs) == 0 {
+		w.WriteText(text)
+		return
+	}
+	w.text.soFar = append(w.text.soFar, text...)
+	w.emitDelta(w.text.channel.name, w.text.index, text, rawjson.Field("logprobs", rawjson.Array(logprobs...)))
+}
+
+// Annotate adds an annotation to the latest output text.
+func (w *Writer) Annotate(annotation rawjson.Value) {
+	w.emit("response.output_text.annotation.added", rawjson.Field("annotation", annotation))
+}
+
 // CloseText finishes the open item, if there is one.
 func (w *Writer) CloseText(members ...rawjson.Member) {
 	if w.text.channel != nil {

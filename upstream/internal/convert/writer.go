@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,6 +19,7 @@ type Writer struct {
 	events [][]byte
 	items  []rawjson.Value // by output index; nil until done
 	text   openText
+	served rawjson.Object
 	ended  bool
 }
 
@@ -40,11 +42,11 @@ func (w *Writer) emit(name string, members ...rawjson.Member) {
 	w.events = append(w.events, append(rawjson.Object{rawjson.Text("type", name)}, members...).Raw())
 }
 
-func (w *Writer) emitDelta(name string, index int, text []byte) {
+func (w *Writer) emitDelta(name string, index int, text []byte, members ...rawjson.Member) {
 	start := len(w.buf)
 	w.buf = append(append(append(w.buf, `{"type":"response.`...), name...), `.delta","output_index":`...)
 	w.buf = append(strconv.AppendInt(w.buf, int64(index), 10), `,"delta":`...)
-	w.buf = append(rawjson.AppendQuote(w.buf, text), '}')
+	w.buf = append(rawjson.Object(members).AppendMembers(rawjson.AppendQuote(w.buf, text)), '}')
 	w.events = append(w.events, w.buf[start:])
 }
 
@@ -74,6 +76,14 @@ func (w *Writer) WriteArguments(index int, text []byte) {
 	w.emitDelta("function_call_arguments", index, text)
 }
 
+// SetServed sets a field in which the response will say how it was served. It copies
+// the value, unless that is null or the same as before, as it is in most chunks.
+func (w *Writer) SetServed(name string, value rawjson.Value) {
+	if !value.Null() && !bytes.Equal(value, w.served.Get(name)) {
+		w.served = w.served.With(rawjson.Field(name, bytes.Clone(value)))
+	}
+}
+
 // Finish ends the stream as the upstream's reason says. The reason stood in the
 // named field. A failure is a response.failed, because an error event has no
 // place for the usage.
@@ -93,7 +103,7 @@ func (w *Writer) Finish(field, reason string, usage *wire.Usage) {
 		outcome.Status, outcome.Error = wire.Failed, &wire.Failure{Code: wire.CodeUpstream, Message: stopped}
 	}
 	finished := slices.DeleteFunc(slices.Clone(w.items), rawjson.Value.Null)
-	w.emit("response."+outcome.Status, rawjson.Field("response", rawjson.AppendMerged(nil, rawjson.Marshal(outcome), wire.Output(finished...))))
+	w.emit("response."+outcome.Status, rawjson.Field("response", rawjson.AppendMerged(nil, rawjson.Marshal(outcome), w.served.Raw(), wire.Output(finished...))))
 	w.ended = true
 }
 

@@ -79,6 +79,8 @@ type Encoded struct {
 	ToolLists []rawjson.Value
 	// Unwritten stands in the place of Body for an upstream that keeps state.
 	Unwritten *Request
+	// Moderated says that it asks for moderation, so that its answer should end with a verdict.
+	Moderated bool
 }
 
 // Accepts says what an API, under a profile, takes besides the plain forms.
@@ -150,6 +152,7 @@ func (l *Lowerer) Encode(r Request) (*Encoded, error) {
 	return &Encoded{
 		Body: &d.body, Tools: d.tools, Native: d.native, ToolLists: d.toolLists, Updates: d.updates,
 		Adapted: d.adapted | d.rewriter.TakeUsed(), Dropped: d.dropped.With(d.droppedFromItems...),
+		Moderated: !fields.Get("moderation").Null(),
 	}, nil
 }
 

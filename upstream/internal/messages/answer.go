@@ -95,10 +95,10 @@ func (t *translator) readEvent(event rawjson.Value) {
 	case "message_start":
 		t.readMessage(event.Get("message"))
 	case "message_delta":
-		t.counts.update(event.Get("usage").Or(event.Get("delta", "usage")))
+		t.readUsage(event.Get("usage").Or(event.Get("delta", "usage")))
 		t.readStopReason(event.Get("delta", "stop_reason").Str())
 	case "message_stop":
-		t.counts.update(event.Get("usage"))
+		t.readUsage(event.Get("usage"))
 		t.end()
 	case "ping":
 	default:
@@ -141,7 +141,7 @@ func (t *translator) start() {
 // rule has no content yet.
 func (t *translator) readMessage(message rawjson.Value) {
 	t.start()
-	t.counts.update(message.Get("usage"))
+	t.readUsage(message.Get("usage"))
 	t.writeText(message.Get("content").Text())
 	index := 0
 	for block := range message.Get("content").Elements() {

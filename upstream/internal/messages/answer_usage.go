@@ -12,6 +12,12 @@ type tokenCounts struct {
 	output, thinking                int
 }
 
+// readUsage takes a report of usage, which is also where this API names the tier.
+func (t *translator) readUsage(report rawjson.Value) {
+	t.counts.update(report)
+	t.out.SetServed("service_tier", report.Get("service_tier"))
+}
+
 // update takes a report. Its counts are totals so far, so each replaces the one
 // before it. Some servers write zeros for what they do not know at that point,
 // and no request is free of input, so an input of nothing but zeros is passed over.
