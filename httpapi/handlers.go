@@ -11,6 +11,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/budget"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/turn"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -22,7 +23,7 @@ func (s *Server) create(compact bool) handler {
 	return func(r *request) (rawjson.Value, error) {
 		body, received, err := r.readBody()
 		call := turn.Call{
-			Tenant: r.caller.tenant, KeyName: r.caller.keyName, Header: r.Request().Header,
+			Tenant: r.caller.tenant, KeyName: r.caller.keyName, Header: r.Request().Header, Trace: report.TraceOf(r.ctx),
 			Body: body, Received: received, Claim: r.claim, Compact: compact, Send: r.sendEvents,
 		}
 		switch {
@@ -32,7 +33,7 @@ func (s *Server) create(compact bool) handler {
 			return nil, err
 		}
 		r.setCodexLimits()
-		return s.turns.Run(r.ctx, call)
+		return s.turns.Run(r.passingLimits(), call)
 	}
 }
 
@@ -42,7 +43,7 @@ func (s *Server) countTokens(r *request) (rawjson.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.turns.CountTokens(r.ctx, turn.Call{Tenant: r.caller.tenant, KeyName: r.caller.keyName, Header: r.Request().Header, Body: body})
+	return s.turns.CountTokens(r.passingLimits(), turn.Call{Tenant: r.caller.tenant, KeyName: r.caller.keyName, Header: r.Request().Header, Body: body})
 }
 
 // upgrade runs turns over a WebSocket.
@@ -62,7 +63,7 @@ func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 	received := s.metrics.ClientReceived.WithLabelValues("websocket")
 	callOf := func(who caller, frame ws.Request) turn.Call {
 		return turn.Call{
-			Tenant: who.tenant, KeyName: who.keyName, Header: handshake.Header,
+			Tenant: who.tenant, KeyName: who.keyName, Header: handshake.Header, Trace: report.TraceOf(r.ctx),
 			Body: frame.Frame, Received: frame.WireSize, Socket: socket, Lane: frame.Lane, Send: frame.Send, Drained: drained,
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/statefuld/statefuld/internal/report"
 )
 
 // A keyLog logs the requests whose key was refused. Anyone can send those, so the
@@ -22,6 +24,6 @@ func (l *keyLog) record(now time.Time, r *http.Request) {
 		reason = "missing"
 	}
 	if isNew, unlogged := l.limit.admit(now, peer+" "+reason); isNew {
-		l.logger.Warn("refused a key", "reason", reason, "peer", peer, "unlogged_before", unlogged)
+		l.logger.Warn("refused a key", "reason", reason, "peer", peer, "unlogged_before", unlogged, report.TraceOf(r.Context()).Attr())
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -15,9 +16,9 @@ type outageLog struct {
 	limit  logLimit
 }
 
-func (l *outageLog) record(now time.Time, route string, e *wire.Error) {
+func (l *outageLog) record(now time.Time, trace report.Trace, route string, e *wire.Error) {
 	cause := cmp.Or(wire.CauseOf(e), e.Code)
 	if isNew, unlogged := l.limit.admit(now, cause); isNew {
-		l.logger.Warn("unavailable", "route", route, "code", e.Code, "cause", cause, "unlogged_before", unlogged)
+		l.logger.Warn("unavailable", "route", route, "code", e.Code, "cause", cause, "unlogged_before", unlogged, trace.Attr())
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/ratelimit"
 	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
@@ -17,6 +18,15 @@ const (
 // control goes past echo's writer, whose Flush hides errors.
 func (r *request) control() *http.ResponseController {
 	return http.NewResponseController(r.Response().Writer)
+}
+
+// passingLimits returns the context for calls to an upstream. The reply will have
+// the rate-limit headers of the last one that is answered before the reply begins.
+func (r *request) passingLimits() context.Context {
+	ctx, limits := ratelimit.Watch(r.ctx)
+	reply := r.Response()
+	reply.Before(func() { limits.CopyTo(reply.Header()) })
+	return ctx
 }
 
 // write sends bytes at once, and gives up on a client that takes none.

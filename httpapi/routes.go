@@ -4,10 +4,9 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math"
+	"maps"
 	"net/http"
 	"path"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/statefuld/statefuld/internal/budget"
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -144,8 +144,9 @@ func isServedWhileDraining(c echo.Context) bool {
 
 func (s *Server) writeError(err error, c echo.Context) {
 	e, r := wire.Advisor(s.opts.Advise).Explain(err), c.Request()
+	trace := report.TraceOf(r.Context())
 	if e.Status == http.StatusServiceUnavailable {
-		s.outages.record(time.Now(), c.Path(), e)
+		s.outages.record(time.Now(), trace, c.Path(), e)
 	}
 	if c.Response().Committed {
 		panic(http.ErrAbortHandler) // so that the client can tell that the reply is cut
@@ -153,14 +154,9 @@ func (s *Server) writeError(err error, c echo.Context) {
 	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
 		e = wire.Errorf(routing.Code, "unknown_url", "statefuld has no route %.16s %.200s. It serves the Responses API: /responses, /conversations and /models.", r.Method, r.URL.Path)
 	} else if e.Status == http.StatusInternalServerError && e.Cause != nil && r.Context().Err() == nil {
-		s.opts.Logger.Error("request failed", "route", c.Path(), "error", e.Cause)
+		s.opts.Logger.Error("request failed", "route", c.Path(), "error", e.Cause, trace.Attr())
 	}
-	if e.RetryAfter > 0 {
-		c.Response().Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(e.RetryAfter.Seconds()))))
-	}
-	if e.NoRetry {
-		c.Response().Header().Set("X-Should-Retry", "false") // The official SDKs put this before their own rules.
-	}
+	maps.Copy(c.Response().Header(), wire.RetryHeader(e))
 	_ = c.JSONBlob(e.Status, wire.ErrorBody(e)) // If this fails the client has gone, and nobody is left to tell.
 }
 

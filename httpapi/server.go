@@ -101,7 +101,12 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 }
 
 // ServeHTTP serves the API with /status and /usage, with and without /v1, and /healthz, /readyz and /metrics.
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.router.ServeHTTP(w, r) }
+// Every reply has an X-Request-Id, which the log's lines about the request have too.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	trace := report.NewTrace(r.Header)
+	w.Header().Set("X-Request-Id", trace.RequestID)
+	s.router.ServeHTTP(w, r.WithContext(report.WithTrace(r.Context(), trace)))
+}
 
 // SetKeys replaces the keys that clients may use. A removed key is refused from
 // its next request, on an open socket too. An empty list lets nobody in.

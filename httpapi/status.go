@@ -9,6 +9,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/status"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -34,7 +35,7 @@ func (s *Server) statusPage(r *request) (rawjson.Value, error) {
 		page.Rows, err = s.ledger.Rows(r.ctx, ledger.Query{From: ledger.DayOf(page.From()), To: ledger.DayOf(page.Now), Tenant: tenant})
 	}
 	if page.StoreAway = err != nil; page.StoreAway && r.ctx.Err() == nil {
-		s.outages.record(page.Now, r.Path(), usageUnavailable(err))
+		s.outages.record(page.Now, report.TraceOf(r.ctx), r.Path(), usageUnavailable(err))
 	}
 	page.Budgets = s.budgets(r.ctx, s.visibleKeys(r.caller, page.Rows))
 

@@ -34,6 +34,8 @@ type failedRoute struct {
 	err error
 }
 
+func (f failedRoute) mayPass() bool { return !failure.IsLasting(f.err) }
+
 // Plan prepares a request.
 func (c *Client) Plan(r Request) *Plan {
 	p := &Plan{request: r, fields: rawjson.Value(r.Fields).Object(), isRouted: c.isRouted}
@@ -119,6 +121,9 @@ func (p *Plan) withOthers(main failedRoute) error {
 		return main.err
 	}
 	told := *f
+	if failure.IsLasting(f) && main.provider.isDownOrLimited(f) && slices.ContainsFunc(p.failed, failedRoute.mayPass) {
+		told.Outlook = failure.MayPass // The next try will go on to the other model again.
+	}
 	told.Aside = fmt.Sprintf(" (statefuld: that was %s. %s)", main.Name, strings.Join(others, "; "))
 	return &told
 }

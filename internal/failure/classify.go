@@ -25,6 +25,8 @@ var rules = []struct {
 	kind  Kind
 	holds func(evidence) bool
 }{
+	// The message of such a refusal may tell how the host of an image answered.
+	{Refused, func(e evidence) bool { return e.status == http.StatusBadRequest && blamesContent(e.code) }},
 	// Gemini words all its limits alike, and only the quota's name has the period.
 	{QuotaSpent, func(e evidence) bool { return perDay.MatchString(e.quotaIDs) }},
 	{RateLimited, func(e evidence) bool { return perMoment.MatchString(e.quotaIDs) }},

@@ -5,7 +5,8 @@
 //
 // read.go is the way in. shape.go finds the error in a body, quotes.go drops
 // what it quotes from the request, and classify.go has the rules, over the
-// vendors' words in overflow.go and limits.go.
+// vendors' words in overflow.go and limits.go. retry.go says whether a failure
+// will pass.
 package failure
 
 import (
@@ -63,6 +64,8 @@ type Upstream struct {
 	Code, Param, Message string
 	// Delay is how long the upstream asked us to wait, or 0 if it did not say.
 	Delay time.Duration
+	// Outlook is set if the upstream said whether to try again, or if we know better than Kind does.
+	Outlook Outlook
 	// ResetsAt is when a spent quota is renewed, or zero if the upstream did not say.
 	ResetsAt time.Time
 	// Unsent is true for an Unreachable failure in which no connection could be
@@ -133,14 +136,19 @@ func (f *Upstream) Unwrap() error { return f.ForClient() }
 func (f *Upstream) ForClient() *wire.Error {
 	view := clientView[f.Kind]
 	status := f.Status
-	if f.Kind == Refused {
+	switch {
+	case f.Kind == Refused:
 		status = f.effectiveStatus()
+	case f.isDisguisedRefusal():
+		status = http.StatusBadRequest
 	}
 	if status < http.StatusBadRequest || f.Kind == Overflow {
 		status = cmp.Or(view.status, http.StatusBadGateway)
 	}
-	return &wire.Error{
-		Status: status, Code: cmp.Or(view.code, f.Code, wire.CodeUpstream), Message: f.Error(), Param: f.Param,
+	e := &wire.Error{
+		Status: status, Code: cmp.Or(view.code, f.Code, wire.CodeUpstream), Message: f.Error(), Param: f.paramForClient(),
 		RetryAfter: f.Delay, Hint: f.Hint, Cause: f.Cause,
 	}
+	f.adviseOnRetry(e)
+	return e
 }

@@ -18,12 +18,13 @@ import (
 func Read(status int, body []byte) *Upstream {
 	f := &Upstream{Status: status}
 	var found layers
+	var header http.Header
 	if raw := rawjson.Value(bytes.TrimSpace(body)); rawjson.Valid(raw) {
 		found = unwrap(raw)
 		// An error frame on a WebSocket says what the status would be over HTTP.
 		f.Status = cmp.Or(status, errorStatus(raw.Get("status")))
 		f.Code, f.Param, f.Message = found.code(), found.get("param").Str(), found.message()
-		f.RequestID = raw.Get("request_id").Str()
+		f.RequestID, header = raw.Get("request_id").Str(), wire.HeaderOfFrame(raw)
 	} else {
 		f.Message = withoutMarkup(string(body))
 	}
@@ -31,7 +32,8 @@ func Read(status int, body []byte) *Upstream {
 	f.impliedStatus = found.impliedStatus()
 
 	words := f.OwnWords()
-	f.Delay, f.ResetsAt = found.delay(words), found.resetsAt(time.Now())
+	f.Delay, f.ResetsAt = cmp.Or(headerDelay(header), found.delay(words)), found.resetsAt(time.Now())
+	f.Outlook = outlookIn(header)
 	if kind, isOurs := ownCodes[f.Code]; isOurs && status == 0 {
 		f.Kind, f.isOurWording = kind, true
 		if kind == TooLarge {

@@ -24,7 +24,7 @@ func ReadReply(status int, header http.Header, body []byte) *Upstream {
 		body, _, _ = bytes.Cut(data, []byte("\n"))
 	}
 	f := Read(status, body)
-	f.Delay = cmp.Or(headerDelay(header), f.Delay)
+	f.Delay, f.Outlook = cmp.Or(headerDelay(header), f.Delay), cmp.Or(outlookIn(header), f.Outlook)
 	f.RequestID = cmp.Or(RequestIDIn(header), f.RequestID)
 	return f
 }

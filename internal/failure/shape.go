@@ -143,7 +143,6 @@ var statusOfLabel = map[string]int{
 	"invalid_request_error": http.StatusBadRequest, // OpenAI, Anthropic
 	"invalid_request":       http.StatusBadRequest,
 	"invalid_prompt":        http.StatusBadRequest,
-	"invalid_value":         http.StatusBadRequest,
 	"bad_request":           http.StatusBadRequest,
 	"badrequesterror":       http.StatusBadRequest, // vLLM
 	"invalid_argument":      http.StatusBadRequest, // Gemini
@@ -164,6 +163,9 @@ func (l layers) impliedStatus() int {
 		value := l.get(name)
 		if status := cmp.Or(errorStatus(value), statusOfLabel[strings.ToLower(value.Str())]); status != 0 {
 			return status
+		}
+		if blamesRequest(value.Str()) {
+			return http.StatusBadRequest
 		}
 	}
 	return 0

@@ -62,7 +62,7 @@ func (f *Upstream) IsClientsFault() bool {
 	if f.RefusesKey() || f.Forbidden() || f.Limited() {
 		return f.WithClientsKey
 	}
-	return f.AboutRequest() && (!f.NoAPI() || f.MayBeAboutForm()) || f.IsTemplateRefusal()
+	return f.AboutRequest() && (!f.NoAPI() || f.MayBeAboutForm()) || f.IsTemplateRefusal() || f.isDisguisedRefusal()
 }
 
 // requestIDHeaders are where vendors name a call. Those of gateways come last.

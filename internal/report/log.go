@@ -13,6 +13,7 @@ func (r *Turn) Log(logger *slog.Logger, withRefusals bool) {
 		slog.String("transport", r.Transport), slog.String("mode", r.mode()), slog.String("outcome", r.Outcome),
 		slog.Int64("bytes_in", r.BytesIn), slog.Int64("bytes_out", r.BytesOut), slog.Int("items", r.Items),
 		slog.String("repairs", strings.Join(r.Repairs, ",")), slog.Duration("took", r.Took.Round(10*time.Microsecond)),
+		r.Trace.Attr(),
 	}
 	line.text("model", cut(r.Model, maxName))
 	line.text("upstream", r.Upstream)

@@ -12,6 +12,7 @@ import (
 // Turn is the report of one turn.
 type Turn struct {
 	Ended       time.Time
+	Trace       Trace
 	Tenant      string
 	ID, KeyName string // either may be empty
 	Thread      string // Codex's, or else the conversation or the tree; may be empty

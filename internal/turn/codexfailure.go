@@ -1,10 +1,7 @@
 package turn
 
 import (
-	"crypto/tls"
-	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/codex"
@@ -30,7 +27,7 @@ func (t *turn) codexFailure(err error, e *wire.Error) wire.Failure {
 	case e.Code == wire.CodeOverflow: // Codex stops, and compacts before its next turn.
 		t.forgetTrouble()
 		return wire.Failure{Code: e.Code, Message: e.Message}
-	case isLasting(err, e) || asked > codex.MaxDelay:
+	case failure.IsLasting(err) || asked > codex.MaxDelay:
 		return t.stopCodex(e.Message + whenToReturn(asked))
 	}
 	failures := 1
@@ -47,20 +44,6 @@ func (t *turn) codexFailure(err error, e *wire.Error) wire.Failure {
 func (t *turn) stopCodex(message string) wire.Failure {
 	t.forgetTrouble()
 	return wire.Failure{Code: codex.CodeStop, Message: message}
-}
-
-// isLasting reports whether the same request would fail again a moment later.
-func isLasting(err error, e *wire.Error) bool {
-	f, upstreamFailed := errors.AsType[*failure.Upstream](err)
-	if !upstreamFailed {
-		return e.Code == wire.CodeQuota || e.Status < http.StatusInternalServerError && e.Status != http.StatusTooManyRequests
-	}
-	if f.Kind == failure.QuotaSpent || f.Kind == failure.Refused || f.Kind == failure.TooLarge {
-		return true
-	}
-	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](f.Cause)
-	redirected := f.Status/100 == 3
-	return badCertificate || redirected || f.IsTemplateRefusal()
 }
 
 // whenToReturn tells a person when a wait will be over, or is "" if there is none.

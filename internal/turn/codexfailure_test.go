@@ -51,6 +51,10 @@ func TestFormOfAFailureForCodex(t *testing.T) {
 		"model":      {testkit.Refuse(404, "No such model."), codex.CodeStop, "No such model."},
 		"template":   {testkit.Refuse(500, "Jinja Exception: no."), codex.CodeStop, "Jinja"},
 		"redirect":   {testkit.Refuse(301, ""), codex.CodeStop, "301"},
+		"told not to": {func(w http.ResponseWriter, r testkit.Request) {
+			w.Header().Set("X-Should-Retry", "false")
+			testkit.Refuse(503, "Busy.")(w, r)
+		}, codex.CodeStop, "Busy."},
 		"long delay": {refuseFor("3600", 429, "Slow down."), codex.CodeStop, "Slow down. (Try again at 2"},
 		"overflow":   {testkit.Refuse(400, "Prompt too long"), wire.CodeOverflow, "Prompt too long"},
 		"overload":   {refuseFor("7", 503, "Busy."), wire.CodeRateLimit, "Busy. (Please try again in 7s.)"},

@@ -18,7 +18,7 @@ import (
 
 func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 	r := &report.Turn{
-		Ended: time.Now(), Tenant: t.call.Tenant, KeyName: t.call.KeyName, Transport: "http", Items: len(t.context),
+		Ended: time.Now(), Trace: t.call.Trace, Tenant: t.call.Tenant, KeyName: t.call.KeyName, Transport: "http", Items: len(t.context),
 		Outcome: outcome, Failure: failed, Took: time.Since(t.began),
 		BytesIn: t.call.Received, LoadTime: t.loadTime, SaveTime: t.saveTime, Usage: t.usage(),
 	}

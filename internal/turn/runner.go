@@ -50,8 +50,9 @@ type Runner struct {
 // Call is a client's request for a turn.
 type Call struct {
 	Tenant  string
-	KeyName string      // for the log and the metrics; empty if the key has none
-	Header  http.Header // the client's
+	KeyName string       // for the log and the metrics; empty if the key has none
+	Header  http.Header  // the client's
+	Trace   report.Trace // for the log
 
 	Body     []byte
 	Received int64         // its size on the wire

@@ -41,6 +41,8 @@ type Error struct {
 	// Cause is for the log alone. The message is not logged, because an
 	// upstream's may quote the context.
 	Cause error
+
+	invitesRetry bool // see InviteRetry
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -131,7 +133,11 @@ func ErrorBody(e *Error) rawjson.Value {
 // ErrorFrame returns the error as a WebSocket event. Codex hangs on one that lacks
 // an integer status or a string code.
 func ErrorFrame(e *Error) rawjson.Value {
-	return rawjson.Object{rawjson.Text("type", "error"), rawjson.Field("status", rawjson.Int(e.Status)), rawjson.Field("error", ErrorObject(e))}.Raw()
+	frame := rawjson.Object{rawjson.Text("type", "error"), rawjson.Field("status", rawjson.Int(e.Status)), rawjson.Field("error", ErrorObject(e))}
+	if header := RetryHeader(e); len(header) > 0 {
+		frame = append(frame, rawjson.Field("headers", headerForFrame(header)))
+	}
+	return frame.Raw()
 }
 
 func (e *Error) kind() string {

@@ -49,6 +49,9 @@ func (e *Endpoint) exchange(caller context.Context, method string, to *url.URL, 
 	x.reply = reply
 	e.keepAlive.learn(reply.Header)
 	fillReceipt(caller, reply.Header)
+	if method == http.MethodPost { // A list of models has limits of its own, which are not the model's.
+		e.noteLimits(caller, reply.Header)
+	}
 
 	// llama.cpp promises keep-alive, but closes the connection just after each
 	// stream. A call that took it in between would fail, and may not be repeated.

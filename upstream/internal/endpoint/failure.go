@@ -58,6 +58,9 @@ func (e *Endpoint) unreachable(err error, unsent bool) *failure.Upstream {
 	cause := e.withoutSecrets(err)
 	unreachable := failure.Newf(failure.Unreachable, "The upstream cannot be reached: %v.", cause).Because(cause)
 	unreachable.Unsent = unsent
+	if isBadCertificate(err) {
+		unreachable.Outlook = failure.WillLast
+	}
 	return unreachable
 }
 

@@ -2,9 +2,13 @@ package endpoint
 
 import (
 	"context"
+	"maps"
 	"net/http"
+	"slices"
 
+	"github.com/statefuld/statefuld/internal/baseurl"
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/ratelimit"
 )
 
 // A Receipt is what the head of a reply says of a call. It travels in a context,
@@ -25,4 +29,20 @@ func fillReceipt(ctx context.Context, header http.Header) {
 	if receipt, ok := ctx.Value(receiptKey{}).(*Receipt); ok {
 		receipt.RequestID = failure.RequestIDIn(header)
 	}
+}
+
+// noteLimits offers a reply's rate-limit headers to the client, if they are about
+// its own account. Those of the operator's would tell it of other people's use.
+func (e *Endpoint) noteLimits(ctx context.Context, header http.Header) {
+	if !e.PassesClientsKey || e.hasOwnCredentials() {
+		header = nil
+	}
+	ratelimit.Note(ctx, header)
+}
+
+// hasOwnCredentials reports whether the operator has put a key in a header or in
+// the URL. The upstream may go by that one, even where it gets the client's too.
+func (e *Endpoint) hasOwnCredentials() bool {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(e.Header)), maps.Keys(e.Base.Query()))
+	return e.Base.User != nil || slices.ContainsFunc(names, baseurl.IsCredential)
 }
