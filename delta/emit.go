@@ -65,6 +65,8 @@ func (s *Stream) openItem(src *source) {
 		it.callID = s.uniqueCallID(src.callID, it.id)
 	}
 	it.copies, it.origin = s.copiesFor(src), s.origin
+	it.renameReference = s.renameReference
+	s.noteApproval(it)
 	s.open, src.shown = it, true
 	s.size += overhead
 	s.emit("response.output_item.added", rawjson.Field("output_index", rawjson.Int(it.index)), rawjson.Field("item", it.render(true)))
@@ -207,6 +209,9 @@ func (s *Stream) closeItem(status string) {
 		s.closePart(p)
 	}
 	s.copyToEmptySummary()
+	if src.kind == wire.ShellCall {
+		s.emitCommands()
+	}
 	if !src.done && !s.Done() {
 		s.repairs |= repair.OverlappingItems
 	}

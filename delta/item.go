@@ -19,6 +19,8 @@ type item struct {
 	copies         reasoningCopies
 	origin         string // see [Stream.MarkOrigin]
 
+	renameReference func(fields rawjson.Object) rawjson.Object
+
 	parts  []*part
 	inList map[string][]*part // the same, by "content" and "summary"
 
@@ -64,11 +66,14 @@ func (it *item) render(empty bool) rawjson.Value {
 
 // renderWhole renders an item that we do not know with the fields that it came with.
 func (it *item) renderWhole(o rawjson.Object, empty bool) rawjson.Value {
-	fields := it.src.fields
+	fields := it.renameReference(it.src.fields)
 	if it.src.raisedToOtherType {
 		o = append(o, rawjson.Text("call_id", it.callID))
 	} else if fields.Get("status") == nil {
 		o = o.Without("status")
+	}
+	if empty && it.src.kind == wire.ShellCall {
+		fields = withoutCommands(fields)
 	}
 	if empty || !it.src.done {
 		fields = fields.Without("status")

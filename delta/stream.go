@@ -40,6 +40,11 @@ type Options struct {
 	// ItemID names the item at an output index. Nil numbers them: item_0, item_1.
 	ItemID func(itemType string, index int) string
 
+	// ApprovalID, if set, is given the upstream's id for an MCP approval request of
+	// an earlier response, and returns the client's, or "" if it knows none. An item
+	// that names the request then does so by the id that the client knows.
+	ApprovalID func(upstreamID string) string
+
 	// Raise, if set, is given a function call item and returns the item that
 	// the client should see. It is first asked without the arguments; if that
 	// changes the item's type, it is asked again when the call is whole. If it
@@ -98,13 +103,14 @@ type Stream struct {
 	ready int // how many in the queue have something to show
 
 	// What the client has been told.
-	finished []*item
-	callIDs  map[string]bool
-	sequence int
-	buf      []byte
-	out      [][]byte
-	outcome  wire.Outcome      // has a status once the stream is done
-	failure  *failure.Upstream // why the outcome is failed, if that is the upstream's doing
+	finished  []*item
+	callIDs   map[string]bool
+	approvals map[string]string // the id of each approval request, by the upstream's
+	sequence  int
+	buf       []byte
+	out       [][]byte
+	outcome   wire.Outcome      // has a status once the stream is done
+	failure   *failure.Upstream // why the outcome is failed, if that is the upstream's doing
 }
 
 // A ledger holds the few facts that a stream shares with all of its sources.
@@ -159,7 +165,7 @@ func (s *Stream) Restart() bool {
 	if s.HasOutput() {
 		return false
 	}
-	*s = Stream{opts: s.opts, lead: s.lead, sequence: s.sequence, numbered: -1, callIDs: map[string]bool{}}
+	*s = Stream{opts: s.opts, lead: s.lead, sequence: s.sequence, numbered: -1, callIDs: map[string]bool{}, approvals: map[string]string{}}
 	s.sources = matcher{ledger: &s.ledger, families: map[string]*family{}}
 	return true
 }

@@ -86,6 +86,8 @@ func (c *checker) event(name string, e rawjson.Value) error {
 		return errors.New("another item's id")
 	case subject == c.open.Get("type").Str() || phase == "annotation.added": // a hosted item's progress
 		return nil
+	case subject == "shell_call_command" && c.open.Get("type").Str() == wire.ShellCall:
+		return nil
 	case !known || owner.item != "" && owner.item != c.open.Get("type").Str():
 		return errors.New("no event of this item")
 	}

@@ -38,6 +38,9 @@ func (t *turn) inputIndexesByID() map[string]int {
 		if id != "" && t.request.Conversation != "" && wire.HeaderOf(item).Type == wire.ItemReference {
 			continue
 		}
+		if item.Get("type").Str() == wire.LocalShellOutput && wire.HeaderOf(item).NeedsID() {
+			continue // Its id is a call id, and some models use the same ones in every answer.
+		}
 		_, _, isOurs := wire.ParseItemID(id)
 		if isOurs || id != "" && !t.isCodex() {
 			indexes[id] = i

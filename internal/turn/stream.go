@@ -12,7 +12,8 @@ func (t *turn) openStream() {
 		Response: rawjson.AppendMerged(nil, t.identity, t.settings),
 		Queued:   t.request.Background,
 		// An item's id is its place in the context, by which it is found again.
-		ItemID: func(itemType string, index int) string { return t.id.Item(itemType, len(t.context)+index) },
+		ItemID:     func(itemType string, index int) string { return t.id.Item(itemType, len(t.context)+index) },
+		ApprovalID: approvalFinder(t.context),
 		// Codex cannot parse a refusal part, and would drop the whole message.
 		RefusalAsText: t.isCodex(),
 		// Codex's calls are mended, which takes all of their arguments.

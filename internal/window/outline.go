@@ -65,15 +65,14 @@ func Read[T Item](items []T) Outline {
 			o.LatestUser = i
 		case Model:
 			calls[cmp.Or(h.CallID, h.ID)] = i
-		case Result:
-			if call, found := calls[answeredBy(h, jsonOf(item))]; found {
-				o.joinStepsAfter(call)
-			}
+			delete(calls, "")
+		}
+		if call, found := calls[answeredBy(h, role, jsonOf(item))]; found {
+			o.joinStepsAfter(call)
 		}
 		if o.Roles[i] = role; role != Standing {
 			previous = role
 		}
-		delete(calls, "")
 	}
 	return o
 }
@@ -105,13 +104,13 @@ func roleOf(h wire.Header) Role {
 	return Model
 }
 
-// answeredBy returns the id of the call that a result answers. Most results have
-// a call_id, but an approval names its request, and a local shell's output has the call's id as its own.
-func answeredBy(h wire.Header, result rawjson.Value) string {
-	if h.Type == wire.ApprovalResponse {
-		return result.Get("approval_request_id").Str()
+// answeredBy returns the id of the call that an item answers, or "". Most results have
+// a call_id, but an approval and the MCP call that it permits name the request for it.
+func answeredBy(h wire.Header, role Role, item rawjson.Value) string {
+	if role == Result && h.Type != wire.ApprovalResponse {
+		return cmp.Or(h.CallID, h.ID)
 	}
-	return cmp.Or(h.CallID, h.ID)
+	return wire.ApprovalNamedBy(h, item)
 }
 
 // FoundTools returns the tools that the result of a tool search has given the

@@ -22,6 +22,13 @@ const (
 	Compaction          = "compaction"
 	CompactionTrigger   = "compaction_trigger"
 	ConfigurationUpdate = "configuration_update"
+	ShellCall           = "shell_call"
+	ShellOutput         = "shell_call_output"
+	LocalShellCall      = "local_shell_call"
+	LocalShellOutput    = "local_shell_call_output"
+	ApplyPatchCall      = "apply_patch_call"
+	ApplyPatchOutput    = "apply_patch_call_output"
+	ApprovalRequest     = "mcp_approval_request"
 	ApprovalResponse    = "mcp_approval_response"
 )
 
@@ -49,6 +56,8 @@ func HeaderOf(item rawjson.Value) Header {
 		}
 	}
 	switch {
+	case h.Type == LocalShellOutput && h.CallID == "":
+		h.CallID = h.ID // The API gives this one type no call_id, though some clients send one.
 	case h.Type != "":
 	case h.Role != "":
 		h.Type = Message
@@ -56,6 +65,11 @@ func HeaderOf(item rawjson.Value) Header {
 		h.Type = ItemReference
 	}
 	return h
+}
+
+// NeedsID reports whether the item's id is what links it to another item.
+func (h Header) NeedsID() bool {
+	return h.Type == ApprovalRequest || h.Type == LocalShellOutput && h.ID == h.CallID
 }
 
 // IsOutput reports whether the item answers a call.
@@ -85,6 +99,9 @@ func TextPart(role string, text rawjson.Value) rawjson.Value {
 func FullForm(item rawjson.Value, id string) rawjson.Value {
 	h, o := HeaderOf(item), item.Object()
 	o = o.With(rawjson.Text("type", h.Type), rawjson.Text("id", id), rawjson.Field("status", o.Get("status").Or(rawjson.Quote(Completed))))
+	if h.Type == LocalShellOutput && h.CallID != id {
+		o = o.With(rawjson.Text("call_id", h.CallID)) // Its new id no longer names its call.
+	}
 	if content := o.Get("content"); h.Type == Message && content.Kind() == '"' {
 		o = o.With(rawjson.Field("content", rawjson.Array(TextPart(h.Role, content))))
 	}

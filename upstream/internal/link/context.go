@@ -21,8 +21,9 @@ type farContext struct {
 
 func newFarContext(r *lower.Request, origin string) (*farContext, error) {
 	c := &farContext{digests: []digest{sha256.Sum256([]byte(r.Tenant))}}
+	approvals := lower.Approvals{}
 	for position := range r.Length {
-		item, err := lower.ForLink(r.Item(position), origin)
+		item, err := approvals.ForLink(r.Item(position), origin)
 		if err != nil {
 			return nil, lower.UnsendableItem(position, err)
 		}
@@ -43,13 +44,22 @@ func newFarContext(r *lower.Request, origin string) (*farContext, error) {
 func (c *farContext) withOutput(output []rawjson.Value) (_ digest, ok bool) {
 	d := c.digests[c.keepable]
 	for _, original := range output {
-		item, err := lower.ForLink(lower.Item{JSON: original}, "")
+		item, err := lower.ForLink(asStored(original), "")
 		if err != nil || item == nil {
 			return d, false
 		}
 		d = d.then(item)
 	}
 	return d, c.keepable == len(c.items) && len(output) > 0
+}
+
+// asStored returns an item of the far side's answer as the next context will have it.
+// Only an approval request's id matters to a digest.
+func asStored(original rawjson.Value) lower.Item {
+	if h := wire.HeaderOf(original); h.Type == wire.ApprovalRequest {
+		return lower.Item{JSON: original, UpstreamID: h.ID}
+	}
+	return lower.Item{JSON: original}
 }
 
 const (

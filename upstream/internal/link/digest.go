@@ -36,6 +36,9 @@ func (d digest) then(item rawjson.Value) digest {
 	w := digester{sha256.New()}
 	w.write('d', d[:])
 	w.write('t', []byte(h.Type))
+	if h.NeedsID() {
+		w.write('i', []byte(h.ID))
+	}
 	for _, m := range inOrder(members) {
 		w.write('m', []byte(m.Name))
 		switch {

@@ -126,7 +126,7 @@ func (d *draft) appendStep(messages []Message, pieces, partners []*piece) []Mess
 				ID: id, Name: d.tools.nameOf(p.tool), Arguments: p.arguments, UpstreamID: p.UpstreamID, ClientID: p.callID,
 				SaidBefore: len(messages[at].Said),
 			})
-			messages = append(messages, Message{Author: Tool, CallID: id, Parts: textOfOutput(partners[i])})
+			messages = append(messages, Message{Author: Tool, CallID: id, Parts: textOfOutput(p, partners[i])})
 			media = appendMedia(media, partners[i])
 		}
 	}
@@ -149,8 +149,10 @@ func appendMedia(media Parts, p *piece) Parts {
 }
 
 // textOfOutput returns what the model reads as a call's output. p is nil if the call has none.
-func textOfOutput(p *piece) Parts {
+func textOfOutput(call, p *piece) Parts {
 	switch {
+	case call.fault != nil:
+		return call.fault
 	case p == nil:
 		return aborted
 	case p.Parts.HasMedia() && !p.Parts.HasText():

@@ -20,7 +20,7 @@ func readCall(p *piece, itemType string, item rawjson.Value) {
 	case wire.CustomCall:
 		arguments = rawjson.Object{rawjson.Field(inputParameter, item.Get("input").Or(rawjson.Value(`""`)))}.Raw()
 	default:
-		arguments = item.Object().Without(bookkeeping...).Raw()
+		arguments = readOtherCall(p, itemType, item)
 	}
 	if arguments.Kind() == '"' && rawjson.IsObject(arguments.Text()) {
 		p.arguments = arguments
@@ -37,10 +37,32 @@ func readCall(p *piece, itemType string, item rawjson.Value) {
 	p.copied += len(p.arguments)
 }
 
+// readOtherCall returns the arguments of a call to a builtin, or of an unknown type.
+func readOtherCall(p *piece, itemType string, item rawjson.Value) rawjson.Value {
+	b := builtinCalledBy(itemType)
+	if b == nil {
+		return item.Object().Without(bookkeeping...).Raw()
+	}
+	arguments, fault := b.lower(item)
+	p.tool = b.key()
+	if fault != nil {
+		p.fault = describeFault(fault)
+	}
+	return arguments
+}
+
 func (l *Lowerer) readOutput(p *piece, itemType string, item rawjson.Value) error {
 	switch itemType {
-	case wire.FunctionCallOutput, wire.CustomCallOutput:
+	case wire.FunctionCallOutput, wire.CustomCallOutput, wire.LocalShellOutput:
 		return l.readContent(p, item.Get("output"))
+	case wire.ShellOutput:
+		if results := item.Get("output"); results.First().Get("outcome") != nil {
+			p.addDescription(describeCommands(results))
+		} else {
+			p.addJSON(results) // It is not in the API's form, so the model reads it as it is.
+		}
+	case wire.ApplyPatchOutput:
+		p.addDescription(describePatch(item))
 	case wire.ToolSearchOutput:
 		p.tools = flattenTools(item.Get("tools"), p.drop)
 		p.addText(rawjson.Quote(describeFound(p.tools)))
@@ -48,4 +70,10 @@ func (l *Lowerer) readOutput(p *piece, itemType string, item rawjson.Value) erro
 		p.addJSON(item.Object().Without(bookkeeping...).Raw())
 	}
 	return nil
+}
+
+// addDescription adds a text that was written for the model from an item.
+func (p *piece) addDescription(text string) {
+	p.addText(rawjson.Quote(text))
+	p.copied += len(text)
 }

@@ -54,6 +54,25 @@ func (d *draft) sentCallID(id string) rawjson.Value {
 	return rawjson.Quote(id)
 }
 
+// withShortCallIDs replaces the call ids in a native item, if an adaptation asks for that.
+// Besides its own, an item may have that of the program which made the call.
+func (d *draft) withShortCallIDs(h wire.Header, item rawjson.Value) rawjson.Value {
+	if !d.rewriter.Applies(adapt.ShortCallIDs) {
+		return item
+	}
+	paths := []string{"call_id", "caller.caller_id"}
+	if h.NeedsID() {
+		paths = append(paths, "id")
+	}
+	for _, path := range paths {
+		o := item.Object()
+		if id := o.GetPath(path).Str(); id != "" && d.rewriter.ShortensCallID(id) {
+			item = o.WithPath(rawjson.Text(path, adapt.HashedCallID(id, 0))).Raw()
+		}
+	}
+	return item
+}
+
 // isOutputWithoutCall reports whether an item is a tool's output that names no call.
 // Codex's app sends one for a scheduled run, or for a message from another thread.
 func isOutputWithoutCall(h wire.Header) bool {

@@ -91,6 +91,9 @@ func (index toolIndex) matching(s selector) []tool {
 	case "tool_search":
 		return index.exact[searchKey]
 	}
+	if b := builtinNamed(s.kind); b != nil {
+		return index.exact[b.key()]
+	}
 	key := toolKey{callTypes[s.kind], s.namespace, s.name}
 	if exact := index.exact[key]; exact != nil {
 		return exact

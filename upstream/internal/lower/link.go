@@ -14,7 +14,10 @@ import (
 // be our own, and the upstream may be no statefuld, so it is opened here, just as a
 // far statefuld would open it.
 func ForLink(item Item, origin string) (rawjson.Value, error) {
-	h := wire.HeaderOf(item.JSON)
+	return forLink(wire.HeaderOf(item.JSON), item, origin)
+}
+
+func forLink(h wire.Header, item Item, origin string) (rawjson.Value, error) {
 	if h.Type != wire.Reasoning {
 		return undoOurChanges(h, item)
 	}

@@ -168,7 +168,7 @@ func (d *draft) lowerItem(position int, original Item) (*piece, error) {
 	}
 	item.JSON = d.rewriter.Item(item.JSON, position)
 	if item.JSON != nil && d.rewriter.ForgetsIDAt(position) {
-		item = Item{JSON: item.JSON.Object().Without("id").Raw()}
+		item = withoutIDs(item)
 	}
 	var err error
 	switch {

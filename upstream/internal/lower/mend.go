@@ -87,12 +87,16 @@ func withWholeNumbers(call rawjson.Value) rawjson.Value {
 	if !bytes.Contains(arguments, []byte(".0")) || !rawjson.Valid(arguments) {
 		return call
 	}
-	mended := stringOrNumber.ReplaceAllFunc(arguments, func(token []byte) []byte {
+	return call.Object().With(rawjson.Field("arguments", rawjson.Quote(wholeNumbers(arguments)))).Raw()
+}
+
+// wholeNumbers leaves out each fraction of a JSON text that is only zeros.
+func wholeNumbers(arguments []byte) []byte {
+	return stringOrNumber.ReplaceAllFunc(arguments, func(token []byte) []byte {
 		whole, fraction, _ := bytes.Cut(token, []byte("."))
 		if token[0] == '"' || len(bytes.Trim(fraction, "0")) > 0 {
 			return token
 		}
 		return whole
 	})
-	return call.Object().With(rawjson.Field("arguments", rawjson.Quote(mended))).Raw()
 }

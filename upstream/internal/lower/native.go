@@ -7,7 +7,6 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/upstream/internal/adapt"
 )
 
 var errDamagedSeal = errors.New("has an encrypted_content of statefuld's that is damaged")
@@ -29,12 +28,12 @@ func (d *draft) nativePiece(p *piece, item Item) (err error) {
 	case offersTools:
 		p.native = p.native.Object().With(rawjson.Field("tools", rawjson.Value("[]"))).Raw()
 	}
-	p.callID = h.CallID
+	p.callID, p.approval = h.CallID, approvalOf(h, item)
 	if h.IsOutput() {
 		p.role = output
 	}
-	if h.CallID != "" && p.native != nil && d.rewriter.ShortensCallID(h.CallID) {
-		p.native = p.native.Object().With(rawjson.Text("call_id", adapt.HashedCallID(h.CallID, 0))).Raw()
+	if h.CallID != "" && p.native != nil {
+		p.native = d.withShortCallIDs(h, p.native)
 	}
 	if len(p.native) > 0 && &p.native[0] != &item.JSON[0] {
 		p.copied = len(p.native)
@@ -53,7 +52,10 @@ func undoOurChanges(h wire.Header, item Item) (rawjson.Value, error) {
 		}
 	}
 	_, _, hasOurID := wire.ParseItemID(h.ID)
+	item.JSON = withoutWrittenArguments(h, item.JSON)
 	switch {
+	case h.Type == wire.ApprovalRequest && (hasOurID || item.UpstreamID != ""):
+		return wire.AsUpstreamSentIt(item.JSON, wire.SentApprovalID(h.ID, item.UpstreamID)).Raw(), nil
 	case sealed != nil && h.Type == wire.Compaction:
 		return wire.UserMessage(summaryText(sealed)), nil
 	case sealed != nil:
@@ -80,7 +82,7 @@ func (d *draft) writeNative(fields rawjson.Object) {
 	d.toolLists = append(d.toolLists, fields.Get("tools"))
 
 	before := cmp.Or(d.prefix, &prefix{})
-	list, leftOut := before.list, map[string]bool{}
+	list, leftOut, approvals := before.list, map[string]bool{}, Approvals{}
 	for i, p := range d.pieces {
 		if p.toolList != nil {
 			d.toolLists = append(d.toolLists, p.toolList)
@@ -95,9 +97,10 @@ func (d *draft) writeNative(fields rawjson.Object) {
 		default:
 			delete(leftOut, p.callID) // A later call has taken the id over.
 		}
+		approvals.note(p.approval)
 		if i >= before.pieces && entry != nil {
 			list.Entry("")
-			list.Raw(entry)
+			list.Raw(approvals.rename(p.approval, entry))
 		}
 	}
 	d.prefix = &prefix{pieces: len(d.pieces), list: list.Freeze()}

@@ -44,6 +44,9 @@ type piece struct {
 	callID    string // of a call or an output
 	tool      toolKey
 	arguments rawjson.Value // a JSON string that holds a JSON object
+	fault     Parts         // why a call did nothing, to be read in place of its output
+
+	approval *approval // under a native profile; nil for most items
 
 	tools    []tool        // those that the item offers
 	toolList rawjson.Value // the same under a native profile, as the item has them

@@ -63,6 +63,8 @@ func appendTool(tools []tool, namespace string, raw rawjson.Value, drop func(nam
 	case toolType == "custom" && t.key.name != "":
 		t.key.callType, t.parameters = wire.CustomCall, customParameters
 		t.description = rawjson.Quote(describeCustom(t.description.Str(), o.Get("format")))
+	case builtinNamed(toolType) != nil && runsOnClient(raw):
+		t = builtinNamed(toolType).asFunction(raw)
 	case toolType == "tool_search" && o.Get("execution").Str() == "client":
 		t.key, t.parameters = searchKey, objectSchema(o.Get("parameters"))
 	default:

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -114,6 +115,9 @@ func (s *Toolset) Raise(item rawjson.Value) rawjson.Value {
 
 // raiseTo turns a function call item into a call of the given tool.
 func raiseTo(key toolKey, item rawjson.Value) rawjson.Value {
+	if b := builtinCalledBy(key.callType); b != nil {
+		return b.raise(item)
+	}
 	arguments := item.Get("arguments")
 	o := item.Object().With(rawjson.Text("type", key.callType), rawjson.Text("name", key.name))
 	if key.namespace != "" {
@@ -135,7 +139,9 @@ func raiseTo(key toolKey, item rawjson.Value) rawjson.Value {
 // lookup also knows a tool by the names that prompts give it, if only one has them.
 func (s *Toolset) lookup(name string) (toolKey, bool) {
 	if key, ok := s.keys[name]; ok {
-		return key, key.callType == wire.FunctionCall || key.callType == wire.CustomCall || key == searchKey
+		// A shell that is only in the history may have been the vendor's, and is not for the client to run.
+		isOffered := func(t tool) bool { return t.key == key }
+		return key, key.callType == wire.FunctionCall || key.callType == wire.CustomCall || key == searchKey || slices.ContainsFunc(s.all, isOffered)
 	}
 	var found []toolKey
 	for _, t := range s.all {

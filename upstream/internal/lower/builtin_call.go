@@ -1,0 +1,128 @@
+package lower
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// writtenArguments is the member of a raised call that keeps the model's own
+// arguments. A call has it only if they cannot be read from the rest of it.
+const writtenArguments = "statefuld_arguments"
+
+// raise turns a function call item into a call of the builtin.
+//
+// A call with faulty arguments becomes one that does nothing. Left as a function
+// call, it would name a function that the client never offered, and the Agents SDK
+// would end its run. This way the client answers, and the model can try again.
+func (b *builtin) raise(call rawjson.Value) rawjson.Value {
+	written := call.Get("arguments")
+	held := b.hold(written.Text())
+	o := call.Object().Without("name", "namespace", "arguments").With(rawjson.Text("type", b.callType), rawjson.Field(b.holder, held)).With(b.fields...)
+	if !sameButForSpace(b.argumentsIn(held), written.Text()) {
+		o = o.With(rawjson.Field(writtenArguments, written))
+	}
+	return o.Raw()
+}
+
+// hold returns what a call item holds for the arguments that a model wrote.
+func (b *builtin) hold(written []byte) rawjson.Value {
+	arguments, err := b.readArguments(written)
+	if err != nil {
+		arguments = slices.Clone(b.idle)
+	}
+	for _, m := range b.defaults {
+		if arguments.Get(m.Name) == nil {
+			arguments = append(arguments, m)
+		}
+	}
+	return arguments.Raw()
+}
+
+// argumentsIn is the reverse of hold: it leaves out what is there only for the SDKs.
+func (b *builtin) argumentsIn(held rawjson.Value) rawjson.Value {
+	return slices.DeleteFunc(held.Object(), func(m rawjson.Member) bool {
+		return m.Value.Null() || sameButForSpace(m.Value, b.defaults.Get(m.Name))
+	}).Raw()
+}
+
+// lower returns the arguments of a call item as the model wrote them, and what was
+// wrong with them if that is why the call did nothing. If the client has changed the
+// call, the model sees what was run.
+func (b *builtin) lower(item rawjson.Value) (arguments rawjson.Value, fault error) {
+	arguments = b.argumentsIn(item.Get(b.holder))
+	text := arguments
+	if written := item.Get(writtenArguments); isText(written) && sameMembers(b.argumentsIn(b.hold(written.Text())), arguments) {
+		arguments, text = written, written.Text()
+	}
+	if sameMembers(b.argumentsIn(item.Get(b.holder)), b.idle.Raw()) {
+		_, fault = b.readArguments(text)
+	}
+	return arguments, fault
+}
+
+// sameMembers reports whether two objects are the same in all but order and white space.
+func sameMembers(a, b rawjson.Value) bool {
+	members := a.Object()
+	return len(members) == len(b.Object()) &&
+		!slices.ContainsFunc(members, func(m rawjson.Member) bool { return !sameButForSpace(m.Value, b.Get(m.Name)) })
+}
+
+func sameButForSpace(a, b []byte) bool {
+	var compactA, compactB bytes.Buffer
+	return json.Compact(&compactA, a) == nil && json.Compact(&compactB, b) == nil && bytes.Equal(compactA.Bytes(), compactB.Bytes())
+}
+
+// withoutWrittenArguments takes our member off a call for an upstream that has the builtin itself.
+func withoutWrittenArguments(h wire.Header, item rawjson.Value) rawjson.Value {
+	if builtinCalledBy(h.Type) == nil || item.Get(writtenArguments) == nil {
+		return item
+	}
+	return item.Object().Without(writtenArguments).Raw()
+}
+
+// describeFault is what the model reads as the output of a call that did nothing.
+func describeFault(fault error) Parts {
+	text := rawjson.Quote(fmt.Sprintf("Nothing was done, because %v. Correct the arguments, and call the tool again.", fault))
+	return Parts{{Text: text.Escaped()}}
+}
+
+// describeCommands writes a shell's results as plain text, which a model reads
+// better than the same text escaped in JSON.
+func describeCommands(results rawjson.Value) string {
+	var blocks []string
+	for result := range results.Elements() {
+		block := fmt.Sprintf("Command %d %s.", len(blocks)+1, describeOutcome(result.Get("outcome")))
+		for _, stream := range []string{"stdout", "stderr"} {
+			if text := result.Get(stream).Str(); text != "" {
+				block += "\n" + stream + ":\n" + text
+			}
+		}
+		blocks = append(blocks, block)
+	}
+	return strings.Join(blocks, "\n\n")
+}
+
+func describeOutcome(outcome rawjson.Value) string {
+	if outcome.Get("type").Str() == "timeout" {
+		return "timed out"
+	}
+	if code := outcome.Get("exit_code"); !code.Null() {
+		return "exited with code " + string(code)
+	}
+	return "ended"
+}
+
+// describePatch writes the result of an apply_patch call, whose status may be all that it has.
+func describePatch(item rawjson.Value) string {
+	verdict := "The patch was applied."
+	if item.Get("status").Str() == wire.Failed {
+		verdict = "The patch failed."
+	}
+	return strings.TrimSpace(verdict + "\n" + item.Get("output").Str())
+}
