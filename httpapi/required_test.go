@@ -130,15 +130,7 @@ func TestRequiredFields(t *testing.T) {
 			wantWhole[conversations.ConversationDeletedResource](t, do("DELETE", "/conversations/"+id, "").Body)
 
 			r.up.Always(testkit.Say("a summary"))
-			compacted := do("POST", "/responses/compact", `{"model":"m","input":`+items+`}`).Body.Object()
-			// The SDK has no type for the user's messages in this list.
-			for item := range compacted.Get("output").Elements() {
-				if item.Get("role") != nil {
-					wantWhole[responses.ResponseInputMessageItem](t, item)
-				} else {
-					wantWhole[responses.CompactedResponse](t, compacted.With(rawjson.Field("output", rawjson.Array(item))).Raw())
-				}
-			}
+			wantCompacted(t, do("POST", "/responses/compact", `{"model":"m","input":`+items+`}`).Body.Object())
 			r.up.Always(testkit.Stream(`{`))
 			for _, event := range do("POST", "/responses", fmt.Sprintf(request, `"stream":true,"input":"go"`)).Turn() {
 				wantWhole[responses.ResponseStreamEventUnion](t, event)
@@ -160,4 +152,16 @@ func wantListed[T any](t *testing.T, list rawjson.Value) {
 		}
 	}
 	wantWhole[T](t, list.Object().With(rawjson.Field("data", rawjson.Array(rest...))).Raw())
+}
+
+// wantCompacted is wantWhole for a compaction, whose output has user messages that the SDK has no type for there.
+func wantCompacted(t *testing.T, reply rawjson.Object) {
+	t.Helper()
+	for item := range reply.Get("output").Elements() {
+		if item.Get("role") != nil {
+			wantWhole[responses.ResponseInputMessageItem](t, item)
+		} else {
+			wantWhole[responses.CompactedResponse](t, reply.With(rawjson.Field("output", rawjson.Array(item))).Raw())
+		}
+	}
 }

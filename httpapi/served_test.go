@@ -27,7 +27,7 @@ func TestResponseSaysHowItWasServed(t *testing.T) {
 	const asked = `"model":"m","input":"go","service_tier":"priority","user":"u","prompt_cache_retention":"24h","prompt_cache_options":{"ttl":"12h"}`
 	moderation := `"moderation":{"input":` + verdict(true) + `,"output":{"type":"error","code":"c","message":"m"}}`
 	native := `"service_tier":"flex","access_programs":{"cyber":"standard"},"prompt_cache_retention":"in_memory",` +
-		`"prompt_cache_options":{"mode":"explicit","ttl":"30m"},"prompt_cache_diagnostics":{"type":"cache_hit"},` + moderation
+		`"tool_usage":{"web_search":{"num_requests":1},"image_gen":null},"prompt_cache_options":{"mode":"explicit","ttl":"30m"},"prompt_cache_diagnostics":{"type":"cache_hit"},` + moderation
 	for name, c := range map[string]struct {
 		api, more, want string
 		events          []string

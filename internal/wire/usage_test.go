@@ -31,3 +31,10 @@ func TestOutputCountsReasoningOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestCacheWritesAreSummedByLifetime(t *testing.T) {
+	usage, _ := ReadUsage([]byte(`{"input_tokens":9,"output_tokens":1,"input_tokens_details":{"cache_write_tokens_details":{"ttl_30m_tokens":1,"ttl_12h_tokens":2}}}`))
+	if got := usage.Plus(usage).InputDetails.CacheWrites; got.Short != 2 || got.Long != 4 {
+		t.Errorf("got %+v", got)
+	}
+}
