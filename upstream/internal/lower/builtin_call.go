@@ -97,13 +97,13 @@ func describeFault(fault error) Parts {
 func describeCommands(results rawjson.Value) string {
 	var blocks []string
 	for result := range results.Elements() {
-		block := fmt.Sprintf("Command %d %s.", len(blocks)+1, describeOutcome(result.Get("outcome")))
+		lines := []string{fmt.Sprintf("Command %d %s.", len(blocks)+1, describeOutcome(result.Get("outcome")))}
 		for _, stream := range []string{"stdout", "stderr"} {
 			if text := result.Get(stream).Str(); text != "" {
-				block += "\n" + stream + ":\n" + text
+				lines = append(lines, stream+":", text)
 			}
 		}
-		blocks = append(blocks, block)
+		blocks = append(blocks, strings.Join(lines, "\n"))
 	}
 	return strings.Join(blocks, "\n\n")
 }
