@@ -35,6 +35,11 @@ func TestAgentsSDK(t *testing.T) {
 		for _, run := range streamedAndNot(socket, "default", "chained", "replayed") {
 			s.addToolLoops(run)
 		}
+		for _, run := range streamedAndNot(socket, "chained", "replayed") {
+			for _, u := range []thinkingUpstream{thinkingChat, thinkingMessages, thinkingLink} {
+				s.addLocalTools(u, run)
+			}
+		}
 		for _, run := range streamedAndNot(socket, "replayed") {
 			s.addCompaction(thinkingChat, run)
 			s.addCompaction(thinkingMessages, run)
@@ -57,6 +62,26 @@ func (s *nodeSDK) addToolLoops(run nodeRun) {
 			wantEachOnce(t, up.Last(), "What is the weather?", "SIGNATURE", "Zürich", "SUNNY")
 		})
 	}
+}
+
+// addLocalTools has a model that knows only functions use the SDK's shell tool, and then its apply_patch tool.
+func (s *nodeSDK) addLocalTools(u thinkingUpstream, run nodeRun) {
+	const (
+		command = `{"commands":["cat notes.txt"]}`
+		patch   = `{"type":"update_file","path":"notes.txt","diff":"@@\n-typo\n+word\n"}`
+	)
+	run.Scenario = "localTools"
+	url, up := u.serve(s.t, onCues(
+		cue{"PATCHED", testkit.Say("It is fixed.")},
+		cue{"LISTING", u.thinkAndCall("call_2", "apply_patch", patch)},
+		cue{"Fix the file.", u.thinkAndCall("call_1", "shell", command)}))
+	s.add(u.name, url, run, func(t *testing.T, report nodeReport) {
+		report.want(t, "It is fixed.", "THOUGHTTHOUGHT", "["+command+","+patch+"]")
+		wantEachOnce(t, up.Last(), "cat notes.txt", "LISTING", "-typo", "PATCHED")
+		if body := string(up.Last().Body); strings.Count(body, "THOUGHT") != 2 || strings.Count(body, u.signed) != 2 {
+			t.Errorf("want a signed thought for each of the two calls in %s", body)
+		}
+	})
 }
 
 // addHostedTool offers a tool that Chat Completions does not have. It proves that a

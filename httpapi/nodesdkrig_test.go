@@ -53,6 +53,9 @@ func newNodeSDK(t *testing.T) *nodeSDK {
 	if versionErr != nil || major < 22 || packagesErr != nil {
 		testkit.Missing(t, install)
 	}
+	// The go command cannot see what Node reads. Listing the folder makes an edited script void a cached result.
+	_, err := os.ReadDir(s.dir)
+	testkit.Must(t, err)
 	return s
 }
 
