@@ -37,7 +37,7 @@ func TestBuiltinCallsMakeTheRoundTrip(t *testing.T) {
 		{"shell", `{"commands":["rm *"],"cwd":"tmp"}`, noCommands, `no parameter "cwd"`},
 		{"shell", `{"commands":["a"],"commands":["b"]}`, noCommands, "given twice"},
 		{"shell", `{"commands":["a",1]}`, noCommands, "must be an array"},
-		{"shell", `{"commands":[]}`, noCommands, "must be an array"},
+		{"shell", `{"commands":[]}`, noCommands, "were empty"},
 		{"shell", `{"commands":["a"],"timeout_ms":-1}`, noCommands, "must be a whole number"},
 		{"shell", `{}`, noCommands, `"commands" is missing`},
 		{"local_shell", `{"command":["ls"]}`, `{"command":["ls"],"type":"exec","env":{}}`, "FILES"},

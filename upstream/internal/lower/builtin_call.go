@@ -3,6 +3,7 @@ package lower
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -55,16 +56,23 @@ func (b *builtin) argumentsIn(held rawjson.Value) rawjson.Value {
 // wrong with them if that is why the call did nothing. If the client has changed the
 // call, the model sees what was run.
 func (b *builtin) lower(item rawjson.Value) (arguments rawjson.Value, fault error) {
-	arguments = b.argumentsIn(item.Get(b.holder))
-	text := arguments
-	if written := item.Get(writtenArguments); isText(written) && sameMembers(b.argumentsIn(b.hold(written.Text())), arguments) {
-		arguments, text = written, written.Text()
+	held, written := b.argumentsIn(item.Get(b.holder)), item.Get(writtenArguments)
+	isIdle := sameMembers(held, b.idle.Raw())
+	hasOriginal := isText(written) && sameMembers(b.argumentsIn(b.hold(written.Text())), held)
+	switch {
+	case hasOriginal && isIdle:
+		_, fault = b.readArguments(written.Text())
+		return written, fault
+	case hasOriginal:
+		return written, nil
+	case isIdle:
+		return held, errUnknownFault
 	}
-	if sameMembers(b.argumentsIn(item.Get(b.holder)), b.idle.Raw()) {
-		_, fault = b.readArguments(text)
-	}
-	return arguments, fault
+	return held, nil
 }
+
+// errUnknownFault is all that can be said once a client has replayed a call without its original arguments.
+var errUnknownFault = errors.New("the arguments were empty, or did not fit the tool's schema and were emptied")
 
 // sameMembers reports whether two objects are the same in all but order and white space.
 func sameMembers(a, b rawjson.Value) bool {
