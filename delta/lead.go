@@ -18,6 +18,7 @@ func (s *Stream) sendLead() {
 	}
 	fields := rawjson.Value(s.lead).Object()
 	it := &item{src: &source{kind: fields.Get("type").Str(), fields: fields, done: true}, status: wire.Completed}
+	it.renameReference = s.renameReference
 	it.id = s.opts.ItemID(it.src.kind, 0)
 	for _, name := range []string{"response.output_item.added", "response.output_item.done"} {
 		s.emit(name, rawjson.Field("output_index", rawjson.Int(0)), rawjson.Field("item", it.render(false)))
