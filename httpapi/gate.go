@@ -3,7 +3,6 @@ package httpapi
 import (
 	"crypto/sha256"
 	"crypto/subtle"
-	"encoding/hex"
 	"net"
 	"net/http"
 	"net/netip"
@@ -12,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/tenant"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -28,15 +28,8 @@ type caller struct {
 	tenant, keyName string
 }
 
-// tenantOf is for good: stored data is found by it. The labels keep a key from
-// passing for a name.
 func tenantOf(k Key) caller {
-	label := "statefuld tenant key\x00" + k.Secret
-	if k.Name != "" {
-		label = "statefuld tenant name\x00" + k.Name
-	}
-	sum := sha256.Sum256([]byte(label))
-	return caller{hex.EncodeToString(sum[:]), strings.ToValidUTF8(k.Name, "\uFFFD")}
+	return caller{tenant.Of(k.Name, k.Secret), strings.ToValidUTF8(k.Name, "\uFFFD")}
 }
 
 type knownKey struct {

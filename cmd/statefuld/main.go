@@ -25,6 +25,7 @@ type cli struct {
 	Serve   serveCmd         `cmd:"" help:"Serve the stateful Responses API in front of an upstream."`
 	Codex   codexCmd         `cmd:"" help:"Run your own Codex on your own models."`
 	Bench   benchCmd         `cmd:"" help:"Measure the upload that statefuld would save you."`
+	Tenant  tenantCmd        `cmd:"" help:"Move one tenant's stored data to another, or delete it."`
 	Doctor  doctorCmd        `cmd:"" help:"Find out what an endpoint really does, and why its answers are empty."`
 	Version kong.VersionFlag `help:"Print the version."`
 }
