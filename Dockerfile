@@ -14,6 +14,7 @@ RUN mkdir /data && chown 65532:65532 /data
 USER 65532:65532
 ENV STATEFULD_LISTEN=0.0.0.0:8787 STATEFULD_STORE=/data/state.db
 EXPOSE 8787
-HEALTHCHECK --interval=10s --timeout=3s CMD ["wget", "-qO-", "http://127.0.0.1:8787/healthz"]
+# Docker gives containers the host's http_proxy, which cannot reach this address.
+HEALTHCHECK --interval=10s --timeout=3s CMD ["wget", "-Y", "off", "-qO-", "http://127.0.0.1:8787/healthz"]
 ENTRYPOINT ["statefuld"]
 CMD ["serve"]

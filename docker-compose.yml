@@ -1,5 +1,5 @@
-# statefuld and a Redis that keeps its data. Set the variables in your shell, or
-# in a file .env beside this one; see docs/deployment.md.
+# statefuld and a Redis that keeps its data. Copy .env.example to .env, and put your
+# settings there; see docs/deployment.md. With no upstream set, the scripted demo answers.
 services:
   statefuld:
     build: .
@@ -18,17 +18,22 @@ services:
       STATEFULD_PROFILE:
       STATEFULD_UPSTREAM_KEY:
       STATEFULD_API_KEY:
+      STATEFULD_API_KEY_FILE: # such as /config/keys
+      STATEFULD_LOG_LEVEL:
     env_file: # the variables that key_env names
       - path: config/keys.env
         required: false
     volumes:
       # The whole folder, as a single file would go stale when an editor replaces it.
       - ./config:/config:ro
+    extra_hosts: # so that a URL can name the machine that runs Docker, on Linux too
+      - host.docker.internal:host-gateway
     depends_on:
       redis:
         condition: service_healthy
     healthcheck:
-      test: [CMD, wget, -qO-, "http://127.0.0.1:8787/readyz"]
+      # Docker gives containers the host's http_proxy, which cannot reach this address.
+      test: [CMD, wget, -Y, "off", -qO-, "http://127.0.0.1:8787/readyz"]
       interval: 10s
       timeout: 3s
     stop_grace_period: 130s # more than --drain-timeout

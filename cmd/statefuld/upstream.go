@@ -44,6 +44,7 @@ func (c *serveCmd) openUpstreams(log *slog.Logger) (upstreams, error) {
 }
 
 func (c *serveCmd) openDemo(log *slog.Logger) (upstreams, error) {
+	log.Warn("the upstream is the scripted demo, and no real model will answer; set --upstream or STATEFULD_UPSTREAM for one")
 	model, err := loopback.Serve(demo.Handler(4 * int64(c.MaxRequestSize)))
 	if err != nil {
 		return upstreams{}, err

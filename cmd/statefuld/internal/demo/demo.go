@@ -58,6 +58,9 @@ func answer(request rawjson.Value) string {
 	}
 	text := fmt.Sprintf("I am statefuld's scripted demo, not a real model. I keep no state and send no deltas. "+
 		"This request gave me %d bytes of context in %d item(s).", len(input), items)
+	if model := request.Get("model").Str(); model != Model {
+		text += fmt.Sprintf(" You asked for %.80q, but this statefuld has no real upstream: set --upstream or STATEFULD_UPSTREAM.", model)
+	}
 	if n := len(said); n > 1 && !strings.HasPrefix(said[n-2], "<") { // A message in tags is a note of Codex's, not the user's.
 		text += fmt.Sprintf(" Before this, you said %.80q.", said[n-2])
 	}
