@@ -23,4 +23,6 @@ const (
 	HintDropField     = wire.HintDropField     // the upstream refused a field that could be left out
 	HintPassField     = wire.HintPassField     // the profile refuses the field in the error's Param
 	HintAdapt         = wire.HintAdapt         // the upstream needs the adaptation that the error's Param names
+	HintLoop          = wire.HintLoop          // the upstream's URL leads back to this server
+	HintUpstreamKey   = wire.HintUpstreamKey   // the upstream refused the server's own key
 )

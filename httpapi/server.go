@@ -15,6 +15,7 @@ import (
 	"github.com/statefuld/statefuld/internal/budget"
 	"github.com/statefuld/statefuld/internal/health"
 	"github.com/statefuld/statefuld/internal/ledger"
+	"github.com/statefuld/statefuld/internal/loop"
 	"github.com/statefuld/statefuld/internal/metrics"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/team"
@@ -68,6 +69,7 @@ type Server struct {
 	upstream *upstream.Client
 	opts     Options
 
+	mark    loop.Mark
 	router  *echo.Echo
 	gate    *gate
 	work    *work
@@ -96,6 +98,7 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise, Detach: s.work.detach,
 	}
 	s.metrics.Watch(metrics.Server{Version: o.Version, Store: store.Health, Upstreams: func() []health.Upstream { return up.Health("") }})
+	s.mark = loop.NewMark()
 	s.router = s.routes()
 	return s
 }

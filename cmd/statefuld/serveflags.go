@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -19,7 +20,7 @@ import (
 type sourceFlags struct {
 	Config         string   `group:"Upstream" env:"STATEFULD_CONFIG" placeholder:"FILE" help:"A TOML file of upstreams and models, in place of --upstream and the flags that describe it. serve reads it again on SIGHUP. With neither, statefuld/config.toml in your config folder is read."`
 	Upstream       string   `group:"Upstream" env:"STATEFULD_UPSTREAM" placeholder:"URL" help:"Base URL of the model endpoint, or \"demo\" for a scripted model."`
-	UpstreamAPI    string   `group:"Upstream" env:"STATEFULD_UPSTREAM_API" name:"upstream-api" default:"responses" enum:"responses,chat,messages,websocket" help:"The API that it speaks: responses, chat, messages, or websocket for a link to another statefuld."`
+	UpstreamAPI    string   `group:"Upstream" env:"STATEFULD_UPSTREAM_API" name:"upstream-api" default:"auto" enum:"auto,responses,chat,messages,websocket" help:"The API that it speaks: responses, chat, messages, or websocket for a link to another statefuld. auto is responses, unless the URL ends in /chat/completions or /messages."`
 	Profile        string   `group:"Upstream" env:"STATEFULD_PROFILE" default:"auto" help:"What it accepts: auto, native, plain, or the name of a provider, such as deepseek."`
 	PassField      []string `group:"Upstream" env:"STATEFULD_PASS_FIELD" placeholder:"NAME" help:"A request field to send although the profile would not. Repeatable."`
 	DropField      []string `group:"Upstream" env:"STATEFULD_DROP_FIELD" placeholder:"NAME" help:"A request field to leave out. Repeatable."`
@@ -89,6 +90,9 @@ func (c *serveCmd) check() error {
 
 // checkUpstream checks the flags that describe the upstream of --upstream.
 func (c *serveCmd) checkUpstream() error {
+	if c.UpstreamAPI == "auto" {
+		c.UpstreamAPI = cmp.Or(baseurl.NamedAPI(c.Upstream), "responses")
+	}
 	switch {
 	case c.AllowAnyKey && (c.UpstreamKey != nil || c.hasOtherCredentials()):
 		return errors.New("--allow-any-key cannot be combined with --upstream-key, or with a key in --upstream-header or --upstream: anyone could spend it")

@@ -9,15 +9,40 @@ import (
 	"strings"
 )
 
-// Parse cuts a trailing slash, /responses or /chat/completions, and keeps a
+// routes are the ends of a URL that belong to an API, and not to the base.
+var routes = []struct{ path, api string }{
+	{"/responses", "responses"}, {"/chat/completions", "chat"}, {"/messages", "messages"},
+}
+
+// cutRoute returns a URL's path without its route, and the API of that route, if it has one.
+func cutRoute(u *url.URL) (base, api string) {
+	path := strings.TrimRight(u.EscapedPath(), "/")
+	for _, route := range routes {
+		if base, found := strings.CutSuffix(path, route.path); found {
+			return strings.TrimRight(base, "/"), route.api
+		}
+	}
+	return path, ""
+}
+
+// NamedAPI returns the API whose route a URL ends in, or "" if there is none.
+func NamedAPI(raw string) string {
+	u, err := url.Parse(strings.TrimSpace(raw))
+	if err != nil {
+		return ""
+	}
+	_, api := cutRoute(u)
+	return api
+}
+
+// Parse cuts a trailing slash and the route of any API, and keeps a
 // query. Its error never quotes the URL, which may hold a key.
 func Parse(raw string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimSpace(raw))
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
 		return nil, errors.New("not an http or https URL, such as https://api.deepseek.com")
 	}
-	path := strings.TrimRight(u.EscapedPath(), "/")
-	path = strings.TrimRight(strings.TrimSuffix(strings.TrimSuffix(path, "/responses"), "/chat/completions"), "/")
+	path, _ := cutRoute(u)
 	u.Path, u.RawPath, u.Fragment = "/", "", ""
 	return u.JoinPath(path), nil
 }

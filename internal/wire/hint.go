@@ -17,6 +17,8 @@ const (
 	HintDropField     Hint = "drop_field"      // the upstream refused a field that could be left out
 	HintPassField     Hint = "pass_field"      // the profile refuses the field in the error's Param
 	HintAdapt         Hint = "adapt"           // the upstream needs the adaptation that the error's Param names
+	HintLoop          Hint = "loop"            // the upstream's URL leads back to this server
+	HintUpstreamKey   Hint = "upstream_key"    // the upstream refused the server's own key
 )
 
 // Advisor words the hint of an error for the program's users. It returns "" if it has no advice.
