@@ -172,6 +172,9 @@ func (c *course) call(ctx context.Context) (*Stream, error) {
 	answer, err := c.provider.api.Send(ctx, c.nextHeader(), c.encoded)
 	c.accepted = err == nil
 	c.provider.observe(c.scope.Tenant, err)
+	if f, failed := errors.AsType[*failure.Upstream](err); failed && f.Status != 0 && !c.provider.kind.KeepsState {
+		f.Sent = c.encoded.Body.Len() // A link sends less than the body, and counts for itself.
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -75,6 +75,8 @@ type Upstream struct {
 
 	// RequestID is the upstream's name for the call, which its support will ask for.
 	RequestID string
+	// Sent is the size of a request that the upstream answered with this failure, in place of accepting it.
+	Sent int64
 	// WithClientsKey says that the call was made with the client's own key.
 	WithClientsKey bool
 	// Relayed says that the failure came over a link. The far side may have changed

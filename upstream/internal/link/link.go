@@ -76,6 +76,7 @@ func (l *link) Send(ctx context.Context, header http.Header, request *lower.Enco
 	}
 	if f, failed := errors.AsType[*failure.Upstream](err); failed {
 		told := f.Scrubbed(l.scrub)
+		told.Sent = u.sent
 		told.Unsent = told.Unsent || errors.Is(err, errNotAccepted)
 		return nil, told
 	}
