@@ -18,6 +18,7 @@ const keyVariable = "PROVIDER_API_KEY"
 
 const codexConfig = `# statefuld is ready. For the OpenAI SDKs, the base URL is %[1]s
 # For Codex, put this at the top of ~/.codex/config.toml, and set %[3]s to %[4]s.
+# It replaces that file's model and model_provider lines and any [model_providers.statefuld], so delete those.
 
 model = %[2]s
 model_provider = "statefuld"
@@ -31,19 +32,24 @@ model_providers.statefuld.supports_websockets = true
 
 // announce logs what is running, and prints how to reach it as valid TOML.
 func (c *serveCmd) announce(con console, log *slog.Logger, addr net.Addr, up upstreams) {
-	base := c.baseURL(addr)
-	attrs := []any{"url", base}
+	host, _, _ := net.SplitHostPort(c.Listen) // check has seen it parse
+	attrs := []any{"url", c.baseURL(cmp.Or(host, "0.0.0.0"), addr)}
 	if c.Config != "" {
 		logRoutes(log, up.routes)
 		attrs = append(attrs, "config", c.Config)
 	} else {
 		attrs = append(attrs, "upstream", withoutSecrets(c.Upstream), "api", c.UpstreamAPI, "profile", up.client.Profile())
 	}
-	log.Info("serving", append(attrs, "store", withoutSecrets(c.Store), "version", buildVersion())...)
+	log.Info("serving", append(attrs, "store", printableStore(c.Store), "version", buildVersion())...)
 	if c.LogFormat == "json" {
 		return // a program is reading
 	}
-	_, _ = fmt.Fprintf(con.out, codexConfig, base, c.modelToTry(up.routes), keyVariable, c.keyToUse(up.routes)) // the server works without it
+	// A server on all addresses cannot know the one by which others reach it, least of all in a container.
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "HOST"
+		fmt.Fprintln(con.out, "# Below, replace HOST with the name or address by which a client reaches this machine.")
+	}
+	_, _ = fmt.Fprintf(con.out, codexConfig, c.baseURL(host, addr), c.modelToTry(up.routes), keyVariable, c.keyToUse(up.routes)) // the server works without it
 }
 
 // logRoutes logs each upstream of a config file, with its models and whose key it gets.
@@ -93,11 +99,7 @@ func (c *serveCmd) keyToUse(routes upstream.Routes) string {
 	return "your key for the upstream"
 }
 
-func (c *serveCmd) baseURL(addr net.Addr) string {
-	host, _, _ := net.SplitHostPort(c.Listen) // check has seen it parse
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "127.0.0.1"
-	}
+func (c *serveCmd) baseURL(host string, addr net.Addr) string {
 	_, port, _ := net.SplitHostPort(addr.String())
 	u := url.URL{Scheme: "http", Host: net.JoinHostPort(host, port), Path: "/v1"}
 	if c.TLSCert != "" {

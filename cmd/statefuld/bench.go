@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -16,7 +17,7 @@ import (
 )
 
 type benchCmd struct {
-	Rollouts   []string `arg:"" optional:"" name:"rollout.jsonl" help:"Your own Codex threads, from ~/.codex/sessions. With none, a made-up thread is played."`
+	Rollouts   []string `arg:"" optional:"" name:"rollout" help:"Your own Codex threads: .jsonl files, or a folder of them such as ~/.codex/sessions. With none, a made-up thread is played."`
 	Turns      int      `default:"30" help:"Tool calls in the made-up thread."`
 	OutputSize amount   `default:"4KiB" help:"Size of each of its tool outputs."`
 	ToolsSize  amount   `default:"16737" help:"Bytes of tool definitions that it sends with every request."`
@@ -31,15 +32,16 @@ func (c *benchCmd) Run(ctx context.Context, con console) (err error) {
 	if c.Turns < 1 || float64(c.Turns)*float64(c.OutputSize+perTurn)+float64(c.ToolsSize) > bench.MaxContext {
 		return fmt.Errorf("--turns must be 1 or more, and with --output-size and --tools-size make at most %s", humanize.IBytes(bench.MaxContext))
 	}
+	c.Store = strings.TrimSpace(c.Store)
 	store, err := state.Open(ctx, c.Store, state.Options{TransientRetention: 10 * time.Minute})
 	if err != nil {
-		return fmt.Errorf("--store: %w", err)
+		return storeError(c.Store, err)
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
 	if err := store.Ping(ctx); err != nil { // or the turns would quietly go on from memory
 		return fmt.Errorf("--store: %w", err)
 	}
-	report, err := c.measure(ctx, store, newProgress(con.err))
+	report, err := c.measure(ctx, store, con)
 	if err != nil {
 		return err
 	}
@@ -56,7 +58,12 @@ func (c *benchCmd) Run(ctx context.Context, con console) (err error) {
 	return err
 }
 
-func (c *benchCmd) measure(ctx context.Context, store *state.Store, p *progress) (*bench.Report, error) {
+func (c *benchCmd) measure(ctx context.Context, store *state.Store, con console) (*bench.Report, error) {
+	files, err := findRollouts(c.Rollouts)
+	if err != nil {
+		return nil, err
+	}
+	p := newProgress(con.err)
 	defer p.clear()
 	var which string
 	b, err := bench.New(store, func(done, total int) { p.update("%splaying request %d of %d", which, done, total) })
@@ -71,32 +78,28 @@ func (c *benchCmd) measure(ctx context.Context, store *state.Store, p *progress)
 		source := fmt.Sprintf("A Codex-shaped thread of %d tool calls with %s outputs", c.Turns, humanize.IBytes(uint64(c.OutputSize)))
 		return b.Report(source, false, float64(c.Uplink)), nil
 	}
-	requests := 0
-	for i, path := range c.Rollouts {
-		which = fmt.Sprintf("file %d of %d: ", i+1, len(c.Rollouts))
-		thread, err := readRollout(path)
+	var played []string
+	for i, file := range files {
+		which = fmt.Sprintf("file %d of %d: ", i+1, len(files))
+		thread, err := readRollout(file.path)
+		if err != nil && file.inFolder {
+			p.clear()
+			fmt.Fprintf(con.err, "statefuld: left out %s: %v\n", file.path, err)
+			continue
+		}
 		if err == nil && len(thread.Steps) > 0 {
-			requests, err = requests+len(thread.Steps), b.Play(ctx, thread)
+			played, err = append(played, file.path), b.Play(ctx, thread)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+			return nil, fmt.Errorf("%s: %w", file.path, err)
 		}
 	}
-	if requests == 0 {
+	source := fmt.Sprintf("An estimate for %d Codex threads", len(played))
+	switch len(played) {
+	case 0:
 		return nil, errors.New("the model has not answered yet in these rollouts, so there is nothing to measure")
-	}
-	source := fmt.Sprintf("An estimate for %d Codex threads", len(c.Rollouts))
-	if len(c.Rollouts) == 1 {
-		source = fmt.Sprintf("An estimate for %q", filepath.Base(c.Rollouts[0]))
+	case 1:
+		source = fmt.Sprintf("An estimate for %q", filepath.Base(played[0]))
 	}
 	return b.Report(source, true, float64(c.Uplink)), nil
-}
-
-func readRollout(path string) (*bench.Thread, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, errors.Unwrap(err) // the caller names the path
-	}
-	defer file.Close()
-	return bench.ReadRollout(file)
 }

@@ -17,7 +17,7 @@ import (
 func (c *codexCmd) Run(ctx context.Context, con console, parsed *kong.Context) error {
 	signals, stop := launch.CatchSignals()
 	defer stop()
-	err := c.run(ctx, con, typedFlags(parsed), launch.Run{Stdout: con.out, Stderr: con.err, Signals: signals})
+	err := c.run(ctx, con, parsed, launch.Run{Stdout: con.out, Stderr: con.err, Signals: signals})
 	if _, codexEnded := errors.AsType[launch.ExitStatus](err); err != nil && !codexEnded {
 		// A step that Ctrl-C has cut short is no failure to report.
 		return cmp.Or(launch.Interrupted(signals), err)
@@ -25,7 +25,8 @@ func (c *codexCmd) Run(ctx context.Context, con console, parsed *kong.Context) e
 	return err
 }
 
-func (c *codexCmd) run(ctx context.Context, con console, typed map[string]int, r launch.Run) (err error) {
+func (c *codexCmd) run(ctx context.Context, con console, parsed *kong.Context, r launch.Run) (err error) {
+	typed, terminal := typedFlags(parsed), slog.New(slog.NewTextHandler(con.err, nil))
 	if err := c.check(typed); err != nil {
 		return err
 	}
@@ -34,11 +35,13 @@ func (c *codexCmd) run(ctx context.Context, con console, typed map[string]int, r
 	if err != nil {
 		return fmt.Errorf("%w; install it with npm install -g @openai/codex, or give its path with --codex", err)
 	}
-	flags, err := c.serverFlags(typed, slog.New(slog.NewTextHandler(con.err, nil)))
+	flags, err := c.serverFlags(typed, terminal)
 	if err != nil {
+		(&serveCmd{sourceFlags: c.sourceFlags}).warnOfUnknownVariables(parsed, terminal) // A misspelled one may be the cause.
 		return err
 	}
 	if c.PrintConfig {
+		flags.warnOfUnknownVariables(parsed, terminal)
 		return c.print(ctx, con, flags, r.Program)
 	}
 	user, err := launch.ReadUser(c.Args, c.ProviderID)
@@ -53,6 +56,7 @@ func (c *codexCmd) run(ctx context.Context, con console, typed map[string]int, r
 	defer logFile.Close()
 	log := privateLogger(flags, logFile)
 	up, err := flags.openUpstreams(log)
+	flags.warnOfUnknownVariables(parsed, terminal)
 	if err != nil {
 		return err
 	}

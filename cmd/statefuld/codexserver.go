@@ -25,7 +25,7 @@ func servePrivately(ctx context.Context, flags *serveCmd, up *upstream.Client, r
 	if err != nil {
 		return nil, err
 	}
-	listener, err := flags.listen(ctx)
+	listener, err := flags.listen(ctx, log)
 	if err != nil {
 		_ = store.Close() // A store in memory has nothing to lose.
 		return nil, err

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"net/http"
 	"regexp"
@@ -62,15 +63,42 @@ func (r *rate) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// span is a flag such as 15s or 720h.
+// span is a flag such as 15s, 30d or 1d12h.
 type span time.Duration
 
+var dayCount = regexp.MustCompile(`[\d.]+d`)
+
 func (s *span) UnmarshalText(text []byte) error {
-	d, err := time.ParseDuration(strings.TrimSpace(string(text)))
+	d, err := time.ParseDuration(dayCount.ReplaceAllStringFunc(strings.TrimSpace(string(text)), daysAsHours))
 	if err != nil || d < time.Millisecond {
-		return fmt.Errorf("%q is not a duration of 1ms or more, such as 90s or 720h", text)
+		return fmt.Errorf("%q is not a duration of 1ms or more, such as 90s, 12h or 30d", text)
 	}
 	*s = span(d)
+	return nil
+}
+
+// daysAsHours turns 1.5d into 36h, since Go's durations have no days.
+func daysAsHours(days string) string {
+	n, err := strconv.ParseFloat(strings.TrimSuffix(days, "d"), 64)
+	if err != nil {
+		return days
+	}
+	return strconv.FormatFloat(24*n, 'f', -1, 64) + "h"
+}
+
+// level is a flag such as warn.
+type level slog.Level
+
+var levels = map[string]slog.Level{
+	"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "warning": slog.LevelWarn, "error": slog.LevelError,
+}
+
+func (l *level) UnmarshalText(text []byte) error {
+	named, found := levels[strings.ToLower(strings.TrimSpace(string(text)))]
+	if !found {
+		return fmt.Errorf("%q is not debug, info, warn or error", text)
+	}
+	*l = level(named)
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -22,11 +23,14 @@ import (
 var version string
 
 type cli struct {
-	Serve   serveCmd         `cmd:"" help:"Serve the stateful Responses API in front of an upstream."`
-	Codex   codexCmd         `cmd:"" help:"Run your own Codex on your own models."`
-	Bench   benchCmd         `cmd:"" help:"Measure the upload that statefuld would save you."`
-	Tenant  tenantCmd        `cmd:"" help:"Move one tenant's stored data to another, or delete it."`
-	Doctor  doctorCmd        `cmd:"" help:"Find out what an endpoint really does, and why its answers are empty."`
+	Serve        serveCmd   `cmd:"" help:"Serve the stateful Responses API in front of an upstream."`
+	Codex        codexCmd   `cmd:"" help:"Run your own Codex on your own models."`
+	Bench        benchCmd   `cmd:"" help:"Measure the upload that statefuld would save you."`
+	Tenant       tenantCmd  `cmd:"" help:"Move one tenant's stored data to another, or delete it."`
+	Doctor       doctorCmd  `cmd:"" help:"Find out what an endpoint really does, and why its answers are empty."`
+	Help         helpCmd    `cmd:"" help:"Explain a command."`
+	PrintVersion versionCmd `cmd:"" name:"version" help:"Print the version."`
+
 	Version kong.VersionFlag `help:"Print the version."`
 }
 
@@ -50,10 +54,17 @@ func run(ctx context.Context, args []string, c console) error {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	parser := newParser(&cli{}, c)
-	command, err := parser.Parse(args)
+	var flags cli
+	command, err := newParser(&flags, c).Parse(args)
 	if err != nil {
 		return fmt.Errorf("%w (see --help)", withoutStrayValue(err))
+	}
+	log := slog.New(slog.NewTextHandler(c.err, nil))
+	if command.Selected().Name == "serve" {
+		log = flags.Serve.logger(c)
+	}
+	if err := checkValues(command, log); err != nil {
+		return err
 	}
 	command.BindTo(ctx, (*context.Context)(nil))
 	return command.Run(c)

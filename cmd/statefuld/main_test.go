@@ -13,7 +13,7 @@ import (
 
 // The test binary stands in for other programs, so that they run as real
 // processes, and under the race detector when the tests do.
-const roleVariable = "STATEFULD_TEST_ROLE"
+const roleVariable = "TEST_BINARY_ROLE"
 
 func TestMain(m *testing.M) {
 	switch os.Getenv(roleVariable) {

@@ -13,9 +13,11 @@ import (
 // flags that hold for every upstream.
 func (c *serveCmd) loadConfig(log *slog.Logger) (*config.File, error) {
 	file, err := config.Load(c.Config)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
+	}
+	c.keyVariables = file.KeyVariables
+	switch {
 	case c.AllowAnyKey && file.SecretAt != "":
 		return nil, fmt.Errorf("%s: --allow-any-key cannot be combined with a key of yours: anyone could spend it", file.SecretAt)
 	case c.isPrivate && file.PassClientKeyAt != "":

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -26,20 +25,8 @@ func (c *serveCmd) Run(ctx context.Context, con console, parsed *kong.Context) (
 	signal.Notify(reload, syscall.SIGHUP)
 	defer signal.Stop(reload)
 	log := c.logger(con)
-	if err := c.chooseSource(typedFlags(parsed), log); err != nil {
-		return err
-	}
-	if err := c.check(); err != nil {
-		return err
-	}
-	keys, err := c.keys()
-	if err != nil {
-		return err
-	} else if c.APIKeyFile != nil && len(keys) == 0 {
-		return errors.New("--api-key-file has no keys")
-	}
-
-	up, err := c.openUpstreams(log)
+	keys, up, err := c.prepare(typedFlags(parsed), log)
+	c.warnOfUnknownVariables(parsed, log) // A misspelled one may be the cause of err.
 	if err != nil {
 		return err
 	}
@@ -50,19 +37,37 @@ func (c *serveCmd) Run(ctx context.Context, con console, parsed *kong.Context) (
 	}
 	store, err := c.openStore(ctx, log)
 	if err != nil {
-		return fmt.Errorf("--store: %w", err)
+		return storeError(c.Store, err)
 	}
 	finishBackups := c.startBackups(ctx, store, backupPath, log)
 	defer func() { err = errors.Join(err, finishBackups(), store.Close()) }()
 
 	api := c.newAPI(store, up.client, keys, log)
-	listener, err := c.listen(ctx)
+	listener, err := c.listen(ctx, log)
 	if err != nil {
 		return err
 	}
 	c.announce(con, log, listener.Addr(), up)
+	c.warnOfExposedKeys(log)
 	c.warnOfIdleRules(log)
 	return c.serve(ctx, listener, api, api, up.client, reload, log)
+}
+
+// prepare checks the settings, and reads the keys and the upstreams that they name.
+func (c *serveCmd) prepare(typed map[string]int, log *slog.Logger) (keys []httpapi.Key, up upstreams, err error) {
+	if err := c.chooseSource(typed, log); err != nil {
+		return nil, up, err
+	}
+	if err := c.check(); err != nil {
+		return nil, up, err
+	}
+	if keys, err = c.keys(); err != nil {
+		return nil, up, err
+	} else if c.APIKeyFile != nil && len(keys) == 0 {
+		return nil, up, errors.New("--api-key-file has no keys")
+	}
+	up, err = c.openUpstreams(log)
+	return keys, up, err
 }
 
 func (c *serveCmd) newAPI(store *state.Store, up *upstream.Client, keys []httpapi.Key, log *slog.Logger) *httpapi.Server {
@@ -74,10 +79,11 @@ func (c *serveCmd) newAPI(store *state.Store, up *upstream.Client, keys []httpap
 }
 
 func (c *serveCmd) logger(con console) *slog.Logger {
+	options := &slog.HandlerOptions{Level: slog.Level(c.LogLevel)}
 	if c.LogFormat == "json" {
-		return slog.New(slog.NewJSONHandler(con.err, nil))
+		return slog.New(slog.NewJSONHandler(con.err, options))
 	}
-	return slog.New(slog.NewTextHandler(con.err, nil))
+	return slog.New(slog.NewTextHandler(con.err, options))
 }
 
 // defaultStore fills in --store if it was not given.
@@ -97,25 +103,6 @@ func (c *serveCmd) openStore(ctx context.Context, log *slog.Logger) (*state.Stor
 		SessionOnly: c.StoreFalse == "connection", CacheSize: int64(c.CacheSize - c.CacheSize/upstreamCacheShare),
 		MaxConversationSize: int64(c.MaxRequestSize), Logger: log,
 	})
-}
-
-func (c *serveCmd) listen(ctx context.Context) (net.Listener, error) {
-	var certificate tls.Certificate
-	if c.TLSCert != "" {
-		var err error
-		if certificate, err = tls.LoadX509KeyPair(c.TLSCert, c.TLSKey); err != nil {
-			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
-		}
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Listen)
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("--listen: %w", err)
-	case c.TLSCert == "":
-		return listener, nil
-	}
-	// HTTP/1.1 alone, because a client that chose HTTP/2 could not upgrade.
-	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"http/1.1"}}), nil
 }
 
 // serve gives requests to handler, which is api or stands in front of it.

@@ -39,7 +39,7 @@ type serveCmd struct {
 	APIKey      []string `group:"Clients" env:"STATEFULD_API_KEY" name:"api-key" sep:"none" placeholder:"KEY" help:"A key that clients may use. Repeatable."`
 	APIKeyFile  *string  `group:"Clients" env:"STATEFULD_API_KEY_FILE" name:"api-key-file" placeholder:"FILE" help:"Keys as lines of name:key, read again on SIGHUP."`
 	AllowAnyKey bool     `group:"Clients" env:"STATEFULD_ALLOW_ANY_KEY" help:"Let any key in, from anywhere, as its own tenant."`
-	TLSCert     string   `group:"Clients" env:"STATEFULD_TLS_CERT" name:"tls-cert" placeholder:"FILE" help:"Certificate, to serve https and wss."`
+	TLSCert     string   `group:"Clients" env:"STATEFULD_TLS_CERT" name:"tls-cert" placeholder:"FILE" help:"Certificate, to serve https and wss. A renewed one is picked up."`
 	TLSKey      string   `group:"Clients" env:"STATEFULD_TLS_KEY" name:"tls-key" placeholder:"FILE" help:"Its private key."`
 
 	Store              string `group:"State" env:"STATEFULD_STORE" placeholder:"STORE" help:"A file's path, memory, or redis[s][+cluster|+sentinel]://… The default is a file in your state folder."`
@@ -57,10 +57,12 @@ type serveCmd struct {
 	UpstreamIdleTimeout span   `group:"Running" env:"STATEFULD_UPSTREAM_IDLE_TIMEOUT" default:"10m" help:"Silence after which the upstream call fails."`
 	DrainTimeout        span   `group:"Running" env:"STATEFULD_DRAIN_TIMEOUT" default:"2m" help:"How long running turns get after SIGTERM."`
 	LogFormat           string `group:"Running" env:"STATEFULD_LOG_FORMAT" default:"text" enum:"text,json" help:"text or json."`
+	LogLevel            level  `group:"Running" env:"STATEFULD_LOG_LEVEL" default:"info" help:"The least that is logged: debug, info, warn or error."`
 	LogRefusals         bool   `group:"Running" env:"STATEFULD_LOG_REFUSALS" help:"Log the message of a 400, 413, 422 or 500 too. It may quote the request."`
 
-	isPrivate bool         // It is the server that the codex command starts.
-	team      httpapi.Team // that of the config file in force
+	isPrivate    bool            // It is the server that the codex command starts.
+	team         httpapi.Team    // that of the config file in force
+	keyVariables map[string]bool // those that it names as key_env; nil until it has been read
 }
 
 // check trims the flags, and refuses those that are unsafe or make no sense together.
@@ -70,11 +72,11 @@ func (c *serveCmd) check() error {
 		return err
 	}
 	hasKeys := c.hasClientKeys()
-	host, _, err := net.SplitHostPort(c.Listen)
+	_, _, err := net.SplitHostPort(c.Listen)
 	switch {
 	case err != nil:
 		return errors.New("--listen must be HOST:PORT, such as 127.0.0.1:8787")
-	case !hasKeys && !c.AllowAnyKey && host != "localhost" && !net.ParseIP(host).IsLoopback():
+	case !hasKeys && !c.AllowAnyKey && !c.listensOnLoopback():
 		return errors.New("--listen is not a loopback address, so give --api-key, --api-key-file or --allow-any-key")
 	case c.AllowAnyKey && hasKeys:
 		return errors.New("--allow-any-key cannot be combined with --api-key or --api-key-file")

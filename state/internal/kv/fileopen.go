@@ -82,7 +82,7 @@ func (f *file) explainOpen(err error) error {
 	_, fromSystem := errors.AsType[syscall.Errno](err)
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return errors.New("another process has the file open; replicas can share Redis, but not a file")
+		return errors.New("another process has the file open, so a statefuld is already running on it; use that one, stop it, or choose another file (replicas can share Redis, but not a file)")
 	case errors.Is(err, syscall.ENOMEM), errors.Is(err, syscall.ENODEV):
 		return fmt.Errorf("cannot map the file into memory; check the limit on address space, and that the file system has mmap: %w", err)
 	case fromSystem:

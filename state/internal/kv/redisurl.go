@@ -32,8 +32,8 @@ const (
 var redisURL = regexp.MustCompile(`^(?i)(rediss?)(?:\+(cluster|sentinel))?://([^/?]*@)?([^/?]*)(.*)$`)
 
 // errBadURL stands in for the parsers' errors, which quote the password.
-var errBadURL = errors.New("not a valid Redis URL; the forms are redis[s]://[user:password@]host:port[/db], " +
-	"redis[s]+cluster://host:port,… and redis[s]+sentinel://host:port,…?master_name=NAME, with special characters in a password percent-encoded")
+var errBadURL = errors.New("not a valid Redis URL; the forms are redis://[user:password@]host:port[/db], " +
+	"redis+cluster://host:port,… and redis+sentinel://host:port,…?master_name=NAME, with rediss for TLS, and with special characters in a password percent-encoded")
 
 // silence stops go-redis writing to stderr. Its errors reach us as values.
 var silence = sync.OnceFunc(logging.Disable)

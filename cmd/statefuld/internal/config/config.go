@@ -30,6 +30,8 @@ type File struct {
 	SecretAt string
 	// PassClientKeyAt is the place of pass_client_key = true, or "" if the file has none.
 	PassClientKeyAt string
+	// KeyVariables has the variables that key_env names.
+	KeyVariables map[string]bool
 }
 
 // Load reads a config file, and the variables and key files that it names.
@@ -54,7 +56,7 @@ func Load(path string) (*File, error) {
 		return nil, err
 	}
 
-	f := &File{Team: team.Policy{Keys: map[string]team.Rules{}, Prices: map[string]team.Price{}}}
+	f := &File{KeyVariables: map[string]bool{}, Team: team.Policy{Keys: map[string]team.Rules{}, Prices: map[string]team.Price{}}}
 	for _, t := range upstreams {
 		if err := f.addUpstream(t); err != nil {
 			return nil, err

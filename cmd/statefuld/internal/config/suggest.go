@@ -32,11 +32,13 @@ func suggestKey(key string, settings []setting) string {
 }
 
 // nearest returns the name of which a word is most likely a misspelling, or "".
-func nearest(word string, names []string) string {
-	const maxEdits = 2
+func nearest(word string, names []string) string { return Nearest(strings.ToLower(word), names, 2) }
+
+// Nearest returns the name that the fewest edits make of a word, or "" if that takes more than maxEdits.
+func Nearest(word string, names []string, maxEdits int) string {
 	best, fewest := "", maxEdits+1
 	for _, name := range names {
-		if n := editDistance(strings.ToLower(word), name); n < fewest {
+		if n := editDistance(word, name); n < fewest {
 			best, fewest = name, n
 		}
 	}

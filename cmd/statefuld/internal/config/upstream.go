@@ -46,6 +46,9 @@ func (f *File) addUpstream(t table) error {
 	if p.Options.Key, err = source.read(t); err != nil {
 		return err
 	}
+	if source.variable != "" {
+		f.KeyVariables[source.variable] = true
+	}
 	if key := secretSetting(t, p); key != "" && f.SecretAt == "" {
 		f.SecretAt = t.place(key)
 	}
