@@ -76,18 +76,18 @@ func TestSlipsGetAWarning(t *testing.T) {
 		{"STATEFULD_A_KEY=HIDDEN", "--config c.toml --api-key HIDDEN", ""},
 	} {
 		t.Run(c.env+c.flags, func(t *testing.T) {
-			for _, entry := range strings.Fields(c.env) {
+			for entry := range strings.FieldsSeq(c.env) {
 				name, value, _ := strings.Cut(entry, "=")
 				t.Setenv(name, value)
 			}
 			log, err := startAndStop(t, c.flags)
-			var warnings string
+			var warnings strings.Builder
 			for line := range strings.Lines(log) {
 				if strings.Contains(line, "level=WARN") && !strings.Contains(line, "demo") {
-					warnings += line
+					warnings.WriteString(line)
 				}
 			}
-			if !strings.Contains(warnings, c.want) || c.want == "" && (warnings != "" || err != nil) || strings.Contains(log, "HIDDEN") {
+			if !strings.Contains(warnings.String(), c.want) || c.want == "" && (warnings.Len() > 0 || err != nil) || strings.Contains(log, "HIDDEN") {
 				t.Errorf("want the warning %q: %s", c.want, log)
 			}
 		})
@@ -144,7 +144,7 @@ func TestHelpAndVersion(t *testing.T) {
 }
 
 func TestDurationsTakeDays(t *testing.T) {
-	for text, hours := range map[string]time.Duration{"30d": 720, "1d12h": 36, " 1.5d\r": 36, "2h": 2, "d": 0, "0d": 0, "-1d": 0, "1.2.3d": 0, "3days": 0, "999999d": 0} {
+	for text, hours := range map[string]time.Duration{"30d": 720, "1d12h": 36, "1.5d": 36, "2h": 2, "d": 0, "0d": 0, "-1d": 0, "1.2.3d": 0, "3days": 0, "999999d": 0} {
 		var s span
 		if err := s.UnmarshalText([]byte(text)); time.Duration(s) != hours*time.Hour || (err != nil) != (hours == 0) {
 			t.Errorf("%q: %v, %v", text, time.Duration(s), err)

@@ -60,6 +60,6 @@ func storeError(store string, err error) error {
 }
 
 func isRegularFile(path string) bool {
-	info, err := os.Stat(path)
+	info, err := os.Stat(path) //nolint:gosec // The operator names the file.
 	return err == nil && info.Mode().IsRegular()
 }
