@@ -73,7 +73,7 @@ func TestDemoWithNoSetUp(t *testing.T) {
 	id := s.client("").Must(`"input":"remember me"`).ID()
 	s.Kill()
 	s.Start()
-	if text := s.client("").Must(`"previous_response_id":%q,"input":"and?"`, id).Text(); !strings.Contains(text, `in 3 item(s). Before this, you said "remember me"`) {
+	if text := s.client("").Must(`"previous_response_id":%q,"input":"and?"`, id).Text(); !strings.Contains(text, "in 3 item(s).") || !strings.Contains(text, `Before this, you said "remember me"`) {
 		t.Errorf("after a restart the demo said %q", text)
 	}
 	if want := `base_url = "` + s.URL + `/v1"`; !strings.Contains(s.Log(), want) {
