@@ -42,7 +42,8 @@ type Options struct {
 	// NoAutoAdapt makes a refusal final, where a [Plan] would adapt the request.
 	NoAutoAdapt bool
 
-	// Key is sent where the API has its key. Without it, the client's own key is passed on.
+	// Key is sent where the API has its key. Without it, the client's own key is passed on,
+	// unless the URL has a user and password. Those go as Basic if Key leaves room for that.
 	Key string
 	// Header is added to every request.
 	Header http.Header
@@ -58,6 +59,8 @@ type Options struct {
 	// each adaptation that the upstream proves to need. The default is silent.
 	Logger *slog.Logger
 	// Advise, if set, words for that log the setting that makes an adaptation permanent.
+	// It is also asked which setting holds a key that is refused, or a URL that leads back to
+	// the caller. The error's Param is then "Key", "Header" or "URL".
 	Advise func(*Error) string
 }
 
@@ -84,7 +87,7 @@ type Client struct {
 }
 
 // New returns a client for the upstream at a base URL. A trailing slash, or a
-// pasted /responses or /chat/completions, makes no difference; a query is kept.
+// pasted /responses, /chat/completions or /messages, makes no difference; a query is kept.
 func New(baseURL string, o Options) (*Client, error) {
 	only := Provider{Name: health.OnlyUpstream, URL: baseURL, Options: o, PassClientKey: o.Key == "", Default: true}
 	c := &Client{}

@@ -113,7 +113,7 @@ func TestFailuresSayWhatToDo(t *testing.T) {
 	}{
 		{testkit.Refuse(404, "not found"), 404, "not found", wire.HintUpstreamAPI},
 		{testkit.Refuse(400, "Unknown tool type: namespace"), 400, "Unknown tool", wire.HintProfile},
-		{testkit.Refuse(401, "bad: SECRET-key SECRET-header SECRET-query"), 401, "bad: [redacted] [redacted] [redacted]", ""},
+		{testkit.Refuse(401, "bad: SECRET-key SECRET-header SECRET-query"), 401, "bad: [redacted] [redacted] [redacted]", wire.HintUpstreamKey},
 		{func(w http.ResponseWriter, r testkit.Request) {
 			http.Redirect(w, r.Request, "/login?SECRET", http.StatusFound)
 		}, 502, `"/login"`, wire.HintBaseURL},

@@ -25,7 +25,8 @@ func (c *Client) CountTokens(ctx context.Context, r Request) (int, error) {
 		return 0, cannotCount("the upstream's API, %s, has no route for that", p.asked.provider.kind.Name)
 	}
 	p.onlyFields = counter.CountFields()
-	return p.newCourse(ctx, p.asked).count(ctx, counter)
+	count, err := p.newCourse(ctx, p.asked).count(ctx, counter)
+	return count, p.asked.provider.explain(err)
 }
 
 // count adapts a request that is refused, as a call would. It neither remembers nor

@@ -176,7 +176,7 @@ func (c *course) call(ctx context.Context) (*Stream, error) {
 		f.Sent = c.encoded.Body.Len() // A link sends less than the body, and counts for itself.
 	}
 	if err != nil {
-		return nil, err
+		return nil, c.provider.explain(err)
 	}
 	c.provider.hasWorked.Store(true)
 	c.provider.rests.end(c.scope.Model, c.scope.Tenant)
@@ -199,7 +199,7 @@ func (c *course) revise(ctx context.Context, err error) error {
 		return err
 	case c.accepted: // A call that was accepted may have been billed.
 		c.provider.observe(c.scope.Tenant, f)
-		return err
+		return c.provider.explain(err)
 	case f.Unsent:
 		return c.awaitUpstream(ctx, f)
 	case !c.provider.adapts():

@@ -1,12 +1,14 @@
 package upstream
 
 import (
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/statefuld/statefuld/internal/loop"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -34,6 +36,10 @@ func (p *provider) header(client http.Header) (http.Header, error) {
 			h[name] = values
 		}
 	}
+	maps.Copy(h, p.kind.Header)
+	if marks := client.Get(loop.Header); marks != "" {
+		h.Set(loop.Header, marks)
+	}
 	for _, beta := range client.Values("Openai-Beta") {
 		if !strings.Contains(beta, "responses_websockets") {
 			h.Add("Openai-Beta", beta)
@@ -42,7 +48,7 @@ func (p *provider) header(client http.Header) (http.Header, error) {
 	switch {
 	case p.Options.Key != "":
 		p.api.Authorize(h, p.Options.Key)
-	case !p.usesClientsKey():
+	case !p.usesClientsKey:
 	case client.Get("Chatgpt-Account-Id") != "":
 		return nil, wire.Errorf(http.StatusBadRequest, "chatgpt_login", "Codex sent your ChatGPT login, and statefuld will not pass it on. "+
 			"Set env_key under [model_providers] in your Codex config to the variable that holds the provider's key.")

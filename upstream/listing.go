@@ -44,7 +44,7 @@ func newListings() *listings {
 // listing returns the provider's list as a client may see it, from the cache if that is fresh.
 func (p *provider) listing(ctx context.Context, client http.Header) *listing {
 	var key [sha256.Size]byte
-	if p.PassClientKey {
+	if p.usesClientsKey {
 		key = sha256.Sum256([]byte(client.Get("Authorization")))
 	}
 	if l, found := p.listings.Get(key); found && time.Now().Before(l.expires) {
@@ -54,7 +54,8 @@ func (p *provider) listing(ctx context.Context, client http.Header) *listing {
 	bounded, cancel := context.WithTimeoutCause(ctx, listWait, tooSlow)
 	defer cancel()
 	l := p.fetchListing(bounded, client)
-	if ctx.Err() == nil {
+	// A loop depends on the way that this request came, so it says nothing of the next.
+	if f, failed := errors.AsType[*failure.Upstream](l.err); ctx.Err() == nil && (!failed || f.Kind != failure.Loop) {
 		p.listings.Add(key, l)
 	}
 	return l
@@ -70,7 +71,7 @@ func (p *provider) fetchListing(ctx context.Context, client http.Header) *listin
 	f, failed := errors.AsType[*failure.Upstream](err)
 	noList := failed && slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}, f.Status)
 	if err != nil && !noList {
-		return &listing{err: err, expires: time.Now().Add(failedListingLife)}
+		return &listing{err: p.explain(err), expires: time.Now().Add(failedListingLife)}
 	}
 	l := &listing{byID: map[string]rawjson.Value{}, expires: time.Now().Add(listingLife)}
 	if !rawjson.Valid(list) {

@@ -58,3 +58,14 @@ func (p *provider) logLearned(step adapt.Step) {
 	}
 	p.logger.Info("the upstream refused a request, and took it once it was adapted", attrs...)
 }
+
+// logSetting warns, the first time, of a setting that the operator must change.
+func (p *provider) logSetting(warning string, hint wire.Hint, field string) {
+	if !p.logged.isNew(warning) {
+		return
+	}
+	if p.Options.Advise != nil {
+		field = p.Options.Advise(&Error{Hint: hint, Param: field})
+	}
+	p.logger.Warn(warning, "setting", field)
+}

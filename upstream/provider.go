@@ -43,6 +43,8 @@ type provider struct {
 	logger   *slog.Logger
 	origin   string // marks the reasoning that it makes
 
+	usesClientsKey bool // calls are made on each client's account, and not the operator's
+
 	setFields rawjson.Object
 	adapt     adapt.Set // applies from the start
 
@@ -77,9 +79,10 @@ func (c *Client) newProvider(config Provider) (*provider, *RouteError) {
 	if p.setFields, p.adapt, mistake = p.withRewrites(o.SetFields, o.Adapt); mistake != nil {
 		return nil, mistake
 	}
+	p.chooseCredentials(base, c.isRouted)
 	p.origin = originOf(base, p.kind.Name)
 	p.endpoint = endpoint.New(endpoint.Config{
-		Base: base, Key: o.Key, Header: o.Header, Drains: &c.drains, PassesClientsKey: p.usesClientsKey(),
+		Base: base, Key: o.Key, Header: o.Header, Drains: &c.drains, PassesClientsKey: p.usesClientsKey,
 		IdleTimeout:  cmp.Or(o.IdleTimeout, 10*time.Minute),
 		MaxEventSize: min(cmp.Or(o.MaxEventSize, 128<<20), math.MaxInt32),
 	})
@@ -176,11 +179,6 @@ func (p *provider) withRewrites(setFields []byte, adaptations []string) (rawjson
 		steps = steps.With(adapt.Step{Row: adapt.Plain})
 	}
 	return p.setFields.With(rawjson.Value(bytes.Clone(setFields)).Object()...), p.adapt.With(steps...), nil
-}
-
-// usesClientsKey reports whether calls are made on each client's account, and not the operator's.
-func (p *provider) usesClientsKey() bool {
-	return p.PassClientKey && p.Options.Header.Get("Authorization") == ""
 }
 
 // isNative reports whether requests go as the client wrote them.

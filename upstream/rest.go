@@ -47,13 +47,13 @@ func (r *rests) end(model, tenant string) {
 
 // isDownOrLimited reports whether a failure is the provider's, so that another may
 // well answer. A request that is refused or too long is for the client to mend,
-// and so is the client's own key.
+// and so is the client's own key. A loop is a slip in the set-up, which a fallback would hide.
 func (p *provider) isDownOrLimited(f *failure.Upstream) bool {
 	switch f.Kind {
-	case failure.Overflow, failure.TooLarge:
+	case failure.Overflow, failure.TooLarge, failure.Loop:
 		return false
 	case failure.Refused:
-		return !p.PassClientKey && (f.RefusesKey() || f.Forbidden())
+		return !p.usesClientsKey && (f.RefusesKey() || f.Forbidden())
 	}
 	return !f.IsTemplateRefusal()
 }
@@ -72,7 +72,7 @@ func (p *provider) rest(model, tenant string, f *failure.Upstream) {
 
 // failsForEveryone reports whether a failure would have come to any tenant, with any request.
 func (p *provider) failsForEveryone(f *failure.Upstream) bool {
-	operatorsAccount := !p.usesClientsKey() && (f.Kind == failure.QuotaSpent || f.RefusesKey())
-	mayBeClientsLimit := p.usesClientsKey() && f.Status == http.StatusTooManyRequests
-	return f.Unsent || operatorsAccount || f.Kind == failure.Overloaded && !mayBeClientsLimit
+	operatorsAccount := !p.usesClientsKey && (f.Kind == failure.QuotaSpent || f.RefusesKey())
+	mayBeClientsLimit := p.usesClientsKey && f.Status == http.StatusTooManyRequests
+	return f.Unsent || f.Kind == failure.Loop || operatorsAccount || f.Kind == failure.Overloaded && !mayBeClientsLimit
 }

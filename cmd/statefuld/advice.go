@@ -18,6 +18,21 @@ var advice = map[httpapi.Hint]string{
 	httpapi.HintProfile:       "if the upstream does not know Codex's dialect, try --profile plain",
 	httpapi.HintAdapt:         "--adapt applies an adaptation from the start",
 	httpapi.HintDropField:     "--drop-field leaves out a field that the upstream does not take",
+	httpapi.HintLoop:          "set --upstream to the URL of the model's endpoint, and not to this statefuld",
+	httpapi.HintUpstreamKey:   "whoever runs it sets that key with --upstream-key",
+}
+
+// The settings that can hold a key or a URL, by the names that package upstream has for them.
+var (
+	flagOfField = map[string]string{
+		"Key": "--upstream-key (STATEFULD_UPSTREAM_KEY)", "Header": "--upstream-header (STATEFULD_UPSTREAM_HEADER)", "URL": "--upstream (STATEFULD_UPSTREAM)",
+	}
+	settingOfField = map[string]string{"Key": "key_env or key_file", "Header": "headers", "URL": "url"}
+)
+
+// namesField reports whether the Param of an error for the log is one of those names.
+func namesField(e *httpapi.Error) bool {
+	return e.Hint == httpapi.HintUpstreamKey || e.Hint == httpapi.HintLoop
 }
 
 // advise words an error's hint in terms of the flags of serve.
@@ -28,8 +43,12 @@ func advise(e *httpapi.Error) string {
 	return advice[e.Hint]
 }
 
-// advisePermanent names the flag that applies from the start what an upstream has proved to need.
+// advisePermanent names the flag that applies from the start what an upstream has proved to need,
+// or the one that holds a wrong key or URL.
 func advisePermanent(e *httpapi.Error) string {
+	if namesField(e) {
+		return flagOfField[e.Param]
+	}
 	flag := map[httpapi.Hint]string{httpapi.HintAdapt: "--adapt ", httpapi.HintDropField: "--drop-field ", httpapi.HintProfile: "--profile "}
 	return flag[e.Hint] + e.Param
 }
@@ -41,6 +60,8 @@ var adviceInFile = map[httpapi.Hint]string{
 	httpapi.HintProfile:     `if the upstream does not know Codex's dialect, try profile = "plain" in the config file`,
 	httpapi.HintAdapt:       "adapt in the config file applies an adaptation from the start",
 	httpapi.HintDropField:   "drop_fields in the config file leaves out a field that the upstream does not take",
+	httpapi.HintLoop:        "set this upstream's url in the config file to the model's endpoint, and not to this statefuld",
+	httpapi.HintUpstreamKey: "whoever runs it sets that key in the config file, with this upstream's key_env, key_file, headers or url",
 }
 
 // adviser returns the advice that suits the way in which the upstreams were given.
@@ -48,7 +69,23 @@ func (c *serveCmd) adviser() func(*httpapi.Error) string {
 	if c.Config != "" {
 		return adviseInFile
 	}
-	return advise
+	return func(e *httpapi.Error) string {
+		if e.Hint == httpapi.HintUpstreamKey {
+			return c.adviseOnKey()
+		}
+		return advise(e)
+	}
+}
+
+// adviseOnKey names the flags that may hold the key which the upstream has refused.
+func (c *serveCmd) adviseOnKey() string {
+	switch {
+	case c.isPrivate && c.UpstreamAPI == "websocket":
+		return "that key is in " + serverKeyVariable + " if you gave --server, and otherwise in --upstream-key"
+	case c.UpstreamKey == nil:
+		return "whoever runs it sets that key with --upstream-header, or in the URL of --upstream"
+	}
+	return advice[httpapi.HintUpstreamKey]
 }
 
 // adviseInFile words an error's hint in terms of the config file, where the setting is there.
@@ -63,6 +100,9 @@ func adviseInFile(e *httpapi.Error) string {
 func advisePermanentInFile(name string) func(*httpapi.Error) string {
 	setting := map[httpapi.Hint]string{httpapi.HintAdapt: "adapt = ['%s']", httpapi.HintDropField: "drop_fields = ['%s']", httpapi.HintProfile: "profile = '%s'"}
 	return func(e *httpapi.Error) string {
+		if namesField(e) {
+			return settingOfField[e.Param] + " in the [[upstream]] " + name
+		}
 		return fmt.Sprintf(setting[e.Hint], e.Param) + " in the [[upstream]] " + name
 	}
 }

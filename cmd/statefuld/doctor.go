@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,17 +10,29 @@ import (
 	"strings"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/doctor"
+	"github.com/statefuld/statefuld/internal/baseurl"
 )
 
 type doctorCmd struct {
-	URL    string `arg:"" optional:"" name:"url" help:"Base URL of the endpoint, which may be a statefuld."`
-	Model  string `placeholder:"NAME" help:"The model to call. A URL needs it. With --config, only this model is tried."`
-	Config string `placeholder:"FILE" help:"In place of a URL: try each model of this config file with one small call."`
-	KeyEnv string `placeholder:"VARIABLE" help:"The environment variable that holds the key. The default is PROVIDER_API_KEY, or else STATEFULD_UPSTREAM_KEY."`
-	JSON   bool   `name:"json" help:"Print JSON."`
+	URL    string   `arg:"" optional:"" name:"url" help:"Base URL of the endpoint, which may be a statefuld."`
+	Model  string   `placeholder:"NAME" help:"The model to call. A URL needs it, unless it is a statefuld's. With --config, only this model is tried."`
+	Config string   `placeholder:"FILE" help:"In place of a URL: try each model of this config file with one small call."`
+	KeyEnv string   `placeholder:"VARIABLE" help:"The environment variable that holds the key. The default is PROVIDER_API_KEY, or else STATEFULD_UPSTREAM_KEY."`
+	Header []string `aliases:"upstream-header" sep:"none" placeholder:"K:V" help:"Header for the endpoint. Repeatable."`
+	JSON   bool     `name:"json" help:"Print JSON, on a failure too."`
+
+	hasPrinted bool
 }
 
 func (c *doctorCmd) Run(ctx context.Context, con console) error {
+	err := c.try(ctx, con)
+	if err != nil && c.JSON && !c.hasPrinted {
+		return errors.Join(err, writeJSON(con.out, map[string]string{"error": err.Error()}))
+	}
+	return err
+}
+
+func (c *doctorCmd) try(ctx context.Context, con console) error {
 	c.Model = strings.TrimSpace(c.Model)
 	key, err := c.key()
 	switch {
@@ -27,25 +40,42 @@ func (c *doctorCmd) Run(ctx context.Context, con console) error {
 		return err
 	case c.Config != "" && c.URL != "":
 		return errors.New("give a URL or --config, and not both")
+	case c.Config != "" && len(c.Header) > 0:
+		return errors.New("--header cannot be combined with --config; put it in the headers of an [[upstream]]")
 	case c.Config != "":
 		return c.tryConfig(ctx, con, key)
 	case c.URL == "":
 		return errors.New("give the endpoint's URL and --model NAME, or --config FILE (see --help)")
-	case c.Model == "":
-		return errors.New("a URL needs --model NAME, the model to call")
 	}
-	return c.tryURL(ctx, con, key)
+	header, err := parseHeaders(c.Header)
+	if err != nil {
+		return errors.New("--header must be NAME:VALUE, on one line")
+	}
+	options := doctor.Options{URL: c.URL, Model: c.Model, Key: key.value, Header: header}
+	if c.Model == "" {
+		return c.tryWithoutModel(ctx, con, options)
+	}
+	return c.tryURL(ctx, con, options, key)
 }
 
-func (c *doctorCmd) tryURL(ctx context.Context, con console, key doctorKey) error {
+// tryWithoutModel succeeds only on a statefuld, which needs no checks.
+func (c *doctorCmd) tryWithoutModel(ctx context.Context, con console, options doctor.Options) error {
+	report, err := doctor.FindStatefuld(ctx, options)
+	if report == nil {
+		return cmp.Or(err, errors.New("a URL needs --model NAME, the model to call"))
+	}
+	return c.print(con, report)
+}
+
+func (c *doctorCmd) tryURL(ctx context.Context, con console, options doctor.Options, key doctorKey) error {
 	fmt.Fprintf(con.err, "Making up to %d small model calls, one or two of them with a long context.\n\n", doctor.MaxCalls)
 	p := newProgress(con.err)
-	report, err := doctor.Run(ctx, doctor.Options{
-		URL: c.URL, Model: c.Model, Key: key.value,
-		Progress: func(call int) { p.show("call %d of up to %d", call, doctor.MaxCalls) },
-	})
+	options.Progress = func(call int) { p.show("call %d of up to %d", call, doctor.MaxCalls) }
+	report, err := doctor.Run(ctx, options)
 	p.clear()
 	switch {
+	case errors.Is(err, doctor.ErrKey) && key.value == "" && (baseurl.HasUser(c.URL) || len(c.Header) > 0):
+		return fmt.Errorf("%w (it got no key but what is in the URL or in --header)", err)
 	case errors.Is(err, doctor.ErrKey):
 		return fmt.Errorf("%w (%s)", err, key.origin())
 	case err != nil:
@@ -55,6 +85,7 @@ func (c *doctorCmd) tryURL(ctx context.Context, con console, key doctorKey) erro
 }
 
 func (c *doctorCmd) print(con console, report interface{ Text() string }) error {
+	c.hasPrinted = true
 	if c.JSON {
 		return writeJSON(con.out, report)
 	}
@@ -77,6 +108,9 @@ func (k doctorKey) origin() string {
 // that someone tries.
 func (c *doctorCmd) key() (doctorKey, error) {
 	variables := []string{keyVariable, "STATEFULD_UPSTREAM_KEY"}
+	if baseurl.HasUser(c.URL) { // The first is a client's key, which serve would withhold.
+		variables = variables[1:]
+	}
 	if c.KeyEnv != "" {
 		variables = []string{c.KeyEnv}
 	}

@@ -4,8 +4,10 @@ package baseurl
 
 import (
 	"errors"
+	"maps"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -39,6 +41,9 @@ func NamedAPI(raw string) string {
 // query. Its error never quotes the URL, which may hold a key.
 func Parse(raw string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimSpace(raw))
+	if err != nil && strings.Contains(raw, "@") {
+		return nil, errors.New("not a valid URL; in a user or password, write / as %2F, ? as %3F, # as %23 and % as %25")
+	}
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
 		return nil, errors.New("not an http or https URL, such as https://api.deepseek.com")
 	}
@@ -51,6 +56,17 @@ var credentialName = regexp.MustCompile(`(?i)auth|key|token|secret|^sig$|^code$`
 
 // IsCredential reports whether a query parameter or a header looks as if it held a key.
 func IsCredential(name string) bool { return credentialName.MatchString(name) }
+
+// HasSecret reports whether a URL has a user, or what looks like a key in its query.
+func HasSecret(u *url.URL) bool {
+	return u.User != nil || slices.ContainsFunc(slices.Collect(maps.Keys(u.Query())), IsCredential)
+}
+
+// HasUser reports whether a URL has credentials that are sent as Basic.
+func HasUser(raw string) bool {
+	u, err := Parse(raw)
+	return err == nil && u.User != nil
+}
 
 // Redacted returns the URL with the word SECRET in place of each credential.
 func Redacted(u *url.URL) string {

@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/loop"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -32,6 +33,7 @@ const (
 	Silent      Kind = "silent"       // the upstream sent nothing for too long
 	Cut         Kind = "cut"          // the answer broke off, or a piece of it was damaged
 	TooLarge    Kind = "too_large"    // the answer passed statefuld's own size limit
+	Loop        Kind = "loop"         // the upstream leads back to a statefuld that the request has been through
 	Broken      Kind = "broken"       // any other failure on the upstream's side
 )
 
@@ -49,6 +51,7 @@ var clientView = map[Kind]struct {
 	Broken:      {"", http.StatusBadGateway},
 	Unreachable: {wire.CodeUnreachable, http.StatusBadGateway},
 	Silent:      {wire.CodeTimeout, http.StatusGatewayTimeout},
+	Loop:        {loop.Code, http.StatusLoopDetected},
 	Cut:         {wire.CodeCut, http.StatusBadGateway},
 	TooLarge:    {wire.CodeTooLarge, http.StatusBadGateway},
 }
@@ -95,6 +98,8 @@ type Upstream struct {
 	impliedStatus int
 	// isOurWording says that statefuld wrote the message.
 	isOurWording bool
+	// keyOwner is set if the upstream refused a key that is not simply the client's.
+	keyOwner KeyOwner
 }
 
 // effectiveStatus is the reply's status or, inside a stream, the implied one.
@@ -127,7 +132,12 @@ func (f *Upstream) Because(cause error) *Upstream {
 	return f
 }
 
-func (f *Upstream) Error() string { return f.Message + f.Aside }
+func (f *Upstream) Error() string {
+	if f.keyOwner != "" {
+		return string(f.keyOwner) + " It said: " + f.Message + f.Aside
+	}
+	return f.Message + f.Aside
+}
 
 // Unwrap returns the client's error, so that a transport finds that in a
 // failure just as it does in any other error.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/loop"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -29,6 +30,10 @@ func Read(status int, body []byte) *Upstream {
 		f.Message = withoutMarkup(string(body))
 	}
 	f.Message = cmp.Or(f.Message, strings.TrimSpace("The upstream failed and gave no reason. "+http.StatusText(f.Status)))
+	// A statefuld on the way changes the code for Codex, but keeps the words.
+	if f.Code == loop.Code || strings.HasPrefix(f.Message, loop.Message) {
+		return &Upstream{Kind: Loop, Status: f.Status, Code: loop.Code, Message: loop.Message, Hint: wire.HintLoop, isOurWording: true}
+	}
 	f.impliedStatus = found.impliedStatus()
 
 	words := f.OwnWords()

@@ -44,7 +44,7 @@ func (f *Upstream) isLasting() bool {
 		return f.Outlook == WillLast
 	case f.Kind == Refused: // A conflict is with another request, which will end.
 		return f.effectiveStatus() != http.StatusConflict
-	case f.Kind == Overflow, f.Kind == QuotaSpent, f.Kind == TooLarge:
+	case f.Kind == Overflow, f.Kind == QuotaSpent, f.Kind == TooLarge, f.Kind == Loop:
 		return true
 	}
 	redirected := f.Status/100 == 3

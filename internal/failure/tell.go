@@ -17,6 +17,7 @@ var summaries = map[Kind]string{
 	Silent:      "does not answer in time",
 	Cut:         "broke off its answer",
 	TooLarge:    "sent too large an answer",
+	Loop:        "leads back to statefuld itself",
 	Broken:      "fails",
 }
 
@@ -42,7 +43,7 @@ func MayQuoteAt(status int) bool {
 func (f *Upstream) MayQuote() bool {
 	switch {
 	case f.Relayed:
-		return true
+		return f.Kind != Loop
 	case f.isOurWording:
 		return false
 	case f.Kind == Overflow || MayQuoteAt(f.Status):

@@ -81,6 +81,8 @@ type Kind struct {
 	// says. ListQuery is what to ask for that list with.
 	NeedsListing bool
 	ListQuery    string
+	// Header is sent with every request, unless the operator gives another value.
+	Header http.Header
 }
 
 // Config is what an API is made from.

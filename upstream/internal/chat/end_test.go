@@ -76,3 +76,20 @@ func TestArgumentsWithoutAFinishReason(t *testing.T) {
 		}
 	}
 }
+
+func TestAnswerThatIsCutCleanlyNeedsNoRepair(t *testing.T) {
+	const text, thought = `{"content":"a"}`, `{"reasoning_content":"b"}`
+	const halfCall = `{"tool_calls":[{"index":0,"id":"c","function":{"name":"f","arguments":"{"}}]}`
+	for _, reason := range []string{"length", "content_filter"} {
+		for _, deltas := range [][]string{{}, {text}, {thought}, {halfCall}, {thought, text}, {text, halfCall}, {thought, text, halfCall}} {
+			var chunks []string
+			for _, d := range deltas {
+				chunks = append(chunks, testkit.Chunk("%s", d))
+			}
+			turn, result := translate(append(chunks, testkit.Finish(reason), "[DONE]")...)
+			if result.Status != wire.Incomplete || len(result.Repairs) > 0 {
+				t.Errorf("%s after %s needed %s: %s", reason, deltas, result.Repairs, turn)
+			}
+		}
+	}
+}

@@ -15,12 +15,14 @@ import (
 // A Writer writes Responses events. The other APIs give their output no ids, so
 // the items are known by their indexes alone. The zero value is ready.
 type Writer struct {
-	buf    []byte
-	events [][]byte
-	items  []rawjson.Value // by output index; nil until done
-	text   openText
-	served rawjson.Object
-	ended  bool
+	buf            []byte
+	events         [][]byte
+	items          []rawjson.Value // by output index; nil until done
+	first          rawjson.Value   // the first item, as it was announced
+	firstArguments []byte          // those that have been streamed into it
+	text           openText
+	served         rawjson.Object
+	ended          bool
 }
 
 // Reset forgets the events so far, and takes their memory for the next ones.
@@ -53,6 +55,9 @@ func (w *Writer) emitDelta(name string, index int, text []byte, members ...rawjs
 // Add announces an item, and returns its index.
 func (w *Writer) Add(item rawjson.Object) int {
 	w.emit("response.output_item.added", rawjson.Field("output_index", rawjson.Int(len(w.items))), rawjson.Field("item", item.Raw()))
+	if len(w.items) == 0 {
+		w.first = item.Raw()
+	}
 	w.items = append(w.items, nil)
 	return len(w.items) - 1
 }
@@ -73,6 +78,9 @@ func Call(callID, name string, arguments []byte) rawjson.Object {
 
 // WriteArguments streams more of the arguments of the call at an index.
 func (w *Writer) WriteArguments(index int, text []byte) {
+	if index == 0 {
+		w.firstArguments = append(w.firstArguments, text...)
+	}
 	w.emitDelta("function_call_arguments", index, text)
 }
 
@@ -102,9 +110,23 @@ func (w *Writer) Finish(field, reason string, usage *wire.Usage) {
 	case finish.Failed:
 		outcome.Status, outcome.Error = wire.Failed, &wire.Failure{Code: wire.CodeUpstream, Message: stopped}
 	}
-	finished := slices.DeleteFunc(slices.Clone(w.items), rawjson.Value.Null)
-	w.emit("response."+outcome.Status, rawjson.Field("response", rawjson.AppendMerged(nil, rawjson.Marshal(outcome), w.served.Raw(), wire.Output(finished...))))
+	w.emit("response."+outcome.Status, rawjson.Field("response", rawjson.AppendMerged(nil, rawjson.Marshal(outcome), w.served.Raw(), wire.Output(w.listing()...))))
 	w.ended = true
+}
+
+// listing returns the output for the last event: the items that are done. If a
+// limit has cut the first item, that is listed as incomplete, because an
+// empty list would be reported as a fault of the upstream's.
+func (w *Writer) listing() []rawjson.Value {
+	finished := slices.DeleteFunc(slices.Clone(w.items), rawjson.Value.Null)
+	if len(finished) > 0 || !w.HasItems() {
+		return finished
+	}
+	cut := w.first.Object().With(rawjson.Text("status", wire.Incomplete))
+	if w.firstArguments != nil {
+		cut = cut.With(rawjson.Field("arguments", rawjson.Quote(w.firstArguments)))
+	}
+	return []rawjson.Value{cut.Raw()}
 }
 
 // LooksWhole reports whether there is output, and all of its items are done.

@@ -43,6 +43,5 @@ func (e *Endpoint) noteLimits(ctx context.Context, header http.Header) {
 // hasOwnCredentials reports whether the operator has put a key in a header or in
 // the URL. The upstream may go by that one, even where it gets the client's too.
 func (e *Endpoint) hasOwnCredentials() bool {
-	names := slices.AppendSeq(slices.Collect(maps.Keys(e.Header)), maps.Keys(e.Base.Query()))
-	return e.Base.User != nil || slices.ContainsFunc(names, baseurl.IsCredential)
+	return baseurl.HasSecret(e.Base) || slices.ContainsFunc(slices.Collect(maps.Keys(e.Header)), baseurl.IsCredential)
 }

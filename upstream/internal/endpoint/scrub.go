@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"cmp"
+	"encoding/base64"
 	"maps"
 	"net/url"
 	"slices"
@@ -24,6 +25,12 @@ func newScrubber(c Config) *strings.Replacer {
 	const shortestKey, shortestValue = 4, 8
 	password, _ := c.Base.User.Password()
 	secrets := slices.DeleteFunc([]string{c.Key, password}, func(s string) bool { return len(s) < shortestKey })
+	if user := c.Base.User.Username(); c.Base.User != nil {
+		secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(user+":"+password)))
+		if len(user) >= shortestValue || password == "" && len(user) >= shortestKey { // Some hosts take a token as the user.
+			secrets = append(secrets, user)
+		}
+	}
 	for _, values := range slices.AppendSeq(slices.Collect(maps.Values(c.Header)), maps.Values(c.Base.Query())) {
 		for _, value := range values {
 			if token := value[strings.LastIndexByte(value, ' ')+1:]; len(token) >= shortestValue {

@@ -157,6 +157,20 @@ func TestRegularAnswerNeedsNoRepair(t *testing.T) {
 	}
 }
 
+func TestAnswerThatIsCutCleanlyNeedsNoRepair(t *testing.T) {
+	const text, thought = "0 {'type':'text'}|0 text a|0.|", "0 {'type':'thinking'}|0 thinking b|0.|"
+	const halfCall = "0 {'type':'tool_use','id':'c','name':'f'}|0 input_json {|0.|"
+	then := func(a, b string) string { return a + strings.ReplaceAll(b, "0", "1") }
+	for _, reason := range []string{"max_tokens", "refusal"} {
+		for _, steps := range []string{"", text, thought, halfCall, then(thought, text), then(text, halfCall)} {
+			turn, result := translateAnswer(script("{'type':'message_start','message':{}}|" + steps + "=" + reason)...)
+			if result.Status != "incomplete" || len(result.Repairs) > 0 {
+				t.Errorf("%s after %s needed %s: %s", reason, steps, result.Repairs, turn)
+			}
+		}
+	}
+}
+
 func TestAnswerUsage(t *testing.T) {
 	spell := strings.NewReplacer("IN", "'input_tokens'", "OUT", "'output_tokens'", "READ", "'cache_read_input_tokens'", "WRITE", "'cache_creation_input_tokens'").Replace
 	// The counts are input, cached, written, output, reasoning and total.

@@ -4,7 +4,6 @@
 package messages
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -23,7 +22,10 @@ import (
 
 // Kind is the Messages API. Its list of models comes in pages of 20 unless asked
 // otherwise, and says how each model thinks and how much it may write.
-var Kind = api.Kind{Name: profile.Messages, New: newAPI, Base: withVersion, NeedsListing: true, ListQuery: "limit=1000"}
+var Kind = api.Kind{
+	Name: profile.Messages, New: newAPI, Base: withVersion, NeedsListing: true, ListQuery: "limit=1000",
+	Header: http.Header{versionHeader: {version}},
+}
 
 const (
 	versionHeader, version = "Anthropic-Version", "2023-06-01"
@@ -32,10 +34,10 @@ const (
 )
 
 // withVersion returns a base URL that ends in /v1. Vendors publish theirs without
-// it, and people paste them with it, or with the whole route.
+// it, and people paste them with it.
 func withVersion(base *url.URL) *url.URL {
 	path := strings.TrimRight(base.EscapedPath(), "/")
-	path = strings.TrimSuffix(strings.TrimSuffix(path, "/messages"), "/v1")
+	path = strings.TrimSuffix(path, "/v1")
 	root := *base
 	root.Path, root.RawPath = "/", ""
 	return root.JoinPath(path, "v1")
@@ -67,17 +69,10 @@ func (a messagesAPI) Encode(r lower.Request) (*lower.Encoded, error) {
 
 func (messagesAPI) Authorize(header http.Header, key string) {
 	header.Set("X-Api-Key", key)
-	setVersion(header) // The list of models needs it too.
 }
 
-// setVersion names the API's version, unless the operator has named another.
-func setVersion(header http.Header) {
-	header.Set(versionHeader, cmp.Or(header.Get(versionHeader), version))
-}
-
-// completeHeader names the version, and the betas that a request needs.
+// completeHeader names the betas that a request needs.
 func completeHeader(header http.Header, request *lower.Encoded) {
-	setVersion(header)
 	// The operator's own betas have replaced the request's, and both are needed.
 	betas, needed := strings.Join(header.Values(betaHeader), ","), request.Header.Get(betaHeader)
 	if !strings.Contains(betas, needed) {

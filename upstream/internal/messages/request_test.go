@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net/url"
 	"strings"
 	"testing"
 
+	"github.com/statefuld/statefuld/internal/baseurl"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/testkit"
@@ -79,7 +79,7 @@ func TestBaseEndsInOneVersion(t *testing.T) {
 		"http://h": "http://h/v1", "http://h/v1/": "http://h/v1", "http://h/v1/messages": "http://h/v1",
 		"http://h/a%2Fb/anthropic?k=1": "http://h/a%2Fb/anthropic/v1?k=1", "http://h/anthropic/messages/": "http://h/anthropic/v1",
 	} {
-		base, err := url.Parse(raw)
+		base, err := baseurl.Parse(raw)
 		testkit.Must(t, err)
 		if got := withVersion(base).String(); got != want {
 			t.Errorf("%s became %s, want %s", raw, got, want)

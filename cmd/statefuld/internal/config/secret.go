@@ -16,15 +16,7 @@ import (
 // URLHasSecret reports whether a URL has user info, or a query parameter that looks like a key.
 func URLHasSecret(rawURL string) bool {
 	u, err := url.Parse(rawURL)
-	if err != nil {
-		return false
-	}
-	for name := range u.Query() {
-		if baseurl.IsCredential(name) {
-			return true
-		}
-	}
-	return u.User != nil
+	return err == nil && baseurl.HasSecret(u)
 }
 
 // checkOneKey refuses an upstream that has two keys, of which only one could be sent.

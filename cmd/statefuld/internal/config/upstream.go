@@ -32,6 +32,9 @@ func (f *File) addUpstream(t table) error {
 	if err != nil {
 		return err
 	}
+	if p.Options.API == "" || p.Options.API == "auto" {
+		p.Options.API = baseurl.NamedAPI(p.URL)
+	}
 	for _, field := range p.Options.DropFields {
 		if slices.Contains(p.Options.PassFields, field) {
 			return t.errorf("drop_fields", "pass_fields names %q too", field)

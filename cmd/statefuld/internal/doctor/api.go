@@ -1,5 +1,7 @@
 package doctor
 
+import "github.com/statefuld/statefuld/internal/baseurl"
+
 // An api is one that an endpoint may speak. Doctor calls the Responses API
 // itself, and reaches the others through statefuld's translation.
 type api struct {
@@ -19,3 +21,13 @@ var (
 )
 
 func (a api) isTranslated() bool { return a != responsesAPI }
+
+// namedAPI returns the translated API whose route a URL ends in, or nil.
+func namedAPI(url string) *api {
+	for _, a := range translatedAPIs {
+		if a.name == baseurl.NamedAPI(url) {
+			return &a
+		}
+	}
+	return nil
+}

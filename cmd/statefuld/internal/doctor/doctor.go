@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/statefuld/statefuld/internal/baseurl"
 )
@@ -26,7 +27,8 @@ const (
 	checkCalls  = 28
 	windowCalls = 3
 	// Each translated API is greeted, and all but one may then be asked to think.
-	greetingCalls = 2*len(translatedAPIs) - 1
+	// The one that the URL names may be greeted twice.
+	greetingCalls = 2 * len(translatedAPIs)
 	// The loop takes two calls, and three more on the Responses API. At worst both
 	// Responses set-ups and the advised one play it there, and two play the forms.
 	setupCalls = 3*5 + 2*len(translatedAPIs) + 2*len(forms)
@@ -38,7 +40,8 @@ var ErrKey = errors.New("the endpoint refused the key")
 // Options say what to try.
 type Options struct {
 	URL, Model string
-	Key        string // none is sent if it is empty
+	Key        string      // none is sent if it is empty
+	Header     http.Header // added to every request
 
 	// Progress is told of each model call before it is made, counting from 1.
 	Progress func(call int)
@@ -49,6 +52,7 @@ type doctor struct {
 	*endpoint
 	report Report
 
+	named     *api       // the translated API whose route the URL ends in, if that route exists
 	greetings []greeting // over the translated APIs, best first; nil until they are needed
 
 	baseline         int     // input tokens of the question alone; 0 if they are not reported
@@ -65,8 +69,12 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 		return nil, err
 	}
 	defer e.close()
-	d := &doctor{endpoint: e, report: Report{URL: baseurl.Redacted(e.base), Model: o.Model}}
+	d := &doctor{endpoint: e, report: Report{URL: baseurl.Redacted(e.base), Model: o.Model}, named: namedAPI(o.URL)}
+	d.report.IsStatefuld = e.isStatefuld(ctx)
 	if err := d.greet(ctx); err != nil {
+		if d.report.IsStatefuld {
+			return nil, fmt.Errorf("this is a statefuld already, so there is nothing to set up, but a call through it failed: %w", err)
+		}
 		return nil, err
 	}
 	d.examine(ctx)
@@ -87,8 +95,12 @@ func (d *doctor) examine(ctx context.Context) {
 	r.set(replayRow, d.replay(ctx))
 	if d.api.isTranslated() {
 		d.tools(ctx, false)
+		lack := no("it has no Responses API")
+		if d.named != nil {
+			lack = d.notTried()
+		}
 		for _, row := range []row{parentRow, transportsRow, socketRow, socketStateRow, conversationsRow, compactionRow} {
-			r.set(row, no("it has no Responses API"))
+			r.set(row, lack)
 		}
 		r.set(dialectRow, all(d.unknownField(ctx), no("Codex's dialect: Codex does not speak %s", d.api.title)))
 		return

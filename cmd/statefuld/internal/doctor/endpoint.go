@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -57,7 +58,7 @@ func newEndpoint(o Options) (*endpoint, error) {
 	}
 	for _, over := range translatedAPIs {
 		client, err := upstream.New(o.URL, upstream.Options{
-			API: over.name, Key: o.Key, PassFields: []string{unknownField}, IdleTimeout: callTimeout, MaxEventSize: maxBody,
+			API: over.name, Key: o.Key, Header: o.Header, PassFields: []string{unknownField}, IdleTimeout: callTimeout, MaxEventSize: maxBody,
 		})
 		if err != nil {
 			e.close()
@@ -176,6 +177,7 @@ func (e *endpoint) header() http.Header {
 	if e.opts.Key != "" {
 		header.Set("Authorization", "Bearer "+e.opts.Key)
 	}
+	maps.Copy(header, e.opts.Header)
 	return header
 }
 
@@ -190,6 +192,7 @@ func (e *endpoint) send(ctx context.Context, method, path string, body rawjson.O
 		return nil, noAnswer(err)
 	}
 	request.Header = e.header()
+	request.Host = request.Header.Get("Host")
 	request.Header.Set("Content-Type", "application/json")
 	reply, err := e.http.Do(request)
 	if err != nil {

@@ -23,20 +23,13 @@ type greeting struct {
 func (d *doctor) greet(ctx context.Context) error {
 	word := newWord()
 	hello := request{input: items(plant(word)), adapt: true}
-	first := d.ask(ctx, hello)
-	if first.failure != nil && first.failure.AboutField(limitField) {
-		d.fields = d.fields.Without(limitField)
-		first = d.ask(ctx, hello)
+	greet := d.findAPI
+	if d.named != nil {
+		greet = d.greetNamed
 	}
-	d.report.set(itemsRow, yes("POST /responses takes and returns items"))
-	if first.failure != nil {
-		best, err := d.greetInPlaceOf(ctx, greeting{responsesAPI, first}, hello)
-		if err != nil {
-			return err
-		}
-		d.report.set(itemsRow, first.failureFinding().about("it speaks "+best.api.title+"; POST /responses"))
-		d.report.Checks[itemsRow].Verdict = lackOfResponses(first)
-		d.api, first = best.api, d.note(best.answer)
+	first, err := greet(ctx, hello)
+	if err != nil {
+		return err
 	}
 	d.report.API = d.api.name
 	if first.find(wire.Reasoning) != nil {
@@ -45,6 +38,47 @@ func (d *doctor) greet(ctx context.Context) error {
 	alone := d.ask(ctx, request{input: items(question)})
 	d.baseline, d.guessesHistory = alone.inputTokens, alone.says(word)
 	return nil
+}
+
+// findAPI returns the first answer of the best API that gives one.
+func (d *doctor) findAPI(ctx context.Context, hello request) (*answer, error) {
+	first := d.ask(ctx, hello)
+	if first.failure != nil && first.failure.AboutField(limitField) {
+		d.fields = d.fields.Without(limitField)
+		first = d.ask(ctx, hello)
+	}
+	if first.failure == nil {
+		d.report.set(itemsRow, yes("POST /responses takes and returns items"))
+		return first, nil
+	}
+	best, err := d.greetInPlaceOf(ctx, greeting{responsesAPI, first}, hello)
+	if err != nil {
+		return nil, err
+	}
+	d.report.set(itemsRow, first.failureFinding().about("it speaks "+best.api.title+"; POST /responses"))
+	d.report.Checks[itemsRow].Verdict = lackOfResponses(first)
+	d.api = best.api
+	return d.note(best.answer), nil
+}
+
+// greetNamed returns the first answer of the API that the URL names. If the
+// endpoint has no such route, the others are tried after all.
+func (d *doctor) greetNamed(ctx context.Context, hello request) (*answer, error) {
+	first := d.askTranslated(ctx, *d.named, hello)
+	switch f := first.failure; {
+	case f == nil:
+		d.api, d.greetings = *d.named, []greeting{{*d.named, first}}
+		d.report.set(itemsRow, d.notTried())
+		return d.note(first), nil
+	case f.NoAPI():
+		d.named = nil
+		return d.findAPI(ctx, hello)
+	}
+	return nil, d.cannotRun(first)
+}
+
+func (d *doctor) notTried() Finding {
+	return unsure("not tried, because the URL names %s", d.api.title)
 }
 
 // lackOfResponses judges a failure of the Responses API where another API has

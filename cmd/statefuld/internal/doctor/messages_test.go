@@ -64,11 +64,15 @@ var refusesBearer = testkit.Refuse(http.StatusUnauthorized, "Invalid bearer toke
 
 func TestMessagesEndpoint(t *testing.T) {
 	model := &mock{}
-	for _, path := range []string{"", "/", "/v1", "/v1/messages"} {
+	const lacksResponses = "nyynnnnnynyn"
+	for path, want := range map[string]string{
+		"": lacksResponses, "/": lacksResponses, "/v1": lacksResponses, "/v1/messages": "iyyiiiiiyiyn",
+		"/v1/chat/completions": lacksResponses, // The URL names a route that is not there.
+	} {
 		t.Run("at "+path, func(t *testing.T) {
 			t.Parallel()
 			before := examined(t, withRoutes(t, nil, model.messages, nil)+path)
-			if verdicts(before) != "nyynnnnnynyn" || before.API != "messages" || !strings.HasSuffix(before.Command, " --upstream-api messages") {
+			if verdicts(before) != want || before.API != "messages" || !strings.HasSuffix(before.Command, " --upstream-api messages") {
 				t.Fatalf("got %s:\n%s", verdicts(before), before.Text())
 			}
 			if len(before.Adaptations)+len(before.StillRefused) > 0 || strings.Contains(before.Text(), "Chat") {

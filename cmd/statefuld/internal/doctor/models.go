@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/baseurl"
 	"github.com/statefuld/statefuld/upstream"
 )
 
@@ -69,7 +70,8 @@ func tryModel(ctx context.Context, providers []upstream.Provider, model upstream
 		return ModelResult{}, fmt.Errorf("the model %q names no upstream that exists", model.Name)
 	}
 	provider := providers[at]
-	getsOwnKey := provider.PassClientKey
+	// As in serve, credentials in the URL take the place of a key that needs their header.
+	getsOwnKey := provider.PassClientKey && (provider.Options.API == messagesAPI.name || !baseurl.HasUser(provider.URL))
 	if getsOwnKey { // Given as the provider's key, it is also scrubbed from what the upstream says.
 		provider.Options.Key, provider.PassClientKey = key, false
 	}

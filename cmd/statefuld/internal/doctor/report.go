@@ -33,7 +33,7 @@ type Report struct {
 	Adaptations  []Adaptation `json:"adaptations"`
 	StillRefused []string     `json:"still_refused"`
 
-	// IsStatefuld says that the endpoint is a statefuld already, so the text leaves the command out.
+	// IsStatefuld says that the endpoint is a statefuld already, so no set-up is tried.
 	IsStatefuld bool `json:"is_statefuld"`
 }
 
@@ -135,6 +135,8 @@ func (r *Report) whyEmpty(e *endpoint) string {
 		causes = append(causes, cause+".")
 	}
 	switch {
+	case e.api.isTranslated() && r.verdict(parentRow) != No:
+		causes = append(causes, "Clients of the Responses API, such as Codex, get no answer at the route that this URL names.")
 	case e.api.isTranslated():
 		causes = append(causes, "Clients of the Responses API, such as Codex, get no answer at all.")
 	case len(r.Repairs) == 0 && len(causes) == 0:

@@ -1,15 +1,15 @@
 package doctor
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"iter"
-	"net/http"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/statefuld/statefuld/internal/baseurl"
 )
 
 // Setup is one way to put statefuld in front of the endpoint, and whether it worked.
@@ -66,28 +66,18 @@ func (d *doctor) responsesSetups() []setup {
 func (d *doctor) advise(ctx context.Context) {
 	r := &d.report
 	r.Adaptations, r.StillRefused = []Adaptation{}, []string{}
-	r.IsStatefuld = d.isStatefuld(ctx)
+	if r.IsStatefuld {
+		r.Setups = []Setup{}
+		return
+	}
 	for s := range d.candidates(ctx) {
 		works := d.try(ctx, s)
 		r.Setups = append(r.Setups, Setup{s.name, works})
 		if works.Verdict == Yes {
-			r.Command = d.withAdaptations(ctx, s).command(r.URL)
+			r.Command = d.withAdaptations(ctx, s).command(r.URL) + d.headerFlags()
 			return
 		}
 	}
-}
-
-// isStatefuld knows a statefuld by the names of its metrics.
-func (d *doctor) isStatefuld(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	reply, failed := d.send(ctx, http.MethodGet, "../metrics", nil)
-	if failed != nil {
-		return false
-	}
-	defer reply.Close()
-	metrics, _ := io.ReadAll(io.LimitReader(reply, maxBody)) // What came before an error is enough.
-	return bytes.Contains(metrics, []byte("\nstatefuld_"))
 }
 
 // try reports whether a set-up works. If so, it notes what the endpoint needs under it.
@@ -160,6 +150,20 @@ func (s setup) command(url string) string {
 	return strings.Join(words, " ")
 }
 
+// headerFlags returns the flags for doctor's headers, with SECRET for any value that may be one.
+func (d *doctor) headerFlags() string {
+	var flags strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(d.opts.Header)) {
+		for _, value := range d.opts.Header[name] {
+			if baseurl.IsCredential(name) || d.clients[chatAPI].Scrub(value) != value {
+				value = "SECRET"
+			}
+			flags.WriteString(" --upstream-header " + shellWord(name+":"+value))
+		}
+	}
+	return flags.String()
+}
+
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
 func shellWord(s string) string {
@@ -171,6 +175,10 @@ func shellWord(s string) string {
 
 // writeAdvice writes the end of the report: what was tried, and what to run.
 func (r *Report) writeAdvice(b *strings.Builder) {
+	if r.IsStatefuld {
+		b.WriteString("\n" + nothingToDo + " For advice on its flags, run doctor on its upstream.\n")
+		return
+	}
 	b.WriteString("\nSet-ups, tried with a tool loop:\n")
 	for _, s := range r.Setups {
 		fmt.Fprintf(b, "  %-10s  %-12s  %s\n", s.Name, s.Verdict, strings.Join(s.Evidence, "; "))
@@ -187,12 +195,9 @@ func (r *Report) writeAdvice(b *strings.Builder) {
 	for _, refusal := range r.StillRefused {
 		fmt.Fprintf(b, "  %s; no adaptation helps\n", refusal)
 	}
-	switch {
-	case r.IsStatefuld:
-		b.WriteString("\nThis endpoint is a statefuld already. For advice on its flags, run doctor on its upstream.\n")
-	case r.Command == "":
+	if r.Command == "" {
 		b.WriteString("\nNo set-up was seen to work, so there is no command to advise.\n")
-	default:
-		fmt.Fprintf(b, "\nTo put statefuld in front of it:\n  %s\n", r.Command)
+		return
 	}
+	fmt.Fprintf(b, "\nTo put statefuld in front of it:\n  %s\n", r.Command)
 }

@@ -21,7 +21,7 @@ func (e *endpoint) dial(ctx context.Context) *socket {
 	defer cancel()
 	header := e.header()
 	header.Set("OpenAI-Beta", "responses_websockets=2026-02-06")
-	conn, reply, err := websocket.Dial(ctx, e.base.JoinPath("responses").String(), &websocket.DialOptions{HTTPClient: e.http, HTTPHeader: header}) //nolint:bodyclose // Dial closes the body.
+	conn, reply, err := websocket.Dial(ctx, e.base.JoinPath("responses").String(), &websocket.DialOptions{HTTPClient: e.http, HTTPHeader: header, Host: header.Get("Host")}) //nolint:bodyclose // Dial closes the body.
 	switch {
 	case err == nil:
 		conn.SetReadLimit(maxBody)

@@ -42,7 +42,7 @@ type trial struct {
 func (d *doctor) newTrial(s setup) (*trial, error) {
 	t := &trial{doctor: d, setup: s}
 	o := upstream.Options{
-		API: s.api.name, Adapt: s.adapt, DropFields: s.drop, Key: d.opts.Key, IdleTimeout: callTimeout, MaxEventSize: maxBody,
+		API: s.api.name, Adapt: s.adapt, DropFields: s.drop, Key: d.opts.Key, Header: d.opts.Header, IdleTimeout: callTimeout, MaxEventSize: maxBody,
 		Logger: slog.New(slog.DiscardHandler), Advise: t.learn,
 	}
 	if s.plain {
@@ -67,11 +67,13 @@ func profileOf(url string) string {
 // learn is told by the client of each setting that would have spared it a refusal.
 func (t *trial) learn(setting *upstream.Error) string {
 	a := Adaptation{Name: setting.Param, NeededFor: t.purpose, CodexOnly: t.asCodex}
-	if setting.Hint == wire.HintProfile {
+	switch setting.Hint {
+	case wire.HintUpstreamKey, wire.HintLoop: // These are no adaptations, and the call's failure tells of them.
+		return ""
+	case wire.HintProfile:
 		t.needsPlain = true
 		return ""
-	}
-	if setting.Hint == wire.HintDropField {
+	case wire.HintDropField:
 		a.Name, a.Field = "drop_field", setting.Param
 	}
 	if !slices.ContainsFunc(t.needed, func(known Adaptation) bool { return known.Name == a.Name && known.Field == a.Field }) {

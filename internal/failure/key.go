@@ -1,0 +1,40 @@
+package failure
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// A KeyOwner says whose key a call had. Its value is the sentence that leads a
+// refusal of that key, because the upstream's own "your key" would send a user
+// to replace one that is fine.
+type KeyOwner string
+
+// The keys that are not simply the client's.
+const (
+	ServersKey KeyOwner = "The upstream refused statefuld's own key, and not the one that your client sent."
+	NoKey      KeyOwner = "The upstream wants a key, but statefuld has none for it, and does not pass yours on."
+	BothKeys   KeyOwner = "The upstream got both statefuld's own key and yours, and refused one of them."
+)
+
+var keyWords = regexp.MustCompile(`(?i)(\b|_|api)key\b|credential|(access|bearer|security)[ _]token`)
+
+// WithKeyOf returns a copy that says whose key was refused, and true. It returns
+// false if the failure is not about a key, or if a statefuld nearer to the
+// provider has said so already.
+func (f *Upstream) WithKeyOf(owner KeyOwner) (*Upstream, bool) {
+	aboutKey := f.RefusesKey() || f.Forbidden() && keyWords.MatchString(f.Code+" "+f.OwnWords())
+	if !aboutKey {
+		return f, false
+	}
+	for _, said := range []KeyOwner{ServersKey, NoKey, BothKeys} {
+		if strings.HasPrefix(f.Error(), string(said)) {
+			return f, false
+		}
+	}
+	told := *f
+	told.keyOwner, told.Hint = owner, wire.HintUpstreamKey
+	return &told, true
+}

@@ -1,0 +1,85 @@
+package upstream
+
+import (
+	"errors"
+	"maps"
+	"net/url"
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/baseurl"
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/profile"
+)
+
+// chooseCredentials decides whether the client's key is passed on. A user and
+// password in the URL go as Basic, which net/http does for any request that has
+// no Authorization of its own. So a key of the operator's that needs that header wins.
+func (p *provider) chooseCredentials(base *url.URL, isRouted bool) {
+	hasHeader := p.Options.Header.Get("Authorization") != ""
+	p.usesClientsKey = p.PassClientKey && !hasHeader
+	if base.User == nil {
+		return
+	}
+	keyHasOwnHeader := p.kind.Name == profile.Messages
+	if hasHeader || p.Options.Key != "" && !keyHasOwnHeader {
+		p.logger.Warn("the user and password in the upstream's URL are not sent, because its key takes the Authorization header; remove one of the two")
+	}
+	switch {
+	case !isRouted: // Passing the key on was only the default.
+		p.usesClientsKey = false
+	case p.usesClientsKey && !keyHasOwnHeader:
+		p.usesClientsKey = false
+		p.logger.Warn("the client's key is not passed on, because the user and password in the upstream's URL take the Authorization header; remove one of the two")
+	}
+}
+
+// ownKeyField names the setting that holds the operator's key: "Key", "Header"
+// or "URL". It is "" if there is no such key.
+func (p *provider) ownKeyField() string {
+	switch {
+	case p.Options.Header.Get("Authorization") != "" && p.kind.Name != profile.Messages:
+		return "Header"
+	case p.Options.Key != "":
+		return "Key"
+	case slices.ContainsFunc(slices.Collect(maps.Keys(p.Options.Header)), baseurl.IsCredential):
+		return "Header"
+	case baseurl.HasSecret(p.endpoint.Base):
+		return "URL"
+	}
+	return ""
+}
+
+// explain has a refusal of a key say whose key it was. It also tells the log of
+// the failures that only the operator can mend, since a list of models hides them.
+func (p *provider) explain(err error) error {
+	f, upstreamFailed := errors.AsType[*failure.Upstream](err)
+	if !upstreamFailed {
+		return err
+	}
+	if f.Kind == failure.Loop {
+		p.logSetting("statefuld was calling itself; give it the URL of a model's endpoint", wire.HintLoop, "URL")
+		return err
+	}
+	field, owner := p.ownKeyField(), failure.ServersKey
+	switch {
+	case p.usesClientsKey && field == "":
+		return err
+	case p.usesClientsKey:
+		owner = failure.BothKeys
+	case field == "":
+		field, owner = "Key", failure.NoKey
+	}
+	told, isNews := f.WithKeyOf(owner)
+	if !isNews {
+		return err
+	}
+	p.logSetting(keyWarnings[owner], wire.HintUpstreamKey, field)
+	return told
+}
+
+var keyWarnings = map[failure.KeyOwner]string{
+	failure.ServersKey: "the upstream refuses statefuld's own key; replace it",
+	failure.NoKey:      "the upstream wants a key, and statefuld has none for it",
+	failure.BothKeys:   "the upstream refuses either statefuld's own key or a client's",
+}
