@@ -76,7 +76,7 @@ func (g *gate) admit(r *http.Request) (caller, error) {
 	if err := g.refuseOtherSites(r); err != nil {
 		return caller{}, err
 	}
-	return g.identify(r, secretOf(r.Header))
+	return g.identify(r, secretOf(r.Header), false)
 }
 
 func (g *gate) refuseOtherSites(r *http.Request) error {
@@ -87,13 +87,15 @@ func (g *gate) refuseOtherSites(r *http.Request) error {
 	return nil
 }
 
-func (g *gate) identify(r *http.Request, secret string) (caller, error) {
+// identify finds who has a secret. willBeAsked says that a refusal only makes a browser
+// ask for the key, which is not worth a line in the log.
+func (g *gate) identify(r *http.Request, secret string, willBeAsked bool) (caller, error) {
 	if keys := g.keys.Load(); keys != nil {
 		who, err := match(*keys, secret)
-		if err != nil {
+		if err != nil && !willBeAsked {
 			g.refusals.record(time.Now(), r)
 		}
-		return who, err
+		return who, logged(err)
 	}
 	if !g.anyKey && !isLocal(r) {
 		return caller{}, wire.Errorf(http.StatusForbidden, "local_only",

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/statefuld/statefuld/internal/budget"
+	"github.com/statefuld/statefuld/internal/middleware"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/resource"
@@ -24,16 +25,17 @@ func (s *Server) create(compact bool) handler {
 		body, received, err := r.readBody()
 		call := turn.Call{
 			Tenant: r.caller.tenant, KeyName: r.caller.keyName, Header: r.Request().Header, Trace: report.TraceOf(r.ctx),
-			Body: body, Received: received, Claim: r.claim, Compact: compact, Send: r.sendEvents,
+			Body: body, Received: received, Claim: r.claim, Compact: compact, Send: r.sendEvents, CannotStream: middleware.CheckStream(r.Response()),
 		}
 		switch {
 		case errors.Is(err, budget.ErrSpent):
-			return nil, s.turns.Refuse(call, err)
+			return nil, logged(s.turns.Refuse(call, err))
 		case err != nil:
 			return nil, err
 		}
 		r.setCodexLimits()
-		return s.turns.Run(r.passingLimits(), call)
+		reply, err := s.turns.Run(r.passingLimits(), call)
+		return reply, logged(err)
 	}
 }
 
@@ -49,7 +51,7 @@ func (s *Server) countTokens(r *request) (rawjson.Value, error) {
 // upgrade runs turns over a WebSocket.
 func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 	handshake := r.Request()
-	if !httpguts.HeaderValuesContainsToken(handshake.Header["Upgrade"], "websocket") {
+	if !asksForSocket(handshake) {
 		// On this status Codex goes on over HTTP at once.
 		return nil, wire.Errorf(http.StatusUpgradeRequired, "upgrade_required",
 			"GET /responses is a WebSocket. If a proxy is in between, have it pass on the Upgrade and Connection headers.")
@@ -76,6 +78,9 @@ func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 			_, err = s.turns.Run(ctx, callOf(who, frame))
 			return err
 		},
+		Failed: func(err error) {
+			s.logRefusal(refusal{request: handshake, transport: "websocket", keyName: r.caller.keyName, err: err})
+		},
 		Meter:          s.meter,
 		Refuse:         func(frame ws.Request, reason error) error { return s.turns.Refuse(callOf(r.caller, frame), reason) },
 		Interrupt:      socket.Interrupt,
@@ -85,6 +90,10 @@ func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 		Drain:          r.group.draining,
 	})
 	return nil, nil
+}
+
+func asksForSocket(r *http.Request) bool {
+	return httpguts.HeaderValuesContainsToken(r.Header["Upgrade"], "websocket")
 }
 
 // meter counts a socket's message towards the budget.
@@ -110,6 +119,9 @@ func retrieve(r *request) (rawjson.Value, error) {
 		return nil, err
 	}
 	if stream || rawjson.Value(body).Get("stream").Kind() == 't' { // the Go SDK asks in the body of its GET
+		if err := middleware.CheckStream(r.Response()); err != nil {
+			return nil, err
+		}
 		return nil, r.tenant.Replay(r.ctx, r.Param("id"), after, r.sendEvents)
 	}
 	return r.tenant.Response(r.ctx, r.Param("id"))

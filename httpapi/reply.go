@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -45,7 +46,11 @@ func (r *request) write(p []byte) error {
 			return err
 		}
 	}
-	return control.Flush()
+	// Behind middleware that cannot flush, a plain reply goes out when the handler returns. A stream was refused before it began.
+	if err := control.Flush(); !errors.Is(err, http.ErrNotSupported) {
+		return err
+	}
+	return nil
 }
 
 // sendEvents writes events as SSE, after the headers if these are the first.

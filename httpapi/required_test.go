@@ -95,48 +95,77 @@ func rigFor(t *testing.T, api string, events ...string) *rig {
 	return r
 }
 
-func TestRequiredFields(t *testing.T) {
-	const items = `[{"role":"user","content":[{"type":"input_text","text":"go"},{"type":"input_image","image_url":"data:image/png;base64,AAAA"}]},` +
+const (
+	richItems = `[{"role":"user","content":[{"type":"input_text","text":"go"},{"type":"input_image","image_url":"data:image/png;base64,AAAA"}]},` +
 		`{"role":"assistant","content":[{"type":"output_text","text":"well"}]},{"type":"function_call","call_id":"c0","name":"f","arguments":"{}"},` +
 		`{"type":"function_call_output","call_id":"c0","output":[{"type":"input_image","image_url":"data:image/png;base64,AAAA"}]},{"role":"user","content":"on"}]`
-	const request = `{"model":"m","tools":[{"type":"function","name":"f"},{"type":"custom","name":"g"}],"reasoning":{"summary":"auto"},"prompt_cache_options":{},%s}`
-	for api, events := range richAnswers {
-		t.Run(api, func(t *testing.T) {
-			r := rigFor(t, api, events...)
-			c := r.client()
-			do := func(method, path, body string) testkit.HTTPReply {
-				reply := c.Do(method, "/v1"+path, body)
-				if reply.Status != http.StatusOK {
-					t.Fatalf("%s: %d %s", path, reply.Status, reply.Body)
-				}
-				return reply
-			}
-			conversation := do("POST", "/conversations", `{"items":`+items+`}`).Body
-			wantWhole[conversations.Conversation](t, conversation)
-			id := conversation.Get("id").Str()
-			for _, mode := range []string{`"input":` + items, `"background":true,"input":"go"`, `"input":"go","conversation":"` + id + `"`} {
-				turn := do("POST", "/responses", fmt.Sprintf(request, `"stream":true,`+mode)).Turn()
-				if turn.Status() != "completed" || len(turn.Items()) < 3 {
-					t.Fatal(turn)
-				}
-				for _, event := range turn {
-					wantWhole[responses.ResponseStreamEventUnion](t, event)
-				}
-				wantWhole[responses.Response](t, do("GET", "/responses/"+turn.ID(), "").Body)
-				wantListed[responses.ResponseItemList](t, do("GET", "/responses/"+turn.ID()+"/input_items", "").Body)
-			}
-			wantWhole[responses.Response](t, do("POST", "/responses", fmt.Sprintf(request, `"input":"go"`)).Body)
-			wantListed[conversations.ConversationItemList](t, do("GET", "/conversations/"+id+"/items", "").Body)
-			wantWhole[conversations.ConversationDeletedResource](t, do("DELETE", "/conversations/"+id, "").Body)
+	richRequest = `{"model":"m","tools":[{"type":"function","name":"f"},{"type":"custom","name":"g"}],"reasoning":{"summary":"auto"},"prompt_cache_options":{},%s}`
+)
 
-			r.up.Always(testkit.Say("a summary"))
-			wantCompacted(t, do("POST", "/responses/compact", `{"model":"m","input":`+items+`}`).Body.Object())
-			r.up.Always(testkit.Stream(`{`))
-			for _, event := range do("POST", "/responses", fmt.Sprintf(request, `"stream":true,"input":"go"`)).Turn() {
-				wantWhole[responses.ResponseStreamEventUnion](t, event)
-			}
-		})
+func TestRequiredFields(t *testing.T) {
+	for api, events := range richAnswers {
+		for name, check := range map[string]func(*testing.T, *rig){
+			"responses": checkResponseFields, "conversations": checkConversationFields, "compaction": checkCompactionFields, "failure": checkFailureFields,
+		} {
+			t.Run(api+"/"+name, func(t *testing.T) { check(t, rigFor(t, api, events...)) })
+		}
 	}
+}
+
+// mustDo makes a request, and stops the test unless it succeeds.
+func (r *rig) mustDo(method, path, body string) testkit.HTTPReply {
+	r.t.Helper()
+	reply := r.client().Do(method, "/v1"+path, body)
+	if reply.Status != http.StatusOK {
+		r.t.Fatalf("%s: %d %s", path, reply.Status, reply.Body)
+	}
+	return reply
+}
+
+// wantWholeEvents streams a turn, and checks each of its events.
+func wantWholeEvents(t *testing.T, r *rig, fields string) testkit.Turn {
+	t.Helper()
+	turn := r.mustDo("POST", "/responses", fmt.Sprintf(richRequest, `"stream":true,`+fields)).Turn()
+	for _, event := range turn {
+		wantWhole[responses.ResponseStreamEventUnion](t, event)
+	}
+	return turn
+}
+
+// wantWholeTurn also checks what is stored of the turn.
+func wantWholeTurn(t *testing.T, r *rig, fields string) {
+	t.Helper()
+	turn := wantWholeEvents(t, r, fields)
+	if turn.Status() != "completed" || len(turn.Items()) < 3 {
+		t.Fatal(turn)
+	}
+	wantWhole[responses.Response](t, r.mustDo("GET", "/responses/"+turn.ID(), "").Body)
+	wantListed[responses.ResponseItemList](t, r.mustDo("GET", "/responses/"+turn.ID()+"/input_items", "").Body)
+}
+
+func checkResponseFields(t *testing.T, r *rig) {
+	wantWholeTurn(t, r, `"input":`+richItems)
+	wantWholeTurn(t, r, `"background":true,"input":"go"`)
+	wantWhole[responses.Response](t, r.mustDo("POST", "/responses", fmt.Sprintf(richRequest, `"input":"go"`)).Body)
+}
+
+func checkConversationFields(t *testing.T, r *rig) {
+	conversation := r.mustDo("POST", "/conversations", `{"items":`+richItems+`}`).Body
+	wantWhole[conversations.Conversation](t, conversation)
+	id := conversation.Get("id").Str()
+	wantWholeTurn(t, r, `"input":"go","conversation":"`+id+`"`)
+	wantListed[conversations.ConversationItemList](t, r.mustDo("GET", "/conversations/"+id+"/items", "").Body)
+	wantWhole[conversations.ConversationDeletedResource](t, r.mustDo("DELETE", "/conversations/"+id, "").Body)
+}
+
+func checkCompactionFields(t *testing.T, r *rig) {
+	r.up.Always(testkit.Say("a summary"))
+	wantCompacted(t, r.mustDo("POST", "/responses/compact", `{"model":"m","input":`+richItems+`}`).Body.Object())
+}
+
+func checkFailureFields(t *testing.T, r *rig) {
+	r.up.Always(testkit.Stream(`{`))
+	wantWholeEvents(t, r, `"input":"go"`)
 }
 
 // wantListed is wantWhole for a list of items. The SDK decodes a user's message

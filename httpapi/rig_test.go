@@ -1,9 +1,11 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"net/http/httptest"
 	"path/filepath"
 	"strings"
@@ -27,10 +29,11 @@ func TestMain(m *testing.M) {
 
 type config struct {
 	Options
-	store    string // memory by default
-	state    state.Options
-	upstream upstream.Options
-	routes   *upstream.Routes // in place of one upstream
+	store      string // memory by default
+	state      state.Options
+	upstream   upstream.Options
+	routes     *upstream.Routes // in place of one upstream
+	middleware func(http.Handler) http.Handler
 }
 
 func (c config) newClient(upstreamURL string) (*upstream.Client, error) {
@@ -76,7 +79,7 @@ func newRig(t testing.TB, c config) *rig {
 func serve(t testing.TB, upstreamURL string, c config) *rig {
 	r := &rig{t: t}
 	c.Logger = slog.New(slog.NewTextHandler(&r.log, nil))
-	c.upstream.Logger = c.Logger
+	c.upstream.Logger = cmp.Or(c.upstream.Logger, c.Logger)
 	if c.store == "" {
 		c.store = "memory"
 	}
@@ -85,7 +88,11 @@ func serve(t testing.TB, upstreamURL string, c config) *rig {
 	client, err := c.newClient(upstreamURL)
 	testkit.Must(t, err)
 	r.Server = New(store, client, c.Options)
-	server := httptest.NewServer(r)
+	var handler http.Handler = r
+	if c.middleware != nil {
+		handler = c.middleware(r)
+	}
+	server := httptest.NewServer(handler)
 	t.Cleanup(func() {
 		now, cancel := context.WithCancel(context.Background())
 		cancel()

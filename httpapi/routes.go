@@ -14,6 +14,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/budget"
 	"github.com/statefuld/statefuld/internal/codex"
+	"github.com/statefuld/statefuld/internal/panics"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/resource"
@@ -22,11 +23,14 @@ import (
 
 const socketRoute, cancelRoute = "/responses", "/responses/:id/cancel"
 
+// keyNameKey finds the name of the caller's key in an echo.Context, for the log.
+const keyNameKey = "statefuld.key"
+
 func (s *Server) routes() *echo.Echo {
 	e := echo.New()
 	e.Logger.SetOutput(io.Discard)
 	e.HTTPErrorHandler = s.writeError
-	e.Pre(s.refuseLoops, cleanPath)
+	e.Pre(catchPanics, s.refuseLoops, cleanPath, refuseDoubledPaths)
 
 	probe := []string{http.MethodGet, http.MethodHead}
 	e.Match(probe, "/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
@@ -76,6 +80,16 @@ func (s *Server) api() []route {
 	}
 }
 
+// catchPanics makes a 500 of a panic outside a turn, where net/http would only hang up.
+func catchPanics(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) (err error) {
+		if caught := panics.Catch(func() { err = next(c) }); caught != nil {
+			return caught
+		}
+		return err
+	}
+}
+
 // cleanPath forgives the slashes that come of joining a base URL and a path.
 func cleanPath(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
@@ -108,6 +122,7 @@ func (s *Server) admitted(admit func(echo.Context) (caller, error), handle handl
 		if err != nil {
 			return err
 		}
+		c.Set(keyNameKey, who.keyName)
 		group := s.work.group
 		ctx, end, err := group.begin(c.Request().Context())
 		if err != nil && isServedWhileDraining(c) {
@@ -143,21 +158,38 @@ func isServedWhileDraining(c echo.Context) bool {
 }
 
 func (s *Server) writeError(err error, c echo.Context) {
-	e, r := wire.Advisor(s.opts.Advise).Explain(err), c.Request()
-	trace := report.TraceOf(r.Context())
-	if e.Status == http.StatusServiceUnavailable {
-		s.outages.record(time.Now(), trace, c.Path(), e)
+	var slip string
+	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
+		err, slip = unknownURL(routing.Code, c.Request())
 	}
+	e := wire.Advisor(s.opts.Advise).Explain(err)
+	s.logError(c, err, slip)
 	if c.Response().Committed {
 		panic(http.ErrAbortHandler) // so that the client can tell that the reply is cut
 	}
-	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
-		e = wire.Errorf(routing.Code, "unknown_url", "statefuld has no route %.16s %.200s. It serves the Responses API: /responses, /conversations and /models.", r.Method, r.URL.Path)
-	} else if e.Status == http.StatusInternalServerError && e.Cause != nil && r.Context().Err() == nil {
-		s.opts.Logger.Error("request failed", "route", c.Path(), "error", e.Cause, trace.Attr())
-	}
 	maps.Copy(c.Response().Header(), wire.RetryHeader(e))
 	_ = c.JSONBlob(e.Status, wire.ErrorBody(e)) // If this fails the client has gone, and nobody is left to tell.
+}
+
+// logError gives the error that ended a request its line in the log, if it still needs one.
+func (s *Server) logError(c echo.Context, err error, slip string) {
+	e, r := wire.AsError(err), c.Request()
+	trace := report.TraceOf(r.Context())
+	_, isLogged := errors.AsType[loggedError](err)
+	_, panicked := errors.AsType[*panics.Error](err)
+	switch {
+	case e.Status == http.StatusServiceUnavailable:
+		s.outages.record(time.Now(), trace, c.Path(), e)
+	case isLogged:
+	case r.URL.Path == "/favicon.ico": // A browser asks for it unbidden.
+	case e.Status == http.StatusInternalServerError && e.Cause != nil && !panicked:
+		if !c.Response().Committed && r.Context().Err() == nil { // Otherwise the client has only gone.
+			s.opts.Logger.Error("request failed", "route", c.Path(), "error", e.Cause, trace.Attr())
+		}
+	default:
+		keyName, _ := c.Get(keyNameKey).(string)
+		s.logRefusal(refusal{request: r, transport: "http", keyName: keyName, err: err, slip: slip})
+	}
 }
 
 func (s *Server) ready(c echo.Context) error {

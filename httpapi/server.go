@@ -50,7 +50,7 @@ type Options struct {
 	// Keepalive is the silence after which a client gets a keepalive event. The
 	// default is 15 seconds.
 	Keepalive time.Duration
-	// Logger gets a line for each turn, and the causes of 503s. The default is silent.
+	// Logger gets a line for each turn, and at a bounded rate for other requests that fail. The default is silent.
 	Logger *slog.Logger
 	// LogRefusals adds to a turn's line the message of a 400, 413, 422 or 500, which
 	// may quote the request.
@@ -64,22 +64,26 @@ type Options struct {
 
 // Server is an [http.Handler]. Do not give its [http.Server] a read or write
 // timeout, which would cut long turns; it bounds its own reads and writes.
+//
+// Streams and sockets need each middleware's [http.ResponseWriter] to have an Unwrap
+// method, or else Flush and Hijack. Without that they are refused, and the rest works.
 type Server struct {
 	store    *state.Store
 	upstream *upstream.Client
 	opts     Options
 
-	mark    loop.Mark
-	router  *echo.Echo
-	gate    *gate
-	work    *work
-	budget  *budget.Budget
-	outages *outageLog
-	ledger  *ledger.Ledger
-	team    *team.Team
-	turns   *turn.Runner
-	metrics *metrics.Set
-	recent  *report.Recent
+	mark     loop.Mark
+	router   *echo.Echo
+	gate     *gate
+	work     *work
+	budget   *budget.Budget
+	outages  *outageLog
+	refusals refusalLimits
+	ledger   *ledger.Ledger
+	team     *team.Team
+	turns    *turn.Runner
+	metrics  *metrics.Set
+	recent   *report.Recent
 }
 
 // New returns a server. Close the store and the upstream after [Server.Shutdown].
@@ -108,7 +112,9 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	trace := report.NewTrace(r.Header)
 	w.Header().Set("X-Request-Id", trace.RequestID)
-	s.router.ServeHTTP(w, r.WithContext(report.WithTrace(r.Context(), trace)))
+	r = r.WithContext(report.WithTrace(r.Context(), trace))
+	r.URL = new(*r.URL) // Its path is about to be cleaned, and middleware may still read the original.
+	s.router.ServeHTTP(w, r)
 }
 
 // SetKeys replaces the keys that clients may use. A removed key is refused from

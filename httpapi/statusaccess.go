@@ -34,10 +34,10 @@ func (s *Server) admitReader(c echo.Context) (caller, error) {
 	if _, password, isBasic := r.BasicAuth(); isBasic {
 		secret = strings.TrimSpace(password)
 	}
-	who, err := s.gate.identify(r, secret)
+	who, err := s.gate.identify(r, secret, isBrowserWithoutKey(r))
 	if err == nil && s.gate.anyKey && isBrowserWithoutKey(r) {
 		// It could be let in, but would see nobody's rows: a browser sends a key only when asked.
-		err = wire.Errorf(http.StatusUnauthorized, "invalid_api_key", "Give your API key as the password. The user name is ignored.")
+		err = logged(wire.Errorf(http.StatusUnauthorized, "invalid_api_key", "Give your API key as the password. The user name is ignored."))
 	}
 	if err != nil && wire.AsError(err).Status == http.StatusUnauthorized {
 		c.Response().Header().Set("WWW-Authenticate", `Basic realm="statefuld: the password is your API key", charset="UTF-8"`)

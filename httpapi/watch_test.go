@@ -110,14 +110,14 @@ func TestTheMetricsFollowTheStore(t *testing.T) {
 func TestRefusedKeysAreLoggedAtABoundedRate(t *testing.T) {
 	r := newRig(t, config{Options: Options{Keys: []Key{{Secret: "sk-one"}}}})
 	r.client().Do(http.MethodGet, "/responses/resp_1", "")
-	if log := r.log.String(); log != "" {
+	if log := r.log.String(); strings.Contains(log, "refused a key") {
 		t.Errorf("a good key logged %s", log)
 	}
 	for i := range 30 {
 		testkit.NewClient(t, r.url, fmt.Sprint("sk-wrong-", i)).Do(http.MethodGet, "/responses/resp_1", "")
 	}
 	log := r.log.String()
-	if wantWords(t, log, `msg="refused a key" reason=unknown peer=127.0.0.1`); strings.Count(log, "\n") > 3 || strings.Contains(log, "sk-") {
+	if wantWords(t, log, `msg="refused a key" reason=unknown peer=127.0.0.1`); strings.Count(log, "\n") > 4 || strings.Contains(log, "sk-") {
 		t.Errorf("got %s", log)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"regexp"
 
+	"github.com/statefuld/statefuld/internal/panics"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -79,7 +80,9 @@ func (s *socket) handle(ctx context.Context, m message) {
 		}
 	case err != nil:
 	case m.noRoom != nil && s.opts.Refuse != nil:
-		err = s.opts.Refuse(r, m.noRoom)
+		m.release()
+		s.reply(lane, func() error { return s.opts.Refuse(r, m.noRoom) })
+		return
 	case m.noRoom != nil:
 		err = m.noRoom
 	default: // The request is checked whole when its turn comes.
@@ -90,6 +93,7 @@ func (s *socket) handle(ctx context.Context, m message) {
 	}
 	m.release()
 	if err != nil {
+		s.noteFailure(err)
 		s.refuse(lane, err)
 	}
 }
@@ -109,7 +113,9 @@ func (s *socket) handleOther(r Request) error {
 			s.opts.Interrupt(frame.Get("response_id").Str())
 		}
 	case "response.steer":
-		_ = r.Send([][]byte{steeringNotSupported(frame)}) // A failed write ends the socket.
+		failure := wire.Errorf(http.StatusBadRequest, "steering_not_supported", "statefuld cannot steer a running response. Send the input in the next response.create.")
+		s.noteFailure(failure)
+		_ = r.Send([][]byte{steerFailed(frame, failure)}) // A failed write ends the socket.
 	default:
 		return wire.BadParam("type", `must be "response.create", "response.interrupt" or "response.steer", not %.64q.`, kind)
 	}
@@ -117,8 +123,19 @@ func (s *socket) handleOther(r Request) error {
 }
 
 func (s *socket) answer(ctx context.Context, r Request) {
-	if err := s.opts.Create(ctx, r); err != nil {
-		s.refuse(r.Lane, err)
+	s.reply(r.Lane, func() error { return s.opts.Create(ctx, r) })
+}
+
+// reply runs the caller's answer to a request, and sends its error. A panic on a
+// lane's goroutine would end the process, so it is sent as a 500.
+func (s *socket) reply(lane string, answer func() error) {
+	var err error
+	if caught := panics.Catch(func() { err = answer() }); caught != nil {
+		err = caught
+		s.noteFailure(err)
+	}
+	if err != nil {
+		s.refuse(lane, err)
 	}
 }
 
@@ -133,8 +150,7 @@ func laneOf(frame rawjson.Value) (string, error) {
 		"'stream_id' must be 1 to 256 letters, digits, underscores, dots and hyphens.").On("stream_id")
 }
 
-func steeringNotSupported(frame rawjson.Value) rawjson.Value {
-	failure := wire.Errorf(http.StatusBadRequest, "steering_not_supported", "statefuld cannot steer a running response. Send the input in the next response.create.")
+func steerFailed(frame rawjson.Value, failure *Error) rawjson.Value {
 	steer := rawjson.Object{rawjson.Field("previous_response_id", frame.Get("previous_response_id")), rawjson.Field("input", frame.Get("input"))}
 	return rawjson.Object{
 		rawjson.Text("type", "response.steer.failed"), rawjson.Field("sequence_number", rawjson.Int(0)),

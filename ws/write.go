@@ -2,6 +2,7 @@ package ws
 
 import (
 	"context"
+	"net/http"
 	"slices"
 
 	"github.com/coder/websocket"
@@ -44,4 +45,18 @@ func (s *socket) writeMessages(lane string, events [][]byte) error {
 // refuse sends an error frame, which leaves the socket usable.
 func (s *socket) refuse(lane string, err error) {
 	_ = s.send(lane, [][]byte{wire.ErrorFrame(wire.Advisor(s.opts.Advise).Explain(err))}) // a failed write ends the socket
+}
+
+// refuseUpgrade answers a handshake with an error.
+func (s *socket) refuseUpgrade(w http.ResponseWriter, e *Error) {
+	s.noteFailure(e)
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(e.Status)
+	_, _ = w.Write(wire.ErrorBody(e)) // If this fails the client has gone, and nobody is left to tell.
+}
+
+func (s *socket) noteFailure(err error) {
+	if s.opts.Failed != nil {
+		s.opts.Failed(err)
+	}
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/statefuld/statefuld/internal/middleware"
 	"github.com/statefuld/statefuld/internal/subprotocol"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -63,6 +64,11 @@ type Options struct {
 	// The Frame has only the request's short fields. Its error is sent as Create's is.
 	Refuse func(r Request, reason error) error
 
+	// Failed, if set, is told of each error that Serve answers with and that neither Create
+	// nor Refuse returned: a failed upgrade, a frame that is refused, or a panic in Create.
+	// It may be called from several goroutines at once.
+	Failed func(error)
+
 	// Advise, if set, words the hint of an error that has one. What it returns is
 	// added to the error's message.
 	Advise func(*Error) string
@@ -103,6 +109,10 @@ type socket struct {
 func Serve(w http.ResponseWriter, r *http.Request, o Options) {
 	o.MaxMessageSize = cmp.Or(o.MaxMessageSize, 128<<20)
 	s := &socket{opts: o, lanes: newLanes(o.MaxMessageSize)}
+	if err := middleware.CheckSocket(w); err != nil {
+		s.refuseUpgrade(w, wire.AsError(err))
+		return
+	}
 	hijacker := &hijacker{ResponseWriter: w, received: o.Received}
 	conn, err := websocket.Accept(hijacker, r, &websocket.AcceptOptions{
 		InsecureSkipVerify: true,
@@ -115,6 +125,7 @@ func Serve(w http.ResponseWriter, r *http.Request, o Options) {
 		OnPongReceived:       s.onPong,
 	})
 	if err != nil {
+		s.noteFailure(wire.Errorf(http.StatusBadRequest, "invalid_handshake", "The WebSocket handshake failed.").Because(err))
 		return
 	}
 	conn.SetReadLimit(-1) // its own limit closes the socket with no error frame

@@ -52,7 +52,7 @@ func New() *Set {
 		Handler:        promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
 		Turns:          counter("turns_total", "Turns that have ended.", "transport", "mode", "outcome"),
 		ClientReceived: counter("client_received_bytes_total", "Bytes of frames and bodies from clients, before decompression.", "transport"),
-		UpstreamSent:   counter("upstream_sent_bytes_total", "Bytes of request bodies that the upstream accepted.").WithLabelValues(),
+		UpstreamSent:   counter("upstream_sent_bytes_total", "Bytes of request bodies that the upstream accepted, counting one for each turn.").WithLabelValues(),
 		Repairs:        counter("repairs_total", "Responses that needed a kind of repair.", "repair"),
 		Adaptations:    counter("adaptations_total", "Turns whose request was changed by an adaptation.", "adaptation"),
 		Tokens:         counter("tokens_total", "Tokens as the upstream counted them, by the name of the client's key.", "key", "kind"),

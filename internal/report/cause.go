@@ -35,6 +35,7 @@ type Cause struct {
 
 	// These are for the log alone.
 	clientsCode string // the code in the error that the client got
+	param       string // the parameter that statefuld itself refused
 	underlying  string // the error behind it, which may name a host or a file
 	quoting     string // the message, if it may quote the request
 }
@@ -53,8 +54,8 @@ func NewCause(err error, scrub func(string) string) *Cause {
 			c.Fault = ClientsFault
 		}
 	} else {
-		c = Cause{Fault: faultOf(e), Status: e.Status, Code: e.Code, Message: e.Message}
-		mayQuote = c.Fault == ClientsFault && failure.MayQuoteAt(e.Status)
+		c = Cause{Fault: faultOf(e), Status: e.Status, Code: e.Code, Message: e.Message, param: cut(scrub(e.Param), maxName)}
+		mayQuote = c.Fault == ClientsFault && failure.MayQuoteAt(e.Status) && !wire.IsContentFree(e)
 	}
 	c.Code, c.RequestID, c.Message = cut(scrub(c.Code), maxName), cut(scrub(c.RequestID), maxName), cut(scrub(c.Message), maxMessage)
 	c.clientsCode, c.underlying = cut(scrub(e.Code), maxName), cut(scrub(wire.CauseOf(e)), maxMessage)

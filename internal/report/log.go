@@ -11,10 +11,11 @@ import (
 func (r *Turn) Log(logger *slog.Logger, withRefusals bool) {
 	level, line := slog.LevelInfo, attrs{
 		slog.String("transport", r.Transport), slog.String("mode", r.mode()), slog.String("outcome", r.Outcome),
-		slog.Int64("bytes_in", r.BytesIn), slog.Int64("bytes_out", r.BytesOut), slog.Int("items", r.Items),
+		slog.Int64("bytes_in", r.BytesIn), slog.Int64("bytes_out", r.bytesOut()), slog.Int("items", r.Items),
 		slog.String("repairs", strings.Join(r.Repairs, ",")), slog.Duration("took", r.Took.Round(10*time.Microsecond)),
 		r.Trace.Attr(),
 	}
+	line.text("incomplete_reason", cut(r.IncompleteReason, maxName))
 	line.text("model", cut(r.Model, maxName))
 	line.text("upstream", r.Upstream)
 	line.text("adapted", strings.Join(r.Adapted, ","))
@@ -33,6 +34,7 @@ func (r *Turn) Log(logger *slog.Logger, withRefusals bool) {
 		level = slog.LevelWarn
 		line.count("status", r.Failure.Status)
 		line.failure(r.Cause.revealed(withRefusals))
+		line.text("parent", cut(r.MissingParent, maxName))
 	}
 	if first := r.fellBackFrom(); first != nil {
 		line.text("fell_back_from", cut(first.Model, maxName))
@@ -58,6 +60,7 @@ func (a *attrs) count(key string, n int) {
 
 func (a *attrs) failure(c *Cause) {
 	a.text("code", c.clientsCode)
+	a.text("param", c.param)
 	a.text("cause", c.underlying)
 	a.text("fault", string(c.Fault))
 	if c.Summary != "" {

@@ -14,7 +14,7 @@ func (r *Turn) Count(m *metrics.Set) {
 	if r.Cause != nil {
 		m.Failures.WithLabelValues(string(r.Cause.Fault)).Inc()
 	}
-	m.UpstreamSent.Add(float64(r.BytesOut))
+	m.UpstreamSent.Add(float64(r.BytesAccepted()))
 	for _, repair := range r.Repairs {
 		m.Repairs.WithLabelValues(repair).Inc()
 	}

@@ -26,7 +26,7 @@ type Line struct {
 	Took            time.Duration
 	Usage           *wire.Usage // nil if no call reported any
 	Adapted         []string
-	// Cause says why the turn failed, and why the first model did if the turn went
+	// Cause says why the turn failed or is incomplete, and why the first model did if the turn went
 	// to a fallback. Otherwise it is empty.
 	Cause string
 	Fault Fault // empty unless the turn failed
@@ -67,6 +67,9 @@ func (r *Turn) line() Line {
 	line := Line{
 		Time: r.Ended, KeyName: r.KeyName, Tenant: r.Tenant, Model: cut(r.Model, maxName), Upstream: r.Upstream,
 		Outcome: r.Outcome, Took: r.Took, Usage: r.Usage, Adapted: r.Adapted,
+	}
+	if r.IncompleteReason != "" {
+		line.Cause = "The answer is incomplete: " + cut(r.IncompleteReason, maxName) + "."
 	}
 	if r.Cause != nil {
 		line.Cause, line.Fault = r.Cause.String(), r.Cause.Fault

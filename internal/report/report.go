@@ -26,6 +26,9 @@ type Turn struct {
 	Cause   *Cause      // what may be told of the Failure; nil too if the turn was cancelled
 	Took    time.Duration
 
+	IncompleteReason string // empty unless the response is incomplete
+	MissingParent    string // the previous_response_id, if it was not found
+
 	BytesIn            int64
 	FromCache          *bool // whether the context was in memory; nil if none was loaded
 	LoadTime, SaveTime time.Duration
@@ -33,11 +36,10 @@ type Turn struct {
 	Model, Upstream string // of the last call; with none, Model is the one that was asked for
 
 	// These cover all of the turn's calls, the failed ones too.
-	Calls    []Call
-	BytesOut int64
-	Usage    *wire.Usage // nil if no call reported any
-	Repairs  []string
-	Adapted  []string
+	Calls   []Call
+	Usage   *wire.Usage // nil if no call reported any
+	Repairs []string
+	Adapted []string
 }
 
 // Call is one of a turn's calls to an upstream.
@@ -45,6 +47,7 @@ type Call struct {
 	Model    string // by its own name, and not an alias
 	Upstream string // empty if the server has only one, with no name
 	Route    string // the model that was asked, which differs only if the far side of a link chose another
+	Sent     int64  // the bytes of the request, if the upstream accepted or refused it
 	Accepted bool   // the upstream took the request, and so may charge for it
 	Cause    *Cause // nil unless the upstream failed
 
@@ -54,6 +57,26 @@ type Call struct {
 	Estimate *wire.Usage
 
 	UntilStatus, UntilEnd time.Duration
+}
+
+// bytesOut is the size of all the requests that the turn sent.
+func (r *Turn) bytesOut() (sum int64) {
+	for _, call := range r.Calls {
+		sum += call.Sent
+	}
+	return sum
+}
+
+// BytesAccepted is the size of the largest request that an upstream accepted. It stands
+// for the one upload that the client would have made without statefuld, so
+// a refused or a repeated call does not swell the saving.
+func (r *Turn) BytesAccepted() (largest int64) {
+	for _, call := range r.Calls {
+		if call.Accepted {
+			largest = max(largest, call.Sent)
+		}
+	}
+	return largest
 }
 
 func (r *Turn) mode() string {

@@ -22,7 +22,7 @@ func (m Member) Charge(r *report.Turn) {
 	if len(byModel) == 0 {
 		byModel[last] = &ledger.Counts{}
 	}
-	byModel[last].BytesIn, byModel[last].BytesOut = r.BytesIn, r.BytesOut
+	byModel[last].BytesIn, byModel[last].BytesOut = r.BytesIn, r.BytesAccepted()
 	for model, counts := range byModel {
 		m.team.ledger.Add(ledger.Row{Day: ledger.DayOf(r.Ended), Tenant: r.Tenant, KeyName: r.KeyName, Model: model, Counts: *counts})
 	}

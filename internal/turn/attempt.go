@@ -29,7 +29,7 @@ type attempt struct {
 	estimate *wire.Usage // a guess at it, if the upstream accepted the request and reported none
 	repairs  []string
 	adapted  []string // the adaptations in the request, if the upstream accepted it
-	sent     int64    // bytes of the request, if the upstream accepted it
+	sent     int64    // bytes of the request, if the upstream accepted or refused it
 
 	deltaBytes int // of the text that had arrived; counted only for a key with a budget
 
@@ -64,12 +64,17 @@ func (t *turn) attempt(ctx context.Context, plan *upstream.Plan, out *outlet) at
 	a.untilStatus, a.target = time.Since(began), plan.Target()
 	if err == nil {
 		a.adapted = plan.Adapted()
-		t.sayChanges(note{Adapted: a.adapted, Dropped: plan.Dropped()})
-		t.sayModel(a.target.Model)
-		out.expect(answer.Raise, a.target.Origin)
-		err = t.relay(answer, out, &a)
+		// After a panic the call must still be closed, and charged for.
+		err = t.catch(func() error {
+			t.sayChanges(note{Adapted: a.adapted, Dropped: plan.Dropped()})
+			t.sayModel(a.target.Model)
+			out.expect(answer.Raise, a.target.Origin)
+			return t.relay(answer, out, &a)
+		})
 		answer.Close()
 		a.untilEnd, a.sent, a.repairs = time.Since(began), answer.Sent(), answer.Repairs()
+	} else if f, refused := errors.AsType[*failure.Upstream](err); refused {
+		a.sent = f.Sent
 	}
 	a.ending, a.shown = out.ending(), t.out.hasOutput()
 	a.err = err

@@ -8,31 +8,40 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// runInBackground starts a turn that outlives its request. Its events go to the
-// run's log, which the request that started it follows like any other.
-func (t *turn) runInBackground(ctx context.Context) (rawjson.Value, error) {
+// runInBackground starts a turn that outlives its request, and returns its queued
+// response. Its events go to the run's log.
+func (t *turn) runInBackground() (rawjson.Value, error) {
 	if err := t.checkSize(); err != nil {
 		return nil, t.refuse(err)
 	}
-	tenant, send := t.tenant(), t.call.Send
 	queued := t.response(rawjson.Marshal(wire.Outcome{Status: wire.Queued}), nil)
 	started := make(chan error, 1)
-	err := t.Detach(func(ctx context.Context) {
-		ctx, err := t.start(ctx)
-		if started <- err; err == nil {
-			_, _ = t.answer(ctx) // No client waits for this. The outcome is in the store.
-		}
-	})
+	err := t.Detach(func(ctx context.Context) { t.runDetached(ctx, started) })
 	if err == nil {
 		err = <-started
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, t.refuse(resource.Explain(err, "", ""))
-	case t.streaming:
-		return nil, tenant.Follow(ctx, queued, -1, send)
 	}
 	return queued, nil
+}
+
+// runDetached says whether the run could start, and if so takes it to its end.
+func (t *turn) runDetached(ctx context.Context, started chan<- error) {
+	var running context.Context
+	err := t.catch(func() (err error) {
+		running, err = t.start(ctx) //nolint:fatcontext // It is set once.
+		return err
+	})
+	started <- err
+	if err != nil {
+		return
+	}
+	// No client waits for this. The outcome is in the store.
+	_ = t.survive(func() error {
+		_, err := t.answer(running)
+		return err
+	})
 }
 
 // start makes the run known to every replica.

@@ -27,6 +27,7 @@ func (t *turn) codexFailure(err error, e *wire.Error) wire.Failure {
 	case e.Code == wire.CodeOverflow: // Codex stops, and compacts before its next turn.
 		t.forgetTrouble()
 		return wire.Failure{Code: e.Code, Message: e.Message}
+	case e.Code == codeCompactionFailed: // The SDKs are told to give up, but Codex's thread cannot go on without a summary.
 	case failure.IsLasting(err) || asked > codex.MaxDelay:
 		return t.stopCodex(e.Message + whenToReturn(asked))
 	}

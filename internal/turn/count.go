@@ -17,10 +17,8 @@ func (r *Runner) CountTokens(ctx context.Context, call Call) (rawjson.Value, err
 	}
 	t := r.newTurn(call)
 	t.request = request
+	defer t.closeDraft()
 	tokens, err := t.countTokens(ctx)
-	if t.draft != nil {
-		t.draft.Close()
-	}
 	if err != nil {
 		return nil, err
 	}

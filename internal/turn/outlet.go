@@ -1,11 +1,13 @@
 package turn
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"time"
 
 	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 // An outlet is the one stream that a client sees of a turn. It outlives every
@@ -22,6 +24,7 @@ type outlet struct {
 	started  bool // the client has had response.created
 	interval time.Duration
 	silence  *time.Timer
+	broken   error // a panic in a keepalive, which fails the next push
 }
 
 // newOutlet returns an outlet that delivers nothing until deliver is set.
@@ -52,6 +55,9 @@ func (o *outlet) expect(raise func(call []byte) []byte, origin string) {
 func (o *outlet) push(events ...[]byte) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.broken != nil {
+		return o.broken
+	}
 	return o.send(o.stream.Push(events...))
 }
 
@@ -95,6 +101,10 @@ type ending struct {
 	at time.Time
 }
 
+func (e ending) incompleteReason() string {
+	return rawjson.Value(e.Outcome).Get("incomplete_details", "reason").Str()
+}
+
 func (o *outlet) ending() ending {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -122,7 +132,8 @@ func (o *outlet) send(events [][]byte) error {
 }
 
 // keepAlive sends a keepalive after each interval of silence, until stop has returned.
-func (o *outlet) keepAlive(interval time.Duration) (stop func()) {
+// catch runs each, and returns its panic as an error.
+func (o *outlet) keepAlive(interval time.Duration, catch func(func() error) error) (stop func()) {
 	if o.deliver == nil {
 		return func() {}
 	}
@@ -136,8 +147,11 @@ func (o *outlet) keepAlive(interval time.Duration) (stop func()) {
 				return
 			case <-o.silence.C:
 				o.mu.Lock()
-				// A failure needs no handling here: the transport ends the turn of a client that has gone.
-				_ = o.send(o.stream.Keepalive())
+				o.broken = cmp.Or(o.broken, catch(func() error {
+					// A failure needs no handling here: the transport ends the turn of a client that has gone.
+					_ = o.send(o.stream.Keepalive())
+					return nil
+				}))
 				o.mu.Unlock()
 			}
 		}

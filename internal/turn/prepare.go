@@ -18,7 +18,12 @@ import (
 
 // prepare reads the request, rebuilds its context, and sets up its stream.
 func (t *turn) prepare(ctx context.Context) error {
-	if err := t.decode(); err != nil {
+	err := t.decode()
+	if t.streaming && t.call.CannotStream != nil {
+		t.streaming = false // Not even the refusal can be sent in a stream.
+		return t.call.CannotStream
+	}
+	if err != nil {
 		return err
 	}
 	if err := t.rebuild(ctx); err != nil {
@@ -97,6 +102,7 @@ func (t *turn) begin(ctx context.Context) (err error) {
 	t.loadTime = time.Since(began)
 	switch {
 	case errors.Is(err, state.ErrNotFound) && r.Parent != "":
+		t.missingParent = r.Parent
 		return wire.Errorf(t.parentNotFoundStatus(), wire.CodeParentNotFound, "Previous response with id %.100q %v.", r.Parent, err).On("previous_response_id")
 	case errors.Is(err, state.ErrNotFound):
 		return wire.AsError(resource.Explain(err, "Conversation", r.Conversation)).On("conversation")

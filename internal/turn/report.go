@@ -3,9 +3,7 @@ package turn
 import (
 	"cmp"
 	"errors"
-	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/codex"
@@ -21,6 +19,7 @@ func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 		Ended: time.Now(), Trace: t.call.Trace, Tenant: t.call.Tenant, KeyName: t.call.KeyName, Transport: "http", Items: len(t.context),
 		Outcome: outcome, Failure: failed, Took: time.Since(t.began),
 		BytesIn: t.call.Received, LoadTime: t.loadTime, SaveTime: t.saveTime, Usage: t.usage(),
+		IncompleteReason: t.withoutKeys(t.incompleteReason), MissingParent: t.withoutKeys(t.missingParent),
 	}
 	r.Model, r.Thread, r.Cause = t.askedModel(), t.threadName(), t.causeOf(outcome, failed)
 	if t.call.Socket != nil {
@@ -42,7 +41,6 @@ func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 		if call.Upstream == "" && (call.Accepted || call.Cause != nil) {
 			r.Upstream = health.OnlyUpstream
 		}
-		r.BytesOut += a.sent
 		r.Repairs = append(r.Repairs, a.repairs...)
 		r.Adapted = append(r.Adapted, a.adapted...)
 	}
@@ -57,7 +55,7 @@ func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 func (t *turn) reportOf(a attempt) report.Call {
 	call := report.Call{
 		Model: cmp.Or(a.target.Model, t.fields.Get("model").Str()), Upstream: a.target.Provider, Route: a.target.Route, Accepted: a.accepted(),
-		Usage: a.usage, Estimate: a.estimate, UntilStatus: a.untilStatus, UntilEnd: a.untilEnd,
+		Sent: a.sent, Usage: a.usage, Estimate: a.estimate, UntilStatus: a.untilStatus, UntilEnd: a.untilEnd,
 	}
 	if f, upstreamFailed := errors.AsType[*failure.Upstream](a.err); upstreamFailed {
 		call.Cause = report.NewCause(f, t.withoutKeys)
@@ -96,12 +94,7 @@ func (t *turn) causeOf(outcome string, failed *wire.Error) *report.Cause {
 
 // withoutKeys removes the caller's key and those of the upstreams from a text.
 func (t *turn) withoutKeys(text string) string {
-	const shortestKey = 4 // A shorter one is a placeholder, and removing it would garble words.
-	credentials := strings.TrimSpace(t.call.Header.Get("Authorization"))
-	if key := credentials[strings.LastIndexAny(credentials, " \t")+1:]; len(key) >= shortestKey {
-		text = strings.NewReplacer(key, "[redacted]", url.QueryEscape(key), "[redacted]").Replace(text)
-	}
-	return t.Upstream.Scrub(text)
+	return t.Upstream.Scrub(report.WithoutKey(t.call.Header, text))
 }
 
 func distinct(names []string) []string {

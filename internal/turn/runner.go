@@ -68,24 +68,38 @@ type Call struct {
 
 	// Send delivers events. It is never called concurrently, or after Run has returned.
 	Send func(events [][]byte) error
+	// CannotStream, if set, is why Send would not work. It refuses a request for a stream.
+	CannotStream error
 }
 
 // Run runs a turn. If the request asks for a stream, the answer goes to Send;
 // otherwise it is returned. An error is for the client, in place of either.
-func (r *Runner) Run(ctx context.Context, call Call) (rawjson.Value, error) {
+func (r *Runner) Run(ctx context.Context, call Call) (reply rawjson.Value, err error) {
 	t := r.newTurn(call)
-	if err := t.prepare(ctx); err != nil {
+	err = t.survive(func() (err error) {
+		reply, err = t.run(ctx)
+		return err
+	})
+	if err == nil && reply != nil && t.request.Background && t.streaming {
+		// The turn now belongs to another goroutine, and this request follows its log like any other.
+		return nil, t.tenant().Follow(ctx, reply, -1, call.Send)
+	}
+	return reply, err
+}
+
+func (t *turn) run(ctx context.Context) (rawjson.Value, error) {
+	if err := t.catch(func() error { return t.prepare(ctx) }); err != nil {
 		return nil, t.refuse(err)
 	}
 	if err := t.admit(ctx); err != nil {
 		return nil, t.refuse(err)
 	}
 	if t.request.Background {
-		return t.runInBackground(ctx)
+		return t.runInBackground()
 	}
-	if call.Socket != nil {
+	if t.call.Socket != nil {
 		var unregister func()
-		ctx, unregister = call.Socket.register(ctx, t.draft.ID())
+		ctx, unregister = t.call.Socket.register(ctx, t.draft.ID())
 		defer unregister()
 	}
 	return t.answer(ctx)
@@ -106,7 +120,7 @@ func (r *Runner) Refuse(call Call, reason error) error {
 	if t.isCodexStream() {
 		e.RetryAfter = 0 // Codex has few retries, so it gets the waits that grow, and not this short one.
 	}
-	return t.refuse(e)
+	return t.survive(func() error { return t.refuse(e) })
 }
 
 // Detach is the Runner's, and also keeps the request's claim on the budget for as

@@ -28,8 +28,13 @@ Call no tool. Answer with the summary and nothing else.`
 // errNeedsLess marks the failure of a summary that a smaller input could mend.
 var errNeedsLess = errors.New("too much to summarize in one call")
 
+const codeCompactionFailed = "compaction_failed"
+
+// compactionFailed tells the SDKs not to call again, since each try reads the whole context and is billed.
 func compactionFailed(why string) *wire.Error {
-	return wire.Errorf(http.StatusBadGateway, "compaction_failed", "%s, so nothing was compacted.", why)
+	e := wire.Errorf(http.StatusBadGateway, codeCompactionFailed, "%s, so nothing was compacted.", why)
+	e.NoRetry = true
+	return e
 }
 
 // summarize has the model summarize some items: in one call, or in pieces if they do not fit.
@@ -81,8 +86,7 @@ func (e needsLess) Unwrap() []error { return []error{e.error, errNeedsLess} }
 // ranOutOfRoom reports whether an answer was cut short after a far longer input.
 // That is what happens when the input fits the window, but leaves too little of it.
 func (a attempt) ranOutOfRoom() bool {
-	reason := rawjson.Value(a.Outcome).Get("incomplete_details", "reason").Str()
-	return reason == "max_output_tokens" && a.usage != nil && a.usage.InputTokens > 4*a.usage.OutputTokens
+	return a.incompleteReason() == "max_output_tokens" && a.usage != nil && a.usage.InputTokens > 4*a.usage.OutputTokens
 }
 
 // A summarizer summarizes a transcript in pieces. It knows no model's window, so it

@@ -39,18 +39,20 @@ type turn struct {
 	out                *outlet
 
 	releaseSlot func() // nil until the turn has a place among its key's running turns
+	draftClosed bool
 	farLimits   []byte // what a link has said of the budget on its far side
 
 	// These are gathered on the way, for the report.
-	attempts           []attempt
-	loadTime, saveTime time.Duration
-	upstreamFailure    *failure.Upstream // set if that is what ended the turn
+	attempts                        []attempt
+	loadTime, saveTime              time.Duration
+	upstreamFailure                 *failure.Upstream // set if that is what ended the turn
+	incompleteReason, missingParent string
 }
 
 // answer generates and finishes a prepared turn.
 func (t *turn) answer(ctx context.Context) (rawjson.Value, error) {
-	stop := t.out.keepAlive(t.Keepalive)
-	err := t.generate(ctx)
+	stop := t.out.keepAlive(t.Keepalive, t.catch)
+	err := t.catch(func() error { return t.generate(ctx) })
 	stop()
 	if errors.Is(err, errInterrupted) {
 		t.out.interrupt()
@@ -64,7 +66,7 @@ func (t *turn) answer(ctx context.Context) (rawjson.Value, error) {
 	}
 	end := t.out.ending()
 	askingAgain := t.askAgainIfEmpty(end)
-	if err := t.save(ctx, end.Result); err != nil {
+	if err := t.catch(func() error { return t.save(ctx, end.Result) }); err != nil {
 		return nil, t.fail(ctx, err)
 	}
 	if !askingAgain {
@@ -107,6 +109,7 @@ func (t *turn) answerWithNothing() error {
 // finish ends a turn whose response has been saved. It returns the reply, or nil
 // if the client follows a stream.
 func (t *turn) finish(ctx context.Context, end ending) rawjson.Value {
+	t.incompleteReason = end.incompleteReason()
 	t.close(end.Status, nil)
 	switch {
 	case t.request.Background:
@@ -124,17 +127,27 @@ func (t *turn) finish(ctx context.Context, end ending) rawjson.Value {
 
 // close releases what the turn holds, and publishes its report. Every turn ends here, once.
 func (t *turn) close(outcome string, failed *wire.Error) {
-	if t.draft != nil {
-		t.draft.Close()
-	}
+	t.closeDraft()
 	r := t.report(outcome, failed)
 	t.member.Charge(r)
-	if t.releaseSlot != nil {
-		t.releaseSlot() // This follows the charge, so that a turn that was waiting sees it.
-	}
+	t.freeSlot() // This follows the charge, so that a turn that was waiting sees it.
 	r.Count(t.Metrics)
 	t.Recent.Add(r)
 	r.Log(t.Logger, t.LogRefusals)
+}
+
+func (t *turn) closeDraft() {
+	if t.draft != nil && !t.draftClosed {
+		t.draftClosed = true
+		t.draft.Close()
+	}
+}
+
+func (t *turn) freeSlot() {
+	if release := t.releaseSlot; release != nil {
+		t.releaseSlot = nil
+		release()
+	}
 }
 
 func (t *turn) save(ctx context.Context, result delta.Result) error {

@@ -42,7 +42,8 @@ type Error struct {
 	// upstream's may quote the context.
 	Cause error
 
-	invitesRetry bool // see InviteRetry
+	invitesRetry  bool // see InviteRetry
+	isContentFree bool // see IsContentFree
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -51,12 +52,14 @@ func (e *Error) Unwrap() error { return e.Cause }
 
 // Errorf returns an error that concerns no one parameter.
 func Errorf(status int, code, format string, args ...any) *Error {
-	return &Error{Status: status, Code: code, Message: fmt.Sprintf(format, args...)}
+	return &Error{Status: status, Code: code, Message: fmt.Sprintf(format, args...), isContentFree: areContentFree(args)}
 }
 
 // BadParam returns a 400 for a parameter. The message goes on from its name.
 func BadParam(param, format string, args ...any) *Error {
-	return Errorf(http.StatusBadRequest, "invalid_value", "'%s' %s", param, fmt.Sprintf(format, args...)).On(param)
+	e := Errorf(http.StatusBadRequest, "invalid_value", format, args...).On(param)
+	e.Message = "'" + param + "' " + e.Message
+	return e
 }
 
 // TooLarge returns the error for a request past the size limit.

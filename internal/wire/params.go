@@ -70,7 +70,7 @@ func is(kinds string) paramCheck {
 			}
 			allowed = append(allowed, kindNames[kind])
 		}
-		return BadParam(name, "must be %s, not %s.", strings.Join(allowed, " or "), kindNames[value.Kind()])
+		return BadParam(name, "must be %s, not %s.", ownWords(strings.Join(allowed, " or ")), ownWords(kindNames[value.Kind()]))
 	}
 }
 

@@ -1,0 +1,51 @@
+package report
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/statefuld/statefuld/internal/panics"
+)
+
+const maxPath = 200
+
+// Refusal is the report of a request, or of a socket's frame, that ended in an error outside any turn.
+type Refusal struct {
+	Trace        Trace
+	Transport    string // "http" or "websocket"
+	Method, Path string // The path has no query, which may hold a secret.
+	KeyName      string
+	Status       int
+	Cause        *Cause
+	Unlogged     int // refusals of its kind that got no line since the last one
+}
+
+// Log writes the refusal's line. withRefusals adds a message that may quote the request.
+func (r *Refusal) Log(logger *slog.Logger, withRefusals bool) {
+	line := attrs{
+		slog.String("transport", r.Transport), slog.String("method", cut(r.Method, maxName)), slog.String("path", cut(r.Path, maxPath)),
+		slog.Int("status", r.Status),
+	}
+	line.text("key", r.KeyName)
+	line.failure(r.Cause.revealed(withRefusals))
+	line = append(line, slog.Int("unlogged_before", r.Unlogged), r.Trace.Attr())
+	logger.LogAttrs(context.Background(), slog.LevelWarn, "refused a request", line...)
+}
+
+// LogPanic writes the line for a panic. scrub must remove every key from a text.
+func LogPanic(logger *slog.Logger, trace Trace, caught *panics.Error, scrub func(string) string) {
+	logger.Error("panic", slog.String("cause", cut(scrub(caught.Value), maxMessage)), trace.Attr(), slog.String("stack", caught.Stack))
+}
+
+// WithoutKey removes from a text the key that a request came with.
+func WithoutKey(header http.Header, text string) string {
+	const shortestKey = 4 // A shorter one is a placeholder, and removing it would garble words.
+	credentials := strings.TrimSpace(header.Get("Authorization"))
+	if key := credentials[strings.LastIndexAny(credentials, " \t")+1:]; len(key) >= shortestKey {
+		return strings.NewReplacer(key, "[redacted]", url.QueryEscape(key), "[redacted]").Replace(text)
+	}
+	return text
+}
