@@ -32,8 +32,9 @@ func read(t *testing.T, paths ...string) (text []byte) {
 // The keys are taken from the source, since no one turn would log them all.
 func TestTheManualHasTheKeysOfTheLog(t *testing.T) {
 	written := namesIn(read(t, "log.go", "request.go", "trace.go"), `(?:\.text|\.count|slog\.[A-Z]\w+)\("(\w+)"`)
-	for key := range namesIn(read(t, "../../httpapi/keylog.go", "../../httpapi/outagelog.go", "../../httpapi/routes.go"), `, "([a-z_]+)", `) {
-		written[key] = true
+	server := read(t, "../../httpapi/keylog.go", "../../httpapi/outagelog.go", "../../httpapi/routes.go")
+	for _, call := range regexp.MustCompile(`ogger\.(Info|Warn|Error)\(.*`).FindAll(server, -1) {
+		maps.Copy(written, namesIn(call, `, "(\w+)", `))
 	}
 	section := regexp.MustCompile(`(?s)\n### The log\n.*?(\n#|$)`).Find(read(t, "../../docs/deployment.md"))
 	firstColumn := regexp.MustCompile(`(?m)^\| [^|]+`).FindAll(regexp.MustCompile(`(?s)\| Line \|.*?\n\n`).ReplaceAll(section, nil), -1)
