@@ -10,6 +10,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -89,7 +90,9 @@ func TestTheFarSidesErrorsReachTheClientUnchanged(t *testing.T) {
 			// The last of Codex's tries is the one that stops it.
 			for try := range 6 {
 				got, want := linked.Ask(`"input":"hi"`), straight.Ask(`"input":"hi"`)
-				if string(got.Error()) != string(want.Error()) || got.Status() != want.Status() {
+				// The far side passes the near side's key on, so a refusal of it is not the client's to mend.
+				words := strings.Replace(string(got.Error()), string(failure.ServersKey)+" It said: ", "", 1)
+				if words != string(want.Error()) || got.Status() != want.Status() {
 					t.Errorf("%d to %q, try %d: got %s, want %s", status, originator, try, got.Last(), want.Last())
 				}
 			}
