@@ -3,6 +3,7 @@ package state
 import (
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -142,6 +143,12 @@ func (c *cache) drop(key string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.remove(key)
+}
+
+func (c *cache) dropPrefix(prefix string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.removeWhere(func(e *cacheEntry) bool { return strings.HasPrefix(e.key, prefix) })
 }
 
 func (c *cache) sweep() {

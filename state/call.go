@@ -19,8 +19,13 @@ const (
 // keyOf returns the key of a tree or a conversation. The braces put it, and the
 // keys made from it, in one cluster slot.
 func keyOf(tenant string, id wire.ID) string {
-	return "statefuld:1:{" + url.QueryEscape(tenant) + ":" + string(id.Class) + id.Tree + "}"
+	return tenantPrefix(tenant) + string(id.Class) + id.Tree + "}"
 }
+
+const keyPrefix = "statefuld:1:{"
+
+// tenantPrefix starts all of a tenant's keys, in the store and in the cache, and no other's.
+func tenantPrefix(tenant string) string { return keyPrefix + url.QueryEscape(tenant) + ":" }
 
 // call bounds one call to the back end that moves about size bytes, and takes
 // note if it fails.

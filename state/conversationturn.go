@@ -23,6 +23,8 @@ type lockedConversation struct {
 	addition *edit // of the turn's items
 }
 
+func lockKey(key string) string { return key + ":lock" }
+
 // followConversation loads a conversation as the draft's context, and locks it
 // if the turn is to be added.
 func (d *Draft) followConversation(ctx context.Context) error {
@@ -55,11 +57,11 @@ func (d *Draft) followConversation(ctx context.Context) error {
 // it is exactly that of the head which lock returns.
 func (d *Draft) lock(ctx context.Context, key string) (*conversationState, error) {
 	s := d.store
-	lease, err := s.acquire(ctx, key+":lock", nil)
+	lease, err := s.acquire(ctx, lockKey(key), nil)
 	if errors.Is(err, ErrLocked) {
 		// A turn that has just been cancelled takes a moment to notice.
 		time.Sleep(2 * watchInterval)
-		lease, err = s.acquire(ctx, key+":lock", nil)
+		lease, err = s.acquire(ctx, lockKey(key), nil)
 	}
 	if err != nil {
 		return nil, err

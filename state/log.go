@@ -26,7 +26,9 @@ var errLogGone = errors.New("a part of the log is gone")
 
 // A run's log is a hash of its own, whose fields 0, 1, 2… are batches of lines. A
 // batch is written only if the one before it is there, so a log has no gaps.
-func logKey(key string, id wire.ID) string { return key + ":log:" + id.Node }
+func logKey(key string, id wire.ID) string { return key + logInfix + id.Node }
+
+const logInfix = ":log:"
 
 // A logWriter gathers entries, so that a slow store takes them in fewer writes.
 type logWriter struct {

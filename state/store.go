@@ -46,7 +46,8 @@ type Options struct {
 	CacheSize int64
 	// MaxConversationSize bounds the bytes in a conversation. The default is 128 MiB.
 	MaxConversationSize int64
-	// Logger is told when the store goes away and comes back. The default is silent.
+	// Logger is told when the store goes away and comes back, and of a Redis that evicts.
+	// The default is silent.
 	Logger *slog.Logger
 }
 
@@ -104,6 +105,10 @@ func Open(ctx context.Context, url string, o Options) (*Store, error) {
 	s.sweeper.Go(func() { s.sweep(sweeping) })
 	s.sweeper.Go(func() { s.receiveNudges(sweeping) })
 	s.sweeper.Go(func() { s.watchHealth(sweeping) })
+	if s.shared {
+		s.sweeper.Go(func() { s.watchEviction(sweeping) })
+		s.sweeper.Go(func() { s.watchDeletions(sweeping) })
+	}
 	return s, nil
 }
 

@@ -17,3 +17,19 @@ func Of(name, secret string) string {
 	sum := sha256.Sum256([]byte(label))
 	return hex.EncodeToString(sum[:])
 }
+
+// An Amount is a measure of a tenant's data.
+type Amount struct {
+	Responses, Conversations int64
+	Bytes                    int64 // roughly
+}
+
+// Add adds b to a.
+func (a *Amount) Add(b Amount) {
+	a.Responses += b.Responses
+	a.Conversations += b.Conversations
+	a.Bytes += b.Bytes
+}
+
+// IsZero reports whether there is no response and no conversation.
+func (a *Amount) IsZero() bool { return a.Responses == 0 && a.Conversations == 0 }

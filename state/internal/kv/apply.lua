@@ -1,6 +1,6 @@
 -- Applies a kv.Change to the hash KEYS[1]. ARGV is four lists, each after its
 -- length (guards, pairs, deletions, counters), then the TTL in milliseconds and
--- the drop flag. Returns the field of the first guard that fails, or "".
+-- the drop and merge flags. Returns the field of the first guard that fails, or "".
 local key, at = KEYS[1], 1
 
 -- unpack fails at about 8,000 values. The number is even, to keep pairs together.
@@ -19,7 +19,7 @@ local guards = nextList(3)
 local sets = nextList(2)
 local deletions = nextList(1)
 local counters = nextList(2)
-local ttl, drop = ARGV[at], ARGV[at + 1] == '1'
+local ttl, drop, merge = ARGV[at], ARGV[at + 1] == '1', ARGV[at + 2] == '1'
 
 local function holds(field, test, value)
   if test == '=' then return redis.call('HGET', key, field) == value end
@@ -31,6 +31,17 @@ local function callWith(command, list)
   for i = list.first, list.last, BATCH do
     local reply = redis.pcall(command, key, unpack(ARGV, i, math.min(i + BATCH - 1, list.last)))
     if type(reply) == 'table' then return reply end
+  end
+end
+
+-- setPairs writes the pairs, and returns the error reply, if any.
+local function setPairs()
+  if not merge then return callWith('HSET', sets) end
+  for i = sets.first, sets.last, 2 do
+    if redis.call('HEXISTS', key, ARGV[i]) == 0 then
+      local failure = callWith('HSET', {first = i, last = i + 1})
+      if failure then return failure end
+    end
   end
 end
 
@@ -54,10 +65,10 @@ end
 
 -- A full Redis refuses only a script's first write, so no change is left half made.
 -- It never refuses HDEL, so a removal gets through by starting with one that does nothing.
-local failure = callWith('HSET', sets)
+local failure = setPairs()
 if failure and failure.err:find('OOM', 1, true) and isRemoval() then
   redis.call('HDEL', key, '')
-  failure = callWith('HSET', sets)
+  failure = setPairs()
 end
 failure = failure or callWith('HDEL', deletions)
 if failure then return failure end
@@ -69,7 +80,7 @@ end
 
 if drop then
   redis.call('UNLINK', key)
-elseif ttl ~= '0' then
+elseif ttl ~= '0' and not (merge and redis.call('PTTL', key) > tonumber(ttl)) then
   redis.call('PEXPIRE', key, ttl)
 end
 return ''

@@ -1,6 +1,10 @@
 package kv
 
-import bolt "go.etcd.io/bbolt"
+import (
+	"iter"
+
+	bolt "go.etcd.io/bbolt"
+)
 
 // The file has one top-level bucket, named for its format, with a bucket for
 // each hash. bbolt rewrites a value whenever a neighbour changes, so a large
@@ -69,4 +73,18 @@ func (b buckets) keys() []string {
 		keys = append(keys, string(key))
 	}
 	return keys
+}
+
+func (b buckets) fields(key, start string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		hash := b.root.Bucket([]byte(key))
+		if hash == nil {
+			return
+		}
+		cursor := hash.Cursor()
+		name, _ := cursor.Seek([]byte(start))
+		for name != nil && yield(string(name)) {
+			name, _ = cursor.Next()
+		}
+	}
 }

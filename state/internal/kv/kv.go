@@ -28,6 +28,17 @@ type Backend interface {
 	// reply can make a back end repeat the change, so it must be guarded or harmless.
 	Apply(ctx context.Context, key string, c Change) error
 
+	// Keys calls visit with each key that has a prefix, and stops at its first error.
+	// A key may come twice, and one that is added meanwhile may not come at all.
+	Keys(ctx context.Context, prefix string, visit func(key string) error) error
+
+	// Fields returns a page of a hash's fields that have a prefix, and the cursor of the
+	// next page. The cursor "" is both the start and the end. Pages may be empty, and may overlap.
+	Fields(ctx context.Context, key, prefix, cursor string) (page []Pair, next string, err error)
+
+	// Life returns how long a hash has left. It is zero if the hash does not expire.
+	Life(ctx context.Context, key string) (life time.Duration, exists bool, err error)
+
 	// Sweep frees what has expired.
 	Sweep(ctx context.Context) error
 
@@ -56,6 +67,7 @@ type Change struct {
 	Add    []Counter     // the hash is dropped when one is lowered to zero
 	TTL    time.Duration // the hash's new life; zero leaves it as it is
 	Drop   bool
+	Merge  bool // Set leaves a field that exists as it is, and TTL never shortens a life.
 }
 
 // Size is the number of bytes that the change writes.

@@ -3,6 +3,7 @@ package kv
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"strconv"
 	"time"
@@ -19,6 +20,8 @@ type table interface {
 	delete(key, field string) error
 	drop(key string) error
 	keys() []string
+	// fields yields the names of a hash's fields in order, from start on.
+	fields(key, start string) iter.Seq[string]
 }
 
 // An engine runs transactions.
@@ -145,6 +148,9 @@ func (l local) apply(ctx context.Context, key string, c Change, d demand) error 
 }
 
 func write(t table, key string, c Change) error {
+	if c.Merge {
+		c = withoutOverwrites(t, key, c)
+	}
 	pairs := slices.Clip(c.Set)
 	for _, counter := range c.Add {
 		n := number(t.get(key, counter.Field)) + counter.N
@@ -168,6 +174,15 @@ func write(t table, key string, c Change) error {
 		}
 	}
 	return nil
+}
+
+// withoutOverwrites takes from a change what [Change.Merge] forbids.
+func withoutOverwrites(t table, key string, c Change) Change {
+	c.Set = slices.DeleteFunc(slices.Clone(c.Set), func(p Pair) bool { return t.get(key, p.Field) != nil })
+	if lifeOf(t, key) > c.TTL {
+		c.TTL = 0
+	}
+	return c
 }
 
 func (l local) Ping(ctx context.Context) error { return l.ping(ctx) }

@@ -3,6 +3,7 @@ package kv
 import (
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"sync"
@@ -83,3 +84,9 @@ func (m *memory) drop(key string) error {
 }
 
 func (m *memory) keys() []string { return slices.Collect(maps.Keys(m.hashes)) }
+
+func (m *memory) fields(key, start string) iter.Seq[string] {
+	names := slices.Sorted(maps.Keys(m.hashes[key]))
+	first, _ := slices.BinarySearch(names, start)
+	return slices.Values(names[first:])
+}

@@ -1,0 +1,81 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/tenant"
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/state/internal/kv"
+)
+
+// tenantPasses bounds how often a move or a deletion goes over a tenant's keys. It
+// takes more than one pass if replicas are writing for that tenant meanwhile.
+const tenantPasses = 4
+
+// MeasureTenant returns how much the store holds for a tenant.
+func (s *Store) MeasureTenant(ctx context.Context, owner string) (total tenant.Amount, err error) {
+	err = s.eachKey(ctx, owner, func(id wire.ID, suffix string) error {
+		if suffix != "" {
+			return nil
+		}
+		amount, err := s.measure(ctx, keyOf(owner, id))
+		total.Add(amount)
+		return err
+	})
+	return total, err
+}
+
+// measure returns what one tree or conversation holds, with what a move has claimed.
+func (s *Store) measure(ctx context.Context, key string) (amount tenant.Amount, err error) {
+	values, err := s.get(ctx, key, 0, liveField, sizeField, conversationField, claimPrefix+conversationField)
+	if err != nil {
+		return amount, err
+	}
+	amount.Responses, _ = strconv.ParseInt(string(values[0]), 10, 64) // An absent counter is zero.
+	amount.Bytes, _ = strconv.ParseInt(string(values[1]), 10, 64)
+	for _, head := range values[2:] {
+		if head != nil {
+			amount.Conversations, amount.Bytes = 1, int64(rawjson.Value(head).Get("size").Count())
+		}
+	}
+	return amount, nil
+}
+
+// eachKey visits a tenant's keys. Each is given as the tree or conversation that it
+// belongs to, and what follows the key of that, as for a log or a lease.
+func (s *Store) eachKey(ctx context.Context, owner string, visit func(id wire.ID, suffix string) error) error {
+	prefix := tenantPrefix(owner)
+	var visitErr error
+	err := s.backend.Keys(ctx, prefix, func(key string) error {
+		name, suffix, _ := strings.Cut(strings.TrimPrefix(key, prefix), "}")
+		if name != "" {
+			visitErr = visit(wire.ID{Class: wire.Class(name[0]), Tree: name[1:]}, suffix)
+		}
+		return visitErr
+	})
+	if err != nil && visitErr == nil {
+		return fmt.Errorf("%w: cannot list its keys: %w", ErrUnavailable, err)
+	}
+	return err
+}
+
+// eachPage visits the fields of a hash that have a prefix, a few at a time.
+func (s *Store) eachPage(ctx context.Context, key, prefix string, visit func([]kv.Pair) error) error {
+	for cursor := ""; ; {
+		var page []kv.Pair
+		err := s.call(ctx, s.opts.MaxConversationSize, func(ctx context.Context) (err error) {
+			page, cursor, err = s.backend.Fields(ctx, key, prefix, cursor)
+			return err
+		})
+		if err == nil && len(page) > 0 {
+			err = visit(page)
+		}
+		if err != nil || cursor == "" {
+			return err
+		}
+	}
+}
