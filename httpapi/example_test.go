@@ -38,7 +38,7 @@ func logFailures(next http.Handler) http.Handler {
 		wrapper := &statusWriter{ResponseWriter: w}
 		next.ServeHTTP(wrapper, r)
 		if wrapper.status >= http.StatusBadRequest {
-			log.Printf("%q: %d", r.URL.Path, wrapper.status)
+			log.Print("a request failed with status ", wrapper.status)
 		}
 	})
 }

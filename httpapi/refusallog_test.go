@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/upstream"
 )
 
 func TestAWrongPathSaysWhatToChange(t *testing.T) {
@@ -115,5 +116,15 @@ func TestOnlyCodexRetriesAFailedCompaction(t *testing.T) {
 	c.Header.Set("User-Agent", "codex_cli_rs/0.177.3")
 	if turn := c.Ask(`"input":[%s,{"type":"compaction_trigger"}]`, testkit.User("go")); turn.Code() != "rate_limit_exceeded" {
 		t.Error(turn)
+	}
+}
+
+func TestALinkLogsWhatARefusedCallSent(t *testing.T) {
+	far := newRig(t, config{})
+	far.up.Always(testkit.Refuse(http.StatusForbidden, "No."))
+	near := serve(t, far.url, config{upstream: upstream.Options{API: "websocket"}})
+	near.postTurn(hello)
+	if log := near.log.String(); !strings.Contains(log, "status=403") || strings.Contains(log, "bytes_out=0") {
+		t.Errorf("got %s", log)
 	}
 }
