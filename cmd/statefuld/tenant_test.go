@@ -78,6 +78,7 @@ func TestTenantSlipsAreNamed(t *testing.T) {
 		"--key: give one key":        {"delete", "--key=HIDDEN\nHIDDEN"},
 		"--key-env: no variable":     {"delete", "--key-env=HIDDEN"},
 		"--key-file: ":               {"delete", "--key-file", absent},
+		"starts with a dash":         {"delete", "--key", "-HIDDEN"},
 		"the same tenant":            {"move", "--from-name=a", "--to-name=a "},
 		"--store: there is no such":  {"delete", "--name=a", "--store", absent},
 		"--store: the memory store ": {"delete", "--name=a", "--store=memory"},

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
 	"github.com/statefuld/statefuld/internal/tenant"
 	"github.com/statefuld/statefuld/state"
@@ -17,11 +19,24 @@ import (
 // tenantFlags name one tenant. No message repeats their values, because a key may
 // have been given to the wrong one.
 type tenantFlags struct {
-	Name    *string `placeholder:"NAME" help:"The name that the key has in --api-key-file."`
-	Key     *string `placeholder:"KEY" help:"A key that has no name, or a provider's key that is passed on."`
-	KeyEnv  *string `placeholder:"VARIABLE" help:"The variable that holds such a key."`
-	KeyFile *string `placeholder:"FILE" help:"A file that holds such a key, and nothing else."`
-	NoKey   bool    `help:"The tenant of clients that send no key."`
+	Name    *string   `placeholder:"NAME" help:"The name that the key has in --api-key-file."`
+	Key     *typedKey `placeholder:"KEY" help:"A key that has no name, or a provider's key that is passed on."`
+	KeyEnv  *string   `placeholder:"VARIABLE" help:"The variable that holds such a key."`
+	KeyFile *string   `placeholder:"FILE" help:"A file that holds such a key, and nothing else."`
+	NoKey   bool      `help:"The tenant of clients that send no key."`
+}
+
+// A typedKey is a key on the command line.
+type typedKey string
+
+// Decode takes the place of kong's own, whose error would quote a key that starts with a dash.
+func (k *typedKey) Decode(ctx *kong.DecodeContext) error {
+	token := ctx.Scan.Pop()
+	if !token.IsValue() {
+		return errors.New("a key must follow; join one that starts with a dash to the flag with =")
+	}
+	*k = typedKey(token.String())
+	return nil
 }
 
 // tenant returns the tenant that the flags name. They all start with prefix.
@@ -61,7 +76,7 @@ func (f *tenantFlags) text() (string, error) {
 	case f.Name != nil:
 		return *f.Name, nil
 	case f.Key != nil:
-		return *f.Key, nil
+		return string(*f.Key), nil
 	case f.KeyFile != nil:
 		text, err := config.ReadText(*f.KeyFile)
 		return string(text), err
