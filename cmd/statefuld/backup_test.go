@@ -11,7 +11,7 @@ import (
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
-// This follows the steps in docs/storage.md.
+// This follows the steps in docs/upkeep.md.
 func TestBackupIsRestored(t *testing.T) {
 	t.Parallel()
 	store, backup := filepath.Join(t.TempDir(), "state.db"), filepath.Join(t.TempDir(), "backup.db")

@@ -36,7 +36,7 @@ func TestTheManualHasTheKeysOfTheLog(t *testing.T) {
 	for _, call := range regexp.MustCompile(`ogger\.(Info|Warn|Error)\(.*`).FindAll(server, -1) {
 		maps.Copy(written, namesIn(call, `, "(\w+)", `))
 	}
-	section := regexp.MustCompile(`(?s)\n### The log\n.*?(\n#|$)`).Find(read(t, "../../docs/deployment.md"))
+	section := regexp.MustCompile(`(?s)\n## The log\n.*?(\n#|$)`).Find(read(t, "../../docs/monitoring.md"))
 	firstColumn := regexp.MustCompile(`(?m)^\| [^|]+`).FindAll(regexp.MustCompile(`(?s)\| Line \|.*?\n\n`).ReplaceAll(section, nil), -1)
 	described := namesIn(bytes.Join(firstColumn, nil), "`(\\w+)`")
 	if len(written) == 0 || !maps.Equal(written, described) {
