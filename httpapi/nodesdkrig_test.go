@@ -5,9 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -43,20 +41,8 @@ type nodeSDK struct {
 }
 
 func newNodeSDK(t *testing.T) *nodeSDK {
-	const install = "Node 22 or later, and `npm ci` in testdata/sdks"
-	s := &nodeSDK{t: t, dir: testkit.Path(t, "testdata", "sdks")}
-	s.node, _ = exec.LookPath("node") // without it, the next command fails
-	version, _ := exec.CommandContext(t.Context(), s.node, "--version").Output()
-	var major int
-	_, versionErr := fmt.Sscanf(string(version), "v%d.", &major)
-	_, packagesErr := os.Stat(filepath.Join(s.dir, "node_modules"))
-	if versionErr != nil || major < 22 || packagesErr != nil {
-		testkit.Missing(t, install)
-	}
-	// The go command cannot see what Node reads. Listing the folder makes an edited script void a cached result.
-	_, err := os.ReadDir(s.dir)
-	testkit.Must(t, err)
-	return s
+	node, dir := testkit.NodeSDKs(t)
+	return &nodeSDK{t: t, node: node, dir: dir}
 }
 
 // add queues a run against a server. Its check becomes a subtest.
