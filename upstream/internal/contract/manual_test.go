@@ -41,7 +41,7 @@ func noteOf(row Row) string {
 	if takers == nil {
 		return row.Note
 	}
-	return strings.TrimSpace(row.Note + " Chat sends it under the profile " + strings.Join(takers, " or ") + ".")
+	return strings.TrimSpace(row.Note + " On Chat, it is sent with the profile " + strings.Join(takers, " or ") + ".")
 }
 
 func tables() string {
