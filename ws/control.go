@@ -1,6 +1,7 @@
 package ws
 
 import (
+	"bytes"
 	"context"
 	"sync"
 )
@@ -8,9 +9,6 @@ import (
 // The library gives a ping or a pong a few seconds to be written, and then closes
 // the socket. Behind a large message to a slow client that is not enough, so the
 // socket writes both itself, and they wait their turn like any message.
-
-// The first bytes of control frames, from RFC 6455.
-const pingFrame, pongFrame = 0x89, 0x8A
 
 // maxWaitingControls bounds the frames that wait. The oldest is dropped, as the
 // protocol asks only for an answer to the latest ping.
@@ -21,7 +19,12 @@ type controls struct {
 	writers sync.WaitGroup
 
 	mu      sync.Mutex
-	waiting [][]byte
+	waiting []control
+}
+
+type control struct {
+	kind    byte
+	payload []byte
 }
 
 func (s *socket) onPing(_ context.Context, payload []byte) (libraryAnswers bool) {
@@ -46,22 +49,22 @@ func (s *socket) sendControl(kind byte, payload []byte) {
 	case maxWaitingControls:
 		c.waiting = c.waiting[1:]
 	}
-	c.waiting = append(c.waiting, append([]byte{kind, byte(len(payload))}, payload...))
+	c.waiting = append(c.waiting, control{kind, bytes.Clone(payload)})
 }
 
 // writeControls writes the waiting frames between two messages.
 func (s *socket) writeControls() {
-	s.sending.Lock()
-	defer s.sending.Unlock()
-	for _, frame := range s.controls.take() {
-		if _, err := s.link.Write(frame); err != nil {
-			_ = s.link.Close() // The reader notices, and ends the rest.
-			return
+	_ = s.link.exclusively(func() error { // A failure has ended the socket.
+		for _, c := range s.controls.take() {
+			if err := s.link.write(append(appendHeader(nil, c.kind, len(c.payload)), c.payload...)); err != nil {
+				return err
+			}
 		}
-	}
+		return nil
+	})
 }
 
-func (c *controls) take() [][]byte {
+func (c *controls) take() []control {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	frames := c.waiting

@@ -4,18 +4,10 @@ import (
 	"bufio"
 	"net"
 	"net/http"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 )
-
-// batchSize is the most that is held for one write, and what a client must take
-// within the stall timeout.
-const batchSize = 64 << 10
-
-// batches keeps idle sockets from each holding a buffer.
-var batches = sync.Pool{New: func() any { return new(make([]byte, 0, batchSize)) }}
 
 // A link is the connection under the WebSocket library. It adds what that lacks:
 // a count of bytes read, several messages in one write, and timeouts that ask
@@ -29,8 +21,9 @@ type link struct {
 	inMessage    atomic.Bool  // a message has begun to arrive, and is not yet whole
 	progress     atomic.Int64 // the bytes of messages when the read deadline was set; 0 if it is not set
 
-	mu    sync.Mutex
-	batch *[]byte // not nil between hold and release
+	writing       sync.Mutex // guards the two below, and keeps the frames of one call together
+	deadlineSetAt time.Time
+	saidGoodbye   bool // the closing frame has been written
 }
 
 func (l *link) Read(p []byte) (int, error) {
@@ -73,55 +66,6 @@ func (l *link) count(n int) {
 func (l *link) countControl(payload []byte) {
 	const maskedHeader = 6
 	l.controlBytes.Add(int64(maskedHeader + len(payload)))
-}
-
-// hold makes writes gather until release.
-func (l *link) hold() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.batch, _ = batches.Get().(*[]byte)
-}
-
-func (l *link) release() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	err := l.flush()
-	batches.Put(l.batch)
-	l.batch = nil
-	return err
-}
-
-func (l *link) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.batch != nil && len(*l.batch)+len(p) > batchSize {
-		if err := l.flush(); err != nil {
-			return 0, err
-		}
-	}
-	if l.batch != nil && len(p) <= batchSize {
-		*l.batch = append(*l.batch, p...)
-		return len(p), nil
-	}
-	return len(p), l.write(p)
-}
-
-func (l *link) flush() error {
-	pending := *l.batch
-	*l.batch = pending[:0]
-	return l.write(pending)
-}
-
-func (l *link) write(p []byte) error {
-	for piece := range slices.Chunk(p, batchSize) {
-		if err := l.SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
-			return err
-		}
-		if _, err := l.Conn.Write(piece); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // A hijacker hands the WebSocket library a link in place of the connection.

@@ -1,45 +1,28 @@
 package ws
 
 import (
-	"context"
 	"net/http"
 	"slices"
-
-	"github.com/coder/websocket"
 
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// send writes events as one message each. Most of an event's cost is its system
-// call, so they share one. A failure ends the socket.
+// send writes events as one message each. A failure ends the socket.
 func (s *socket) send(lane string, events [][]byte) error {
-	s.sending.Lock()
-	defer s.sending.Unlock()
-	s.link.hold()
-	err := s.writeMessages(lane, events)
-	if flushErr := s.link.release(); err == nil {
-		err = flushErr
+	if lane != "" {
+		events = inLane(lane, events)
 	}
-	if err != nil {
-		_ = s.link.Close() // the reader notices, and ends the rest
-	}
-	return err
+	return s.link.exclusively(func() error { return s.link.writeMessages(events) })
 }
 
-func (s *socket) writeMessages(lane string, events [][]byte) error {
-	var tagged []byte
-	for _, event := range events {
-		if lane != "" { // whose name needs no escaping
-			tagged = append(slices.Grow(tagged[:0], len(event)+len(lane)+16), event[:len(event)-1]...)
-			tagged = append(append(append(tagged, `,"stream_id":"`...), lane...), `"}`...)
-			event = tagged
-		}
-		// The link bounds the wait. A context that ended would kill the socket.
-		if err := s.conn.Write(context.Background(), websocket.MessageText, event); err != nil {
-			return err
-		}
+// inLane returns copies of some events that name their lane. Its name needs no escaping.
+func inLane(lane string, events [][]byte) [][]byte {
+	ending := []byte(`,"stream_id":"` + lane + `"}`)
+	tagged := make([][]byte, len(events))
+	for i, event := range events {
+		tagged[i] = slices.Concat(event[:len(event)-1], ending)
 	}
-	return nil
+	return tagged
 }
 
 // refuse sends an error frame, which leaves the socket usable.

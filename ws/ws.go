@@ -97,7 +97,6 @@ type socket struct {
 
 	zstd *subprotocol.Reader // nil until a message needs it
 
-	sending  sync.Mutex // keeps the events of one Send together
 	controls controls
 }
 

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	bufferSize = 32 << 10
-	maxJunk    = 8 << 10
+	// A model sends a few hundred bytes at a time, so the buffer starts small. It grows while reads fill it.
+	firstBuffer, largeBuffer = 2 << 10, 32 << 10
+	maxJunk                  = 8 << 10
 )
 
 // ErrTooLarge is for an event past the reader's limit.
@@ -35,6 +36,7 @@ type Reader struct {
 	limit int
 	err   error // of src
 
+	space   []byte  // the memory of buf
 	buf     []byte  // read, and not yet parsed
 	scanned int     // this much of buf has no line end
 	started bool    // we are past the byte order mark and leading space
@@ -80,12 +82,21 @@ func (r *Reader) fill() {
 		r.buf, r.scanned, r.dataLines, r.err = nil, 0, 0, ErrTooLarge
 		return
 	}
-	if cap(r.buf)-len(r.buf) < bufferSize/4 {
-		r.buf = append(make([]byte, 0, max(bufferSize, 2*len(r.buf))), r.buf...)
-	}
+	r.makeRoom()
 	var n int
 	n, r.err = r.src.Read(r.buf[len(r.buf):cap(r.buf)])
 	r.buf = r.buf[:len(r.buf)+n]
+}
+
+// makeRoom makes sure that buf has room for a read.
+func (r *Reader) makeRoom() {
+	switch room := cap(r.buf) - len(r.buf); {
+	case room > 0 && len(r.buf) == 0 && r.givenEarly == nil && len(r.space) <= largeBuffer:
+		r.buf = r.space[:0] // Nothing refers to it any more, and it is likely to be in the CPU's cache.
+	case room <= len(r.space)/4:
+		r.space = make([]byte, max(min(4*len(r.space), largeBuffer), firstBuffer, 2*len(r.buf)))
+		r.buf = append(r.space[:0], r.buf...)
+	}
 }
 
 // start tells an event stream from plain JSON by the first bytes, because servers

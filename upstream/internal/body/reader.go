@@ -41,7 +41,7 @@ func (r *Reader) Read(p []byte) (n int, err error) {
 // WriteTo writes the rest without copying it, in gathered writes where w has them.
 func (r *Reader) WriteTo(w io.Writer) (written int64, err error) {
 	const perWrite = 1024 // the most that writev takes; fewer was slower
-	var room [perWrite][]byte
+	room := make([][]byte, 0, min(perWrite, r.chunksLeft()))
 	for err == nil && r.more() {
 		batch := net.Buffers(room[:0])
 		for len(batch) < perWrite && r.more() {
@@ -52,6 +52,14 @@ func (r *Reader) WriteTo(w io.Writer) (written int64, err error) {
 		written += n
 	}
 	return written, err
+}
+
+func (r *Reader) chunksLeft() int {
+	count := 1 + len(r.chunks)
+	for _, run := range r.runs {
+		count += len(run)
+	}
+	return count
 }
 
 // Close does nothing. A wrapper that added it would hide the Reader from its connection.
