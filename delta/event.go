@@ -97,6 +97,7 @@ type event struct {
 	logprobs rawjson.Value
 	extra    rawjson.Object
 
+	textIsDelta bool // its text is in the member "delta", which counts before any other
 	isPartEvent bool // it opens or closes a part, and only the part's type names its channel
 
 	item     *snapshot     // for an event with a whole item
@@ -132,7 +133,7 @@ func (e *event) read(data rawjson.Value) {
 			e.part = value.Count()
 		case "delta", "text", "refusal", "arguments", "input":
 			if e.text.Blank() || string(name) == "delta" {
-				e.text = value
+				e.text, e.textIsDelta = value, string(name) == "delta"
 			}
 		case "logprobs":
 			e.logprobs = value

@@ -25,7 +25,7 @@ func repair[T ~string | ~[]byte](o delta.Options, events ...T) (testkit.Turn, de
 	var turn testkit.Turn
 	s := delta.New(o)
 	for _, e := range events {
-		turn.Add(s.Push([]byte(e))...)
+		testkit.Lend(e, func(event []byte) { turn.Add(s.Push(event)...) })
 	}
 	turn.Add(s.End()...)
 	result := s.Result(time.Unix(1, 0))

@@ -87,6 +87,7 @@ type Stream struct {
 
 	// What the upstream has said.
 	event     event // the latest; kept so that a delta allocates nothing
+	run       deltaRun
 	sources   matcher
 	previous  []byte // the last numbered event, to notice it coming twice
 	numbered  int    // the highest sequence_number so far
@@ -174,6 +175,9 @@ func (s *Stream) Restart() bool {
 func (s *Stream) Done() bool { return s.outcome.Status != "" }
 
 func (s *Stream) push(data []byte) {
+	if s.continueRun(data) {
+		return
+	}
 	e := &s.event
 	e.read(data)
 	if s.isDuplicate(e, data) {
@@ -202,6 +206,10 @@ func (s *Stream) push(data []byte) {
 	default:
 		s.take(e)
 	}
+	s.checkSize()
+}
+
+func (s *Stream) checkSize() {
 	if s.opts.MaxOutput > 0 && s.size > s.opts.MaxOutput {
 		s.failBy(failure.PastLimit(s.opts.MaxOutput))
 	}

@@ -42,6 +42,7 @@ func (s *Stream) takeText(src *source, e *event) {
 	t := s.textFor(src, e)
 	if e.verb == textDelta {
 		s.takeDelta(src, t, e)
+		s.startRun(t, e)
 		return
 	}
 	s.takeFrame(src, t, e)

@@ -23,6 +23,7 @@ type Translator struct {
 	Moderated bool
 
 	out      convert.Writer
+	usual    usualChunk
 	repairs  repair.Set
 	content  rawjson.Joiner
 	thoughts rawjson.Joiner
@@ -77,11 +78,15 @@ func (t *Translator) End() [][]byte {
 }
 
 func (t *Translator) push(chunk rawjson.Value) {
+	if t.readUsual(chunk) {
+		return
+	}
 	switch {
 	case string(chunk) == "[DONE]":
 		t.end()
 	case rawjson.IsObject(chunk):
 		t.readChunk(chunk)
+		t.learnUsual(chunk)
 	case chunk.Kind() == '{':
 		// A Chat stream never repeats its text, so nothing can make up for this chunk.
 		t.out.FailCut("The upstream sent a damaged chunk, so a part of the response may be missing.")

@@ -21,7 +21,7 @@ import (
 func translate[T ~string | ~[]byte](chunks ...T) (turn testkit.Turn, result delta.Result) {
 	t, s := &Translator{Limit: 1 << 20}, delta.New(delta.Options{})
 	for _, chunk := range chunks {
-		turn.Add(s.Push(t.Push([][]byte{[]byte(chunk)})...)...)
+		testkit.Lend(chunk, func(data []byte) { turn.Add(s.Push(t.Push([][]byte{data})...)...) })
 	}
 	turn.Add(s.Push(t.End()...)...)
 	result = s.Result(time.Time{})

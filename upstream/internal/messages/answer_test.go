@@ -19,7 +19,7 @@ import (
 func translateAnswer[T ~string | ~[]byte](events ...T) (turn testkit.Turn, result delta.Result) {
 	t, s := newTranslator(1<<16), delta.New(delta.Options{})
 	for _, event := range events {
-		turn.Add(s.Push(t.Push([][]byte{[]byte(event)})...)...)
+		testkit.Lend(event, func(data []byte) { turn.Add(s.Push(t.Push([][]byte{data})...)...) })
 	}
 	turn.Add(s.Push(t.End()...)...)
 	result = s.Result(time.Time{})
