@@ -68,12 +68,13 @@ func (s *socket) receive(source io.Reader) (message, error) {
 
 // handle answers a message, or queues it if it is a request.
 func (s *socket) handle(ctx context.Context, m message) {
-	lane, err := laneOf(m.frame)
+	kind, streamID := addressOf(m.frame)
+	lane, err := laneOf(streamID)
 	r := Request{Frame: m.frame, Lane: lane, WireSize: m.wireSize, Send: func(events [][]byte) error { return s.send(lane, events) }}
 	switch {
 	case m.tooLarge:
 		err = wire.TooLarge(http.StatusBadRequest, s.opts.MaxMessageSize)
-	case m.frame.Get("type").Str() != "response.create":
+	case kind.Str() != "response.create":
 		err = cmp.Or(checkObject(m.frame), err)
 		if err == nil {
 			err = s.handleOther(r)
@@ -141,8 +142,20 @@ func (s *socket) reply(lane string, answer func() error) {
 
 var laneName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,256}$`)
 
-func laneOf(frame rawjson.Value) (string, error) {
-	id := frame.Get("stream_id")
+// addressOf returns a frame's type and stream_id. It finds both in one pass, as a frame may be large.
+func addressOf(frame rawjson.Value) (kind, streamID rawjson.Value) {
+	for name, value := range frame.Members() {
+		switch {
+		case string(name) == "type" && kind == nil:
+			kind = value
+		case string(name) == "stream_id" && streamID == nil:
+			streamID = value
+		}
+	}
+	return kind, streamID
+}
+
+func laneOf(id rawjson.Value) (string, error) {
 	if id.Null() || laneName.Match(id.Text()) {
 		return id.Str(), nil
 	}

@@ -125,16 +125,15 @@ func DecodeObject(body []byte) (rawjson.Object, error) {
 	if rawjson.Value(body).Kind() != '{' {
 		return nil, invalid("it is " + kindNames[rawjson.Value(body).Kind()])
 	}
-	if err := checkNames("", body); err != nil {
-		return nil, err
-	}
-	return rawjson.Value(body).Object(), nil
+	var fields rawjson.Object
+	err := eachMember("", body, func(name []byte, value rawjson.Value) { fields = append(fields, rawjson.Field(string(name), value)) })
+	return fields, err
 }
 
-// checkNames refuses an object that we and the upstream might read differently.
-func checkNames(path string, object rawjson.Value) error {
+// eachMember visits an object's members. It refuses an object that we and the upstream might read differently.
+func eachMember(path string, object rawjson.Value, visit func(name []byte, value rawjson.Value)) error {
 	names := make([][]byte, 0, 16)
-	for name := range object.Members() {
+	for name, value := range object.Members() {
 		if len(names) == MaxMembers {
 			return BadParam(fmt.Sprintf("%s%.64s", path, name), "is past the limit of %d fields in one object.", MaxMembers)
 		}
@@ -144,8 +143,13 @@ func checkNames(path string, object rawjson.Value) error {
 			}
 		}
 		names = append(names, name)
+		visit(name, value)
 	}
 	return nil
+}
+
+func checkNames(path string, object rawjson.Value) error {
+	return eachMember(path, object, func([]byte, rawjson.Value) {})
 }
 
 // DecodeItems checks and splits an array of items that are to be stored. It leaves

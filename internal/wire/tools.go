@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -56,13 +57,10 @@ func countUpTo(limit int, array rawjson.Value) int {
 }
 
 func checkTools(name string, tools rawjson.Value) error {
-	if _, err := countTools(name, tools); err != nil {
-		return err
-	}
-	if err := checkShapes(name, tools); err != nil {
-		return err
-	}
-	return is("[")(name, tools)
+	return goodToolLists.unlessKnown(tools, func() error {
+		_, err := countTools(name, tools)
+		return cmp.Or(is("[")(name, tools), err, checkShapes(name, tools))
+	})
 }
 
 // checkShapes refuses a tool that no upstream could offer. The model would answer without it, and nobody would know.

@@ -79,19 +79,18 @@ func toolFields(s *lower.Settings) rawjson.Object {
 	if len(s.Tools) == 0 {
 		return nil
 	}
-	tools := make([]rawjson.Value, len(s.Tools))
-	for i, f := range s.Tools {
+	tools := s.SpellTools(func(f lower.Function, _ bool) rawjson.Value {
 		if f.Strict.Kind() != 't' {
 			f.Strict = nil // False is the default here, and some servers refuse the word.
 		}
-		tools[i] = function(f.Members())
-	}
+		return function(f.Members())
+	})
 	choice := s.ToolChoice
 	if s.ChosenTool != nil {
 		choice = function(rawjson.Object{rawjson.Field("name", s.ChosenTool)})
 	}
 	return rawjson.Object{
-		rawjson.Field("tools", rawjson.Array(tools...)), rawjson.Field("tool_choice", choice), rawjson.Field("parallel_tool_calls", s.ParallelCalls),
+		rawjson.Field("tools", tools), rawjson.Field("tool_choice", choice), rawjson.Field("parallel_tool_calls", s.ParallelCalls),
 	}
 }
 

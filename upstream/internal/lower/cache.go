@@ -16,6 +16,7 @@ type thread struct {
 	sources []source // one for each piece, kept apart so that checking them is one quick pass
 	pieces  []*piece
 	prefix  *prefix
+	offer   *offer
 	size    int64
 	adapted adapt.Rows // the adaptations that changed any piece
 
@@ -38,7 +39,7 @@ type source struct {
 func (t *thread) update(count int, item func(int) Item, lower func(int, Item) (*piece, error)) error {
 	const threadOverhead = 1 << 10
 	before := *t
-	*t = thread{sources: make([]source, count), pieces: make([]*piece, count), prefix: before.prefix, size: threadOverhead}
+	*t = thread{sources: make([]source, count), pieces: make([]*piece, count), prefix: before.prefix, offer: before.offer, size: threadOverhead}
 	if t.prefix != nil && t.prefix.pieces > count {
 		t.prefix = nil
 	}
@@ -103,7 +104,9 @@ func (c *Cache) get(name cacheKey) thread {
 func (c *Cache) put(name cacheKey, t thread) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.threads.Remove(name); t.size > c.limit {
+	t.size += t.offer.weight()
+	c.threads.Remove(name)
+	if t.size > c.limit {
 		return
 	}
 	c.threads.Add(name, t)

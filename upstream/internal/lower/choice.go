@@ -1,7 +1,6 @@
 package lower
 
 import (
-	"net/http"
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -9,50 +8,25 @@ import (
 	"github.com/statefuld/statefuld/upstream/internal/contract"
 )
 
-// offerTools adds to the settings the request's tools and those in its context,
-// as far as tool_choice leaves them on offer.
-func (d *draft) offerTools(s *Settings, fields rawjson.Object) error {
-	if err := checkFoundTools(d.pieces); err != nil {
-		return err
-	}
-	d.tools = newToolset(flattenTools(fields.Get("tools"), d.drop), d.pieces)
-	if d.request.NoTools {
-		return nil
-	}
-	offered, choice := d.tools.all, fields.Get("tool_choice").Or(nil)
+// choose applies tool_choice, and returns the tools that it leaves on offer.
+func (o *offer) choose() ([]tool, error) {
+	offered := o.tools.all
 	switch {
-	case choice.Get("type").Str() == "allowed_tools":
-		offered, s.ToolChoice = indexTools(offered).allowed(choice.Get("tools")), choice.Get("mode").Or(nil)
-	case choice.Kind() == '{':
-		chosen := indexTools(offered).matching(selectorOf(choice))
+	case o.choice.Get("type").Str() == "allowed_tools":
+		offered, o.mode = indexTools(offered).allowed(o.choice.Get("tools")), o.choice.Get("mode").Or(nil)
+	case o.choice.Kind() == '{':
+		chosen := indexTools(offered).matching(selectorOf(o.choice))
 		if len(chosen) == 0 {
-			return wire.BadParam("tool_choice", "names no tool that this upstream can be offered.")
+			return nil, wire.BadParam("tool_choice", "names no tool that this upstream can be offered.")
 		}
-		s.ChosenTool = d.tools.nameOf(chosen[0].key)
+		o.only = o.tools.nameOf(chosen[0].key)
 	default:
-		s.ToolChoice = choice
+		o.mode = o.choice
 	}
-	if len(offered) == 0 && s.ToolChoice.Str() == "required" {
-		return wire.BadParam("tool_choice", "requires a tool, and there is none that this upstream can be offered.")
+	if len(offered) == 0 && o.mode.Str() == "required" {
+		return nil, wire.BadParam("tool_choice", "requires a tool, and there is none that this upstream can be offered.")
 	}
-	s.ParallelCalls, s.Tools = fields.Get("parallel_tool_calls").Or(nil), make([]Function, len(offered))
-	for i, t := range offered {
-		s.Tools[i] = Function{Name: d.tools.nameOf(t.key), Description: t.description, Parameters: t.parameters, Strict: t.strict}
-	}
-	return nil
-}
-
-// checkFoundTools bounds the tools that a context has gathered over many requests.
-// It calls too many an overflow, so that Codex compacts.
-func checkFoundTools(pieces []*piece) error {
-	found := 0
-	for _, p := range pieces {
-		found += len(p.tools)
-	}
-	if found > wire.MaxFoundTools {
-		return wire.Errorf(http.StatusBadRequest, wire.CodeOverflow, "The context's items hold %d tools. statefuld's limit is %d.", found, wire.MaxFoundTools).On("input")
-	}
-	return nil
+	return offered, nil
 }
 
 // A selector is an entry of tool_choice, which names one tool or several.

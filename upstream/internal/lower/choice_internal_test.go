@@ -24,10 +24,10 @@ func TestAllowedToolsAreOfferedOnce(t *testing.T) {
 
 func TestToolsFoundOverManyTurnsAreBounded(t *testing.T) {
 	half := &piece{tools: make([]tool, wire.MaxFoundTools/2)}
-	if err := checkFoundTools([]*piece{half, half}); err != nil {
+	if _, err := findersIn([]*piece{half, half}); err != nil {
 		t.Error(err)
 	}
-	if err := checkFoundTools([]*piece{half, half, half}); err == nil || wire.AsError(err).Code != wire.CodeOverflow {
+	if _, err := findersIn([]*piece{half, half, half}); err == nil || wire.AsError(err).Code != wire.CodeOverflow {
 		t.Errorf("got %v", err)
 	}
 }

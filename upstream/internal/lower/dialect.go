@@ -42,6 +42,7 @@ type Settings struct {
 	ToolChoice    rawjson.Value // "auto", "none" or "required"
 	ChosenTool    rawjson.Value // the name of the one tool that must be called
 	ParallelCalls rawjson.Value
+	offer         *offer
 
 	// MaxOutput is the limit for a request that has none, or 0 if none is known.
 	MaxOutput int

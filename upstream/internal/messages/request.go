@@ -54,7 +54,7 @@ func (d dialect) Head(s *lower.Settings) (lower.Head, error) {
 		rawjson.Field("thinking", thought.spell(s)),
 		rawjson.Field("output_config", objectOrNothing(optionalText("effort", thought.effort), rawjson.Field("format", format))),
 		rawjson.Field("metadata", objectOrNothing(rawjson.Field("user_id", s.Fields.Get("safety_identifier").Or(s.Fields.Get("user"))))),
-		rawjson.Field("tools", tools(s.Tools, marker)),
+		rawjson.Field("tools", tools(s, marker)),
 		rawjson.Field("tool_choice", choice),
 		rawjson.Field("system", system(s.System, marker)),
 	)
@@ -100,22 +100,17 @@ func system(text rawjson.Value, marker rawjson.Member) rawjson.Value {
 	return rawjson.Array(typed("text", rawjson.Field("text", text), marker))
 }
 
-func tools(functions []lower.Function, marker rawjson.Member) rawjson.Value {
-	if len(functions) == 0 {
-		return nil
-	}
-	list := make([]rawjson.Value, len(functions))
-	for i, f := range functions {
+func tools(s *lower.Settings, marker rawjson.Member) rawjson.Value {
+	return s.SpellTools(func(f lower.Function, isLast bool) rawjson.Value {
 		tool := rawjson.Object{rawjson.Field("name", f.Name), rawjson.Field("description", f.Description), rawjson.Field("input_schema", f.Parameters)}
 		if f.Strict.Kind() == 't' {
 			tool = append(tool, rawjson.Field("strict", f.Strict))
 		}
-		if i == len(functions)-1 {
+		if isLast {
 			tool = append(tool, marker)
 		}
-		list[i] = tool.Raw()
-	}
-	return rawjson.Array(list...)
+		return tool.Raw()
+	})
 }
 
 // choiceTypes gives each tool_choice of the Responses API its name here.

@@ -20,15 +20,12 @@ func (dialect) Media(part rawjson.Value) (rawjson.Value, error) {
 func (dialect) Head(s *lower.Settings) (lower.Head, error) {
 	fields := s.Fields
 	if len(s.Tools) > 0 {
-		tools := make([]rawjson.Value, len(s.Tools))
-		for i, f := range s.Tools {
-			tools[i] = function(f.Members()...)
-		}
+		tools := s.SpellTools(func(f lower.Function, _ bool) rawjson.Value { return function(f.Members()...) })
 		choice := s.ToolChoice
 		if s.ChosenTool != nil {
 			choice = function(rawjson.Field("name", s.ChosenTool))
 		}
-		fields = append(fields, rawjson.Field("tools", rawjson.Array(tools...)),
+		fields = append(fields, rawjson.Field("tools", tools),
 			rawjson.Field("tool_choice", choice), rawjson.Field("parallel_tool_calls", s.ParallelCalls))
 	}
 	fields = append(fields, rawjson.Field("store", rawjson.Value("false")), rawjson.Field("instructions", s.System))

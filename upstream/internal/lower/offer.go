@@ -1,0 +1,101 @@
+package lower
+
+import (
+	"bytes"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/contract"
+)
+
+// An offer is a request's tools, lowered. Clients send the same ones with every turn,
+// and Codex with a few MCP servers sends hundreds, so a thread keeps its last offer.
+// It does not change once it is cached.
+type offer struct {
+	// These are what it was made from.
+	list, choice rawjson.Value
+	finders      []*piece // the pieces that offer tools
+
+	tools      *Toolset
+	dropped    contract.Names
+	functions  []Function
+	mode, only rawjson.Value // as ToolChoice and ChosenTool in [Settings]
+	spelled    rawjson.Value // the functions in the dialect
+}
+
+// weight is about what an offer holds: its list, and that again in the dialect.
+func (o *offer) weight() int64 {
+	const perTool = 512
+	if o == nil {
+		return 0
+	}
+	return int64(len(o.list) + len(o.choice) + len(o.spelled) + perTool*len(o.tools.all))
+}
+
+// offerTools adds to the settings the request's tools and those in its context,
+// as far as tool_choice leaves them on offer.
+func (d *draft) offerTools(s *Settings, fields rawjson.Object) error {
+	finders, err := findersIn(d.pieces)
+	if err != nil {
+		return err
+	}
+	list, choice := fields.Get("tools"), fields.Get("tool_choice").Or(nil)
+	if o := d.offer; o == nil || !bytes.Equal(o.list, list) || !bytes.Equal(o.choice, choice) || !slices.Equal(o.finders, finders) {
+		// These are copies, so that the cache does not keep the whole request alive.
+		d.offer = &offer{list: bytes.Clone(list), choice: bytes.Clone(choice), finders: finders}
+		if err := d.offer.lower(d.request.NoTools); err != nil {
+			return err
+		}
+	}
+	o := d.offer
+	// The history may call tools that are no longer on offer, and naming those adds to the maps.
+	d.tools = &Toolset{all: o.tools.all, names: maps.Clone(o.tools.names), keys: maps.Clone(o.tools.keys)}
+	d.dropped = d.dropped.With(o.dropped...)
+	s.Tools, s.ToolChoice, s.ChosenTool, s.offer = o.functions, o.mode, o.only, o
+	s.ParallelCalls = fields.Get("parallel_tool_calls").Or(nil)
+	return nil
+}
+
+// lower fills in an offer from what it is made of. With offerNone it only names the tools.
+func (o *offer) lower(offerNone bool) error {
+	o.tools = newToolset(flattenTools(o.list, func(name string) { o.dropped = o.dropped.With(name) }), o.finders)
+	if offerNone {
+		return nil
+	}
+	offered, err := o.choose()
+	for _, t := range offered {
+		o.functions = append(o.functions, Function{Name: o.tools.nameOf(t.key), Description: t.description, Parameters: t.parameters, Strict: t.strict})
+	}
+	return err
+}
+
+// SpellTools returns the tools as an array, in which spell has written each. The result is
+// kept for the thread's next request, so it must depend only on its arguments and the adaptations.
+func (s *Settings) SpellTools(spell func(f Function, isLast bool) rawjson.Value) rawjson.Value {
+	if len(s.Tools) > 0 && s.offer.spelled == nil {
+		spelled := make([]rawjson.Value, len(s.Tools))
+		for i, f := range s.Tools {
+			spelled[i] = spell(f, i == len(s.Tools)-1)
+		}
+		s.offer.spelled = rawjson.Array(spelled...)
+	}
+	return s.offer.spelled
+}
+
+// findersIn returns the pieces that offer tools. A context gathers those over many
+// requests, so they have a bound. Too many are called an overflow, so that Codex compacts.
+func findersIn(pieces []*piece) (finders []*piece, _ error) {
+	found := 0
+	for _, p := range pieces {
+		if len(p.tools) > 0 {
+			finders, found = append(finders, p), found+len(p.tools)
+		}
+	}
+	if found > wire.MaxFoundTools {
+		return nil, wire.Errorf(http.StatusBadRequest, wire.CodeOverflow, "The context's items hold %d tools. statefuld's limit is %d.", found, wire.MaxFoundTools).On("input")
+	}
+	return finders, nil
+}
