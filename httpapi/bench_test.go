@@ -59,13 +59,16 @@ func thread(kib, toolCount int) (items, tools string) {
 		history = append(history, testkit.Call(fmt.Sprint("call", i), "tool0", `{"cmd":"cat"}`), testkit.Output(fmt.Sprint("call", i), text[:3500]))
 	}
 	for i := range toolCount {
-		list = append(list, fmt.Sprintf(`{"type":"function","name":"tool%d","description":%s,"parameters":{"type":"object"}}`, i, rawjson.Quote(text[:800])))
+		list = append(list, fmt.Sprintf(`{"type":"function","name":"tool%d","description":%s,"parameters":{"type":"object","properties":`+
+			`{"path":{"type":"string","description":%[3]s},"depth":{"type":"integer","description":%[3]s}},"required":["path"]}}`,
+			i, rawjson.Quote(text[:450]), rawjson.Quote(text[:130])))
 	}
 	return strings.Join(history, ","), strings.Join(list, ",")
 }
 
 // BenchmarkTurn shows an incremental turn on Redis, with its client and upstream
-// in the same process, beside a direct post of the full body.
+// in the same process, beside a direct post of the full body. Like Codex, the client
+// sends all of its tools with each turn, and asks not to have them echoed.
 func BenchmarkTurn(b *testing.B) {
 	for _, shape := range []struct{ kib, tools int }{{100, 17}, {1 << 10, 17}, {10 << 10, 17}, {100 << 10, 17}, {100, 170}} {
 		name := fmt.Sprintf("context=%dKiB/tools=%d/", shape.kib, shape.tools)
@@ -80,6 +83,8 @@ func BenchmarkTurn(b *testing.B) {
 			b.Run(name+api, func(b *testing.B) {
 				c := serve(b, sink(b, api, 5), config{store: testkit.NewRedis(b).URL, upstream: upstream.Options{API: api, CacheSize: 256 << 20}}).client()
 				c.Plain = true
+				c.Header.Set("Originator", "codex")
+				c.Header.Set("X-Codex-Exclude", "tools")
 				c.Send(`"store":false,"input":[%s]`, items)
 				root := finish(b, c)
 				b.ReportAllocs()

@@ -21,6 +21,8 @@ func TestMain(m *testing.M) {
 		main()
 	case "mcp":
 		serveMCP(os.Stdin, os.Stdout)
+	case "copy":
+		serveCopy(os.Args[1], os.Args[2])
 	default:
 		os.Exit(m.Run())
 	}

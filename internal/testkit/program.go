@@ -154,6 +154,12 @@ func (p *Process) Kill() {
 	}
 }
 
+// KillAndGetCPU ends the process, and returns all the processor time that it has used.
+func (p *Process) KillAndGetCPU() time.Duration {
+	p.Kill()
+	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
+}
+
 // Wait returns the exit code of a process that is ending.
 func (p *Process) Wait() int {
 	p.t.Helper()
