@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
-
-	"github.com/statefuld/statefuld/internal/health"
 )
 
 const (
@@ -39,11 +37,6 @@ func (s *Store) Ping(ctx context.Context) error {
 		s.opts.Logger.Info("the store answers again")
 	}
 	return nil
-}
-
-// Health tells what the latest calls have shown of the back end. It does no I/O.
-func (s *Store) Health() health.Store {
-	return health.Store{Up: !s.writesFail(), Errors: s.failures.Load()}
 }
 
 func (s *Store) noteFailure(err error) {

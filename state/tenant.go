@@ -16,8 +16,7 @@ import (
 // takes more than one pass if replicas are writing for that tenant meanwhile.
 const tenantPasses = 4
 
-// MeasureTenant returns how much the store holds for a tenant.
-func (s *Store) MeasureTenant(ctx context.Context, owner string) (total tenant.Amount, err error) {
+func (s *Store) measureTenant(ctx context.Context, owner string) (total tenant.Amount, err error) {
 	err = s.eachKey(ctx, owner, func(id wire.ID, suffix string) error {
 		if suffix != "" {
 			return nil

@@ -26,10 +26,8 @@ const (
 
 var errStillWriting = errors.New("the tenant is still storing new data; revoke its key, and delete it again")
 
-// DeleteTenant deletes a tenant's responses and conversations, and has every replica
-// drop them from its cache. It returns how much it deleted, also with an error, after
-// which it can be called again. A turn that is in flight still stores its whole context.
-func (s *Store) DeleteTenant(ctx context.Context, owner string) (deleted tenant.Amount, err error) {
+// deleteTenant goes over a tenant's keys until a pass after the announcement finds none.
+func (s *Store) deleteTenant(ctx context.Context, owner string) (deleted tenant.Amount, err error) {
 	for pass := range tenantPasses {
 		amount, err := s.dropKeys(ctx, owner)
 		deleted.Add(amount)

@@ -28,7 +28,7 @@ const (
 	arrivingField = "arriving"
 )
 
-// A tenantMove is one call of [Store.MoveTenant].
+// A tenantMove is one call of [Internal.MoveTenant].
 type tenantMove struct {
 	*Store
 	from, to string
@@ -36,10 +36,8 @@ type tenantMove struct {
 	moved    tenant.Amount
 }
 
-// MoveTenant gives one tenant's responses and conversations to another, with their
-// ids and expiry. Replicas can go on serving. It returns how much it moved, and how much
-// it left because that was in use. It can be called again, also after an error.
-func (s *Store) MoveTenant(ctx context.Context, from, to string) (moved, left tenant.Amount, err error) {
+// moveTenant goes over the source again while replicas leave something in it.
+func (s *Store) moveTenant(ctx context.Context, from, to string) (moved, left tenant.Amount, err error) {
 	if from == to {
 		return moved, left, errors.New("the source and the target are the same tenant")
 	}
@@ -71,7 +69,7 @@ func (m *tenantMove) pass(ctx context.Context) (left tenant.Amount, err error) {
 	if err != nil {
 		return left, err
 	}
-	return m.MeasureTenant(ctx, m.from)
+	return m.measureTenant(ctx, m.from)
 }
 
 // claim renames heads, if they are still as they were read.

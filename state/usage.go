@@ -2,7 +2,6 @@ package state
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -20,10 +19,6 @@ const (
 )
 
 const usageTimeout = 3 * time.Second
-
-// Ledger returns the place where the server keeps its counts of usage. It is of
-// use only to package httpapi.
-func (s *Store) Ledger() ledger.Storage { return usageStorage{s.backend} }
 
 // usageStorage goes straight to the back end. A failure in [Store.call] makes
 // turns treat the store as away, and counting must never affect a turn.
@@ -72,7 +67,7 @@ func (u usageStorage) Replace(ctx context.Context, day ledger.Day, writer, old s
 		},
 		TTL: life,
 	})
-	if _, isConflict := errors.AsType[*kv.Conflict](err); isConflict {
+	if conflictOf(err) != "" {
 		return ledger.ErrChanged
 	}
 	if err != nil {
