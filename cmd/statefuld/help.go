@@ -19,11 +19,3 @@ func (c *helpCmd) Run(parsed *kong.Context) error {
 	}
 	return topic.PrintUsage(false)
 }
-
-type versionCmd struct{}
-
-// Run prints what --version does.
-func (versionCmd) Run(con console, parsed *kong.Context) error {
-	_, err := fmt.Fprintln(con.out, parsed.Model.Vars()["version"])
-	return err
-}

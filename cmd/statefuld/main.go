@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -19,17 +18,15 @@ import (
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
 )
 
-// version can be set with -ldflags "-X main.version=…".
-var version string
-
 type cli struct {
-	Serve        serveCmd   `cmd:"" help:"Serve the stateful Responses API in front of an upstream."`
-	Codex        codexCmd   `cmd:"" help:"Run your own Codex on your own models."`
-	Bench        benchCmd   `cmd:"" help:"Measure the upload that statefuld would save you."`
-	Tenant       tenantCmd  `cmd:"" help:"Move one tenant's stored data to another, or delete it."`
-	Doctor       doctorCmd  `cmd:"" help:"Find out what an endpoint really does, and why its answers are empty."`
-	Help         helpCmd    `cmd:"" help:"Explain a command."`
-	PrintVersion versionCmd `cmd:"" name:"version" help:"Print the version."`
+	Serve        serveCmd      `cmd:"" help:"Serve the stateful Responses API in front of an upstream."`
+	Codex        codexCmd      `cmd:"" help:"Run your own Codex on your own models."`
+	Bench        benchCmd      `cmd:"" help:"Measure the upload that statefuld would save you."`
+	Tenant       tenantCmd     `cmd:"" help:"Move one tenant's stored data to another, or delete it."`
+	Doctor       doctorCmd     `cmd:"" help:"Find out what an endpoint really does, and why its answers are empty."`
+	Completion   completionCmd `cmd:"" help:"Print the script that makes the Tab key complete commands and flags."`
+	Help         helpCmd       `cmd:"" help:"Explain a command."`
+	PrintVersion versionCmd    `cmd:"" name:"version" help:"Print the version."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }
@@ -55,7 +52,11 @@ func run(ctx context.Context, args []string, c console) error {
 		args = []string{"--help"}
 	}
 	var flags cli
-	command, err := newParser(&flags, c).Parse(args)
+	parser := newParser(&flags, c)
+	if args[0] == completeArgument {
+		return printCompletions(parser) // Nothing is parsed, so a bad variable cannot spoil the user's prompt.
+	}
+	command, err := parser.Parse(args)
 	if err != nil {
 		return fmt.Errorf("%w (see --help)", withoutStrayValue(err))
 	}
@@ -82,11 +83,4 @@ func withoutStrayValue(err error) error {
 		return errors.New("unexpected argument: it is no command and follows no flag; quote a value that has spaces")
 	}
 	return err
-}
-
-func buildVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		return info.Main.Version
-	}
-	return version
 }
