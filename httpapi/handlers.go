@@ -24,8 +24,7 @@ func (s *Server) create(compact bool) handler {
 	return func(r *request) (rawjson.Value, error) {
 		body, received, err := r.readBody()
 		call := turn.Call{
-			Tenant: r.caller.tenant, KeyName: r.caller.keyName, Header: r.Request().Header, Trace: report.TraceOf(r.ctx),
-			Body: body, Received: received, Claim: r.claim, Compact: compact, Send: r.sendEvents, CannotStream: middleware.CheckStream(r.Response()),
+			Caller: r.as(r.caller), Body: body, Received: received, Claim: r.claim, Compact: compact, Send: r.sendEvents, CannotStream: middleware.CheckStream(r.Response()),
 		}
 		switch {
 		case errors.Is(err, budget.ErrSpent):
@@ -39,13 +38,18 @@ func (s *Server) create(compact bool) handler {
 	}
 }
 
+// as returns the sender of the request, for a turn.
+func (r *request) as(who caller) turn.Caller {
+	return turn.Caller{Tenant: who.tenant, KeyName: who.keyName, Header: r.Request().Header, Trace: report.TraceOf(r.ctx)}
+}
+
 // countTokens answers with the upstream's count of what a turn would send it.
 func (s *Server) countTokens(r *request) (rawjson.Value, error) {
 	body, _, err := r.readBody()
 	if err != nil {
 		return nil, err
 	}
-	return s.turns.CountTokens(r.passingLimits(), turn.Call{Tenant: r.caller.tenant, KeyName: r.caller.keyName, Header: r.Request().Header, Body: body})
+	return s.turns.CountTokens(r.passingLimits(), turn.Call{Caller: r.as(r.caller), Body: body})
 }
 
 // upgrade runs turns over a WebSocket.
@@ -65,8 +69,7 @@ func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 	received := s.metrics.ClientReceived.WithLabelValues("websocket")
 	callOf := func(who caller, frame ws.Request) turn.Call {
 		return turn.Call{
-			Tenant: who.tenant, KeyName: who.keyName, Header: handshake.Header, Trace: report.TraceOf(r.ctx),
-			Body: frame.Frame, Received: frame.WireSize, Socket: socket, Lane: frame.Lane, Send: frame.Send, Drained: drained,
+			Caller: r.as(who), Body: frame.Frame, Received: frame.WireSize, Socket: socket, Lane: frame.Lane, Send: frame.Send, Drained: drained,
 		}
 	}
 	ws.Serve(r.Response(), handshake.WithContext(r.ctx), ws.Options{

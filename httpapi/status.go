@@ -73,7 +73,7 @@ func (s *Server) visibleKeys(who caller, rows []ledger.Row) map[caller]bool {
 
 func (s *Server) budgets(ctx context.Context, keys map[caller]bool) (budgets []status.Budget) {
 	for key := range keys {
-		if a, hasBudget := s.team.Allowance(ctx, key.tenant, key.keyName); hasBudget {
+		if a, hasBudget := s.team.Member(key.tenant, key.keyName).Allowance(ctx); hasBudget {
 			budgets = append(budgets, status.Budget{Tenant: key.tenant, KeyName: key.keyName, UsedPercent: a.UsedPercent, Per: a.Per, ResetsAt: a.ResetsAt})
 		}
 	}

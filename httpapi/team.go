@@ -50,6 +50,6 @@ func (r *request) setCodexLimits() {
 		return
 	}
 	if a, hasBudget := r.member().Allowance(r.ctx); hasBudget {
-		codex.Limit{UsedPercent: a.UsedPercent, Window: a.Window, ResetsAt: a.ResetsAt}.SetHeaders(r.Response().Header())
+		a.ForCodex().SetHeaders(r.Response().Header())
 	}
 }

@@ -1,5 +1,6 @@
-// Package codex reads what a request says about Codex. Codex has a person behind
-// it and habits of its own, so statefuld does some things for it alone.
+// Package codex knows Codex's habits: how its requests are told from others, what
+// makes it retry or stop, and how it shows a budget. Codex has a person behind it,
+// so statefuld does some things for it alone.
 package codex
 
 import (

@@ -33,18 +33,18 @@ func TestWhatARequestSays(t *testing.T) {
 func TestThreadsAreKeptApartAndForgotten(t *testing.T) {
 	var threads Threads
 	key, now := KeyOf("ab", "c"), time.Now()
-	threads.Failed(key, now)
-	if n := threads.Failed(KeyOf("a", "bc"), now); n != 1 {
+	threads.failed(key, now)
+	if n := threads.failed(KeyOf("a", "bc"), now); n != 1 {
 		t.Errorf("another tenant's first failure counted as %d", n)
 	}
-	if n := threads.Failed(key, now.Add(MaxDelay)); n != 2 {
+	if n := threads.failed(key, now.Add(maxDelay)); n != 2 {
 		t.Errorf("a retry after the longest delay counted as %d", n)
 	}
-	if n := threads.Failed(key, now.Add(time.Hour)); n != 1 {
+	if n := threads.failed(key, now.Add(time.Hour)); n != 1 {
 		t.Errorf("a failure an hour later counted as %d", n)
 	}
 	for i := range maxThreads {
-		threads.Failed(KeyOf("a", fmt.Sprint(i)), now)
+		threads.failed(KeyOf("a", fmt.Sprint(i)), now)
 	}
 	if n := threads.troubles.Len(); n != maxThreads {
 		t.Errorf("%d threads are remembered", n)

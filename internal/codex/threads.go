@@ -14,7 +14,7 @@ const (
 	maxThreads = 10_000
 	// forgetAfter is longer than any delay that Codex is asked to wait. A request
 	// that comes later than this is no retry, so it starts a new count.
-	forgetAfter = 2 * MaxDelay
+	forgetAfter = 2 * maxDelay
 )
 
 // A Key names a thread of one tenant. It is a digest, because clients choose the ids.
@@ -40,25 +40,19 @@ type trouble struct {
 	at       time.Time
 }
 
-// Failed counts a failure of a request that arrived at began, and returns how
+// failed counts a failure of a request that arrived at began, and returns how
 // many the thread has now had in a row.
-func (t *Threads) Failed(key Key, began time.Time) int {
+func (t *Threads) failed(key Key, began time.Time) int {
 	return t.update(key, began, func(tr *trouble) { tr.failures++ }).failures
 }
 
-// HasFailed reports whether a request that arrived at began is a retry.
-func (t *Threads) HasFailed(key Key, began time.Time) bool {
+// hasFailed reports whether a request that arrived at began is a retry.
+func (t *Threads) hasFailed(key Key, began time.Time) bool {
 	return t.update(key, began, func(*trouble) {}).failures > 0
 }
 
-// AnsweredNothing notes an empty answer, and reports whether Codex should ask
-// again. It should not after the second in a row, or it might never stop.
-func (t *Threads) AnsweredNothing(key Key, began time.Time) (askAgain bool) {
-	return t.update(key, began, func(tr *trouble) { *tr = trouble{wasEmpty: !tr.wasEmpty} }).wasEmpty
-}
-
-// Forget starts a thread afresh, once Codex has had an answer or has been stopped.
-func (t *Threads) Forget(key Key) {
+// forget starts a thread afresh, once Codex has had an answer or has been stopped.
+func (t *Threads) forget(key Key) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.troubles != nil {

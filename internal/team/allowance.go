@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -18,9 +19,9 @@ type Allowance struct {
 	ResetsAt    time.Time
 }
 
-// Allowance is that of a key's [Member].
-func (t *Team) Allowance(ctx context.Context, tenant, keyName string) (Allowance, bool) {
-	return t.Member(tenant, keyName).Allowance(ctx)
+// ForCodex returns the allowance as Codex is told of it.
+func (a Allowance) ForCodex() codex.Limit {
+	return codex.Limit{UsedPercent: a.UsedPercent, Window: a.Window, ResetsAt: a.ResetsAt}
 }
 
 // HasBudget reports whether the key's spending is limited.

@@ -5,29 +5,14 @@ import (
 	"context"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/turn/outlet"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
 )
 
-// cacheName names the turns whose contexts start alike, so that the upstream
-// prepares their items once. A context that is not kept starts no later one.
-func (t *turn) cacheName() string {
-	if t.keep() == state.KeepNothing && t.request.Conversation == "" {
-		return ""
-	}
-	return t.call.Tenant + cmp.Or(t.request.Conversation, t.id.Tree)
-}
-
-// fromCaller returns a request with who asks, and what they may use.
-func (t *turn) fromCaller(request upstream.Request) upstream.Request {
-	request.Tenant, request.Header, request.CheckModel = t.call.Tenant, t.call.Header, t.member.CheckModel
-	return request
-}
-
 // ask gets one answer from the upstream, in as many attempts as its plan finds
 // worthwhile, and returns the last of them.
-func (t *turn) ask(ctx context.Context, request upstream.Request, out *outlet) attempt {
-	request = t.fromCaller(request)
+func (t *turn) ask(ctx context.Context, request upstream.Request, out *outlet.Outlet) attempt {
 	plan := t.Upstream.Plan(request)
 	for {
 		a := t.attempt(ctx, plan, out)
@@ -44,30 +29,29 @@ func (t *turn) ask(ctx context.Context, request upstream.Request, out *outlet) a
 	}
 }
 
-// A note is what a response says of the ways in which statefuld changed its request.
-type note struct {
-	Adapted []string `json:"adapted,omitempty"`
-	Dropped []string `json:"dropped,omitempty"`
-}
-
-// sayChanges puts a note in the response, where a program can read it. If the note is
-// empty, it takes away that of an attempt that was abandoned.
-func (t *turn) sayChanges(n note) {
-	if t.isCodex() {
-		n.Dropped = nil // Codex always loses something, and has no use for the list.
-	}
-	if len(n.Adapted)+len(n.Dropped) > 0 {
-		t.annotate(rawjson.Field("statefuld", rawjson.Marshal(n)))
-	} else if len(t.attempts) > 0 {
-		t.annotate(rawjson.Field("statefuld", nil))
+// upstreamRequest returns a request on behalf of the turn's caller.
+func (t *turn) upstreamRequest(fields rawjson.Object, items []upstream.Item, thread string) upstream.Request {
+	return upstream.Request{
+		Fields: fields.Raw(), Context: items, Thread: thread,
+		Tenant: t.call.Tenant, Header: t.call.Header, CheckModel: t.member.CheckModel,
 	}
 }
 
-// sayModel makes the response name the model that answers, which is not the one
-// that was asked for after a fallback or under an alias. name may be empty.
-func (t *turn) sayModel(name string) {
-	if name != "" && name != t.settings.Get("model").Str() {
-		t.settings = t.settings.Object().With(rawjson.Text("model", name)).Raw()
-		t.annotate()
+// upstreamThread names the turns whose contexts start alike: those of the request's
+// conversation, or else those of a tree of responses. Under that name the upstream prepares
+// their items once, and remembers their adaptations. With neither, it returns "".
+func (t *turn) upstreamThread(tree string) string {
+	name := cmp.Or(t.request.Conversation, tree)
+	if name == "" {
+		return ""
 	}
+	return t.call.Tenant + name
+}
+
+// keptTree returns the tree of the turn's response, or "" if no later turn can continue from it.
+func (t *turn) keptTree() string {
+	if t.keep() == state.KeepNothing {
+		return ""
+	}
+	return t.id.Tree
 }

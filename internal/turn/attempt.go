@@ -4,19 +4,19 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net/http"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/turn/outlet"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
 )
 
 // An attempt is what one call to the upstream came to. A turn may make several.
 type attempt struct {
-	// ending is how the answer ended. It holds what had arrived even if err is set.
-	ending
+	// Ending is how the answer ended. It holds what had arrived even if err is set.
+	outlet.Ending
 	// err is why there is no answer. It is a *failure.Upstream where the upstream
 	// is to blame, whether it said so in its status or inside its stream.
 	err error
@@ -39,12 +39,6 @@ type attempt struct {
 
 func (a attempt) accepted() bool { return a.untilEnd > 0 }
 
-// overflowed reports whether the call failed for its size, in a way that leaves room for another.
-func (a attempt) overflowed() bool {
-	f, upstreamFailed := errors.AsType[*failure.Upstream](a.err)
-	return upstreamFailed && !a.shown && (f.Kind == failure.Overflow || f.Status == http.StatusRequestEntityTooLarge)
-}
-
 // usage sums up what the turn's calls have used. It is nil if none has reported any.
 func (t *turn) usage() (sum *wire.Usage) {
 	for _, a := range t.attempts {
@@ -56,10 +50,10 @@ func (t *turn) usage() (sum *wire.Usage) {
 // attempt calls the upstream once, and passes its answer to an outlet. Whatever
 // happens, it does not end the client's stream: that is left to the caller,
 // which may prefer to try again.
-func (t *turn) attempt(ctx context.Context, plan *upstream.Plan, out *outlet) attempt {
+func (t *turn) attempt(ctx context.Context, plan *upstream.Plan, out *outlet.Outlet) attempt {
 	var a attempt
 	began := time.Now()
-	out.restart()
+	out.Restart()
 	answer, err := plan.Call(ctx)
 	a.untilStatus, a.target = time.Since(began), plan.Target()
 	if err == nil {
@@ -68,7 +62,7 @@ func (t *turn) attempt(ctx context.Context, plan *upstream.Plan, out *outlet) at
 		err = t.catch(func() error {
 			t.sayChanges(note{Adapted: a.adapted, Dropped: plan.Dropped()})
 			t.sayModel(a.target.Model)
-			out.expect(answer.Raise, a.target.Origin)
+			out.Expect(answer.Raise, a.target.Origin)
 			return t.relay(answer, out, &a)
 		})
 		answer.Close()
@@ -76,39 +70,47 @@ func (t *turn) attempt(ctx context.Context, plan *upstream.Plan, out *outlet) at
 	} else if f, refused := errors.AsType[*failure.Upstream](err); refused {
 		a.sent = f.Sent
 	}
-	a.ending, a.shown = out.ending(), t.out.hasOutput()
-	a.err = err
-	if f, failed := errors.AsType[*failure.Upstream](a.Err); failed && err == nil {
-		a.err = f.Scrubbed(answer.Scrub)
-	}
-	if f, failed := errors.AsType[*failure.Upstream](a.err); failed && answer != nil && answer.RequestID() != "" {
-		f.RequestID = answer.RequestID()
-	}
+	a.Ending, a.shown = out.Ending(), t.out.HasOutput()
+	a.err = failureOf(err, a.Ending, answer)
 	a.repairs = append(a.repairs, a.Repairs...)
 	a.usage, _ = wire.ReadUsage(rawjson.Value(a.Outcome).Get("usage"))
 	return a
 }
 
-// relay passes an answer's events to an outlet until the answer has ended.
-func (t *turn) relay(answer *upstream.Stream, out *outlet, a *attempt) error {
-	// The upstream has accepted the call, so the client can have response.created,
-	// even where the answer itself goes to another outlet.
-	if err := t.out.push(); err != nil {
+// failureOf returns why an attempt has no answer: the error of its call, or else one that
+// the upstream sent inside its stream. answer is nil if the upstream did not accept the call.
+func failureOf(err error, end outlet.Ending, answer *upstream.Stream) error {
+	if answer == nil {
 		return err
 	}
-	for !out.stream.Done() {
+	if f, failed := errors.AsType[*failure.Upstream](end.Err); failed && err == nil {
+		err = f.Scrubbed(answer.Scrub)
+	}
+	if f, failed := errors.AsType[*failure.Upstream](err); failed && answer.RequestID() != "" {
+		f.RequestID = answer.RequestID()
+	}
+	return err
+}
+
+// relay passes an answer's events to an outlet until the answer has ended.
+func (t *turn) relay(answer *upstream.Stream, out *outlet.Outlet, a *attempt) error {
+	// The upstream has accepted the call, so the client can have response.created,
+	// even where the answer itself goes to another outlet.
+	if _, err := t.out.Push(); err != nil {
+		return err
+	}
+	for {
 		events, err := answer.Next()
 		if errors.Is(err, io.EOF) {
-			return out.end()
+			return out.End()
 		}
 		if err != nil {
 			return err
 		}
 		t.noteDeltas(a, events)
 		t.noteFarLimits(events)
-		if err := out.push(events...); err != nil {
+		if done, err := out.Push(events...); done || err != nil {
 			return err
 		}
 	}
-	return nil
 }

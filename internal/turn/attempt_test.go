@@ -75,12 +75,12 @@ func TestAnotherAttemptCanFollowOneThatShowedNothing(t *testing.T) {
 
 	var a attempt
 	for _, wantAnswer := range []bool{false, false, true} {
-		a = turn.ask(t.Context(), turn.question(), turn.out)
+		a = turn.ask(t.Context(), turn.upstreamRequest(turn.prompt.Fields, turn.prompt.Items, ""), turn.out)
 		if _, failed := errors.AsType[*failure.Upstream](a.err); failed == wantAnswer || a.shown != wantAnswer {
 			t.Fatalf("attempt %d: error %v, shown %v", len(turn.attempts), a.err, a.shown)
 		}
 	}
-	turn.finish(t.Context(), a.ending)
+	turn.finish(t.Context(), a.Ending)
 	if err := r.events.Check(false); err != nil || r.events.Text() != "at last" {
 		t.Errorf("%v in %s", err, r.events)
 	}

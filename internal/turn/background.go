@@ -16,7 +16,7 @@ func (t *turn) runInBackground() (rawjson.Value, error) {
 	}
 	queued := t.response(rawjson.Marshal(wire.Outcome{Status: wire.Queued}), nil)
 	started := make(chan error, 1)
-	err := t.Detach(func(ctx context.Context) { t.runDetached(ctx, started) })
+	err := t.detach(func(ctx context.Context) { t.runDetached(ctx, started) })
 	if err == nil {
 		err = <-started
 	}
@@ -46,7 +46,21 @@ func (t *turn) runDetached(ctx context.Context, started chan<- error) {
 
 // start makes the run known to every replica.
 func (t *turn) start(ctx context.Context) (context.Context, error) {
-	t.out.started = true
-	t.out.deliver = func(events [][]byte) error { return t.draft.Log(ctx, events) }
-	return t.draft.Start(ctx, t.record(rawjson.Marshal(wire.Outcome{Status: wire.InProgress})), t.out.stream.Push())
+	opening := t.out.Divert(func(events [][]byte) error { return t.draft.Log(ctx, events) })
+	return t.draft.Start(ctx, t.record(rawjson.Marshal(wire.Outcome{Status: wire.InProgress})), opening)
+}
+
+// detach is the Runner's Detach, and also keeps the request's claim for as long as
+// the background turn holds the request.
+func (t *turn) detach(run func(context.Context)) error {
+	claim := t.call.Claim
+	claim.Retain()
+	err := t.Detach(func(ctx context.Context) {
+		defer claim.Release()
+		run(ctx)
+	})
+	if err != nil {
+		claim.Release()
+	}
+	return err
 }

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/testkit"
@@ -88,18 +87,6 @@ func TestCodexNeverUsesUpItsRetries(t *testing.T) {
 			r.asCodex(t, `"input":"go","generate":false`)
 		}
 		wantFailure(t, r.asCodex(t, `"input":"go"`), codex.CodeStop, "Busy.")
-	}
-}
-
-func TestClientsReadOurDelayFirst(t *testing.T) {
-	for message, want := range map[string]string{
-		"Try again in 9 seconds.": "Try again in 9 seconds.",
-		"Try again in 20ms.":      "retry after 20 ms. (Please try again in 9s.)",
-		"Try again in 1m30s.":     "Try again in 1m30s. (Please try again in 9s.)",
-	} {
-		if got := withRetryHint(message, 9*time.Second); got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 )
 
 func TestCodexOutlastsADrainAndIsThenStopped(t *testing.T) {
+	const firstHold, laterHold = time.Second, 20 * time.Second
 	r := newRig(t, upstream.Options{})
 	synctest.Test(t, func(t *testing.T) {
 		call := r.call(`{"model":"m","input":"go","stream":true}`)

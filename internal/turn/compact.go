@@ -31,21 +31,21 @@ func (t *turn) takeCompaction() error {
 
 // compact has the model summarize the context, and answers with one compaction item.
 func (t *turn) compact(ctx context.Context) error {
-	summary, err := t.summarize(ctx, t.visible)
+	summary, err := t.prompt.Summarize(ctx, t)
 	if err != nil {
 		return err
 	}
 	if n := len(t.attempts); n > 0 { // The summary went to another outlet, and with it the word on how it was served.
 		t.annotate(wire.ReadServed(t.attempts[n-1].Outcome)...)
 	}
-	t.out.leadWith(window.SummaryItem(summary))
+	t.out.LeadWith(window.SummaryItem(summary))
 	return t.answerWithNothing()
 }
 
 // compactionReply is the answer of /responses/compact: the user's messages, and the item.
 func (t *turn) compactionReply(result delta.Result) rawjson.Value {
 	var output [][]byte
-	for position, item := range t.visible {
+	for position, item := range t.prompt.Items {
 		if h := wire.HeaderOf(item.JSON); h.Type == wire.Message && h.Role == "user" {
 			output = append(output, wire.FullForm(item.JSON, t.id.Item(h.Type, position)))
 		}

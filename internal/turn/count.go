@@ -5,7 +5,6 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/upstream"
 )
 
 // CountTokens answers /responses/input_tokens. It rebuilds the context as a turn
@@ -35,14 +34,7 @@ func (t *turn) countTokens(ctx context.Context) (int, error) {
 	if err := t.checkSize(); err != nil {
 		return 0, err
 	}
-	return t.Upstream.CountTokens(ctx, t.fromCaller(upstream.Request{Fields: t.fields.Raw(), Context: t.visible, Thread: t.countedThread()}))
-}
-
-// countedThread names the thread that the request would continue, so that the
-// adaptations which are remembered for that thread apply to the count.
-func (t *turn) countedThread() string {
-	if parent, ok := wire.ParseID(t.request.Parent); ok {
-		return t.call.Tenant + parent.Tree
-	}
-	return t.cacheName()
+	// A count starts no tree of its own. The adaptations that are remembered for its parent's apply to it.
+	parent, _ := wire.ParseID(t.request.Parent)
+	return t.Upstream.CountTokens(ctx, t.upstreamRequest(t.prompt.Fields, t.prompt.Items, t.upstreamThread(parent.Tree)))
 }

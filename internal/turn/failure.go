@@ -7,18 +7,14 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/failure"
-	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
+	"github.com/statefuld/statefuld/internal/turn/outlet"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 )
 
-var (
-	errInterrupted = errors.New("interrupted by the client")
-	errUndelivered = errors.New("cannot deliver events")
-)
+var errInterrupted = errors.New("interrupted by the client")
 
 // statusClientGone is nginx's status for a client that left. It only ever reaches the log.
 const statusClientGone = 499
@@ -29,16 +25,32 @@ func (t *turn) explain(err error, usual string) (e *wire.Error, outcome string) 
 	f, upstreamFailed := errors.AsType[*failure.Upstream](err)
 	switch {
 	case upstreamFailed:
-		t.upstreamFailure = f
+		t.facts.upstreamFailure = f
 	case errors.Is(err, state.ErrUnavailable):
-		// This comes before errUndelivered, because a background run delivers its events to the store.
+		// This comes before outlet.ErrUndelivered, because a background run delivers its events to the store.
 		err = resource.Explain(err, "", "")
-	case errors.Is(err, context.Canceled) || errors.Is(err, errUndelivered) || errors.Is(err, state.ErrEnded):
+	case errors.Is(err, context.Canceled) || errors.Is(err, outlet.ErrUndelivered) || errors.Is(err, state.ErrEnded):
 		return wire.Errorf(statusClientGone, wire.Cancelled, "The turn was cancelled."), wire.Cancelled
 	}
 	e = t.Advise.Explain(err)
 	e.RetryAfter = cmp.Or(askedDelay(err), e.RetryAfter)
 	return e, usual
+}
+
+// askedDelay returns the wait that a failure itself names, or 0. A spent quota
+// lasts until it is renewed, whatever shorter delay came with it.
+func askedDelay(err error) time.Duration {
+	if f, ok := errors.AsType[*failure.Upstream](err); ok {
+		untilReset := time.Until(f.ResetsAt)
+		if untilReset > 0 && (f.Delay == 0 || f.Kind == failure.QuotaSpent) {
+			return untilReset
+		}
+		return f.Delay
+	}
+	if e, ok := errors.AsType[*wire.Error](err); ok {
+		return e.RetryAfter
+	}
+	return 0
 }
 
 // refuse ends a turn that has sent nothing, and returns the error to send in its
@@ -50,7 +62,7 @@ func (t *turn) refuse(err error) error {
 		return e
 	}
 	t.openBareStream()
-	t.sendFailure(t.codexFailure(err, e))
+	t.failForCodex(err, e)
 	return nil
 }
 
@@ -60,7 +72,7 @@ func (t *turn) fail(ctx context.Context, err error) error {
 	e, outcome := t.explain(err, wire.Failed)
 	if t.needsCodexForm(e) {
 		t.close(outcome, e)
-		t.sendFailure(t.codexFailure(err, e))
+		t.failForCodex(err, e)
 		return nil
 	}
 	if !t.failsInStream(e) {
@@ -68,10 +80,10 @@ func (t *turn) fail(ctx context.Context, err error) error {
 		return e
 	}
 	if e.Code == wire.CodeRateLimit {
-		e.Message = withRetryHint(e.Message, cmp.Or(e.RetryAfter, wire.DefaultRetryAfter))
+		e.Message = wire.WithRetryHint(e.Message, cmp.Or(e.RetryAfter, wire.DefaultRetryAfter))
 	}
-	t.out.stream.Fail(e.Code, e.Message)
-	end := t.out.ending()
+	t.out.Fail(wire.Failure{Code: e.Code, Message: e.Message})
+	end := t.out.Ending()
 	if t.request.Background {
 		// Fail waits through a short outage. If the store stays away, readers will find that the run's lease has lapsed.
 		_ = t.draft.Fail(ctx, t.record(end.Outcome).Response)
@@ -79,7 +91,7 @@ func (t *turn) fail(ctx context.Context, err error) error {
 		return nil
 	}
 	t.close(outcome, e)
-	t.out.sendTerminal(end.at)
+	t.out.SendTerminal(end.At)
 	return nil
 }
 
@@ -88,23 +100,10 @@ func (t *turn) fail(ctx context.Context, err error) error {
 // not act on a status or an error frame: an overflow, and a limit on a socket.
 func (t *turn) failsInStream(e *wire.Error) bool {
 	limited := e.Code == wire.CodeRateLimit || e.Status == http.StatusTooManyRequests
-	return t.out.started || t.streaming && e.Code == wire.CodeOverflow || t.call.Socket != nil && limited && !t.isBudgetRefusal(e)
+	return t.out.Started() || t.streaming && e.Code == wire.CodeOverflow || t.call.Socket != nil && limited && !t.isBudgetRefusal(e)
 }
 
 // isBudgetRefusal reports whether the key's budget was found spent before the client had a stream.
 func (t *turn) isBudgetRefusal(e *wire.Error) bool {
-	return e.Code == wire.CodeBudget && (t.out == nil || !t.out.started)
-}
-
-// openBareStream gives a stream to a turn that was refused before it had one.
-func (t *turn) openBareStream() {
-	identity := new(wire.Request).Identity(wire.NewID(wire.Unstored).String(), t.began)
-	t.out = newOutlet(delta.Options{Response: rawjson.AppendMerged(nil, identity, wire.Settings(nil))})
-	t.out.deliver = t.call.Send
-}
-
-// sendFailure ends the stream with response.failed.
-func (t *turn) sendFailure(f wire.Failure) {
-	t.out.stream.Fail(f.Code, f.Message)
-	t.out.sendTerminal(time.Now())
+	return e.Code == wire.CodeBudget && !t.out.Started()
 }

@@ -3,10 +3,6 @@ package turn
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"net/http"
-	"slices"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -57,10 +53,8 @@ func (t *turn) rebuild(ctx context.Context) (err error) {
 	for i, item := range t.input {
 		t.input[i].JSON = wire.WithoutCredentials(item.JSON)
 	}
-	if err := t.findVisible(); err != nil {
-		return err
-	}
-	return t.takeWindowFields()
+	t.prompt, err = t.newPrompt()
+	return err
 }
 
 func (t *turn) tenant() resource.Tenant {
@@ -69,16 +63,24 @@ func (t *turn) tenant() resource.Tenant {
 
 func (t *turn) decode() error {
 	r, err := wire.DecodeRequest(t.call.Body)
+	if err == nil && r.Background && t.call.Socket != nil {
+		err = wire.BadParam("background", "is not supported on a WebSocket.")
+	}
 	if err != nil {
-		// Even a request that cannot be read has its refusal sent in the form that it asked for.
-		t.streaming = t.call.Socket != nil || rawjson.IsObject(t.call.Body) && rawjson.Value(t.call.Body).Get("stream").Kind() == 't'
+		t.skim()
 		return err
 	}
-	if r.Background && t.call.Socket != nil {
-		return wire.BadParam("background", "is not supported on a WebSocket.")
-	}
-	t.request, t.streaming = r, r.Stream || t.call.Socket != nil
+	t.request, t.streaming = r, t.streaming || r.Stream
 	return t.takeCompaction()
+}
+
+// skim reads what it can of a request that is not valid. The report still names its
+// model, and its refusal is still sent in the form that it asked for.
+func (t *turn) skim() {
+	if body := rawjson.Value(t.call.Body); rawjson.IsObject(body) {
+		t.request.Fields = rawjson.Object{rawjson.Field("model", body.Get("model"))}
+		t.streaming = t.streaming || body.Get("stream").Kind() == 't'
+	}
 }
 
 func (t *turn) keep() state.Keep {
@@ -91,6 +93,7 @@ func (t *turn) keep() state.Keep {
 	return state.KeepNothing
 }
 
+// begin loads the context of the parent or the conversation, and starts the draft of the response.
 func (t *turn) begin(ctx context.Context) (err error) {
 	r := t.request
 	turn := state.Turn{Tenant: t.call.Tenant, Keep: t.keep(), Parent: r.Parent, Conversation: r.Conversation, Lane: t.call.Lane}
@@ -99,10 +102,10 @@ func (t *turn) begin(ctx context.Context) (err error) {
 	}
 	began := time.Now()
 	t.draft, err = t.Store.Begin(ctx, turn)
-	t.loadTime = time.Since(began)
+	t.facts.loadTime = time.Since(began)
 	switch {
 	case errors.Is(err, state.ErrNotFound) && r.Parent != "":
-		t.missingParent = r.Parent
+		t.facts.missingParent = r.Parent
 		return wire.Errorf(t.parentNotFoundStatus(), wire.CodeParentNotFound, "Previous response with id %.100q %v.", r.Parent, err).On("previous_response_id")
 	case errors.Is(err, state.ErrNotFound):
 		return wire.AsError(resource.Explain(err, "Conversation", r.Conversation)).On("conversation")
@@ -110,46 +113,5 @@ func (t *turn) begin(ctx context.Context) (err error) {
 		return resource.Explain(err, "", "")
 	}
 	t.id, _ = wire.ParseID(t.draft.ID())
-	return nil
-}
-
-// checkOutputs refuses a tool output that answers no call. It looks backwards
-// from the end of the context, where the calls nearly always are.
-func checkOutputs(context, input []state.Item) error {
-	unanswered := map[string]int{} // the index of an output, by its call id
-	for i, item := range slices.Backward(input) {
-		if h := wire.HeaderOf(item.JSON); h.IsOutput() {
-			unanswered[h.CallID] = i
-		} else if h.IsCall() {
-			delete(unanswered, h.CallID)
-		}
-	}
-	for i := len(context) - 1; i >= 0 && len(unanswered) > 0; i-- {
-		if h := wire.HeaderOf(context[i].JSON); h.IsCall() {
-			delete(unanswered, h.CallID)
-		}
-	}
-	if len(unanswered) == 0 {
-		return nil
-	}
-	first := slices.Min(slices.Collect(maps.Values(unanswered)))
-	return wire.BadParam(fmt.Sprintf("input[%d].call_id", first), "is wrong: no tool call found for the output with call_id %.100q.",
-		wire.HeaderOf(input[first].JSON).CallID)
-}
-
-// checkSize calls a context past the limit an overflow, so that Codex compacts.
-// /responses/compact is the way out of that, and stores nothing, so it has no limit.
-func (t *turn) checkSize() error {
-	if t.call.Compact {
-		return nil
-	}
-	var size int64
-	for _, item := range t.context {
-		size += int64(len(item.JSON))
-	}
-	if size > t.MaxSize || len(t.context) > wire.MaxItems {
-		return wire.Errorf(http.StatusBadRequest, wire.CodeOverflow, "The context has %d bytes in %d items. statefuld's limits are %d bytes and %d items.",
-			size, len(t.context), t.MaxSize, wire.MaxItems).On("input").With(wire.HintSizeLimit)
-	}
 	return nil
 }

@@ -9,25 +9,29 @@ import (
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/health"
-	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/wire"
 )
+
+// facts are gathered on the way for the report, and nothing else reads them.
+type facts struct {
+	loadTime, saveTime time.Duration
+	upstreamFailure    *failure.Upstream // set if that is what ended the turn
+	incompleteReason   string
+	missingParent      string
+}
 
 func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 	r := &report.Turn{
 		Ended: time.Now(), Trace: t.call.Trace, Tenant: t.call.Tenant, KeyName: t.call.KeyName, Transport: "http", Items: len(t.context),
 		Outcome: outcome, Failure: failed, Took: time.Since(t.began),
-		BytesIn: t.call.Received, LoadTime: t.loadTime, SaveTime: t.saveTime, Usage: t.usage(),
-		IncompleteReason: t.withoutKeys(t.incompleteReason), MissingParent: t.withoutKeys(t.missingParent),
+		Incremental: t.request.Parent != "" || t.request.Conversation != "", Prewarm: t.isPrewarm(),
+		BytesIn: t.call.Received, LoadTime: t.facts.loadTime, SaveTime: t.facts.saveTime, Usage: t.usage(),
+		IncompleteReason: t.withoutKeys(t.facts.incompleteReason), MissingParent: t.withoutKeys(t.facts.missingParent),
 	}
 	r.Model, r.Thread, r.Cause = t.askedModel(), t.threadName(), t.causeOf(outcome, failed)
 	if t.call.Socket != nil {
 		r.Transport = "websocket"
-	}
-	if t.request != nil {
-		r.Incremental = t.request.Parent != "" || t.request.Conversation != ""
-		r.Prewarm = !t.request.Generate
 	}
 	if t.draft != nil {
 		r.ID = t.draft.ID()
@@ -35,6 +39,12 @@ func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 	if t.draft != nil && r.Incremental {
 		r.FromCache = new(t.draft.Cached())
 	}
+	t.reportCalls(r)
+	return r
+}
+
+// reportCalls adds the turn's attempts to its report.
+func (t *turn) reportCalls(r *report.Turn) {
 	for _, a := range t.attempts {
 		call := t.reportOf(a)
 		r.Calls, r.Model, r.Upstream = append(r.Calls, call), call.Model, call.Upstream
@@ -44,17 +54,16 @@ func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 		r.Repairs = append(r.Repairs, a.repairs...)
 		r.Adapted = append(r.Adapted, a.adapted...)
 	}
-	if last := len(r.Calls) - 1; t.upstreamFailure != nil && last > 0 && r.Calls[last].Model != r.Calls[0].Model {
+	if last := len(r.Calls) - 1; t.facts.upstreamFailure != nil && last > 0 && r.Calls[last].Model != r.Calls[0].Model {
 		// The client hears of the model that it asked for, but the report names the last one.
 		r.Cause = r.Cause.At(r.Calls[last].Cause)
 	}
 	r.Repairs, r.Adapted = distinct(r.Repairs), distinct(r.Adapted)
-	return r
 }
 
 func (t *turn) reportOf(a attempt) report.Call {
 	call := report.Call{
-		Model: cmp.Or(a.target.Model, t.fields.Get("model").Str()), Upstream: a.target.Provider, Route: a.target.Route, Accepted: a.accepted(),
+		Model: cmp.Or(a.target.Model, t.askedModel()), Upstream: a.target.Provider, Route: a.target.Route, Accepted: a.accepted(),
 		Sent: a.sent, Usage: a.usage, Estimate: a.estimate, UntilStatus: a.untilStatus, UntilEnd: a.untilEnd,
 	}
 	if f, upstreamFailed := errors.AsType[*failure.Upstream](a.err); upstreamFailed {
@@ -64,21 +73,10 @@ func (t *turn) reportOf(a attempt) report.Call {
 }
 
 // askedModel returns the model that the client named, even in a request that was refused.
-func (t *turn) askedModel() string {
-	switch {
-	case t.request != nil:
-		return t.request.Fields.Get("model").Str()
-	case rawjson.IsObject(t.call.Body):
-		return rawjson.Value(t.call.Body).Get("model").Str()
-	}
-	return ""
-}
+func (t *turn) askedModel() string { return t.request.Fields.Get("model").Str() }
 
 // threadName returns a name that the turns of one thread share.
 func (t *turn) threadName() string {
-	if t.request == nil {
-		return codex.Thread(t.call.Header, nil)
-	}
 	return cmp.Or(codex.Thread(t.call.Header, t.request.Fields), t.request.Conversation, t.id.Tree)
 }
 
@@ -86,8 +84,8 @@ func (t *turn) causeOf(outcome string, failed *wire.Error) *report.Cause {
 	switch {
 	case failed == nil || outcome == wire.Cancelled:
 		return nil
-	case t.upstreamFailure != nil:
-		return report.NewCause(t.upstreamFailure, t.withoutKeys)
+	case t.facts.upstreamFailure != nil:
+		return report.NewCause(t.facts.upstreamFailure, t.withoutKeys)
 	}
 	return report.NewCause(failed, t.withoutKeys)
 }

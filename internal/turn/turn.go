@@ -6,110 +6,133 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/delta"
-	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/team"
+	"github.com/statefuld/statefuld/internal/turn/fit"
+	"github.com/statefuld/statefuld/internal/turn/outlet"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
 )
 
-// A turn is one request on its way: prepare, generate, finish.
+// A turn is one request on its way: prepare, admit, generate, save, finish.
+// One goroutine has it at a time.
 type turn struct {
 	*Runner
 	call   Call
 	member team.Member
 	began  time.Time
 
-	// These are set by prepare.
-	request            *wire.Request
-	streaming          bool
-	compacting         bool
-	draft              *state.Draft
-	id                 wire.ID
-	input              []state.Item
-	context            []upstream.Item // the draft's, and then the input
-	visible            []upstream.Item // what the model reads of the context
-	fields             rawjson.Object  // the request's, less those that statefuld acts on itself
-	truncates          bool            // old steps may be left out
-	compacts           bool            // old steps may be summarized
-	compactAt          int             // the tokens at which they are; 0 waits for an overflow
-	identity, settings rawjson.Value
-	out                *outlet
+	// decode sets these. A request that is not valid stays nearly empty, and is never nil.
+	request    *wire.Request
+	streaming  bool
+	compacting bool // the request asks for a summary, and not for an answer
+
+	// rebuild sets these.
+	draft   *state.Draft
+	id      wire.ID
+	input   []state.Item
+	context []upstream.Item // the draft's, and then the input
+	prompt  *fit.Prompt
+
+	// openStream sets these.
+	identity, settings rawjson.Value // the parts of the response that do not come from the model
+	out                *outlet.Outlet
 
 	releaseSlot func() // nil until the turn has a place among its key's running turns
 	draftClosed bool
-	farLimits   []byte // what a link has said of the budget on its far side
 
-	// These are gathered on the way, for the report.
-	attempts                        []attempt
-	loadTime, saveTime              time.Duration
-	upstreamFailure                 *failure.Upstream // set if that is what ended the turn
-	incompleteReason, missingParent string
+	attempts  []attempt
+	farLimits []byte // what a link has said of the budget on its far side
+	facts     facts
+}
+
+func (r *Runner) newTurn(call Call) *turn {
+	return &turn{
+		Runner: r, call: call, member: r.Team.Member(call.Tenant, call.KeyName), began: time.Now(),
+		request: &wire.Request{Generate: true}, streaming: call.Socket != nil,
+	}
+}
+
+// run takes a turn from its request to its end. It returns what [Runner.Run] does.
+func (t *turn) run(ctx context.Context) (rawjson.Value, error) {
+	if err := t.catch(func() error { return t.prepare(ctx) }); err != nil {
+		return nil, t.refuse(err)
+	}
+	if err := t.admit(ctx); err != nil {
+		return nil, t.refuse(err)
+	}
+	if t.request.Background {
+		return t.runInBackground()
+	}
+	if t.call.Socket != nil {
+		var unregister func()
+		ctx, unregister = t.call.Socket.register(ctx, t.draft.ID())
+		defer unregister()
+	}
+	return t.answer(ctx)
 }
 
 // answer generates and finishes a prepared turn.
 func (t *turn) answer(ctx context.Context) (rawjson.Value, error) {
-	stop := t.out.keepAlive(t.Keepalive, t.catch)
+	stop := t.out.KeepAlive(t.Keepalive, t.catch)
 	err := t.catch(func() error { return t.generate(ctx) })
 	stop()
 	if errors.Is(err, errInterrupted) {
-		t.out.interrupt()
+		t.out.Interrupt()
 		err = nil
 	}
-	t.out.stream.SetUsage(rawjson.Marshal(t.usage()))
+	t.out.SetUsage(rawjson.Marshal(t.usage()))
 	// What the model has finished is saved, even if the client has just left.
 	ctx = context.WithoutCancel(ctx)
 	if err != nil {
 		return nil, t.fail(ctx, err)
 	}
-	end := t.out.ending()
-	askingAgain := t.askAgainIfEmpty(end)
+	end := t.out.Ending()
+	askingAgain := t.askCodexAgainIfEmpty(end)
 	if err := t.catch(func() error { return t.save(ctx, end.Result) }); err != nil {
 		return nil, t.fail(ctx, err)
 	}
-	if !askingAgain {
-		t.forgetTrouble()
+	if t.isCodexStream() && !askingAgain {
+		t.codexTry().Settle()
 	}
 	return t.finish(ctx, end), nil
 }
 
 // generate takes the stream to its end, short of the terminal event.
 func (t *turn) generate(ctx context.Context) error {
-	switch err := t.checkSize(); {
-	case err != nil:
+	if err := t.checkSize(); err != nil {
 		return err
-	case !t.request.Generate:
+	}
+	switch {
+	case t.isPrewarm():
 		return t.answerWithNothing()
 	case t.call.Drained != nil:
-		return t.awaitRestart(ctx)
+		return t.codexTry().AwaitRestart(ctx, t.call.Drained)
 	}
-	switch err := t.awaitSlot(ctx); {
-	case err != nil:
+	if err := t.awaitSlot(ctx); err != nil {
 		return err
-	case t.compacting:
-		return t.compact(ctx)
-	case t.compacts:
-		return t.askCompacting(ctx).err
 	}
-	return t.askTruncating(ctx, t.question(), t.out).err
-}
-
-// question is the request that asks the model for its answer.
-func (t *turn) question() upstream.Request {
-	return upstream.Request{Fields: t.fields.Raw(), Context: t.visible, Thread: t.cacheName()}
+	if t.compacting {
+		return t.compact(ctx)
+	}
+	return t.prompt.Answer(ctx, t) // This comes back to ask, once or more.
 }
 
 // answerWithNothing completes the response with no output of a model's.
 func (t *turn) answerWithNothing() error {
-	return t.out.push([]byte(`{"type":"response.created"}`), []byte(`{"type":"response.completed"}`))
+	_, err := t.out.Push([]byte(`{"type":"response.created"}`), []byte(`{"type":"response.completed"}`))
+	return err
 }
+
+// isPrewarm reports whether the request only stores its input for a later turn, and calls no model.
+func (t *turn) isPrewarm() bool { return !t.request.Generate }
 
 // finish ends a turn whose response has been saved. It returns the reply, or nil
 // if the client follows a stream.
-func (t *turn) finish(ctx context.Context, end ending) rawjson.Value {
-	t.incompleteReason = end.incompleteReason()
+func (t *turn) finish(ctx context.Context, end outlet.Ending) rawjson.Value {
+	t.facts.incompleteReason = end.IncompleteReason()
 	t.close(end.Status, nil)
 	switch {
 	case t.request.Background:
@@ -117,7 +140,7 @@ func (t *turn) finish(ctx context.Context, end ending) rawjson.Value {
 	case t.streaming:
 		t.stopCodexIfIncomplete(end)
 		t.tellCodexLimits(ctx)
-		t.out.sendTerminal(end.at)
+		t.out.SendTerminal(end.At)
 		return nil
 	case t.call.Compact:
 		return t.compactionReply(end.Result)
@@ -157,18 +180,6 @@ func (t *turn) save(ctx context.Context, result delta.Result) error {
 	}
 	began := time.Now()
 	err := t.draft.Commit(ctx, record)
-	t.saveTime = time.Since(began)
+	t.facts.saveTime = time.Since(began)
 	return resource.Explain(err, "Conversation", t.request.Conversation)
-}
-
-func (t *turn) record(outcome rawjson.Value) state.Record {
-	return state.Record{Input: t.input, Response: wire.WithOutcome(t.identity, outcome), Settings: t.settings}
-}
-
-func (t *turn) response(outcome rawjson.Value, output []delta.Item) rawjson.Value {
-	items := make([][]byte, len(output))
-	for i, item := range output {
-		items[i] = item.JSON
-	}
-	return rawjson.AppendMerged(nil, wire.WithOutcome(t.identity, outcome), t.settings, wire.Output(items...))
 }

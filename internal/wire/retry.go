@@ -1,9 +1,11 @@
 package wire
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,4 +52,19 @@ func headerForFrame(header http.Header) rawjson.Value {
 		object = append(object, rawjson.Text(strings.ToLower(name), header.Get(name)))
 	}
 	return object.Raw()
+}
+
+// retryHint is how clients find a delay in a message. They take the first match.
+var retryHint = regexp.MustCompile(`(?i)try again in\s*(\d+(?:\.\d+)?)\s*(ms|s)`)
+
+// WithRetryHint says how long to wait in the message, since an event has no
+// headers. Another delay in it is reworded, so that a client does not take that one.
+func WithRetryHint(message string, delay time.Duration) string {
+	if hint := retryHint.FindStringSubmatch(message); hint != nil {
+		if said, _ := time.ParseDuration(hint[1] + strings.ToLower(hint[2])); said == delay {
+			return message
+		}
+	}
+	seconds := strconv.FormatFloat(float64(delay.Milliseconds())/1000, 'f', -1, 64)
+	return fmt.Sprintf("%s (Please try again in %ss.)", retryHint.ReplaceAllString(message, "retry after ${1} ${2}"), seconds)
 }

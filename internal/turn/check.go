@@ -2,9 +2,13 @@ package turn
 
 import (
 	"fmt"
+	"maps"
+	"net/http"
+	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/state"
 )
 
 // checkRepeats refuses an input item that the context already has, by its id and
@@ -47,4 +51,45 @@ func (t *turn) inputIndexesByID() map[string]int {
 		}
 	}
 	return indexes
+}
+
+// checkOutputs refuses a tool output that answers no call. It looks backwards
+// from the end of the context, where the calls nearly always are.
+func checkOutputs(context, input []state.Item) error {
+	unanswered := map[string]int{} // the index of an output, by its call id
+	for i, item := range slices.Backward(input) {
+		if h := wire.HeaderOf(item.JSON); h.IsOutput() {
+			unanswered[h.CallID] = i
+		} else if h.IsCall() {
+			delete(unanswered, h.CallID)
+		}
+	}
+	for i := len(context) - 1; i >= 0 && len(unanswered) > 0; i-- {
+		if h := wire.HeaderOf(context[i].JSON); h.IsCall() {
+			delete(unanswered, h.CallID)
+		}
+	}
+	if len(unanswered) == 0 {
+		return nil
+	}
+	first := slices.Min(slices.Collect(maps.Values(unanswered)))
+	return wire.BadParam(fmt.Sprintf("input[%d].call_id", first), "is wrong: no tool call found for the output with call_id %.100q.",
+		wire.HeaderOf(input[first].JSON).CallID)
+}
+
+// checkSize calls a context past the limit an overflow, so that Codex compacts.
+// /responses/compact is the way out of that, and stores nothing, so it has no limit.
+func (t *turn) checkSize() error {
+	if t.call.Compact {
+		return nil
+	}
+	var size int64
+	for _, item := range t.context {
+		size += int64(len(item.JSON))
+	}
+	if size > t.MaxSize || len(t.context) > wire.MaxItems {
+		return wire.Errorf(http.StatusBadRequest, wire.CodeOverflow, "The context has %d bytes in %d items. statefuld's limits are %d bytes and %d items.",
+			size, len(t.context), t.MaxSize, wire.MaxItems).On("input").With(wire.HintSizeLimit)
+	}
+	return nil
 }

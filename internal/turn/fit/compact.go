@@ -1,7 +1,8 @@
-package turn
+package fit
 
 import (
 	"context"
+	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
@@ -12,66 +13,66 @@ import (
 
 // askCompacting gets the answer to a request with context_management. It has the
 // context summarized first if that has reached the threshold, or once it overflows.
-func (t *turn) askCompacting(ctx context.Context) attempt {
-	if t.hasReachedThreshold(ctx) {
-		if _, err := t.compactOld(ctx, window.KeepStep); err != nil {
-			return attempt{err: err}
+func (p *Prompt) askCompacting(ctx context.Context, t Turn) Reply {
+	if p.hasReachedThreshold(ctx) {
+		if _, err := p.compactOld(ctx, t, window.KeepStep); err != nil {
+			return Reply{Err: err}
 		}
 	}
-	a := t.ask(ctx, t.question(), t.out)
+	reply := t.Ask(ctx, p.Fields, p.Items)
 	for _, keep := range []window.Keep{window.KeepStep, window.KeepMessage} {
-		if !a.overflowed() {
+		if reply.Overflow == nil {
 			break
 		}
-		compacted, err := t.compactOld(ctx, keep)
+		compacted, err := p.compactOld(ctx, t, keep)
 		if err != nil {
-			return attempt{err: err}
+			return Reply{Err: err}
 		}
 		if compacted {
-			a = t.ask(ctx, t.question(), t.out)
+			reply = t.Ask(ctx, p.Fields, p.Items)
 		}
 	}
 	// A summary loses less than a cut, so truncation is the last resort.
-	if a.overflowed() && t.truncates {
-		a = t.askTruncating(ctx, t.question(), t.out)
+	if reply.Overflow != nil && p.truncates {
+		reply = p.askTruncating(ctx, t)
 	}
-	if a.usage != nil {
-		t.counts.Keep(t.call.Tenant, t.id, a.usage.TotalTokens)
+	if reply.Usage != nil {
+		p.memory.counts.Keep(p.request.Tenant, p.request.ID, reply.Usage.TotalTokens)
 	}
-	return a
+	return reply
 }
 
 // compactOld puts a summary in the place of the old part of what the model reads,
 // and reports whether there was any. The stored context stays whole.
-func (t *turn) compactOld(ctx context.Context, keep window.Keep) (compacted bool, err error) {
-	plan := window.PlanCompaction(t.visible, keep)
+func (p *Prompt) compactOld(ctx context.Context, t Turn, keep window.Keep) (compacted bool, err error) {
+	plan := window.PlanCompaction(p.Items, keep)
 	if plan == nil {
 		return false, nil
 	}
-	t.out.restart() // It may hold the overflow that led here.
-	summary, err := t.summarize(ctx, plan.Old)
+	t.Restart() // The response may hold the overflow that led here.
+	summary, err := p.summarize(ctx, t, plan.Old)
 	if err != nil {
 		return false, err
 	}
-	item := plan.Item(t.context, summary, t.usage().Total())
-	t.out.leadWith(item)
+	item := plan.Item(p.request.Context, summary, t.TokensSpent())
+	t.LeadWith(item)
 	// This turn reads the item just as the next one will, so the two share a prefix.
-	t.visible, err = window.Visible(append(t.context[:len(t.context):len(t.context)], upstream.Item{JSON: item}))
+	p.Items, err = window.Visible(append(slices.Clip(p.request.Context), upstream.Item{JSON: item}))
 	return true, err
 }
 
-func (t *turn) hasReachedThreshold(ctx context.Context) bool {
-	countOf := func(response wire.ID) int { return t.countOf(ctx, response) }
-	return t.compactAt > 0 && window.Tokens(t.fields.Raw(), t.visible, countOf) >= t.compactAt
+func (p *Prompt) hasReachedThreshold(ctx context.Context) bool {
+	countOf := func(response wire.ID) int { return p.countOf(ctx, response) }
+	return p.compactAt > 0 && window.Tokens(p.Fields.Raw(), p.Items, countOf) >= p.compactAt
 }
 
 // countOf returns the tokens of the call that answered in an earlier response, or 0 if
 // they are not known. After a restart, or at another replica, they come from the store.
-func (t *turn) countOf(ctx context.Context, response wire.ID) int {
-	if tokens := t.counts.Recall(t.call.Tenant, response); tokens > 0 {
+func (p *Prompt) countOf(ctx context.Context, response wire.ID) int {
+	if tokens := p.memory.counts.Recall(p.request.Tenant, response); tokens > 0 {
 		return tokens
 	}
-	stored, err := t.Store.Get(ctx, t.call.Tenant, response.String())
+	stored, err := p.request.Store.Get(ctx, p.request.Tenant, response.String())
 	if err != nil || len(stored.Output) == 0 {
 		return 0 // An estimate will do, since an overflow is caught anyway.
 	}

@@ -1,0 +1,46 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/turn/fit"
+	"github.com/statefuld/statefuld/internal/turn/outlet"
+	"github.com/statefuld/statefuld/upstream"
+)
+
+// newPrompt works out what the model reads of the turn's context.
+func (t *turn) newPrompt() (*fit.Prompt, error) {
+	model := t.request.Fields.Get("model").Str()
+	return t.fitted.NewPrompt(fit.Request{
+		Tenant: t.call.Tenant, ID: t.id, Parent: t.request.Parent, Fields: t.request.Fields, Context: t.context, Store: t.Store,
+		IsOurs: func(field string) bool { return t.Upstream.Refuses(t.call.Tenant, model, field) },
+	})
+}
+
+// The methods below make a turn a [fit.Turn].
+
+func (t *turn) Ask(ctx context.Context, fields rawjson.Object, items []upstream.Item) fit.Reply {
+	return t.ask(ctx, t.upstreamRequest(fields, items, t.upstreamThread(t.keptTree())), t.out).reply()
+}
+
+func (t *turn) AskAside(ctx context.Context, fields rawjson.Object, items []upstream.Item) fit.Reply {
+	return t.ask(ctx, t.upstreamRequest(fields, items, ""), outlet.New(delta.Options{MaxOutput: t.MaxSize}, nil)).reply()
+}
+
+func (t *turn) Restart()             { t.out.Restart() }
+func (t *turn) LeadWith(item []byte) { t.out.LeadWith(item) }
+func (t *turn) TokensSpent() int     { return t.usage().Total() }
+
+func (a attempt) reply() fit.Reply {
+	reply := fit.Reply{Ending: a.Ending, Usage: a.usage, Err: a.err}
+	f, upstreamFailed := errors.AsType[*failure.Upstream](a.err)
+	if upstreamFailed && !a.shown && (f.Kind == failure.Overflow || f.Status == http.StatusRequestEntityTooLarge) {
+		reply.Overflow = f
+	}
+	return reply
+}

@@ -1,0 +1,96 @@
+package turn
+
+import (
+	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/turn/outlet"
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/state"
+)
+
+// openStream begins the response, and gives it an outlet.
+func (t *turn) openStream() {
+	t.identity, t.settings = t.request.Identity(t.draft.ID(), t.began), wire.Settings(t.echoedFields())
+	var deliver func([][]byte) error
+	if t.streaming {
+		deliver = t.call.Send
+	}
+	t.out = outlet.New(delta.Options{
+		Response: rawjson.AppendMerged(nil, t.identity, t.settings),
+		Queued:   t.request.Background,
+		// An item's id is its place in the context, by which it is found again.
+		ItemID:     func(itemType string, index int) string { return t.id.Item(itemType, len(t.context)+index) },
+		ApprovalID: approvalFinder(t.context),
+		// Codex cannot parse a refusal part, and would drop the whole message.
+		RefusalAsText: t.isCodex(),
+		// Codex's calls are mended, which takes all of their arguments.
+		WholeCalls: t.isCodex(),
+		// Codex sends reasoning back whole, so a copy of it would only double its upload.
+		SealReasoning:      !t.isCodex(),
+		ReasoningAsSummary: !t.isCodex() && t.asksForSummary(),
+		MaxOutput:          t.MaxSize,
+	}, deliver)
+}
+
+// openBareStream gives a stream to a turn that was refused before it had one.
+func (t *turn) openBareStream() {
+	identity := new(wire.Request).Identity(wire.NewID(wire.Unstored).String(), t.began)
+	t.out = outlet.New(delta.Options{Response: rawjson.AppendMerged(nil, identity, wire.Settings(nil))}, t.call.Send)
+}
+
+// asksForSummary reports whether the request asks for a summary of the reasoning,
+// by the field's present name or its older one.
+func (t *turn) asksForSummary() bool {
+	reasoning := t.request.Fields.Get("reasoning")
+	style := reasoning.Get("summary").Or(reasoning.Get("generate_summary")).Str()
+	return style != "" && style != "none"
+}
+
+// annotate sets fields of the response that are known only once the upstream has
+// been called. They go in the events that follow, and in the stored response.
+func (t *turn) annotate(fields ...rawjson.Member) {
+	t.identity = t.identity.Object().With(fields...).Raw()
+	t.out.SetResponse(rawjson.AppendMerged(nil, t.identity, t.settings))
+}
+
+// A note is what a response says of the ways in which statefuld changed its request.
+type note struct {
+	Adapted []string `json:"adapted,omitempty"`
+	Dropped []string `json:"dropped,omitempty"`
+}
+
+// sayChanges puts a note in the response, where a program can read it. If the note is
+// empty, it takes away that of an attempt that was abandoned.
+func (t *turn) sayChanges(n note) {
+	if t.isCodex() {
+		n.Dropped = nil // Codex always loses something, and has no use for the list.
+	}
+	if len(n.Adapted)+len(n.Dropped) > 0 {
+		t.annotate(rawjson.Field("statefuld", rawjson.Marshal(n)))
+	} else if len(t.attempts) > 0 {
+		t.annotate(rawjson.Field("statefuld", nil))
+	}
+}
+
+// sayModel makes the response name the model that answers, which is not the one
+// that was asked for after a fallback or under an alias. name may be empty.
+func (t *turn) sayModel(name string) {
+	if name != "" && name != t.settings.Get("model").Str() {
+		t.settings = t.settings.Object().With(rawjson.Text("model", name)).Raw()
+		t.annotate()
+	}
+}
+
+// record returns the response as it is stored, less its output.
+func (t *turn) record(outcome rawjson.Value) state.Record {
+	return state.Record{Input: t.input, Response: wire.WithOutcome(t.identity, outcome), Settings: t.settings}
+}
+
+// response returns the whole response object.
+func (t *turn) response(outcome rawjson.Value, output []delta.Item) rawjson.Value {
+	items := make([][]byte, len(output))
+	for i, item := range output {
+		items[i] = item.JSON
+	}
+	return rawjson.AppendMerged(nil, wire.WithOutcome(t.identity, outcome), t.settings, wire.Output(items...))
+}
