@@ -10,7 +10,7 @@ import (
 
 func TestALeadingItemWaitsForTheAnswer(t *testing.T) {
 	s, turn := delta.New(delta.Options{}), testkit.Turn{}
-	s.LeadWith([]byte(`{"type":"compaction","encrypted_content":"x"}`))
+	s.Internal().LeadWith([]byte(`{"type":"compaction","encrypted_content":"x"}`))
 	turn.Add(s.Push([]byte(created), []byte(`{"type":"error","error":{"message":"busy"}}`))...)
 	if len(turn.Items()) > 0 || !s.Restart() {
 		t.Fatalf("a failed call brought it out: %s", turn)

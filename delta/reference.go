@@ -20,8 +20,8 @@ func (s *Stream) renameReference(fields rawjson.Object) rawjson.Object {
 		return fields
 	}
 	id := s.approvals[upstreamID]
-	if id == "" && s.opts.ApprovalID != nil {
-		id = s.opts.ApprovalID(upstreamID)
+	if id == "" && s.findApproval != nil {
+		id = s.findApproval(upstreamID)
 	}
 	if id == "" {
 		return fields

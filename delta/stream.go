@@ -40,11 +40,6 @@ type Options struct {
 	// ItemID names the item at an output index. Nil numbers them: item_0, item_1.
 	ItemID func(itemType string, index int) string
 
-	// ApprovalID, if set, is given the upstream's id for an MCP approval request of
-	// an earlier response, and returns the client's, or "" if it knows none. An item
-	// that names the request then does so by the id that the client knows.
-	ApprovalID func(upstreamID string) string
-
 	// Raise, if set, is given a function call item and returns the item that
 	// the client should see. It is first asked without the arguments; if that
 	// changes the item's type, it is asked again when the call is whole. If it
@@ -80,9 +75,10 @@ type Options struct {
 // The events that a method returns are JSON objects on one line, and are valid
 // until the next call. A Stream is not safe for concurrent use.
 type Stream struct {
-	opts   Options
-	origin string // see [Stream.MarkOrigin]
-	lead   []byte // see [Stream.LeadWith]
+	opts         Options
+	origin       string                         // see [Stream.MarkOrigin]
+	lead         []byte                         // see [Internal.LeadWith]
+	findApproval func(upstreamID string) string // see [Internal.FindApprovalsWith]
 	ledger
 
 	// What the upstream has said.
@@ -166,7 +162,10 @@ func (s *Stream) Restart() bool {
 	if s.HasOutput() {
 		return false
 	}
-	*s = Stream{opts: s.opts, lead: s.lead, sequence: s.sequence, numbered: -1, callIDs: map[string]bool{}, approvals: map[string]string{}}
+	*s = Stream{
+		opts: s.opts, lead: s.lead, findApproval: s.findApproval, sequence: s.sequence,
+		numbered: -1, callIDs: map[string]bool{}, approvals: map[string]string{},
+	}
 	s.sources = matcher{ledger: &s.ledger, families: map[string]*family{}}
 	return true
 }

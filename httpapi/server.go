@@ -101,7 +101,7 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 		Store: store, Upstream: up, Team: s.team, Recent: s.recent, Metrics: s.metrics, Logger: o.Logger, LogRefusals: o.LogRefusals,
 		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise, Detach: s.work.detach,
 	}
-	s.metrics.Watch(metrics.Server{Version: o.Version, Store: store.Internal().Health, Upstreams: func() []health.Upstream { return up.Health("") }})
+	s.metrics.Watch(metrics.Server{Version: o.Version, Store: store.Internal().Health, Upstreams: func() []health.Upstream { return up.Internal().Health("") }})
 	s.mark = loop.NewMark()
 	s.router = s.routes()
 	return s

@@ -27,9 +27,8 @@ type Request struct {
 	Tenant string
 	// Header is the client's. Its key and Codex's own headers are passed on.
 	Header http.Header
-	// CheckModel, if set, returns an error for a model that the client may not use. It
-	// gets a model's own name, and not an alias. A fallback that it refuses is skipped.
-	CheckModel func(name string) error
+
+	checkModel func(name string) error // see [Internal.Restrict]
 }
 
 // Call sends a request, and returns when the upstream has accepted it. Ending

@@ -9,11 +9,8 @@ import (
 	"github.com/statefuld/statefuld/internal/health"
 )
 
-// Health tells what real calls have shown of each upstream, in the order of the
-// routes. The resting models and the learned adaptations are those of one tenant,
-// or everyone's if tenant is empty.
-func (c *Client) Health(tenant string) []health.Upstream {
-	t := c.table.Load()
+// health describes each provider for a tenant, or for all tenants if that is empty.
+func (t *table) health(tenant string) []health.Upstream {
 	var all []health.Upstream
 	for _, p := range t.providers {
 		h := p.condition.read()

@@ -42,14 +42,14 @@ func (c *Client) Plan(r Request) *Plan {
 	if p.asked, p.err = c.table.Load().find(p.fields.Get("model").Str()); p.err != nil {
 		return p
 	}
-	if p.err = r.checkModel(p.asked); p.err != nil {
+	if p.err = r.check(p.asked); p.err != nil {
 		return p
 	}
 	// A model that rests is asked only when no other is left.
 	var resting []*route
-	for _, candidate := range append([]*route{p.asked}, p.asked.fallbacks...) {
+	for _, candidate := range p.asked.withFallbacks() {
 		switch {
-		case r.checkModel(candidate) != nil:
+		case r.check(candidate) != nil:
 		case p.hasFallback() && candidate.provider.rests.has(candidate.UpstreamModel, r.Tenant):
 			resting = append(resting, candidate)
 		default:
@@ -60,11 +60,12 @@ func (c *Client) Plan(r Request) *Plan {
 	return p
 }
 
-func (r Request) checkModel(model *route) error {
-	if r.CheckModel == nil {
+// check returns an error for a model that the client may not use.
+func (r Request) check(model *route) error {
+	if r.checkModel == nil {
 		return nil
 	}
-	return r.CheckModel(model.Name)
+	return r.checkModel(model.Name)
 }
 
 func (p *Plan) hasFallback() bool { return len(p.asked.fallbacks) > 0 }
@@ -149,9 +150,6 @@ func (p *Plan) Dropped() []string {
 // unless the far side of a link has chosen another model.
 type Target struct {
 	Model, Provider string // by their names in the [Routes]
-	// Route is the model of the [Routes] that was asked. It differs from Model only
-	// if the far side of a link has chosen another.
-	Route string
 	// Origin must mark the answer's reasoning, so that it goes back to no other
 	// provider: give it to the MarkOrigin method of a stream of package delta.
 	Origin string
@@ -165,6 +163,6 @@ func (p *Plan) Target() Target {
 	case !p.isRouted:
 		return Target{Model: c.relayed.Model}
 	default:
-		return Target{Model: cmp.Or(c.relayed.Model, c.route.Name), Route: c.route.Name, Provider: c.provider.Name, Origin: c.provider.origin}
+		return Target{Model: cmp.Or(c.relayed.Model, c.route.Name), Provider: c.provider.Name, Origin: c.provider.origin}
 	}
 }

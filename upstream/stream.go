@@ -44,13 +44,6 @@ func (s *Stream) Raise(call []byte) []byte {
 // Repairs names the kinds of fault that were mended to get the events so far.
 func (s *Stream) Repairs() []string { return s.answer.Repairs().Names() }
 
-// Scrub is [Client.Scrub] for a message in this stream. It knows the secrets that
-// the call was made with, even if a reload has replaced them since.
-func (s *Stream) Scrub(message string) string { return s.from.endpoint.Scrub(message) }
-
-// RequestID returns the upstream's own name for the call, or "" if it gave none.
-func (s *Stream) RequestID() string { return s.requestID }
-
 // Sent returns the size of the request's body, or on a link that of its frames.
 func (s *Stream) Sent() int64 { return s.sent }
 

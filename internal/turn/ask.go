@@ -31,10 +31,8 @@ func (t *turn) ask(ctx context.Context, request upstream.Request, out *outlet.Ou
 
 // upstreamRequest returns a request on behalf of the turn's caller.
 func (t *turn) upstreamRequest(fields rawjson.Object, items []upstream.Item, thread string) upstream.Request {
-	return upstream.Request{
-		Fields: fields.Raw(), Context: items, Thread: thread,
-		Tenant: t.call.Tenant, Header: t.call.Header, CheckModel: t.member.CheckModel,
-	}
+	request := upstream.Request{Fields: fields.Raw(), Context: items, Thread: thread, Tenant: t.call.Tenant, Header: t.call.Header}
+	return t.Upstream.Internal().Restrict(request, t.member.CheckModel)
 }
 
 // upstreamThread names the turns whose contexts start alike: those of the request's

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -25,6 +26,7 @@ type attempt struct {
 	shown bool
 
 	target   upstream.Target
+	route    string      // the model of the config file that was asked, by which the call is priced
 	usage    *wire.Usage // nil if the upstream reported none
 	estimate *wire.Usage // a guess at it, if the upstream accepted the request and reported none
 	repairs  []string
@@ -55,7 +57,7 @@ func (t *turn) attempt(ctx context.Context, plan *upstream.Plan, out *outlet.Out
 	began := time.Now()
 	out.Restart()
 	answer, err := plan.Call(ctx)
-	a.untilStatus, a.target = time.Since(began), plan.Target()
+	a.untilStatus, a.target, a.route = time.Since(began), plan.Target(), t.Upstream.Internal().Route(plan)
 	if err == nil {
 		a.adapted = plan.Adapted()
 		// After a panic the call must still be closed, and charged for.
@@ -71,7 +73,7 @@ func (t *turn) attempt(ctx context.Context, plan *upstream.Plan, out *outlet.Out
 		a.sent = f.Sent
 	}
 	a.Ending, a.shown = out.Ending(), t.out.HasOutput()
-	a.err = failureOf(err, a.Ending, answer)
+	a.err = t.failureOf(err, a.Ending, answer)
 	a.repairs = append(a.repairs, a.Repairs...)
 	a.usage, _ = wire.ReadUsage(rawjson.Value(a.Outcome).Get("usage"))
 	return a
@@ -79,15 +81,15 @@ func (t *turn) attempt(ctx context.Context, plan *upstream.Plan, out *outlet.Out
 
 // failureOf returns why an attempt has no answer: the error of its call, or else one that
 // the upstream sent inside its stream. answer is nil if the upstream did not accept the call.
-func failureOf(err error, end outlet.Ending, answer *upstream.Stream) error {
+func (t *turn) failureOf(err error, end outlet.Ending, answer *upstream.Stream) error {
 	if answer == nil {
 		return err
 	}
 	if f, failed := errors.AsType[*failure.Upstream](end.Err); failed && err == nil {
-		err = f.Scrubbed(answer.Scrub)
+		err = t.Upstream.Internal().Scrub(answer, f)
 	}
-	if f, failed := errors.AsType[*failure.Upstream](err); failed && answer.RequestID() != "" {
-		f.RequestID = answer.RequestID()
+	if f, failed := errors.AsType[*failure.Upstream](err); failed {
+		f.RequestID = cmp.Or(t.Upstream.Internal().RequestID(answer), f.RequestID)
 	}
 	return err
 }

@@ -18,7 +18,7 @@ func (t *turn) newPrompt() (*fit.Prompt, error) {
 	model := t.request.Fields.Get("model").Str()
 	return t.fitted.NewPrompt(fit.Request{
 		Tenant: t.call.Tenant, ID: t.id, Parent: t.request.Parent, Fields: t.request.Fields, Context: t.context, Store: t.Store,
-		IsOurs: func(field string) bool { return t.Upstream.Refuses(t.call.Tenant, model, field) },
+		IsOurs: func(field string) bool { return t.Upstream.Internal().Refuses(t.call.Tenant, model, field) },
 	})
 }
 

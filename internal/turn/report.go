@@ -63,7 +63,7 @@ func (t *turn) reportCalls(r *report.Turn) {
 
 func (t *turn) reportOf(a attempt) report.Call {
 	call := report.Call{
-		Model: cmp.Or(a.target.Model, t.askedModel()), Upstream: a.target.Provider, Route: a.target.Route, Accepted: a.accepted(),
+		Model: cmp.Or(a.target.Model, t.askedModel()), Upstream: a.target.Provider, Route: a.route, Accepted: a.accepted(),
 		Sent: a.sent, Usage: a.usage, Estimate: a.estimate, UntilStatus: a.untilStatus, UntilEnd: a.untilEnd,
 	}
 	if f, upstreamFailed := errors.AsType[*failure.Upstream](a.err); upstreamFailed {

@@ -19,8 +19,7 @@ func (t *turn) openStream() {
 		Response: rawjson.AppendMerged(nil, t.identity, t.settings),
 		Queued:   t.request.Background,
 		// An item's id is its place in the context, by which it is found again.
-		ItemID:     func(itemType string, index int) string { return t.id.Item(itemType, len(t.context)+index) },
-		ApprovalID: approvalFinder(t.context),
+		ItemID: func(itemType string, index int) string { return t.id.Item(itemType, len(t.context)+index) },
 		// Codex cannot parse a refusal part, and would drop the whole message.
 		RefusalAsText: t.isCodex(),
 		// Codex's calls are mended, which takes all of their arguments.
@@ -30,6 +29,7 @@ func (t *turn) openStream() {
 		ReasoningAsSummary: !t.isCodex() && t.asksForSummary(),
 		MaxOutput:          t.MaxSize,
 	}, deliver)
+	t.out.FindApprovalsWith(approvalFinder(t.context))
 }
 
 // openBareStream gives a stream to a turn that was refused before it had one.

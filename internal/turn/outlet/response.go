@@ -26,25 +26,32 @@ func (o *Outlet) Expect(raise func(call []byte) []byte, origin string) {
 	o.stream.MarkOrigin(origin)
 }
 
+// FindApprovalsWith tells the outlet how to find the client's id for an earlier approval request.
+func (o *Outlet) FindApprovalsWith(find func(upstreamID string) string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.stream.Internal().FindApprovalsWith(find)
+}
+
 // SetResponse replaces the fields that the response has in the events that follow.
 func (o *Outlet) SetResponse(response []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.stream.SetResponse(response)
+	o.stream.Internal().SetResponse(response)
 }
 
 // SetUsage replaces the usage that the upstream reported.
 func (o *Outlet) SetUsage(usage []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.stream.SetUsage(usage)
+	o.stream.Internal().SetUsage(usage)
 }
 
 // LeadWith has the output start with an item of statefuld's own.
 func (o *Outlet) LeadWith(item []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.stream.LeadWith(item)
+	o.stream.Internal().LeadWith(item)
 }
 
 // Interrupt ends the response with the items that it has finished.
