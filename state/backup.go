@@ -23,30 +23,55 @@ const (
 )
 
 // Backup writes a consistent copy of a file store, which can be in use, to a file
-// that only its owner can read. The copy is itself a store. It is made as path plus
-// ".partial", and replaces what was at path only once it is whole. The caller
-// must see to it that neither name is the store's own, or in use by another Backup.
+// that only its owner can read. The copy is itself a store, and lacks the free pages
+// in which deleted text remains. It replaces what was at path only once it is whole.
+//
+// Backup works in two more files, named path plus ".snapshot" and ".partial". The caller
+// must see to it that none of the three is the store's own, or in use by another Backup.
 func (s *Store) Backup(ctx context.Context, path string) error {
-	partial := path + ".partial"
-	save := func(r io.Reader) error { return writePrivately(partial, r) }
-	err := kv.ErrGaveWay
-	for patience := firstPatience; patience <= lastPatience && errors.Is(err, kv.ErrGaveWay); patience *= 2 {
-		err = kv.CopyFile(ctx, s.backend, patience, save)
+	snapshot, partial := path+".snapshot", path+".partial"
+	// A crash may have left these files behind, and they may have other permissions by now.
+	if err := removeFiles(snapshot, partial); err != nil {
+		return err
 	}
-	if err == nil {
-		err = os.Rename(partial, path)
+	defer func() { _ = removeFiles(snapshot, partial) }() // If this fails, the next backup reports it.
+
+	if err := s.writeSnapshot(ctx, snapshot); err != nil {
+		return err
 	}
-	if err != nil {
-		_ = os.Remove(partial) // It may never have been made.
+	// Compacting is slower than copying, so it reads the snapshot, where it holds up no turn.
+	if err := kv.CompactFile(snapshot, partial); err != nil {
+		return err
+	}
+	if err := os.Rename(partial, path); err != nil {
 		return err
 	}
 	syncFolder(filepath.Dir(path))
 	return nil
 }
 
-// writePrivately makes a new file, since one that a crash left may have other permissions.
+// writeSnapshot copies all of the store's pages as they were at one moment.
+func (s *Store) writeSnapshot(ctx context.Context, path string) error {
+	save := func(r io.Reader) error { return writePrivately(path, r) }
+	err := kv.ErrGaveWay
+	for patience := firstPatience; patience <= lastPatience && errors.Is(err, kv.ErrGaveWay); patience *= 2 {
+		err = kv.CopyFile(ctx, s.backend, patience, save)
+	}
+	return err
+}
+
+// removeFiles removes those of some files that exist.
+func removeFiles(paths ...string) (failed error) {
+	for _, path := range paths {
+		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+			failed = errors.Join(failed, err)
+		}
+	}
+	return failed
+}
+
 func writePrivately(path string, r io.Reader) (err error) {
-	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := removeFiles(path); err != nil { // An attempt that gave way has left one.
 		return err
 	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)

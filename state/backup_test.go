@@ -25,7 +25,7 @@ func TestBackupOfABusyStore(t *testing.T) {
 			turns.Wait() // The last copy takes more than one step.
 		}
 		path := filepath.Join(t.TempDir(), "backup.db")
-		for _, leftOver := range []string{path, path + ".partial"} {
+		for _, leftOver := range []string{path, path + ".partial", path + ".snapshot"} {
 			testkit.Must(t, os.WriteFile(leftOver, []byte("old"), 0o644)) //nolint:gosec // the backup must not inherit this mode
 		}
 		testkit.Must(t, r.Backup(t.Context(), path))
@@ -50,4 +50,25 @@ func TestFailedBackupLeavesTheLastOne(t *testing.T) {
 			t.Errorf("%s: error %v, backup %.20q, files %v", r.url, err, text, files)
 		}
 	}
+}
+
+func TestBackupLacksDeletedText(t *testing.T) {
+	r := open(t, filepath.Join(t.TempDir(), "state.db"), Options{})
+	kept, deleted := r.turn(Turn{}, "a"), r.turn(Turn{}, strings.Repeat("secret", 50_000))
+	testkit.Must(t, r.Delete(t.Context(), r.tenant, deleted))
+	dir := t.TempDir()
+	path := filepath.Join(dir, "backup.db")
+	testkit.Must(t, r.Backup(t.Context(), path))
+	for file, want := range map[string]bool{r.url: true, path: false} {
+		text, err := os.ReadFile(file)
+		testkit.Must(t, err)
+		if got := strings.Contains(string(text), "secret"); got != want {
+			t.Errorf("%s holds the deleted text: %v", file, got)
+		}
+	}
+	if files, _ := os.ReadDir(dir); len(files) != 1 {
+		t.Errorf("more than the backup is left: %v", files)
+	}
+	restored := open(t, path, Options{})
+	restored.wantContext(Turn{Parent: restored.turn(Turn{Parent: kept}, "b")}, "a A b B")
 }

@@ -94,6 +94,7 @@ func TestBadBackupFlagsAreExplained(t *testing.T) {
 		"--store sub/new.db --backup sub/new.db": "the store itself",
 		"--store old.db --backup soft":           "the store itself",
 		"--store old.db --backup hard":           "the store itself",
+		"--store b.snapshot --backup b":          "the store itself",
 		"--store b.partial --backup b":           "the store itself",
 	} {
 		_, _, err := command(t, strings.Fields("serve --upstream demo --listen 127.0.0.1:0 "+flags)...)

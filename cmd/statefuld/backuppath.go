@@ -68,7 +68,8 @@ func checkBackupPath(path, store string) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file; name one, such as backup.db", path)
 	}
-	if isSameFile(path, store) || isSameFile(path+".partial", store) {
+	// A backup is made by way of two files beside it.
+	if isSameFile(path, store) || isSameFile(path+".snapshot", store) || isSameFile(path+".partial", store) {
 		return fmt.Errorf("%s would overwrite the store itself; name another file", path)
 	}
 	probe, err := os.CreateTemp(filepath.Dir(path), ".statefuld-")

@@ -15,7 +15,11 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-const fileMode = 0o600
+const (
+	fileMode = 0o600
+	// lockTimeout bounds the wait for a file that another process has open.
+	lockTimeout = 200 * time.Millisecond
+)
 
 // OpenFile opens or creates a bbolt file that only its owner can read. It
 // writes nothing to a store that exists, so one on a full disk still opens.
@@ -67,7 +71,7 @@ func (f *file) open() error {
 }
 
 func (f *file) openBolt() error {
-	db, err := bolt.Open(f.path, fileMode, &bolt.Options{Timeout: 200 * time.Millisecond, FreelistType: bolt.FreelistMapType})
+	db, err := bolt.Open(f.path, fileMode, &bolt.Options{Timeout: lockTimeout, FreelistType: bolt.FreelistMapType})
 	if err != nil {
 		return f.explainOpen(err)
 	}
