@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -13,9 +14,12 @@ import (
 
 const maxFileSize = 64 << 20
 
-// ReadText returns a text file as UTF-8, also if it was saved with a byte order
-// mark or as UTF-16. Its errors leave out the path, which could be a key that
-// was typed in the wrong place.
+// lineEnds turns those of Windows and of the old Mac OS into plain ones.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// ReadText returns a text file as UTF-8 whose lines end in LF, also if it was saved
+// with CRLF, CR, a byte order mark or as UTF-16. Its errors leave out the path,
+// which could be a key that was typed in the wrong place.
 func ReadText(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -26,7 +30,7 @@ func ReadText(path string) ([]byte, error) {
 	if len(text) > maxFileSize {
 		return nil, fmt.Errorf("the file is larger than %d MiB", maxFileSize>>20)
 	}
-	return text, withoutPath(err)
+	return []byte(lineEnds.Replace(string(text))), withoutPath(err)
 }
 
 func withoutPath(err error) error {
