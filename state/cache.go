@@ -21,9 +21,9 @@ type cache struct {
 	// whose socket is open, so evicting it costs its client a full upload.
 	spare, pinned *simplelru.LRU[string, *cacheEntry]
 	size          int64 // of the entries in those two
-	// giant is the one pinned tree that may be larger than the whole cache.
+	// oversized is the one pinned tree that may be larger than the whole cache.
 	// Without it, such a thread would be uploaded in full on every turn.
-	giant *cacheEntry
+	oversized *cacheEntry
 }
 
 // A cacheEntry is a tree, or any other value.
@@ -48,59 +48,6 @@ func newCache(limit int64) *cache {
 	c.spare, _ = simplelru.NewLRU(math.MaxInt, uncount)
 	c.pinned, _ = simplelru.NewLRU(math.MaxInt, uncount)
 	return c
-}
-
-// get returns a node or nil, and the size of its tree.
-func (c *cache) get(key, id string) (*node, int64) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if e := c.find(key); e != nil {
-		return e.nodes[id], e.size
-	}
-	return nil, 0
-}
-
-// lastKnown returns the nearest of n and its ancestors that a tree has, or nil.
-// With mustBeSaved, the back end must be known to have it too.
-func (c *cache) lastKnown(key string, n *node, mustBeSaved bool) *node {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	e := c.find(key)
-	for ; e != nil && n != nil; n = n.parent {
-		if e.saved[n.id] || !mustBeSaved && e.nodes[n.id] != nil {
-			return n
-		}
-	}
-	return nil
-}
-
-// add puts a node and its ancestors in a tree, and renews the tree's life. If
-// holder is not nil, it is told of the tree before anything is evicted.
-func (c *cache) add(key string, n *node, life time.Duration, holder func(*cacheEntry)) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	e := c.find(key)
-	if e == nil {
-		e = &cacheEntry{key: key, nodes: map[string]*node{}, saved: map[string]bool{}, pins: map[lane]bool{}, size: nodeOverhead}
-	}
-	c.remove(key)
-	if n.saved { // A record is written only after its ancestors.
-		for ancestor := n; ancestor != nil && !e.saved[ancestor.id]; ancestor = ancestor.parent {
-			e.saved[ancestor.id] = true
-		}
-	}
-	for ; n != nil; n = n.parent {
-		if _, known := e.nodes[n.id]; known {
-			break
-		}
-		e.nodes[n.id] = n
-		e.size += weigh(n.items) + nodeOverhead
-	}
-	e.expires = time.Now().Add(life)
-	if holder != nil {
-		holder(e)
-	}
-	c.insert(e)
 }
 
 // keep holds any value, which takes about size bytes.
@@ -130,15 +77,6 @@ func (c *cache) renew(key string, life time.Duration) {
 	}
 }
 
-// hide makes a node unknown, but leaves its items to its descendants.
-func (c *cache) hide(key, id string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if e := c.find(key); e != nil {
-		e.nodes[id] = nil
-	}
-}
-
 func (c *cache) drop(key string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -165,8 +103,8 @@ func (c *cache) find(key string) *cacheEntry {
 	if !found {
 		e, _ = c.pinned.Get(key)
 	}
-	if c.giant != nil && c.giant.key == key {
-		e = c.giant
+	if c.oversized != nil && c.oversized.key == key {
+		e = c.oversized
 	}
 	if e != nil && e.expired() {
 		c.remove(key)
@@ -179,7 +117,7 @@ func (c *cache) find(key string) *cacheEntry {
 func (c *cache) insert(e *cacheEntry) {
 	switch {
 	case e.size > c.limit && len(e.pins) > 0:
-		c.giant = e
+		c.oversized = e
 		return
 	case e.size > c.limit:
 		return // It would push out all the others, and then itself.
@@ -199,13 +137,13 @@ func (c *cache) insert(e *cacheEntry) {
 func (c *cache) remove(key string) {
 	c.spare.Remove(key)
 	c.pinned.Remove(key)
-	if c.giant != nil && c.giant.key == key {
-		c.giant = nil
+	if c.oversized != nil && c.oversized.key == key {
+		c.oversized = nil
 	}
 }
 
 func (c *cache) removeWhere(match func(*cacheEntry) bool) {
-	for _, e := range append(slices.Concat(c.spare.Values(), c.pinned.Values()), c.giant) {
+	for _, e := range append(slices.Concat(c.spare.Values(), c.pinned.Values()), c.oversized) {
 		if e != nil && match(e) {
 			c.remove(e.key)
 		}

@@ -23,7 +23,7 @@ func TestLanePinsItsOnlyCopy(t *testing.T) {
 		r.turn(Turn{Keep: KeepTransient}, big)
 	}
 	r.wantBegin(ErrNotFound, Turn{Parent: latest})
-	if c := r.cache; c.size > c.limit || c.pinned.Len() > 0 || c.giant != nil {
+	if c := r.cache; c.size > c.limit || c.pinned.Len() > 0 || c.oversized != nil {
 		t.Errorf("the cache holds %d bytes and %d pins", c.size, c.pinned.Len())
 	}
 }

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
 
@@ -15,17 +13,6 @@ const (
 	callTimeout    = 2 * time.Second
 	bytesPerSecond = 8 << 20 // a call gets more time for a large record
 )
-
-// keyOf returns the key of a tree or a conversation. The braces put it, and the
-// keys made from it, in one cluster slot.
-func keyOf(tenant string, id wire.ID) string {
-	return tenantPrefix(tenant) + string(id.Class) + id.Tree + "}"
-}
-
-const keyPrefix = "statefuld:1:{"
-
-// tenantPrefix starts all of a tenant's keys, in the store and in the cache, and no other's.
-func tenantPrefix(tenant string) string { return keyPrefix + url.QueryEscape(tenant) + ":" }
 
 // call bounds one call to the back end that moves about size bytes, and takes
 // note if it fails.
@@ -62,3 +49,10 @@ func conflictOf(err error) string {
 	}
 	return ""
 }
+
+// isOutage reports whether the store failed a call, so that a later one may succeed.
+func isOutage(err error) bool { return errors.Is(err, ErrUnavailable) }
+
+// isAway reports whether the store failed a call for any reason but being full.
+// A write may then have been made all the same, and reads are likely to fail too.
+func isAway(err error) bool { return isOutage(err) && !errors.Is(err, kv.ErrFull) }

@@ -37,7 +37,7 @@ func (s *Store) Cancel(ctx context.Context, tenant, id string) error {
 }
 
 // endRun ends a run from outside, unless its head has changed since f was read.
-func (s *Store) endRun(ctx context.Context, f *found, status Status) error {
+func (s *Store) endRun(ctx context.Context, f *foundHead, status Status) error {
 	h := f.head
 	h.Status = status
 	if err := s.replaceHead(ctx, f, h); err != nil && conflictOf(err) == "" {
@@ -50,7 +50,7 @@ func (s *Store) endRun(ctx context.Context, f *found, status Status) error {
 // settle returns the head of a run that f saw running, and first marks it as Lost if
 // its process has ended. An outage makes a live process's lease lapse too, so the
 // owner is given time to take it again.
-func (s *Store) settle(ctx context.Context, tenant string, f *found) (*found, error) {
+func (s *Store) settle(ctx context.Context, tenant string, f *foundHead) (*foundHead, error) {
 	for deadline := time.Now().Add(retakeTime()); f.Status == Running; {
 		held, err := s.held(ctx, leaseKey(f.key, f.id))
 		if err != nil || held {
@@ -76,7 +76,7 @@ func (s *Store) settle(ctx context.Context, tenant string, f *found) (*found, er
 
 // discardRun removes the log of a run that is being deleted, and leaves a mark for
 // an owner that may still be at work.
-func (s *Store) discardRun(ctx context.Context, f *found) error {
+func (s *Store) discardRun(ctx context.Context, f *foundHead) error {
 	if s.shared && f.Status != Finished && f.Status != Failed {
 		// A full store refuses the mark, and deleting must work all the same.
 		_ = s.apply(ctx, leaseKey(f.key, f.id), kv.Change{Set: []kv.Pair{{Field: deletedField, Value: []byte("1")}}, TTL: deletedMarkLife()})

@@ -60,6 +60,8 @@ func (n *node) context() []Item {
 	return items
 }
 
+var errHole = fmt.Errorf("%w: its chain has a hole", ErrNotFound)
+
 // A chain says where to find a node and its ancestors.
 type chain struct {
 	key, cacheKey string
@@ -91,7 +93,7 @@ func (s *Store) load(ctx context.Context, c chain) (n *node, cached bool, err er
 			limit = min(limit*growth, largestBatch)
 		}
 		if len(batch) == 0 || len(records) > wire.MaxItems*4 {
-			return nil, false, fmt.Errorf("%w: its chain has a hole", ErrNotFound)
+			return nil, false, errHole
 		}
 		r, err := decodeRecord(batch[0])
 		if err != nil {
@@ -121,7 +123,7 @@ func link(base *node, last string, records []record) *node {
 }
 
 // loadResponse returns the node that ends a response's context.
-func (s *Store) loadResponse(ctx context.Context, f *found) (n *node, cached bool, err error) {
+func (s *Store) loadResponse(ctx context.Context, f *foundHead) (n *node, cached bool, err error) {
 	return s.load(ctx, chain{key: f.key, cacheKey: f.key, node: f.Record, size: f.Size, life: s.retention(f.id.Class)})
 }
 

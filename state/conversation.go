@@ -100,11 +100,6 @@ func (s *Store) ConversationItem(ctx context.Context, tenant, id, itemID string)
 	return item, err
 }
 
-// conversationItem returns the item with an id that a conversation gave it.
-func (s *Store) conversationItem(ctx context.Context, tenant string, owner wire.ID, _ int, itemID string) (Item, error) {
-	return s.ConversationItem(ctx, tenant, owner.String(), itemID)
-}
-
 // AddConversationItems appends items, and returns them as they will be listed.
 func (s *Store) AddConversationItems(ctx context.Context, tenant, id string, items []Item) ([]Entry, error) {
 	var added []Entry

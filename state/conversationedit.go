@@ -3,9 +3,7 @@ package state
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	mathrand "math/rand/v2"
 	"time"
 
 	"github.com/statefuld/statefuld/state/internal/kv"
@@ -66,7 +64,7 @@ func (s *Store) tryEdit(ctx context.Context, c *conversationState, e *edit, chan
 		}
 		err = s.writeEdit(ctx, c, e, records)
 		switch {
-		case errors.Is(err, ErrUnavailable) && !errors.Is(err, kv.ErrFull) && !writeFailed:
+		case isAway(err) && !writeFailed:
 			// The write may have been made. A client that is told it failed would
 			// send it again, so look once more.
 			writeFailed = true
@@ -99,29 +97,4 @@ func (s *Store) writeEdit(ctx context.Context, c *conversationState, e *edit, re
 		}
 	}
 	return nil
-}
-
-// A backoff spaces out the tries of one who keeps losing a race to other replicas.
-type backoff struct {
-	ceiling  time.Duration
-	deadline time.Time
-}
-
-func newBackoff() *backoff {
-	return &backoff{ceiling: time.Millisecond, deadline: time.Now().Add(contentionLimit)}
-}
-
-func (b *backoff) wait(ctx context.Context) error {
-	const longest = 32 * time.Millisecond
-	if time.Now().After(b.deadline) {
-		return errContended
-	}
-	pause := mathrand.N(b.ceiling)
-	b.ceiling = min(2*b.ceiling, longest)
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(pause):
-		return nil
-	}
 }

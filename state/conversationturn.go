@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -22,8 +21,6 @@ type lockedConversation struct {
 	step     int   // of the conversation when it was locked
 	addition *edit // of the turn's items
 }
-
-func lockKey(key string) string { return key + ":lock" }
 
 // followConversation loads a conversation as the draft's context, and locks it
 // if the turn is to be added.
@@ -46,7 +43,7 @@ func (d *Draft) followConversation(ctx context.Context) error {
 	if c.Last != nil && c.Last.Count <= len(d.context) {
 		if last, ok := wire.ParseID(c.Last.ID); ok {
 			d.id, d.parent = last.Sibling(), newNode(last.Node, nil, d.context[:c.Last.Count], 0)
-			d.parent.saved = true // if it has gone since, the commit finds out
+			d.parent.saved = true // If it has expired since, the commit finds out and writes it again.
 		}
 	}
 	return nil
@@ -60,7 +57,9 @@ func (d *Draft) lock(ctx context.Context, key string) (*conversationState, error
 	lease, err := s.acquire(ctx, lockKey(key), nil)
 	if errors.Is(err, ErrLocked) {
 		// A turn that has just been cancelled takes a moment to notice.
-		time.Sleep(2 * watchInterval)
+		if err := pause(ctx, 2*watchInterval); err != nil {
+			return nil, err
+		}
 		lease, err = s.acquire(ctx, lockKey(key), nil)
 	}
 	if err != nil {
@@ -87,7 +86,7 @@ func (d *Draft) saveInConversation(ctx context.Context, n *node, r Record) error
 	}
 	err := d.addToConversation(ctx, n, r)
 	if err != nil {
-		_ = d.store.Delete(ctx, d.turn.Tenant, d.ID()) // or else it expires
+		_ = d.store.Delete(ctx, d.turn.Tenant, d.ID()) // If this fails too, the response is left to expire.
 	}
 	return err
 }
@@ -99,7 +98,7 @@ func (d *Draft) addToConversation(ctx context.Context, n *node, r Record) error 
 	_, err := d.store.editConversation(ctx, d.turn.Tenant, d.turn.Conversation, l.addition, func(c *conversationState) ([]numberedRecord, error) {
 		if c.Lock != l.lease.token {
 			if len(items) == 0 {
-				return nil, nil // perhaps we unlocked it: the journal has no entry for adding nothing
+				return nil, nil // An earlier try may have unlocked it, and the journal has no entry for adding nothing.
 			}
 			return nil, ErrLocked
 		}

@@ -117,8 +117,8 @@ func (d *Draft) followParent(ctx context.Context) error {
 	}
 	d.renewTree(ctx, id)
 	if d.turn.Keep != KeepNothing {
-		d.settings = "" // They are known only to be in the tree that is left.
-		d.moveOn(id)
+		d.settings = "" // The parent's tree has the settings, but its successor may not.
+		d.moveToSuccessor(id)
 	}
 	return nil
 }

@@ -33,8 +33,8 @@ type head struct {
 	Response rawjson.Value `json:"response,omitzero"`
 }
 
-// A found is a response's head, with where it is and what came with it.
-type found struct {
+// A foundHead is a response's head, with where it is and what was read along with it.
+type foundHead struct {
 	head
 	id       wire.ID
 	key      string
@@ -43,20 +43,20 @@ type found struct {
 	ending   bool // The stored head is finished, and head is the running one that is shown for it.
 }
 
-func (f *found) field() string { return headPrefix + f.id.Node }
+func (f *foundHead) field() string { return headPrefix + f.id.Node }
 
-func (f *found) endingField() string { return endingPrefix + f.id.Node }
+func (f *foundHead) endingField() string { return endingPrefix + f.id.Node }
 
-func (f *found) unchanged() kv.Guard { return kv.Equal(f.field(), f.stored) }
+func (f *foundHead) unchanged() kv.Guard { return kv.Equal(f.field(), f.stored) }
 
-func (s *Store) readHead(ctx context.Context, tenant string, id wire.ID) (*found, error) {
-	f := &found{id: id, key: keyOf(tenant, id)}
+func (s *Store) readHead(ctx context.Context, tenant string, id wire.ID) (*foundHead, error) {
+	f := &foundHead{id: id, key: keyOf(tenant, id)}
 	values, err := s.get(ctx, f.key, 0, f.field(), sizeField, f.endingField())
 	if err != nil {
 		return nil, err
 	}
 	f.stored = values[0]
-	f.treeSize, _ = strconv.ParseInt(string(values[1]), 10, 64) // it only tunes when a tree is left
+	f.treeSize, _ = strconv.ParseInt(string(values[1]), 10, 64) // A wrong size only changes when the tree gets a successor.
 	if err := decodeHead(f.stored, &f.head); err != nil || f.Status != Finished || values[2] == nil {
 		return f, err
 	}
@@ -79,7 +79,7 @@ func decodeHead(stored rawjson.Value, into any) error {
 }
 
 // replaceHead writes h in place of the head that f saw, if it is still there.
-func (s *Store) replaceHead(ctx context.Context, f *found, h head) error {
+func (s *Store) replaceHead(ctx context.Context, f *foundHead, h head) error {
 	c := kv.Change{
 		If:     []kv.Guard{f.unchanged()},
 		Set:    []kv.Pair{{Field: f.field(), Value: rawjson.Marshal(h)}},

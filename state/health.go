@@ -68,7 +68,7 @@ func (s *Store) checkWritable(ctx context.Context) error {
 func (s *Store) watchHealth(ctx context.Context) {
 	every(ctx, probeInterval, func() {
 		if s.shared || s.outageAt.Load() != 0 {
-			_ = s.Ping(ctx) // it has noted and logged the outcome
+			_ = s.Ping(ctx) // Ping notes and logs the outcome itself.
 		}
 	})
 }

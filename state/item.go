@@ -3,7 +3,6 @@ package state
 import (
 	"bytes"
 	"context"
-	"fmt"
 
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -16,7 +15,7 @@ func (s *Store) Item(ctx context.Context, tenant, itemID string) (Item, error) {
 		return Item{}, ErrNotFound
 	}
 	if owner.Class == wire.Conversation {
-		return s.conversationItem(ctx, tenant, owner, position, itemID)
+		return s.ConversationItem(ctx, tenant, owner.String(), itemID)
 	}
 	f, err := s.find(ctx, tenant, owner.String())
 	if err != nil {
@@ -46,7 +45,7 @@ func (n *node) itemNamed(owner wire.ID, position int, itemID string) (Item, erro
 	if n, i := n.holding(position); n != nil && owner.Item(wire.HeaderOf(n.items[i].JSON).Type, position) == itemID {
 		return n.items[i], nil
 	}
-	return Item{}, fmt.Errorf("%w: no such item", ErrNotFound)
+	return Item{}, ErrNoItem
 }
 
 // holding returns the node that has the item at a position of n's context, and
@@ -54,7 +53,7 @@ func (n *node) itemNamed(owner wire.ID, position int, itemID string) (Item, erro
 func (n *node) holding(position int) (*node, int) {
 	for ; n != nil && position < n.count; n = n.parent {
 		if i := position - (n.count - len(n.items)); i >= 0 {
-			if len(n.items[i].JSON) == 0 {
+			if isGap(n.items[i]) {
 				break
 			}
 			return n, i

@@ -2,11 +2,8 @@ package state
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
-
-	"github.com/statefuld/statefuld/state/internal/kv"
 )
 
 // keyQueues lets one goroutine at a time use a key, in the order in which they
@@ -42,7 +39,7 @@ func (k *keyQueues) do(ctx context.Context, key string, use func() error) error 
 		return q.outage
 	}
 	err := use()
-	if errors.Is(err, ErrUnavailable) && !errors.Is(err, kv.ErrFull) {
+	if isAway(err) {
 		q.outageAt, q.outage = time.Now(), err
 	}
 	return err

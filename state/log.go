@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
 
@@ -24,13 +23,9 @@ var maxKeptLogs int64 = 32 << 20
 // errLogGone says that the store lacks a batch that it had acknowledged.
 var errLogGone = errors.New("a part of the log is gone")
 
-// A run's log is a hash of its own, whose fields 0, 1, 2… are batches of lines. A
+// A logWriter gathers a run's entries, so that a slow store takes them in fewer writes.
+// The log is a hash of its own, whose fields 0, 1, 2… are batches of lines. A
 // batch is written only if the one before it is there, so a log has no gaps.
-func logKey(key string, id wire.ID) string { return key + logInfix + id.Node }
-
-const logInfix = ":log:"
-
-// A logWriter gathers entries, so that a slow store takes them in fewer writes.
 type logWriter struct {
 	store *Store
 	key   string

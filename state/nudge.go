@@ -23,7 +23,7 @@ func nudgeKey(processID string) string { return "statefuld:1:nudges:" + processI
 func nudgeField(node string) string { return node[len(node)-2:] }
 
 // ownerOf returns the id of the process that answers for a run, or "" if that is not known.
-func (s *Store) ownerOf(ctx context.Context, f *found) string {
+func (s *Store) ownerOf(ctx context.Context, f *foundHead) string {
 	if !s.shared || s.process.run(leaseKey(f.key, f.id)) != nil {
 		return s.process.id
 	}
@@ -36,7 +36,7 @@ func (s *Store) ownerOf(ctx context.Context, f *found) string {
 
 // nudge asks the owner of a run to look at it. A nudge that fails only costs time,
 // since the owner will look anyway.
-func (s *Store) nudge(ctx context.Context, f *found, owner string) {
+func (s *Store) nudge(ctx context.Context, f *foundHead, owner string) {
 	if r := s.process.run(leaseKey(f.key, f.id)); r != nil {
 		r.nudge()
 	} else if owner != "" && owner != s.process.id {
@@ -61,7 +61,7 @@ func (s *Store) receiveNudges(ctx context.Context) {
 	}
 	before := make([][]byte, len(fields))
 	every(ctx, watchInterval, func() {
-		if !s.shared || s.process.running.Load() == 0 {
+		if s.process.running.Load() == 0 {
 			return
 		}
 		now, err := s.get(ctx, nudgeKey(s.process.id), 0, fields...)

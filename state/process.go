@@ -2,10 +2,8 @@ package state
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/google/uuid"
 )
@@ -47,38 +45,5 @@ func (s share) do(ctx context.Context, call func(context.Context) error) error {
 		return call(ctx)
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	}
-}
-
-// paced returns how often each of n workers may do something, if all of them
-// together may do it once in each gap, and none more often than shortest.
-func paced(shortest, gap time.Duration, n int64) time.Duration {
-	return max(shortest, gap*time.Duration(n))
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-const retryInterval = 250 * time.Millisecond
-
-// longestOutage is how long a run or a follower waits for the store. Tests shorten it.
-var longestOutage = 2 * time.Minute
-
-func isOutage(err error) bool { return errors.Is(err, ErrUnavailable) }
-
-// outlast repeats try while the store is away, until the deadline or the end of
-// ctx. It always tries once, and returns the last try's error.
-func outlast(ctx context.Context, deadline time.Time, try func() error) error {
-	for {
-		err := try()
-		if !isOutage(err) || time.Now().After(deadline) || pause(ctx, retryInterval) != nil {
-			return err
-		}
 	}
 }

@@ -27,7 +27,7 @@ type Response struct {
 }
 
 // find returns the head of a stored response, having settled whether a run is alive.
-func (s *Store) find(ctx context.Context, tenant, responseID string) (*found, error) {
+func (s *Store) find(ctx context.Context, tenant, responseID string) (*foundHead, error) {
 	id, ok := wire.ParseID(responseID)
 	if !ok || id.Class != wire.Stored {
 		return nil, ErrNotFound
@@ -88,7 +88,7 @@ func (s *Store) Delete(ctx context.Context, tenant, id string) error {
 	})
 	s.cache.drop(f.key)
 	if conflictOf(err) != "" {
-		return nil // somebody has just done it, perhaps our own first try
+		return nil // It has just been deleted, perhaps by our own first try, whose reply was lost.
 	}
 	return err
 }

@@ -15,8 +15,6 @@ import (
 // lost while it ran.
 var ErrEnded = errors.New("the run was ended elsewhere")
 
-func leaseKey(key string, id wire.ID) string { return key + ":lease:" + id.Node }
-
 // A run is the owner's side of a background response. Every way of ending one
 // replaces its running head, on condition that it is still there, so exactly one wins.
 type run struct {
@@ -24,7 +22,7 @@ type run struct {
 	tenant  string
 	id      wire.ID
 	key     string
-	started *found // the running head
+	started *foundHead // the running head
 	log     *logWriter
 	nudged  chan struct{}
 
@@ -83,7 +81,7 @@ func (d *Draft) announce(ctx context.Context, r *run, record Record, first [][]b
 		return nil, err
 	}
 	d.run, d.parent, d.context, d.settings = r, n, n.context(), h.Settings
-	r.started = &found{head: h, id: r.id, key: r.key, stored: rawjson.Marshal(h)}
+	r.started = &foundHead{head: h, id: r.id, key: r.key, stored: rawjson.Marshal(h)}
 
 	r.checking.Lock()
 	defer r.checking.Unlock()

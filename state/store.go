@@ -69,8 +69,8 @@ type Store struct {
 
 	condition
 
-	stopSweeping context.CancelFunc
-	sweeper      sync.WaitGroup
+	stopWorkers context.CancelFunc
+	workers     sync.WaitGroup
 }
 
 const memoryStoreLimit = 1 << 30
@@ -100,25 +100,30 @@ func Open(ctx context.Context, url string, o Options) (*Store, error) {
 	if err := s.Ping(ctx); kv.Misconfigured(err) {
 		return nil, errors.Join(err, s.backend.Close())
 	}
-	sweeping, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s.stopSweeping = stop
-	s.sweeper.Go(func() { s.sweep(sweeping) })
-	s.sweeper.Go(func() { s.receiveNudges(sweeping) })
-	s.sweeper.Go(func() { s.watchHealth(sweeping) })
-	if s.shared {
-		s.sweeper.Go(func() { s.watchEviction(sweeping) })
-		s.sweeper.Go(func() { s.watchDeletions(sweeping) })
-	}
+	s.startWorkers(ctx)
 	return s, nil
+}
+
+// startWorkers starts the goroutines that run until the store is closed.
+func (s *Store) startWorkers(ctx context.Context) {
+	ctx, s.stopWorkers = context.WithCancel(context.WithoutCancel(ctx))
+	s.workers.Go(func() { s.sweep(ctx) })
+	s.workers.Go(func() { s.watchHealth(ctx) })
+	if s.shared {
+		s.workers.Go(func() { s.receiveNudges(ctx) })
+		s.workers.Go(func() { s.watchEviction(ctx) })
+		s.workers.Go(func() { s.watchDeletions(ctx) })
+	}
 }
 
 // Close releases the store. Finish every [Draft] first.
 func (s *Store) Close() error {
-	s.stopSweeping()
-	s.sweeper.Wait()
+	s.stopWorkers()
+	s.workers.Wait()
 	return s.backend.Close()
 }
 
+// sweep frees what has expired, until ctx ends.
 func (s *Store) sweep(ctx context.Context) {
 	interval := max(min(s.opts.Retention, s.opts.TransientRetention, time.Minute), 100*time.Millisecond)
 	every(ctx, interval, func() {
@@ -127,18 +132,4 @@ func (s *Store) sweep(ctx context.Context) {
 			s.opts.Logger.Warn("cannot free expired responses", "error", err)
 		}
 	})
-}
-
-// every calls do at each interval until ctx ends.
-func every(ctx context.Context, interval time.Duration, do func()) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			do()
-		}
-	}
 }

@@ -73,7 +73,7 @@ func (s *Store) dropLog(ctx context.Context, key string, id wire.ID) error {
 	if err != nil {
 		return err
 	}
-	run := &found{id: id, key: key}
+	run := &foundHead{id: id, key: key}
 	if values[0] == nil {
 		run.Status = Running
 	}
@@ -99,7 +99,7 @@ func (s *Store) announceDeletion(ctx context.Context, owner string) error {
 func (s *Store) watchDeletions(ctx context.Context) {
 	seen := map[string]string{}
 	look := func() {
-		if now, err := s.readDeletions(ctx, seen); err == nil { // or else the next round makes up for it
+		if now, err := s.readDeletions(ctx, seen); err == nil { // After a failure, the next round reads them.
 			seen = now
 		}
 	}

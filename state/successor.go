@@ -25,8 +25,8 @@ type successor struct {
 	size atomic.Int64 // about how much has been put in it
 }
 
-// moveOn gives the draft an id in the successor of its parent's tree.
-func (d *Draft) moveOn(from wire.ID) {
+// moveToSuccessor gives the draft an id in the successor of its parent's tree.
+func (d *Draft) moveToSuccessor(from wire.ID) {
 	s, name := d.store, d.cacheKey(from)+" moved to "+string(d.id.Class)
 	next, _ := s.cache.kept(name).(*successor)
 	toCopy := d.parent.size

@@ -1,0 +1,29 @@
+package state
+
+import (
+	"net/url"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+const keyPrefix = "statefuld:1:{"
+
+// tenantPrefix starts all of a tenant's keys, in the store and in the cache, and no other's.
+func tenantPrefix(tenant string) string { return keyPrefix + url.QueryEscape(tenant) + ":" }
+
+// keyOf returns the key of a tree or a conversation. The braces put it, and the
+// keys made from it, in one cluster slot.
+func keyOf(tenant string, id wire.ID) string {
+	return tenantPrefix(tenant) + string(id.Class) + id.Tree + "}"
+}
+
+// lockKey returns the key of the lease that a turn holds on the conversation at key.
+func lockKey(key string) string { return key + ":lock" }
+
+// leaseKey returns the key of the lease that a background run holds, given that of its tree.
+func leaseKey(key string, id wire.ID) string { return key + ":lease:" + id.Node }
+
+// logKey returns the key of a background run's log, given that of its tree.
+func logKey(key string, id wire.ID) string { return key + logInfix + id.Node }
+
+const logInfix = ":log:"
