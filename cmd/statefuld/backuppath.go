@@ -23,11 +23,8 @@ func (c *serveCmd) prepareBackup(log *slog.Logger) (path string, err error) {
 		return "", errors.New("it is set, but is empty")
 	case c.Store == "memory":
 		return "", errors.New("it copies a file store, and --store is memory")
-	case strings.Contains(c.Store, "://"):
+	case isRedisURL(c.Store):
 		return "", errors.New("it copies a file store, and --store is Redis; use Redis's own snapshots")
-	}
-	if err := c.defaultStore(); err != nil {
-		return "", err
 	}
 	// The store would make its folder later, and the backup may be meant to lie beside it.
 	_ = os.MkdirAll(filepath.Dir(c.Store), 0o700) // Opening the store reports a failure.

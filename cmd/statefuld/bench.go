@@ -94,12 +94,20 @@ func (c *benchCmd) measure(ctx context.Context, store *state.Store, con console)
 			return nil, fmt.Errorf("%s: %w", file.path, err)
 		}
 	}
-	source := fmt.Sprintf("An estimate for %d Codex threads", len(played))
-	switch len(played) {
-	case 0:
-		return nil, errors.New("the model has not answered yet in these rollouts, so there is nothing to measure")
-	case 1:
-		source = fmt.Sprintf("An estimate for %q", filepath.Base(played[0]))
+	source, err := describeRollouts(played)
+	if err != nil {
+		return nil, err
 	}
 	return b.Report(source, true, float64(c.Uplink)), nil
+}
+
+// describeRollouts returns the title of a report on the files that were played.
+func describeRollouts(played []string) (string, error) {
+	switch len(played) {
+	case 0:
+		return "", errors.New("the model has not answered yet in these rollouts, so there is nothing to measure")
+	case 1:
+		return fmt.Sprintf("An estimate for %q", filepath.Base(played[0])), nil
+	}
+	return fmt.Sprintf("An estimate for %d Codex threads", len(played)), nil
 }

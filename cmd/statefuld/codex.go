@@ -61,6 +61,19 @@ func (c *codexCmd) run(ctx context.Context, con console, parsed *kong.Context, r
 		return err
 	}
 	defer up.close()
+	if err := c.fillCatalog(ctx, up, user, &r); err != nil {
+		return err
+	}
+	stopServer, err := servePrivately(ctx, flags, up.client, &r, log)
+	if err != nil {
+		return err
+	}
+	defer stopServer()
+	return user.Launch(r)
+}
+
+// fillCatalog puts the models and Codex's own prompt in r.
+func (c *codexCmd) fillCatalog(ctx context.Context, up upstreams, user *launch.User, r *launch.Run) (err error) {
 	r.Models, r.Model, err = c.chooseModels(ctx, up, user.PreferredModel)
 	if err != nil {
 		return err
@@ -70,15 +83,9 @@ func (c *codexCmd) run(ctx context.Context, con console, parsed *kong.Context, r
 		return ctx.Err()
 	} else if err != nil {
 		// A Codex that is newer than we know may hide its prompt. It can still run, on its own guesses about the model.
-		fmt.Fprintf(con.err, "statefuld: Codex will run without a catalog, so /model will not show your models: %v\n", err)
+		fmt.Fprintf(r.Stderr, "statefuld: Codex will run without a catalog, so /model will not show your models: %v\n", err)
 	}
-
-	stopServer, err := servePrivately(ctx, flags, up.client, &r, log)
-	if err != nil {
-		return err
-	}
-	defer stopServer()
-	return user.Launch(r)
+	return nil
 }
 
 // print serves --print-config. The settings are for another Codex, so this user's choices play no part.

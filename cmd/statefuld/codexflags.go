@@ -15,6 +15,7 @@ import (
 	"github.com/statefuld/statefuld/internal/baseurl"
 )
 
+// serverKeyVariable holds the key for --server. A Codex with printed settings reads it too.
 const serverKeyVariable = "STATEFULD_SERVER_KEY"
 
 // codexCmd is the flags of codex. docs/configuration.md lists them too.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/catalog"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/upstream"
 )
@@ -74,7 +75,7 @@ func (c *codexCmd) unlistedModel(ctx context.Context, up upstreams, models []cat
 		entry = aliased[0]
 	}
 	entry.ID = c.Model
-	hasDefault := slices.ContainsFunc(up.routes.Providers, func(p upstream.Provider) bool { return p.Default })
+	hasDefault := config.DefaultUpstream(up.routes) != ""
 	if err != nil && !c.hasOneUpstream() && !hasDefault && len(models) > 0 {
 		return entry, fmt.Errorf("--model: there is no model %q; the models are %s", c.Model, listed(models))
 	}
@@ -84,14 +85,14 @@ func (c *codexCmd) unlistedModel(ctx context.Context, up upstreams, models []cat
 // checkProvider asks a config file's provider of a model whether it is there and
 // takes the key. The file's own list does not show that. A model that has a fallback can do without.
 func checkProvider(ctx context.Context, routes upstream.Routes, model string) error {
-	serves := func(p upstream.Provider) bool { return p.Default }
-	for _, m := range routes.Models {
-		if m.Name != model && !slices.Contains(m.Aliases, model) {
-			continue
+	name := config.DefaultUpstream(routes)
+	if m, found := config.FindModel(routes, model); found {
+		if len(m.Fallback) > 0 {
+			return nil
 		}
-		serves = func(p upstream.Provider) bool { return p.Name == m.Provider && len(m.Fallback) == 0 }
+		name = m.Provider
 	}
-	i := slices.IndexFunc(routes.Providers, serves)
+	i := slices.IndexFunc(routes.Providers, func(p upstream.Provider) bool { return p.Name == name })
 	if i < 0 {
 		return nil
 	}

@@ -30,16 +30,16 @@ func servePrivately(ctx context.Context, flags *serveCmd, up *upstream.Client, r
 		_ = store.Close() // A store in memory has nothing to lose.
 		return nil, err
 	}
-	r.BaseURL, r.Key = "http://"+listener.Addr().String()+"/v1", rand.Text()
-	api := flags.newAPI(store, up, nil, log)
-	handler := onlyWithKey(r.Key, api)
+	key := rand.Text()
+	r.BaseURL, r.Key = "http://"+listener.Addr().String()+"/v1", key
+	s := runningServer{flags: flags, api: flags.newAPI(store, up, nil, log), upstream: up, log: log}
 	log.Info("serving Codex", "url", r.BaseURL, "codex", r.Program, "model", r.Model)
 
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		defer store.Close()
-		if err := flags.serve(ctx, listener, handler, api, up, nil, log); err != nil {
+		if err := s.serve(ctx, listener, onlyWithKey(key, s.api), nil); err != nil {
 			log.Error("the server stopped", "error", err)
 		}
 	})

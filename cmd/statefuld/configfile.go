@@ -5,8 +5,6 @@ import (
 	"log/slog"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
-	"github.com/statefuld/statefuld/httpapi"
-	"github.com/statefuld/statefuld/upstream"
 )
 
 // loadConfig reads the config file, checks it against the flags, and adds the
@@ -33,23 +31,4 @@ func (c *serveCmd) loadConfig(log *slog.Logger) (*config.File, error) {
 		options.Advise = advisePermanentInFile(routes.Providers[i].Name)
 	}
 	return file, nil
-}
-
-// reloadConfig puts the config file in force again, or logs why it cannot.
-func (c *serveCmd) reloadConfig(api *httpapi.Server, up *upstream.Client, log *slog.Logger) {
-	if c.Config == "" {
-		return
-	}
-	file, err := c.loadConfig(log)
-	if err == nil {
-		err = up.Reload(file.Routes)
-	}
-	if err != nil {
-		log.Error("the config stays as it was", "error", err)
-		return
-	}
-	api.SetTeam(file.Team)
-	c.team = file.Team
-	logRoutes(log, file.Routes)
-	log.Info("config read again", "config", c.Config)
 }

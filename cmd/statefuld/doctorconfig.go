@@ -48,15 +48,11 @@ func (c *doctorCmd) modelsToTry(routes upstream.Routes) ([]upstream.Model, error
 		}
 		return routes.Models, nil
 	}
-	for _, model := range routes.Models {
-		if model.Name == c.Model || slices.Contains(model.Aliases, c.Model) {
-			return []upstream.Model{model}, nil
-		}
+	if model, found := config.FindModel(routes, c.Model); found {
+		return []upstream.Model{model}, nil
 	}
-	for _, provider := range routes.Providers {
-		if provider.Default {
-			return []upstream.Model{{Name: c.Model, Provider: provider.Name}}, nil
-		}
+	if provider := config.DefaultUpstream(routes); provider != "" {
+		return []upstream.Model{{Name: c.Model, Provider: provider}}, nil
 	}
 	return nil, fmt.Errorf("%s has no model %q, and no default upstream", c.Config, c.Model)
 }

@@ -14,9 +14,6 @@ import (
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/catalog"
 )
 
-// lastingKeyEnv is the variable from which a Codex with the printed settings takes its key.
-const lastingKeyEnv = "STATEFULD_SERVER_KEY"
-
 const lastingSettings = `# Put these keys at the top of ~/.codex/config.toml, above any [table], in place
 # of any that have the same names. Print them again when the server's models
 # change or you update Codex: that rewrites the catalog file.
@@ -41,10 +38,10 @@ func printConfig(ctx context.Context, out io.Writer, codexPath, serverURL, provi
 	if err != nil {
 		return fmt.Errorf("cannot write the catalog file: %w", err)
 	}
-	settings := catalog.Settings{Model: model, ProviderID: providerID, BaseURL: serverURL, KeyEnv: lastingKeyEnv, CatalogPath: path}
+	settings := catalog.Settings{Model: model, ProviderID: providerID, BaseURL: serverURL, KeyEnv: serverKeyVariable, CatalogPath: path}
 	// The encoder starts the tables with an empty one, which the user's file may define already.
 	keys, tables, _ := bytes.Cut(settings.TOML(), []byte("\n[model_providers]\n"))
-	_, err = fmt.Fprintf(out, lastingSettings, keys, lastingKeyEnv, tables)
+	_, err = fmt.Fprintf(out, lastingSettings, keys, serverKeyVariable, tables)
 	return err
 }
 
@@ -53,7 +50,7 @@ func printConfig(ctx context.Context, out io.Writer, codexPath, serverURL, provi
 func checkPrintable(serverURL string) error {
 	parsed, err := url.Parse(serverURL)
 	if err != nil || parsed.User != nil || parsed.RawQuery != "" {
-		return errors.New("--print-config needs a plain --server URL, with no user, password or query; the key goes in " + lastingKeyEnv)
+		return errors.New("--print-config needs a plain --server URL, with no user, password or query; the key goes in " + serverKeyVariable)
 	}
 	return nil
 }

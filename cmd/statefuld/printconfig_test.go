@@ -45,7 +45,7 @@ func useConfigDir(t *testing.T) string {
 
 func TestPrintedConfigWorks(t *testing.T) {
 	useConfigDir(t)
-	t.Setenv(lastingKeyEnv, "sk-HIDDEN")
+	t.Setenv(serverKeyVariable, "sk-HIDDEN")
 	testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {
 		up, files := testkit.NewUpstream(t), t.TempDir()
 		s := startServer(t, "--api-key", "sk-HIDDEN", "--config", writeFile(t, filepath.Join(files, "models.toml"), fmt.Sprintf(twoModels, up.URL)))
@@ -60,7 +60,7 @@ func TestPrintedConfigWorks(t *testing.T) {
 		// Do as the comments say: keys above the user's own settings, tables below them, and the key in .env.
 		keys, tables, _ := strings.Cut(printed.String(), "# Put these tables")
 		writeFile(t, filepath.Join(files, "config.toml"), keys+testkit.QuietCodex+"[model_providers]\nusual.name = 'usual'\n#"+tables)
-		writeFile(t, filepath.Join(files, ".env"), lastingKeyEnv+"=sk-HIDDEN\n")
+		writeFile(t, filepath.Join(files, ".env"), serverKeyVariable+"=sk-HIDDEN\n")
 		o.Program = writeFile(t, filepath.Join(files, "codex"), fmt.Sprintf("#!/bin/sh\ncp %q/config.toml %[1]q/.env \"$CODEX_HOME\" && exec %q \"$@\"\n", files, o.Program))
 		testkit.Must(t, os.Chmod(o.Program, 0o700)) //nolint:gosec // It is a program.
 		codex := o.Start(t, "")

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
@@ -31,6 +29,9 @@ func (c *serveCmd) Run(ctx context.Context, con console, parsed *kong.Context) (
 		return err
 	}
 	defer up.close()
+	if c.Store, err = storeOrDefault(c.Store); err != nil {
+		return storeError(c.Store, err)
+	}
 	backupPath, err := c.prepareBackup(log)
 	if err != nil {
 		return fmt.Errorf("--backup: %w", err)
@@ -50,7 +51,8 @@ func (c *serveCmd) Run(ctx context.Context, con console, parsed *kong.Context) (
 	c.announce(con, log, listener.Addr(), up)
 	c.warnOfExposedKeys(log)
 	c.warnOfIdleRules(log)
-	return c.serve(ctx, listener, api, api, up.client, reload, log)
+	s := runningServer{flags: c, api: api, upstream: up.client, log: log}
+	return s.serve(ctx, listener, api, reload)
 }
 
 // prepare checks the settings, and reads the keys and the upstreams that they name.
@@ -86,78 +88,10 @@ func (c *serveCmd) logger(con console) *slog.Logger {
 	return slog.New(slog.NewTextHandler(con.err, options))
 }
 
-// defaultStore fills in --store if it was not given.
-func (c *serveCmd) defaultStore() (err error) {
-	if c.Store == "" {
-		c.Store, err = stateFile("state.db")
-	}
-	return err
-}
-
 func (c *serveCmd) openStore(ctx context.Context, log *slog.Logger) (*state.Store, error) {
-	if err := c.defaultStore(); err != nil {
-		return nil, err
-	}
 	return state.Open(ctx, c.Store, state.Options{
 		Retention: time.Duration(c.Retention), TransientRetention: time.Duration(c.TransientRetention),
 		SessionOnly: c.StoreFalse == "connection", CacheSize: int64(c.CacheSize - c.CacheSize/upstreamCacheShare),
 		MaxConversationSize: int64(c.MaxRequestSize), Logger: log,
 	})
-}
-
-// serve gives requests to handler, which is api or stands in front of it.
-func (c *serveCmd) serve(ctx context.Context, listener net.Listener, handler http.Handler, api *httpapi.Server, up *upstream.Client, reload <-chan os.Signal, log *slog.Logger) error {
-	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 20 * time.Second, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: 256 << 10,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-	}
-	stopped := make(chan error, 1)
-	go func() { stopped <- server.Serve(listener) }()
-	for {
-		select {
-		case <-reload:
-			c.reloadKeys(api, log)
-			c.reloadConfig(api, up, log)
-			c.warnOfIdleRules(log)
-		case err := <-stopped:
-			c.drain(ctx, api, server, log)
-			return err
-		case <-ctx.Done():
-			c.drain(ctx, api, server, log)
-			if err := <-stopped; !errors.Is(err, http.ErrServerClosed) {
-				return err
-			}
-			return nil
-		}
-	}
-}
-
-func (c *serveCmd) reloadKeys(api *httpapi.Server, log *slog.Logger) {
-	if c.APIKeyFile == nil {
-		return
-	}
-	keys, err := c.keys()
-	if err != nil {
-		log.Error("the keys stay as they were", "error", err)
-		return
-	}
-	api.SetKeys(keys)
-	log.Info("keys read again", "keys", len(keys))
-}
-
-// drain keeps listening while turns finish, so that /readyz can say why not to
-// come, reads are served, and Codex can wait for the next process.
-func (c *serveCmd) drain(ctx context.Context, api *httpapi.Server, server *http.Server, log *slog.Logger) {
-	log.Info("draining", "timeout", time.Duration(c.DrainTimeout))
-	ctx = context.WithoutCancel(ctx)
-	turns, cancel := context.WithTimeout(ctx, time.Duration(c.DrainTimeout))
-	defer cancel()
-	if api.Shutdown(turns) != nil {
-		log.Warn("failed the turns that were still running at --drain-timeout")
-	}
-	lastBytes, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	if server.Shutdown(lastBytes) != nil {
-		_ = server.Close() // only connections that never sent a request are left
-	}
 }

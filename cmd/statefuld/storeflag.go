@@ -22,16 +22,27 @@ var (
 	hostName = regexp.MustCompile(`(?i)^[^./\\]+$|^[^/\\]+\.(com|net|org|io|cloud|internal|local|svc)$`)
 )
 
+// isRedisURL reports whether state.Open takes a value of --store as Redis.
+func isRedisURL(store string) bool { return strings.Contains(store, "://") }
+
+// storeOrDefault returns a value of --store, or the default file if it was not given.
+func storeOrDefault(store string) (string, error) {
+	if store = strings.TrimSpace(store); store != "" {
+		return store, nil
+	}
+	return stateFile("state.db")
+}
+
 // isRedisAddress reports whether a value of --store would be opened as a file, but looks meant for Redis.
 func isRedisAddress(store string) bool {
-	return !strings.Contains(store, "://") && !plainPath.MatchString(store) && redisAddress.MatchString(store)
+	return !isRedisURL(store) && !plainPath.MatchString(store) && redisAddress.MatchString(store)
 }
 
 // checkStore keeps what was meant for Redis from quietly becoming a file. A file
 // of that name may hold someone's data by now, so one that exists is still used.
 func checkStore(store string, log *slog.Logger) error {
 	switch {
-	case store == "memory" || strings.Contains(store, "://") || plainPath.MatchString(store):
+	case store == "memory" || isRedisURL(store) || plainPath.MatchString(store):
 	case isRedisAddress(store) && !isRegularFile(store):
 		return errors.New("--store looks like a Redis address, but does not start with redis://; " +
 			"write redis://[user:password@]host:port, or rediss:// for TLS, or ./ before the name of a file")

@@ -96,16 +96,14 @@ type tenantStoreFlags struct {
 
 // open opens a store that exists. Unlike serve, it never makes a new file.
 func (f *tenantStoreFlags) open(ctx context.Context) (store *state.Store, err error) {
-	location := strings.TrimSpace(f.Store)
-	if location == "" {
-		if location, err = stateFile("state.db"); err != nil {
-			return nil, err
-		}
+	location, err := storeOrDefault(f.Store)
+	if err != nil {
+		return nil, err
 	}
 	if location == "memory" {
 		return nil, errors.New("--store: the memory store is inside its server, and no command can reach it")
 	}
-	if _, err := os.Stat(location); !strings.Contains(location, "://") && errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(location); !isRedisURL(location) && errors.Is(err, fs.ErrNotExist) {
 		// The value is not repeated, because it may be a Redis address with a password.
 		return nil, errors.New("--store: there is no such file; give the server's own store, which for Redis starts with redis://")
 	}

@@ -7,7 +7,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/upstream"
@@ -74,17 +73,13 @@ func Load(path string) (*File, error) {
 	if _, err := upstream.NewRouter(f.Routes); err != nil {
 		return nil, locate(err, root, upstreams, models)
 	}
-	if len(models) == 0 && !f.hasDefaultUpstream() {
+	if len(models) == 0 && DefaultUpstream(f.Routes) == "" {
 		return nil, upstreams[0].errorf("", "no request could reach it; add a [[model]], or default = true")
 	}
 	if err := f.addKeys(keys); err != nil {
 		return nil, err
 	}
 	return f, nil
-}
-
-func (f *File) hasDefaultUpstream() bool {
-	return slices.ContainsFunc(f.Routes.Providers, func(p upstream.Provider) bool { return p.Default })
 }
 
 // keyOfField gives the file's key for each field that an [upstream.RouteError] can name.

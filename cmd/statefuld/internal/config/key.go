@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/team"
-	"github.com/statefuld/statefuld/upstream"
 )
 
 // addKeys reads the [[key]] tables. The one named "*" goes first, since the others start from it.
@@ -14,7 +13,8 @@ func (f *File) addKeys(tables []table) error {
 	for _, wantAnyone := range []bool{true, false} {
 		for _, t := range tables {
 			var name string
-			if _ = text(&name)(t.values["name"]); (name == team.Anyone) != wantAnyone { // addKey reports a bad name.
+			_ = text(&name)(t.values["name"]) // addKey reports a bad name.
+			if (name == team.Anyone) != wantAnyone {
 				continue
 			}
 			if err := f.addKey(t); err != nil {
@@ -58,14 +58,14 @@ func (f *File) modelNames(into *[]string) func(any) error {
 			return err
 		}
 		for i, name := range names {
-			at := slices.IndexFunc(f.Routes.Models, func(m upstream.Model) bool { return m.Name == name || slices.Contains(m.Aliases, name) })
-			if at >= 0 {
-				names[i] = f.Routes.Models[at].Name
-			} else if name != "*" && !f.hasDefaultUpstream() {
+			if m, found := FindModel(f.Routes, name); found {
+				names[i] = m.Name
+			} else if name != "*" && DefaultUpstream(f.Routes) == "" {
 				return fmt.Errorf("no model is named %q", name)
 			}
 		}
-		if *into = names; slices.Contains(names, "*") {
+		*into = names
+		if slices.Contains(names, "*") {
 			*into = nil
 		}
 		return nil

@@ -30,18 +30,24 @@ var assignment = regexp.MustCompile(`^\s*([a-z_]+)\s*=\s*(.?)`)
 // syntaxError does not quote the line, as the library's long message would,
 // because it may hold a secret.
 func syntaxError(path string, text []byte, err error) error {
-	message := strings.TrimPrefix(err.Error(), "toml: ")
 	decodeErr, ok := errors.AsType[*toml.DecodeError](err)
 	if !ok {
-		return fmt.Errorf("%s: not valid TOML: %s", path, message)
+		return fmt.Errorf("%s: not valid TOML: %s", path, strings.TrimPrefix(err.Error(), "toml: "))
 	}
-	row, column := decodeErr.Position()
+	row, message := DescribeSyntaxError(decodeErr, text)
 	place := fmt.Sprintf("%s, line %d", path, row)
 	line := bytes.Split(text, []byte("\n"))[row-1]
 	if m := assignment.FindSubmatch(line); m != nil {
 		place += ": " + string(m[1])
 	}
-	return fmt.Errorf("%s: not valid TOML: %s%s", place, nameCharacter(message, line, column), syntaxAdvice(line))
+	return fmt.Errorf("%s: not valid TOML: %s%s", place, message, syntaxAdvice(line))
+}
+
+// DescribeSyntaxError returns the line at which a TOML text does not parse, and why.
+func DescribeSyntaxError(err *toml.DecodeError, text []byte) (row int, message string) {
+	row, column := err.Position()
+	line := bytes.Split(text, []byte("\n"))[row-1]
+	return row, nameCharacter(strings.TrimPrefix(err.Error(), "toml: "), line, column)
 }
 
 // nameCharacter corrects a message about a character beyond ASCII. The library

@@ -3,8 +3,8 @@
 // An endpoint that ignores something still answers 200. So a check plants a word
 // that cannot be guessed, asks for it back, and compares input tokens (recall.go).
 // greet.go finds the API that it speaks (api.go). state.go, items.go and window.go
-// have the checks; endpoint.go and socket.go make the calls. setup.go then picks the
-// command to advise, by making calls as statefuld would (trial.go): a tool loop
+// have the checks; endpoint.go, http.go and socket.go make the calls. setup.go then picks the
+// command to advise (advice.go), by making calls as statefuld would (trial.go): a tool loop
 // (loop.go), and Codex's requests (forms.go).
 //
 // models.go does a smaller job: it makes one call to each model of a config file.

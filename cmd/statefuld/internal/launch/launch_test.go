@@ -134,3 +134,10 @@ func TestUnusableSettingsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestStrayCharacterInSettingsIsNamed(t *testing.T) {
+	_, err := parseSettings([]byte("\uFEFF\nmodel =\u00A0'm'"))
+	if err == nil || !strings.Contains(err.Error(), "line 2") || !strings.Contains(err.Error(), "U+00A0") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -9,6 +9,8 @@ import (
 	"reflect"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
 )
 
 // settings is a TOML table of Codex's. Most of its keys are only carried, and
@@ -30,11 +32,11 @@ func readSettings(path string) (settings, error) {
 
 func parseSettings(text []byte) (settings, error) {
 	s := map[string]any{}
-	err := toml.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &s)
-	var syntax *toml.DecodeError
-	if errors.As(err, &syntax) {
-		line, _ := syntax.Position()
-		return nil, fmt.Errorf("line %d: %w", line, err)
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	err := toml.Unmarshal(text, &s)
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, message := config.DescribeSyntaxError(syntax, text)
+		return nil, fmt.Errorf("line %d: not valid TOML: %s", line, message)
 	}
 	return s, err
 }

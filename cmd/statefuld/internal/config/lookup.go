@@ -1,0 +1,28 @@
+package config
+
+import (
+	"slices"
+
+	"github.com/statefuld/statefuld/upstream"
+)
+
+// FindModel returns the model that has a name, as its own or as an alias.
+func FindModel(routes upstream.Routes, name string) (upstream.Model, bool) {
+	for _, m := range routes.Models {
+		if m.Name == name || slices.Contains(m.Aliases, name) {
+			return m, true
+		}
+	}
+	return upstream.Model{}, false
+}
+
+// DefaultUpstream returns the name of the upstream that gets the models which
+// are not listed, or "" if there is none.
+func DefaultUpstream(routes upstream.Routes) string {
+	for _, p := range routes.Providers {
+		if p.Default {
+			return p.Name
+		}
+	}
+	return ""
+}

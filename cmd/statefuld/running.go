@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/statefuld/statefuld/httpapi"
+	"github.com/statefuld/statefuld/upstream"
+)
+
+// A runningServer is statefuld once it has started. It reloads on a signal, and drains at the end.
+type runningServer struct {
+	flags    *serveCmd
+	api      *httpapi.Server
+	upstream *upstream.Client
+	log      *slog.Logger
+}
+
+// serve gives requests to handler, which is s.api or stands in front of it, until ctx ends.
+func (s runningServer) serve(ctx context.Context, listener net.Listener, handler http.Handler, reload <-chan os.Signal) error {
+	web := &http.Server{
+		Handler: handler, ReadHeaderTimeout: 20 * time.Second, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: 256 << 10,
+		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+	stopped := make(chan error, 1)
+	go func() { stopped <- web.Serve(listener) }()
+	for {
+		select {
+		case <-reload:
+			s.reloadKeys()
+			s.reloadConfig()
+			s.flags.warnOfIdleRules(s.log)
+		case err := <-stopped:
+			s.drain(ctx, web)
+			return err
+		case <-ctx.Done():
+			s.drain(ctx, web)
+			if err := <-stopped; !errors.Is(err, http.ErrServerClosed) {
+				return err
+			}
+			return nil
+		}
+	}
+}
+
+// reloadKeys puts the key file in force again, or logs why it cannot.
+func (s runningServer) reloadKeys() {
+	if s.flags.APIKeyFile == nil {
+		return
+	}
+	keys, err := s.flags.keys()
+	if err != nil {
+		s.log.Error("the keys stay as they were", "error", err)
+		return
+	}
+	s.api.SetKeys(keys)
+	s.log.Info("keys read again", "keys", len(keys))
+}
+
+// reloadConfig puts the config file in force again, or logs why it cannot.
+func (s runningServer) reloadConfig() {
+	if s.flags.Config == "" {
+		return
+	}
+	file, err := s.flags.loadConfig(s.log)
+	if err == nil {
+		err = s.upstream.Reload(file.Routes)
+	}
+	if err != nil {
+		s.log.Error("the config stays as it was", "error", err)
+		return
+	}
+	s.api.SetTeam(file.Team)
+	s.flags.team = file.Team
+	logRoutes(s.log, file.Routes)
+	s.log.Info("config read again", "config", s.flags.Config)
+}
+
+// drain keeps listening while turns finish, so that /readyz can say why not to
+// come, reads are served, and Codex can wait for the next process.
+func (s runningServer) drain(ctx context.Context, web *http.Server) {
+	timeout := time.Duration(s.flags.DrainTimeout)
+	s.log.Info("draining", "timeout", timeout)
+	ctx = context.WithoutCancel(ctx)
+	turns, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if s.api.Shutdown(turns) != nil {
+		s.log.Warn("failed the turns that were still running at --drain-timeout")
+	}
+	lastBytes, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if web.Shutdown(lastBytes) != nil {
+		_ = web.Close() // The connections that are left have never sent a request.
+	}
+}
