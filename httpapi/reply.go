@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	writeSize = 64 << 10        // what a client must take within the stall timeout
-	lastWords = 2 * time.Second // what it has once its request is ended
+	writeSize        = 64 << 10        // what a client must take within the stall timeout
+	lastWriteTimeout = 2 * time.Second // what it gets in place of that timeout, once its request has been ended
 )
 
 // control goes past echo's writer, whose Flush hides errors.
@@ -35,12 +35,12 @@ func (r *request) write(p []byte) error {
 	control := r.control()
 	// This fails only where there is no network connection, and so no stall.
 	allow := func(d time.Duration) { _ = control.SetWriteDeadline(time.Now().Add(d)) }
-	defer func() { _ = control.SetWriteDeadline(time.Time{}) }() // HTTP/2's would fire in the silence that follows
-	defer context.AfterFunc(r.ctx, func() { allow(lastWords) })()
+	defer func() { _ = control.SetWriteDeadline(time.Time{}) }() // On HTTP/2, a deadline that is left would fire in the silence that follows.
+	defer context.AfterFunc(r.ctx, func() { allow(lastWriteTimeout) })()
 	for piece := range slices.Chunk(p, writeSize) {
 		allow(stallTimeout)
 		if r.ctx.Err() != nil {
-			allow(lastWords)
+			allow(lastWriteTimeout)
 		}
 		if _, err := r.Response().Write(piece); err != nil {
 			return err

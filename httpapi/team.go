@@ -40,10 +40,6 @@ func newLedger(store *state.Store, o Options) *ledger.Ledger {
 	return ledger.New(store.Internal().Ledger(), o.Logger)
 }
 
-func (r *request) member() team.Member {
-	return r.server.team.Member(r.caller.tenant, r.caller.keyName)
-}
-
 // setCodexLimits gives Codex the state of its key's budget, for its /status.
 func (r *request) setCodexLimits() {
 	if !codex.Is(r.Request().Header) {

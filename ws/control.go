@@ -28,12 +28,12 @@ type control struct {
 }
 
 func (s *socket) onPing(_ context.Context, payload []byte) (libraryAnswers bool) {
-	s.link.countControl(payload)
+	s.raw.countControl(payload)
 	s.sendControl(pongFrame, payload)
 	return false
 }
 
-func (s *socket) onPong(_ context.Context, payload []byte) { s.link.countControl(payload) }
+func (s *socket) onPong(_ context.Context, payload []byte) { s.raw.countControl(payload) }
 
 // sendControl queues a frame, whose payload has at most 125 bytes. It does not block.
 func (s *socket) sendControl(kind byte, payload []byte) {
@@ -54,9 +54,9 @@ func (s *socket) sendControl(kind byte, payload []byte) {
 
 // writeControls writes the waiting frames between two messages.
 func (s *socket) writeControls() {
-	_ = s.link.exclusively(func() error { // A failure has ended the socket.
+	_ = s.raw.exclusively(func() error { // A failure has ended the socket.
 		for _, c := range s.controls.take() {
-			if err := s.link.write(append(appendHeader(nil, c.kind, len(c.payload)), c.payload...)); err != nil {
+			if err := s.raw.write(append(appendHeader(nil, c.kind, len(c.payload)), c.payload...)); err != nil {
 				return err
 			}
 		}

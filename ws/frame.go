@@ -35,21 +35,21 @@ func appendHeader(b []byte, kind byte, length int) []byte {
 }
 
 // exclusively lets write put frames on the connection, with no others among them. A failure closes the connection.
-func (l *link) exclusively(write func() error) error {
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	if l.saidGoodbye {
+func (c *rawConn) exclusively(write func() error) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if c.saidGoodbye {
 		return net.ErrClosed
 	}
 	err := write()
 	if err != nil {
-		_ = l.Close() // The reader notices, and ends the rest.
+		_ = c.Close() // The reader notices, and ends the rest.
 	}
 	return err
 }
 
 // writeMessages writes a text frame for each payload. Most of an event's cost is its system call, so they share one.
-func (l *link) writeMessages(payloads [][]byte) error {
+func (c *rawConn) writeMessages(payloads [][]byte) error {
 	const longestHeader = 10
 	pooled, _ := batches.Get().(*[]byte)
 	defer batches.Put(pooled)
@@ -60,31 +60,31 @@ func (l *link) writeMessages(payloads [][]byte) error {
 			batch = append(batch, payload...)
 			continue
 		}
-		if err := l.write(batch); err != nil {
+		if err := c.write(batch); err != nil {
 			return err
 		}
-		if err := l.write(payload); err != nil {
+		if err := c.write(payload); err != nil {
 			return err
 		}
 		batch = batch[:0]
 	}
-	return l.write(batch)
+	return c.write(batch)
 }
 
 // Write takes the library's closing frame, which no other frame may follow.
-func (l *link) Write(p []byte) (int, error) {
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	l.saidGoodbye = true
-	return len(p), l.write(p)
+func (c *rawConn) Write(p []byte) (int, error) {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	c.saidGoodbye = true
+	return len(p), c.write(p)
 }
 
-func (l *link) write(p []byte) error {
+func (c *rawConn) write(p []byte) error {
 	for piece := range slices.Chunk(p, batchSize) {
-		if err := l.renewWriteDeadline(); err != nil {
+		if err := c.renewWriteDeadline(); err != nil {
 			return err
 		}
-		if _, err := l.Conn.Write(piece); err != nil {
+		if _, err := c.Conn.Write(piece); err != nil {
 			return err
 		}
 	}
@@ -93,11 +93,11 @@ func (l *link) write(p []byte) error {
 
 // renewWriteDeadline gives the client the stall timeout from now. A deadline that was set
 // a moment ago is as good, and setting one for every token would show in the profile.
-func (l *link) renewWriteDeadline() error {
+func (c *rawConn) renewWriteDeadline() error {
 	const moment = 60 // as a fraction of the timeout
-	if time.Since(l.deadlineSetAt) < stallTimeout/moment {
+	if time.Since(c.deadlineSetAt) < stallTimeout/moment {
 		return nil
 	}
-	l.deadlineSetAt = time.Now()
-	return l.SetWriteDeadline(l.deadlineSetAt.Add(stallTimeout))
+	c.deadlineSetAt = time.Now()
+	return c.SetWriteDeadline(c.deadlineSetAt.Add(stallTimeout))
 }

@@ -29,13 +29,13 @@ func TestMessagesOfEveryLengthArriveWhole(t *testing.T) {
 
 func TestNoFrameFollowsTheClosingOne(t *testing.T) {
 	ours, theirs := net.Pipe()
-	s := &socket{link: &link{Conn: ours}}
+	s := &socket{raw: &rawConn{Conn: ours}}
 	sent := make(chan []byte)
 	go func() {
 		all, _ := io.ReadAll(theirs) // What came before an error is what counts.
 		sent <- all
 	}()
-	_, err := s.link.Write([]byte{0x88, 0})
+	_, err := s.raw.Write([]byte{0x88, 0})
 	testkit.Must(t, err)
 	err = s.send("", [][]byte{[]byte("{}")})
 	testkit.Must(t, ours.Close())

@@ -12,7 +12,7 @@ func (s *socket) send(lane string, events [][]byte) error {
 	if lane != "" {
 		events = inLane(lane, events)
 	}
-	return s.link.exclusively(func() error { return s.link.writeMessages(events) })
+	return s.raw.exclusively(func() error { return s.raw.writeMessages(events) })
 }
 
 // inLane returns copies of some events that name their lane. Its name needs no escaping.
@@ -27,7 +27,7 @@ func inLane(lane string, events [][]byte) [][]byte {
 
 // refuse sends an error frame, which leaves the socket usable.
 func (s *socket) refuse(lane string, err error) {
-	_ = s.send(lane, [][]byte{wire.ErrorFrame(wire.Advisor(s.opts.Advise).Explain(err))}) // a failed write ends the socket
+	_ = s.send(lane, [][]byte{wire.ErrorFrame(s.opts.Internal.Advise.Explain(err))}) // A failed write ends the socket.
 }
 
 // refuseUpgrade answers a handshake with an error.
@@ -39,7 +39,7 @@ func (s *socket) refuseUpgrade(w http.ResponseWriter, e *Error) {
 }
 
 func (s *socket) noteFailure(err error) {
-	if s.opts.Failed != nil {
-		s.opts.Failed(err)
+	if s.opts.Internal.Failed != nil {
+		s.opts.Internal.Failed(err)
 	}
 }

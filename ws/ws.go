@@ -9,7 +9,6 @@ package ws
 import (
 	"cmp"
 	"context"
-	"io"
 	"math"
 	"net/http"
 	"sync"
@@ -22,77 +21,21 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// Error is a failure as a client is told of it. Return one from Create to choose
-// the status, the code and the message of the error frame. Any other error is
-// sent as a 500 that says nothing of its cause.
-type Error = wire.Error
-
-// Request is one response.create frame.
-type Request struct {
-	Frame    []byte // not yet checked, beyond its type and lane
-	Lane     string // its stream_id, or ""
-	WireSize int64  // about what it took on the wire
-
-	// Send writes events, which are JSON objects, to the client at once. It adds
-	// the lane's stream_id to each. It fails once the client has gone.
-	Send func(events [][]byte) error
-}
-
-// Options configure [Serve]. Only Create is required.
-type Options struct {
-	// Create answers a request. It is called for one request of a lane at a
-	// time, and for several lanes at once. Its context ends when the client hangs
-	// up. An error is sent as an error frame, so return one only in place of events.
-	Create func(context.Context, Request) error
-
-	// Interrupt is told of each response.interrupt. It must not block.
-	Interrupt func(responseID string)
-
-	// Received is told of the bytes that are read from the connection.
-	Received func(n int)
-
-	// MaxMessageSize bounds one message after decompression. The default is 128 MiB.
-	MaxMessageSize int64
-
-	// Meter, if set, lets the caller bound the memory of messages over many sockets.
-	// Each message is read through the reader that it returns, and release is called
-	// once the message is no longer held. If that reader fails with an [Error], the
-	// message is skipped and refused, and the socket stays usable.
-	Meter func(message io.Reader) (metered io.Reader, release func())
-
-	// Refuse, if set, answers in place of Create a request that Meter's reader failed.
-	// The Frame has only the request's short fields. Its error is sent as Create's is.
-	Refuse func(r Request, reason error) error
-
-	// Failed, if set, is told of each error that Serve answers with and that neither Create
-	// nor Refuse returned: a failed upgrade, a frame that is refused, or a panic in Create.
-	// It may be called from several goroutines at once.
-	Failed func(error)
-
-	// Advise, if set, words the hint of an error that has one. What it returns is
-	// added to the error's message.
-	Advise func(*Error) string
-
-	// Drain, once closed, makes the socket refuse new requests, and close when
-	// it has answered those that it has, with a code that makes clients reconnect.
-	Drain <-chan struct{}
-}
-
 // These are variables so that tests can shorten them.
 var (
 	pingInterval = 20 * time.Second // nginx closes a socket that is idle for 60 s
 	stallTimeout = 60 * time.Second // for a client that takes nothing, or stops in the middle of a message
 )
 
-// closeTimeout is the time that a socket gets for its last words.
+// closeTimeout is the time that a closing socket gets for its last frames.
 const closeTimeout = 2 * time.Second
 
-// A socket is one connection. The goroutine of Serve reads it, another tends it,
-// and each lane with work has one.
+// A socket is one connection. The goroutine of Serve reads it, another pings it
+// and closes it, and each lane with work has a goroutine too.
 type socket struct {
 	opts Options
-	conn *websocket.Conn
-	link *link
+	conn *websocket.Conn // the library's side, which reads frames and closes
+	raw  *rawConn        // the connection under it, to which the socket writes its own frames
 	*lanes
 
 	zstd *subprotocol.Reader // nil until a message needs it
@@ -127,16 +70,16 @@ func Serve(w http.ResponseWriter, r *http.Request, o Options) {
 		s.noteFailure(wire.Errorf(http.StatusBadRequest, "invalid_handshake", "The WebSocket handshake failed.").Because(err))
 		return
 	}
-	conn.SetReadLimit(-1) // its own limit closes the socket with no error frame
+	conn.SetReadLimit(-1) // The library's own limit would close the socket with no error frame.
 
 	ctx, hangUp := context.WithCancel(r.Context())
-	s.conn, s.link = conn, hijacker.link
+	s.conn, s.raw = conn, hijacker.raw
 	var tender sync.WaitGroup
 	tender.Go(func() { s.tend(ctx) })
 
 	s.read(ctx)
 	hangUp()
-	_ = conn.CloseNow() // it has failed or been closed already
+	_ = conn.CloseNow() // It has failed or been closed already.
 	s.workers.Wait()
 	tender.Wait()
 	s.controls.writers.Wait()
@@ -161,9 +104,13 @@ func (s *socket) tend(ctx context.Context) {
 			stopping = true
 		}
 	}
-	// A client that neither reads nor answers must not hold up the server.
-	cutOff := time.AfterFunc(closeTimeout, func() { _ = s.link.Close() })
-	defer cutOff.Stop()
+	defer s.cutOffSoon().Stop()
 	<-s.refuseNew()
-	_ = s.conn.Close(websocket.StatusServiceRestart, "statefuld is shutting down") // fails if the client went first
+	_ = s.conn.Close(websocket.StatusServiceRestart, "statefuld is shutting down") // It fails if the client went first.
+}
+
+// cutOffSoon closes the connection after closeTimeout, so that a client which neither
+// reads nor answers cannot hold a closing socket open.
+func (s *socket) cutOffSoon() *time.Timer {
+	return time.AfterFunc(closeTimeout, func() { _ = s.raw.Close() })
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/coder/websocket"
 
@@ -54,9 +53,7 @@ func (s *socket) closeIfUnreadable(err error) {
 	if !isTooLarge && !errors.Is(err, subprotocol.ErrDamaged) {
 		return
 	}
-	// A client that neither reads nor answers must not hold the socket open.
-	cutOff := time.AfterFunc(closeTimeout, func() { _ = s.link.Close() })
-	defer cutOff.Stop()
+	defer s.cutOffSoon().Stop()
 	status := websocket.StatusInvalidFramePayloadData
 	if isTooLarge {
 		status = websocket.StatusMessageTooBig

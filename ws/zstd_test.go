@@ -83,12 +83,12 @@ func TestBinaryIsPlainWithoutTheSubprotocol(t *testing.T) {
 
 func TestLimitsApplyAfterZstd(t *testing.T) {
 	var isFull atomic.Bool
-	c := serveZstd(t, Options{Create: echo, MaxMessageSize: 1 << 20, Meter: func(message io.Reader) (io.Reader, func()) {
+	c := serveZstd(t, Options{Create: echo, MaxMessageSize: 1 << 20, Internal: hooks{Meter: func(message io.Reader) (io.Reader, func()) {
 		if isFull.Load() {
 			message = io.MultiReader(io.LimitReader(message, 1000), iotest.ErrReader(&Error{Status: http.StatusServiceUnavailable, Code: "no_room"}))
 		}
 		return message, func() {}
-	}})
+	}}})
 	for code, size := range map[string]int{"request_too_large": 2 << 20, "no_room": 300 << 10} {
 		isFull.Store(code == "no_room")
 		if turn := c.ask(strings.Repeat("x", size)); turn.Code() != code || turn.Last().Get("stream_id").Str() != "lane" {

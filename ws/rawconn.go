@@ -9,10 +9,10 @@ import (
 	"time"
 )
 
-// A link is the connection under the WebSocket library. It adds what that lacks:
+// A rawConn is the connection under the WebSocket library. It adds what that lacks:
 // a count of bytes read, several messages in one write, and timeouts that ask
 // for progress, where one for a whole message would punish a large one.
-type link struct {
+type rawConn struct {
 	net.Conn
 	read     atomic.Int64
 	received func(int)
@@ -26,53 +26,53 @@ type link struct {
 	saidGoodbye   bool // the closing frame has been written
 }
 
-func (l *link) Read(p []byte) (int, error) {
-	if l.inMessage.Load() {
-		l.renewReadDeadline()
+func (c *rawConn) Read(p []byte) (int, error) {
+	if c.inMessage.Load() {
+		c.renewReadDeadline()
 	}
-	n, err := l.Conn.Read(p)
-	l.count(n)
+	n, err := c.Conn.Read(p)
+	c.count(n)
 	return n, err
 }
 
 // renewReadDeadline gives the client more time if more of its message has come.
 // Pings and pongs do not count: a client's library sends those by itself.
-func (l *link) renewReadDeadline() {
-	progress := l.read.Load() - l.controlBytes.Load()
-	if progress > l.progress.Load() {
-		l.progress.Store(progress)
-		_ = l.SetReadDeadline(time.Now().Add(stallTimeout)) // If the connection is closed, the read says so.
+func (c *rawConn) renewReadDeadline() {
+	progress := c.read.Load() - c.controlBytes.Load()
+	if progress > c.progress.Load() {
+		c.progress.Store(progress)
+		_ = c.SetReadDeadline(time.Now().Add(stallTimeout)) // If the connection is closed, the read says so.
 	}
 }
 
 // beginMessage makes reads fail if the client stalls, until endMessage.
-func (l *link) beginMessage() { l.inMessage.Store(true) }
+func (c *rawConn) beginMessage() { c.inMessage.Store(true) }
 
-func (l *link) endMessage() {
-	l.inMessage.Store(false)
-	if l.progress.Swap(0) != 0 {
-		_ = l.SetReadDeadline(time.Time{}) // If the connection is closed, the next read says so.
+func (c *rawConn) endMessage() {
+	c.inMessage.Store(false)
+	if c.progress.Swap(0) != 0 {
+		_ = c.SetReadDeadline(time.Time{}) // If the connection is closed, the next read says so.
 	}
 }
 
-func (l *link) count(n int) {
-	l.read.Add(int64(n))
-	if l.received != nil {
-		l.received(n)
+func (c *rawConn) count(n int) {
+	c.read.Add(int64(n))
+	if c.received != nil {
+		c.received(n)
 	}
 }
 
 // countControl notes that a ping or a pong was among the bytes read.
-func (l *link) countControl(payload []byte) {
+func (c *rawConn) countControl(payload []byte) {
 	const maskedHeader = 6
-	l.controlBytes.Add(int64(maskedHeader + len(payload)))
+	c.controlBytes.Add(int64(maskedHeader + len(payload)))
 }
 
-// A hijacker hands the WebSocket library a link in place of the connection.
+// A hijacker hands the WebSocket library a rawConn in place of the connection.
 type hijacker struct {
 	http.ResponseWriter
 	received func(int)
-	link     *link
+	raw      *rawConn
 }
 
 func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
@@ -80,8 +80,8 @@ func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	h.link = &link{Conn: conn, received: h.received}
-	h.link.count(buffers.Reader.Buffered())
-	buffers.Writer.Reset(h.link)
-	return h.link, buffers, nil
+	h.raw = &rawConn{Conn: conn, received: h.received}
+	h.raw.count(buffers.Reader.Buffered())
+	buffers.Writer.Reset(h.raw)
+	return h.raw, buffers, nil
 }

@@ -1,0 +1,82 @@
+package httpapi
+
+import (
+	"context"
+	"io"
+	"net/http"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/turn"
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/ws"
+)
+
+// upgrade runs turns over a WebSocket.
+func (s *Server) upgrade(r *request) (rawjson.Value, error) {
+	if !asksForSocket(r.Request()) {
+		// On this status Codex goes on over HTTP at once.
+		return nil, wire.Errorf(http.StatusUpgradeRequired, "upgrade_required",
+			"GET /responses is a WebSocket. If a proxy is in between, have it pass on the Upgrade and Connection headers.")
+	}
+	sock := &socket{handshake: r, turns: s.turns.NewSocket()}
+	defer s.turns.CloseSocket(sock.turns)
+
+	received := s.metrics.ClientReceived.WithLabelValues("websocket")
+	o := ws.Options{
+		Create:         sock.create,
+		Interrupt:      sock.turns.Interrupt,
+		Received:       func(n int) { received.Add(float64(n)) },
+		MaxMessageSize: s.opts.MaxRequestSize,
+		Drain:          r.group.draining,
+	}
+	o.Internal.Meter, o.Internal.Refuse = s.meter, sock.refuse
+	o.Internal.Failed, o.Internal.Advise = sock.logFailure, s.opts.Advise
+	ws.Serve(r.Response(), r.Request().WithContext(r.ctx), o)
+	return nil, nil
+}
+
+func asksForSocket(r *http.Request) bool {
+	return httpguts.HeaderValuesContainsToken(r.Header["Upgrade"], "websocket")
+}
+
+// meter counts a socket's message towards the budget.
+func (s *Server) meter(message io.Reader) (metered io.Reader, release func()) {
+	claim := s.budget.Claim()
+	return claim.Meter(message), claim.Release
+}
+
+// A socket makes turns of the frames that follow a handshake.
+type socket struct {
+	handshake *request
+	turns     *turn.Socket
+}
+
+func (s *socket) create(ctx context.Context, frame ws.Request) error {
+	server := s.handshake.server
+	who, err := server.gate.admit(s.handshake.Request()) // The key may have been removed since the handshake.
+	if err != nil {
+		return err
+	}
+	_, err = server.turns.Run(ctx, s.call(who, frame))
+	return err
+}
+
+func (s *socket) refuse(frame ws.Request, reason error) error {
+	return s.handshake.server.turns.Refuse(s.call(s.handshake.caller, frame), reason)
+}
+
+func (s *socket) logFailure(err error) {
+	r := s.handshake
+	r.server.logRefusal(refusal{request: r.Request(), transport: "websocket", keyName: r.caller.keyName, err: err})
+}
+
+func (s *socket) call(who caller, frame ws.Request) turn.Call {
+	r := s.handshake
+	call := turn.Call{Caller: r.as(who), Body: frame.Frame, Received: frame.WireSize, Socket: s.turns, Lane: frame.Lane, Send: frame.Send}
+	if r.group == r.server.work.late {
+		call.Drained = r.group.draining
+	}
+	return call
+}

@@ -1,0 +1,117 @@
+package ws
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"regexp"
+
+	"github.com/statefuld/statefuld/internal/panics"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// handle answers a message, or queues it if it is a request.
+func (s *socket) handle(ctx context.Context, m message) {
+	kind, streamID := addressOf(m.frame)
+	lane, err := laneOf(streamID)
+	r := Request{Frame: m.frame, Lane: lane, WireSize: m.wireSize, Send: func(events [][]byte) error { return s.send(lane, events) }}
+	switch {
+	case m.tooLarge:
+		err = wire.TooLarge(http.StatusBadRequest, s.opts.MaxMessageSize)
+	case kind.Str() != "response.create":
+		err = cmp.Or(checkObject(m.frame), err)
+		if err == nil {
+			err = s.handleOther(r)
+		}
+	case err != nil:
+	case m.noRoom != nil && s.opts.Internal.Refuse != nil:
+		m.release()
+		s.reply(lane, func() error { return s.opts.Internal.Refuse(r, m.noRoom) })
+		return
+	case m.noRoom != nil:
+		err = m.noRoom
+	default: // The request is checked whole when its turn comes.
+		err = s.enqueue(ctx, job{Request: r, release: m.release}, s.answer)
+		if err == nil {
+			return
+		}
+	}
+	m.release()
+	if err != nil {
+		s.noteFailure(err)
+		s.refuse(lane, err)
+	}
+}
+
+func checkObject(frame rawjson.Value) error {
+	_, err := wire.DecodeObject(frame)
+	return err
+}
+
+// handleOther answers a message that is not a response.create. An outline is enough
+// for that, so an interrupt works even when the server has no room.
+func (s *socket) handleOther(r Request) error {
+	frame := rawjson.Value(r.Frame)
+	switch kind := frame.Get("type").Str(); kind {
+	case "response.interrupt":
+		if s.opts.Interrupt != nil {
+			s.opts.Interrupt(frame.Get("response_id").Str())
+		}
+	case "response.steer":
+		failure := wire.Errorf(http.StatusBadRequest, "steering_not_supported", "statefuld cannot steer a running response. Send the input in the next response.create.")
+		s.noteFailure(failure)
+		_ = r.Send([][]byte{steerFailed(frame, failure)}) // A failed write ends the socket.
+	default:
+		return wire.BadParam("type", `must be "response.create", "response.interrupt" or "response.steer", not %.64q.`, kind)
+	}
+	return nil
+}
+
+func (s *socket) answer(ctx context.Context, r Request) {
+	s.reply(r.Lane, func() error { return s.opts.Create(ctx, r) })
+}
+
+// reply runs the caller's answer to a request, and sends its error. A panic on a
+// lane's goroutine would end the process, so it is sent as a 500.
+func (s *socket) reply(lane string, answer func() error) {
+	var err error
+	if caught := panics.Catch(func() { err = answer() }); caught != nil {
+		err = caught
+		s.noteFailure(err)
+	}
+	if err != nil {
+		s.refuse(lane, err)
+	}
+}
+
+var laneName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,256}$`)
+
+// addressOf returns a frame's type and stream_id. It finds both in one pass, as a frame may be large.
+func addressOf(frame rawjson.Value) (kind, streamID rawjson.Value) {
+	for name, value := range frame.Members() {
+		switch {
+		case string(name) == "type" && kind == nil:
+			kind = value
+		case string(name) == "stream_id" && streamID == nil:
+			streamID = value
+		}
+	}
+	return kind, streamID
+}
+
+func laneOf(id rawjson.Value) (string, error) {
+	if id.Null() || laneName.Match(id.Text()) {
+		return id.Str(), nil
+	}
+	return "", wire.Errorf(http.StatusBadRequest, "invalid_stream_id",
+		"'stream_id' must be 1 to 256 letters, digits, underscores, dots and hyphens.").On("stream_id")
+}
+
+func steerFailed(frame rawjson.Value, failure *Error) rawjson.Value {
+	steer := rawjson.Object{rawjson.Field("previous_response_id", frame.Get("previous_response_id")), rawjson.Field("input", frame.Get("input"))}
+	return rawjson.Object{
+		rawjson.Text("type", "response.steer.failed"), rawjson.Field("sequence_number", rawjson.Int(0)),
+		rawjson.Field("steer", steer.Raw()), rawjson.Field("error", wire.ErrorObject(failure)),
+	}.Raw()
+}

@@ -1,0 +1,70 @@
+package ws
+
+import (
+	"context"
+	"io"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// Error is a failure as a client is told of it. Return one from Create to choose
+// the status, the code and the message of the error frame. Any other error is
+// sent as a 500 that says nothing of its cause.
+type Error = wire.Error
+
+// Request is one response.create frame.
+type Request struct {
+	Frame    []byte // not yet checked, beyond its type and lane
+	Lane     string // its stream_id, or ""
+	WireSize int64  // about what it took on the wire
+
+	// Send writes events, which are JSON objects, to the client at once. It adds
+	// the lane's stream_id to each. It fails once the client has gone.
+	Send func(events [][]byte) error
+}
+
+// Options configure [Serve]. Only Create is required.
+type Options struct {
+	// Create answers a request. It is called for one request of a lane at a
+	// time, and for several lanes at once. Its context ends when the client hangs
+	// up. An error is sent as an error frame, so return one only in place of events.
+	Create func(context.Context, Request) error
+
+	// Interrupt is told of each response.interrupt. It must not block.
+	Interrupt func(responseID string)
+
+	// Received is told of the bytes that are read from the connection.
+	Received func(n int)
+
+	// MaxMessageSize bounds one message after decompression. The default is 128 MiB.
+	MaxMessageSize int64
+
+	// Drain, once closed, makes the socket refuse new requests, and close when
+	// it has answered those that it has, with a code that makes clients reconnect.
+	Drain <-chan struct{}
+
+	// Internal is for statefuld's own packages. It is not promised, and may change in any release.
+	Internal hooks
+}
+
+// hooks tie a socket to the limits and the log of package httpapi.
+type hooks struct {
+	// Meter, if set, lets the caller bound the memory of messages over many sockets.
+	// Each message is read through the reader that it returns, and release is called
+	// once the message is no longer held. If that reader fails with an [Error], the
+	// message is skipped and refused, and the socket stays usable.
+	Meter func(message io.Reader) (metered io.Reader, release func())
+
+	// Refuse, if set, answers in place of Create a request that Meter's reader failed.
+	// The Frame has only the request's short fields. Its error is sent as Create's is.
+	Refuse func(r Request, reason error) error
+
+	// Failed, if set, is told of each error that Serve answers with and that neither Create
+	// nor Refuse returned: a failed upgrade, a frame that is refused, or a panic in Create.
+	// It may be called from several goroutines at once.
+	Failed func(error)
+
+	// Advise, if set, words the hint of an error that has one. What it returns is
+	// added to the error's message.
+	Advise wire.Advisor
+}
