@@ -3,7 +3,7 @@ package httpapi
 import (
 	"errors"
 
-	"github.com/statefuld/statefuld/internal/budget"
+	"github.com/statefuld/statefuld/internal/inflight"
 	"github.com/statefuld/statefuld/internal/middleware"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/turn"
@@ -17,7 +17,7 @@ func (s *Server) create(compact bool) handler {
 			Caller: r.as(r.caller), Body: body, Received: received, Claim: r.claim, Compact: compact, Send: r.sendEvents, CannotStream: middleware.CheckStream(r.Response()),
 		}
 		switch {
-		case errors.Is(err, budget.ErrSpent):
+		case errors.Is(err, inflight.ErrFull):
 			return nil, logged(s.turns.Refuse(call, err))
 		case err != nil:
 			return nil, err

@@ -7,8 +7,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/statefuld/statefuld/internal/budget"
 	"github.com/statefuld/statefuld/internal/codex"
+	"github.com/statefuld/statefuld/internal/inflight"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/team"
@@ -22,9 +22,9 @@ type request struct {
 	ctx    context.Context
 	caller caller
 	tenant resource.Tenant
-	group  *group        // the work that it is part of
-	claim  *budget.Claim // what its body holds of the budget
-	sse    []byte        // the buffer of sendEvents
+	group  *group          // the work that it is part of
+	claim  *inflight.Claim // what its body holds of the room for requests in flight
+	sse    []byte          // the buffer of sendEvents
 }
 
 func (s *Server) admitClient(c echo.Context) (caller, error) { return s.gate.admit(c.Request()) }
@@ -47,7 +47,7 @@ func (s *Server) admitted(admit func(echo.Context) (caller, error), handle handl
 		}
 		defer end()
 		r := &request{
-			Context: c, server: s, ctx: ctx, caller: who, group: group, claim: s.budget.Claim(),
+			Context: c, server: s, ctx: ctx, caller: who, group: group, claim: s.room.Claim(),
 			tenant: resource.Tenant{Store: s.store, Name: who.tenant, MaxSize: s.opts.MaxRequestSize},
 		}
 		defer r.claim.Release()

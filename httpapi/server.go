@@ -12,8 +12,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/statefuld/statefuld/internal/budget"
 	"github.com/statefuld/statefuld/internal/health"
+	"github.com/statefuld/statefuld/internal/inflight"
 	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/loop"
 	"github.com/statefuld/statefuld/internal/metrics"
@@ -76,7 +76,7 @@ type Server struct {
 	router   *echo.Echo
 	gate     *gate
 	work     *work
-	budget   *budget.Budget
+	room     *inflight.Room
 	outages  *outageLog
 	refusals refusalLimits
 	ledger   *ledger.Ledger
@@ -94,7 +94,7 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 
 	s := &Server{store: store, upstream: up, opts: o, gate: newGate(o), work: newWork(), metrics: metrics.New()}
-	s.budget, s.outages = budget.New(o.MaxInFlight), &outageLog{logger: o.Logger}
+	s.room, s.outages = inflight.New(o.MaxInFlight), &outageLog{logger: o.Logger}
 	s.recent, s.ledger = report.NewRecent(), newLedger(store, o)
 	s.team = team.New(o.Team, s.ledger)
 	s.turns = &turn.Runner{

@@ -41,9 +41,9 @@ func asksForSocket(r *http.Request) bool {
 	return httpguts.HeaderValuesContainsToken(r.Header["Upgrade"], "websocket")
 }
 
-// meter counts a socket's message towards the budget.
+// meter counts a socket's message towards the room for requests in flight.
 func (s *Server) meter(message io.Reader) (metered io.Reader, release func()) {
-	claim := s.budget.Claim()
+	claim := s.room.Claim()
 	return claim.Meter(message), claim.Release
 }
 

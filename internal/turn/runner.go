@@ -14,8 +14,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/budget"
 	"github.com/statefuld/statefuld/internal/codex"
+	"github.com/statefuld/statefuld/internal/inflight"
 	"github.com/statefuld/statefuld/internal/metrics"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/report"
@@ -62,9 +62,9 @@ type Call struct {
 	Caller
 
 	Body     []byte
-	Received int64         // its size on the wire
-	Claim    *budget.Claim // what Body holds of the server's budget; a background turn needs it
-	Compact  bool          // it came to /responses/compact
+	Received int64           // its size on the wire
+	Claim    *inflight.Claim // what Body holds of the room for requests in flight; a background turn needs it
+	Compact  bool            // it came to /responses/compact
 
 	Socket *Socket // nil over HTTP
 	Lane   string

@@ -1,4 +1,4 @@
-package budget
+package inflight
 
 import (
 	"errors"
@@ -10,7 +10,7 @@ func TestSmallRequestsPassLargeOnes(t *testing.T) {
 	if err := b.Claim().Take(1120); err != nil {
 		t.Fatal(err)
 	}
-	if err := b.Claim().Take(11); !errors.Is(err, ErrSpent) {
+	if err := b.Claim().Take(11); !errors.Is(err, ErrFull) {
 		t.Errorf("a large request took the reserve: %v", err)
 	}
 	for i := range 16 {
@@ -18,15 +18,15 @@ func TestSmallRequestsPassLargeOnes(t *testing.T) {
 			t.Fatalf("small request %d: %v", i, err)
 		}
 	}
-	if err := b.Claim().Take(1); !errors.Is(err, ErrSpent) {
-		t.Errorf("a request went past the budget: %v", err)
+	if err := b.Claim().Take(1); !errors.Is(err, ErrFull) {
+		t.Errorf("a request went past the room: %v", err)
 	}
 }
 
 func TestOneOfCompetingRequestsFinishes(t *testing.T) {
 	b := New(1000)
 	claims, refused := []*Claim{b.Claim(), b.Claim(), b.Claim()}, map[*Claim]bool{}
-	for range 200 { // Each wants twice the budget.
+	for range 200 { // Each wants twice the room.
 		for _, c := range claims {
 			if !refused[c] && c.Take(10) != nil {
 				refused[c] = true

@@ -92,7 +92,7 @@ func wantLargeRefusedAndSmallServed(t *testing.T, r *rig) {
 			t.Errorf("Codex got %s, want %q", turn, wait)
 		}
 	}
-	if !strings.Contains(r.log.String(), "in flight is spent") {
+	if !strings.Contains(r.log.String(), "in flight is full") {
 		t.Errorf("the log has no cause: %s", r.log.String())
 	}
 }
@@ -107,7 +107,7 @@ func TestBadMessagesGiveBackTheBudget(t *testing.T) {
 			t.Errorf("after %.50s: %s", start, reply.Body)
 		}
 		testkit.Eventually(t, "the budget is free", func() bool {
-			claim := r.budget.Claim()
+			claim := r.room.Claim()
 			defer claim.Release()
 			return claim.Take(1<<20) == nil
 		})

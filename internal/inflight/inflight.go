@@ -1,5 +1,5 @@
-// Package budget bounds the bytes that all of a server's requests hold at once.
-package budget
+// Package inflight bounds the bytes that all of a server's requests hold at once.
+package inflight
 
 import (
 	"errors"
@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// The last eighth of a budget is kept for small requests, which are those of
+	// The last eighth of a room is kept for small requests, which are those of
 	// up to a 128th of it. Large uploads therefore never stop ordinary turns.
 	reserveShare, smallShare = 8, 128
 
@@ -23,29 +23,29 @@ const (
 	retryAfter = 2 * time.Second
 )
 
-// ErrSpent is the cause of every refusal.
-var ErrSpent = errors.New("the budget for requests in flight is spent")
+// ErrFull is the cause of every refusal.
+var ErrFull = errors.New("the room for requests in flight is full")
 
-// Budget is the bytes that requests may hold. It is safe for concurrent use.
-type Budget struct {
+// Room is the bytes that requests may hold. It is safe for concurrent use.
+type Room struct {
 	limit int64
 
 	mu   sync.Mutex // guards the claims too
 	used int64
 }
 
-// New returns a budget of limit bytes.
-func New(limit int64) *Budget { return &Budget{limit: limit} }
+// New returns a room of limit bytes.
+func New(limit int64) *Room { return &Room{limit: limit} }
 
-// Claim is one request's part of a budget. It is safe for concurrent use.
+// Claim is one request's part of a room. It is safe for concurrent use.
 type Claim struct {
-	budget  *Budget
+	room    *Room
 	held    int64
 	holders int
 }
 
 // Claim returns an empty claim, which its caller must release.
-func (b *Budget) Claim() *Claim { return &Claim{budget: b, holders: 1} }
+func (r *Room) Claim() *Claim { return &Claim{room: r, holders: 1} }
 
 // Take adds n bytes to the claim, or returns the error for the client. It never
 // waits, and never refuses a request that is alone.
@@ -53,58 +53,58 @@ func (b *Budget) Claim() *Claim { return &Claim{budget: b, holders: 1} }
 // A claim that is refused loses all that it held in the same step. So when large
 // requests compete, each refusal makes room for the rest, and one always finishes.
 func (c *Claim) Take(n int64) error {
-	b := c.budget
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	ceiling := b.limit
-	if c.held+n > b.limit/smallShare {
-		ceiling -= b.limit / reserveShare
+	r := c.room
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	ceiling := r.limit
+	if c.held+n > r.limit/smallShare {
+		ceiling -= r.limit / reserveShare
 	}
-	if others := b.used - c.held; others > 0 && b.used+n > ceiling {
-		b.used, c.held = others, 0
-		return b.refusal(others)
+	if others := r.used - c.held; others > 0 && r.used+n > ceiling {
+		r.used, c.held = others, 0
+		return r.refusal(others)
 	}
-	b.used += n
+	r.used += n
 	c.held += n
 	return nil
 }
 
-func (b *Budget) refusal(others int64) error {
+func (r *Room) refusal(others int64) error {
 	e := wire.Errorf(http.StatusServiceUnavailable, "server_busy", "statefuld has no room for this request beside those that it is serving. Send the request again.")
 	e.RetryAfter = retryAfter
-	return e.With(wire.HintInFlightLimit).Because(fmt.Errorf("%w: others hold %d of %d bytes", ErrSpent, others, b.limit))
+	return e.With(wire.HintInFlightLimit).Because(fmt.Errorf("%w: others hold %d of %d bytes", ErrFull, others, r.limit))
 }
 
 // Return gives back n bytes that the request no longer needs.
 func (c *Claim) Return(n int64) {
-	c.budget.mu.Lock()
-	defer c.budget.mu.Unlock()
+	c.room.mu.Lock()
+	defer c.room.mu.Unlock()
 	n = min(n, c.held) // After a refusal, the claim holds nothing.
-	c.budget.used -= n
+	c.room.used -= n
 	c.held -= n
 }
 
 // Retain makes the claim last until one more call of Release.
 func (c *Claim) Retain() {
-	c.budget.mu.Lock()
-	defer c.budget.mu.Unlock()
+	c.room.mu.Lock()
+	defer c.room.mu.Unlock()
 	c.holders++
 }
 
 // Release gives back the whole claim, unless it is still retained.
 func (c *Claim) Release() {
-	c.budget.mu.Lock()
-	defer c.budget.mu.Unlock()
+	c.room.mu.Lock()
+	defer c.room.mu.Unlock()
 	c.holders--
 	if c.holders == 0 {
-		c.budget.used -= c.held
+		c.room.used -= c.held
 		c.held = 0
 	}
 }
 
-// Meter returns a reader that takes what it reads from r. Bytes count as they
+// Meter returns a reader that takes what it reads from source. Bytes count as they
 // arrive, so a length that is only declared holds nothing.
-func (c *Claim) Meter(r io.Reader) io.Reader { return &meter{claim: c, source: r} }
+func (c *Claim) Meter(source io.Reader) io.Reader { return &meter{claim: c, source: source} }
 
 type meter struct {
 	claim  *Claim
