@@ -34,7 +34,8 @@ func (s *Server) statusPage(r *request) (rawjson.Value, error) {
 	if err = s.store.Ping(r.ctx); err == nil {
 		page.Rows, err = s.ledger.Rows(r.ctx, ledger.Query{From: ledger.DayOf(page.From()), To: ledger.DayOf(page.Now), Tenant: tenant})
 	}
-	if page.StoreAway = err != nil; page.StoreAway && r.ctx.Err() == nil {
+	page.StoreAway = err != nil
+	if page.StoreAway && r.ctx.Err() == nil {
 		s.outages.record(page.Now, report.TraceOf(r.ctx), r.Path(), usageUnavailable(err))
 	}
 	page.Budgets = s.budgets(r.ctx, s.visibleKeys(r.caller, page.Rows))

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -35,49 +33,7 @@ func (t Tenant) readItems(ctx context.Context, conversationID string, fields raw
 	if err != nil {
 		return nil, err
 	}
-	return t.ResolveIn(ctx, conversationID, "items", raws)
-}
-
-// ResolveIn is [Tenant.Resolve] for a request on a conversation, which may be "".
-// It looks for each reference there first. So it also finds an item by the id that
-// a client gave it, or that of a response which has since expired.
-func (t Tenant) ResolveIn(ctx context.Context, conversationID, param string, raws []rawjson.Value) ([]state.Item, error) {
-	if conversationID == "" {
-		return t.Resolve(ctx, param, raws)
-	}
-	listed, found := map[string]state.Item{}, map[int]state.Item{}
-	rest := slices.Clone(raws)
-	var size int64
-	for i, raw := range raws {
-		h := wire.HeaderOf(raw)
-		if h.Type != wire.ItemReference {
-			continue
-		}
-		item, known := listed[h.ID]
-		if !known {
-			var err error
-			item, err = t.Store.ConversationItem(ctx, t.Name, conversationID, h.ID)
-			if err != nil && !errors.Is(err, state.ErrNoItem) {
-				return nil, Explain(err, "Conversation", conversationID)
-			}
-			listed[h.ID] = item
-		}
-		if item.JSON != nil {
-			found[i], rest[i] = item, rawjson.Value("{}") // Resolve leaves this as it is
-		}
-		size += int64(len(item.JSON))
-		if size > t.MaxSize {
-			return nil, Explain(fmt.Errorf("%w: the limit is %d bytes", state.ErrTooLarge, t.MaxSize), "Conversation", conversationID)
-		}
-	}
-	items, err := t.Resolve(ctx, param, rest)
-	if err != nil {
-		return nil, err
-	}
-	for i, item := range found {
-		items[i] = item
-	}
-	return items, nil
+	return t.Resolve(ctx, conversationID, "items", raws)
 }
 
 // CreateConversation makes a conversation from a request's body, which may be empty.

@@ -2,6 +2,7 @@ package resource
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 
@@ -12,8 +13,8 @@ import (
 
 // Resolve returns the items of a parameter, with each item_reference replaced by
 // its item. A short request can refer to far more than any context may hold, so it
-// stops as soon as the items pass the limit.
-func (t Tenant) Resolve(ctx context.Context, param string, raws []rawjson.Value) ([]state.Item, error) {
+// stops as soon as the items pass the limit. conversationID is "" if the request names none.
+func (t Tenant) Resolve(ctx context.Context, conversationID, param string, raws []rawjson.Value) ([]state.Item, error) {
 	items := make([]state.Item, len(raws))
 	referred := map[string]state.Item{}
 	var size int64
@@ -24,9 +25,9 @@ func (t Tenant) Resolve(ctx context.Context, param string, raws []rawjson.Value)
 			continue
 		}
 		if _, known := referred[h.ID]; !known {
-			item, err := t.Store.Item(ctx, t.Name, h.ID)
+			item, err := t.findItem(ctx, conversationID, h.ID, fmt.Sprintf("%s[%d].id", param, i))
 			if err != nil {
-				return nil, wire.AsError(Explain(err, "Item", h.ID)).On(fmt.Sprintf("%s[%d].id", param, i))
+				return nil, err
 			}
 			referred[h.ID] = item
 		}
@@ -38,4 +39,20 @@ func (t Tenant) Resolve(ctx context.Context, param string, raws []rawjson.Value)
 		}
 	}
 	return items, nil
+}
+
+// findItem returns the item that the reference at param names. It looks in the conversation first, where
+// it also finds an item by the id that a client gave it, or one of a response which has since expired.
+func (t Tenant) findItem(ctx context.Context, conversationID, itemID, param string) (state.Item, error) {
+	if conversationID != "" {
+		item, err := t.Store.ConversationItem(ctx, t.Name, conversationID, itemID)
+		if !errors.Is(err, state.ErrNoItem) {
+			return item, Explain(err, "Conversation", conversationID)
+		}
+	}
+	item, err := t.Store.Item(ctx, t.Name, itemID)
+	if err != nil {
+		return item, wire.AsError(Explain(err, "Item", itemID)).On(param)
+	}
+	return item, nil
 }

@@ -81,7 +81,8 @@ func (v view) spans(step int) []span {
 	spans, spanOf := make([]span, (v.Days+step-1)/step), map[ledger.Day]*span{}
 	for age := range v.Days {
 		s, day := &spans[len(spans)-1-age/step], v.Now.AddDate(0, 0, -age)
-		if s.first = day; s.last.IsZero() {
+		s.first = day
+		if s.last.IsZero() {
 			s.last = day
 		}
 		spanOf[ledger.DayOf(day)] = s

@@ -34,7 +34,7 @@ func (t *turn) rebuild(ctx context.Context) (err error) {
 	if err := t.begin(ctx); err != nil {
 		return err
 	}
-	if t.input, err = t.tenant().ResolveIn(ctx, t.request.Conversation, "input", t.request.Input); err != nil {
+	if t.input, err = t.tenant().Resolve(ctx, t.request.Conversation, "input", t.request.Input); err != nil {
 		return err
 	}
 	if err := t.checkRepeats(); err != nil {

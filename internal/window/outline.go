@@ -70,7 +70,8 @@ func Read[T Item](items []T) Outline {
 		if call, found := calls[answeredBy(h, role, jsonOf(item))]; found {
 			o.joinStepsAfter(call)
 		}
-		if o.Roles[i] = role; role != Standing {
+		o.Roles[i] = role
+		if role != Standing {
 			previous = role
 		}
 	}

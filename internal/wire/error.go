@@ -62,6 +62,11 @@ func BadParam(param, format string, args ...any) *Error {
 	return e
 }
 
+// Missing returns the error for a required parameter that is absent.
+func Missing(param string) *Error {
+	return Errorf(http.StatusBadRequest, "missing_required_parameter", "Missing required parameter: '%s'.", param).On(param)
+}
+
 // TooLarge returns the error for a request past the size limit.
 func TooLarge(status int, limit int64) *Error {
 	return Errorf(status, "request_too_large", "The request is larger than the limit of %d bytes.", limit).With(HintSizeLimit)

@@ -114,9 +114,13 @@ func CheckMetadata(name string, metadata rawjson.Value) error {
 	}
 	pairs := 0
 	for key, value := range metadata.Members() {
-		if pairs++; pairs > maxPairs || utf8.RuneCount(key) > maxKey || value.Kind() != '"' || utf8.RuneCount(value.Text()) > maxValue {
+		pairs++
+		if pairs > maxPairs || utf8.RuneCount(key) > maxKey || value.Kind() != '"' || utf8.RuneCount(value.Text()) > maxValue {
 			return BadParam(name, "takes %d pairs of strings, with keys of up to %d characters and values of up to %d.", maxPairs, maxKey, maxValue)
 		}
 	}
 	return nil
 }
+
+// Efforts are the reasoning efforts that clients send, from least to most.
+var Efforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"}
