@@ -19,7 +19,7 @@ import (
 func (s *Server) statusPage(r *request) (rawjson.Value, error) {
 	days, err := strconv.Atoi(cmp.Or(strings.TrimSpace(r.QueryParam("days")), strconv.Itoa(status.DefaultDays)))
 	if err != nil || days < 1 || days > status.MaxDays {
-		return nil, wire.BadParam("days", "days must be a whole number from 1 to %d.", status.MaxDays)
+		return nil, wire.BadParam("days", "must be a whole number from 1 to %d.", status.MaxDays)
 	}
 	tenant := s.visibleTenant(r.caller)
 	page := status.Page{

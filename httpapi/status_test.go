@@ -168,14 +168,14 @@ func TestUsagePeriods(t *testing.T) {
 		`[{"day":"`+string(day(40))+`","key":"ann","model":"old","turns":1,"unmetered":2,"input_tokens":5,"cached_tokens":3,"output_tokens":4,"cost":null}]`)
 	wantShown(t, get("/usage?to=%s", day(10)), 200, `{"object":"list","data":[]}`)
 	wantShown(t, get("/usage?from=0001-01-01&to=9999-12-31"), 200, "old", "free")
-	wantShown(t, get("/usage?from=yesterday"), 400, `"param":"from"`, "YYYY-MM-DD")
+	wantShown(t, get("/usage?from=yesterday"), 400, `"param":"from"`, "'from' must be a day", "YYYY-MM-DD")
 	wantShown(t, get("/usage?to=2026-02-30"), 400, `"param":"to"`)
-	wantShown(t, get("/usage?from=2026-02-02&to=2026-02-01"), 400, "later than")
+	wantShown(t, get("/usage?from=2026-02-02&to=2026-02-01"), 400, "'from' (2026-02-02) must not be later than")
 
 	wantShown(t, get("/status"), 200, `href="usage?from=`, ">free<", "!>old<")
 	wantShown(t, get("/status?days=400"), 200, ">old<")
 	for _, days := range []string{"0", "401", "week"} {
-		wantShown(t, get("/status?days=%s", days), 400, "1 to 400")
+		wantShown(t, get("/status?days=%s", days), 400, "'days' must be a whole number from 1 to 400")
 	}
 }
 

@@ -75,7 +75,7 @@ func (r *request) period() (from, to ledger.Day, err error) {
 		return "", "", err
 	}
 	if from, to = ledger.DayOf(first), ledger.DayOf(last); from > to {
-		return "", "", wire.BadParam("from", "from (%s) must not be later than to (%s).", from, to)
+		return "", "", wire.BadParam("from", "(%s) must not be later than 'to' (%s).", from, to)
 	}
 	return from, to, nil
 }
@@ -87,7 +87,7 @@ func (r *request) dayParam(name string, absent time.Time) (time.Time, error) {
 	}
 	day, err := time.Parse(time.DateOnly, text)
 	if err != nil {
-		return day, wire.BadParam(name, "%s must be a day of the calendar in the form YYYY-MM-DD, and %.40q is not.", name, text)
+		return day, wire.BadParam(name, "must be a day of the calendar in the form YYYY-MM-DD, and %.40q is not.", text)
 	}
 	return day, nil
 }
