@@ -297,6 +297,28 @@ func TestAutocompactSendsKeepalivesAndStopsOnAHangUp(t *testing.T) {
 	}
 }
 
+func TestTruncationComesOnlyAfterCompaction(t *testing.T) {
+	t.Parallel()
+	r := smallModelRig(t, config{}, &smallModel{})
+	r.client().Must(`"truncation":"auto",%s,"input":[%s,%s]`, onOverflow, factHistory(12), testkit.User("go on"))
+	if sent := r.up.Last().Body; len(factsIn(sent)) != 12 || sent.Get("truncation") != nil || sent.Get("context_management") != nil {
+		t.Errorf("a summary would have kept all 12 facts, but the model read %s", sent)
+	}
+}
+
+func TestTruncationRescuesASummaryThatDoesNotFit(t *testing.T) {
+	t.Parallel()
+	r := smallModelRig(t, config{}, &smallModel{onSummary: func(int) testkit.Reply { return testkit.Say(strings.Repeat("long", smallWindow)) }})
+	request := fmt.Sprintf(`"context_management":[{"type":"compaction","compact_threshold":100}],"input":[%s,%s]`, factHistory(2), testkit.User("go on"))
+	if turn := r.client().Ask(`%s`, request); turn.Code() != wire.CodeOverflow {
+		t.Fatalf("without truncation, got %s", turn.Last())
+	}
+	turn := r.client().Must(`"truncation":"auto",%s`, request)
+	if read := testkit.Transcript(r.up.Last().Body.Get("input")); turn.Text() != "noted" || !slices.Equal(read, []string{"user: go on"}) {
+		t.Errorf("the model read %.40q, and the client got %q", read, turn.Text())
+	}
+}
+
 func TestContextManagementIsLeftToAnUpstreamThatTakesIt(t *testing.T) {
 	t.Parallel()
 	for name, options := range map[string]upstream.Options{"passed": {PassFields: []string{"context_management"}}, "native": {Profile: "native"}} {
