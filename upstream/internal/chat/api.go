@@ -38,5 +38,5 @@ func (a chatAPI) Send(ctx context.Context, header http.Header, request *lower.En
 	if err != nil {
 		return nil, api.WithHint(err, request, wire.HintBaseURL)
 	}
-	return convert.NewAnswer(chunks, &Translator{Limit: a.endpoint.MaxEventSize, Moderated: request.Moderated}), nil
+	return convert.NewAnswer(chunks, newStream(a.endpoint.MaxEventSize, request.Moderated)), nil
 }

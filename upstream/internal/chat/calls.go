@@ -48,9 +48,9 @@ func (t *Translator) readCall(fragment rawjson.Value) {
 		return
 	}
 	c := t.calls.find(id, name, fragment.Get("index").Count(), arguments)
-	t.heldBytes += int64(len(arguments) + len(extra))
+	t.out.HeldBytes += int64(len(arguments) + len(extra))
 	if c.callID == "" {
-		t.heldBytes += int64(len(fragment))
+		t.out.HeldBytes += int64(len(fragment))
 	}
 	if c.callID == "" && name != c.name {
 		c.name += strings.TrimPrefix(name, c.name)
@@ -146,7 +146,7 @@ func (t *Translator) announce(c *call) {
 	c.callID = c.id
 	if c.id == "" || t.calls.clientIDs[c.id] {
 		c.callID = "call_" + strings.ReplaceAll(uuid.NewString(), "-", "")
-		t.repairs |= repair.CallID
+		t.out.Repairs |= repair.CallID
 	}
 	t.calls.clientIDs[c.callID] = true
 	t.takeExtra(c)
@@ -183,7 +183,7 @@ func (t *Translator) closeCalls(upstreamSaysComplete bool) {
 		t.takeExtra(c)
 		arguments := c.finalArguments()
 		if len(arguments) != len(c.arguments) {
-			t.repairs |= repair.RepeatedArguments
+			t.out.Repairs |= repair.RepeatedArguments
 		}
 		blank := len(bytes.TrimSpace(arguments)) == 0
 		if upstreamSaysComplete && blank && c.name != "" {

@@ -3,28 +3,19 @@
 package chat
 
 import (
-	"bytes"
-
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/thinktag"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/convert"
 )
 
-// Translator translates one stream.
+// Translator is the [convert.Translator] for one stream of chunks.
 type Translator struct {
-	// Limit bounds the bytes that the translator holds before they are in any
-	// event, such as calls and vendor data.
-	Limit int64
-
-	// Moderated says that the request asks for moderation, whose verdict may follow the usage.
-	Moderated bool
+	moderated bool // the request asks for moderation, whose verdict may follow the usage
 
 	out      convert.Writer
 	usual    usualChunk
-	repairs  repair.Set
 	content  rawjson.Joiner
 	thoughts rawjson.Joiner
 	tags     thinktag.Splitter
@@ -33,65 +24,34 @@ type Translator struct {
 	vendor   vendorData
 	notes    notes
 
-	heldBytes  int64
-	started    bool
 	finished   bool   // a finish reason has come, and no output since
 	cutReason  string // the first finish reason which said that the answer is not whole
 	usage      *wire.Usage
 	moderation rawjson.Object
 }
 
-// Push takes chunks and returns events, which are valid until the next call.
-func (t *Translator) Push(chunks [][]byte) [][]byte {
-	t.out.Reset()
-	for _, chunk := range chunks {
-		if !t.out.Ended() {
-			t.push(bytes.TrimSpace(chunk))
-		}
-		if t.heldBytes > t.Limit && !t.out.Ended() {
-			t.out.FailPastLimit(t.Limit)
-		}
-	}
-	return t.out.Events()
+// newStream translates one reply. limit bounds the bytes that are held before they are in any event.
+func newStream(limit int64, moderated bool) *convert.Stream {
+	t := &Translator{moderated: moderated, out: convert.Writer{Limit: limit}}
+	return convert.NewStream(t, &t.out, "Chat Completions chunks")
 }
 
-// Finished reports whether the upstream has said that its answer is over, so
-// that at most its usage is still to come.
+// Finished reports whether a finish reason has come, and no output since.
 func (t *Translator) Finished() bool { return t.finished }
 
-// Repairs returns the faults that it has mended so far.
-func (t *Translator) Repairs() repair.Set { return t.repairs }
-
-// End returns the last events of a stream that ended without [DONE].
-func (t *Translator) End() [][]byte {
-	t.out.Reset()
-	switch {
-	case t.out.Ended():
-	case t.finished:
-		t.end()
-	case t.started:
-		t.out.FailCut(convert.EndedEarly)
-	default:
-		t.out.FailCut("The upstream sent no Chat Completions chunks.")
-	}
-	return t.out.Events()
-}
-
-func (t *Translator) push(chunk rawjson.Value) {
+// Translate takes one chunk.
+func (t *Translator) Translate(chunk rawjson.Value) {
 	if t.readUsual(chunk) {
 		return
 	}
 	switch {
 	case string(chunk) == "[DONE]":
-		t.end()
+		t.End()
 	case rawjson.IsObject(chunk):
 		t.readChunk(chunk)
 		t.learnUsual(chunk)
-	case chunk.Kind() == '{':
-		// A Chat stream never repeats its text, so nothing can make up for this chunk.
-		t.out.FailCut("The upstream sent a damaged chunk, so a part of the response may be missing.")
 	default:
-		t.repairs |= repair.StrayEvent
+		t.out.Unreadable(chunk, "chunk")
 	}
 }
 
@@ -134,17 +94,14 @@ func (t *Translator) readChunk(chunk rawjson.Value) {
 	if counts, _ := wire.ReadUsage(usage); counts != nil {
 		t.usage = counts
 		if t.finished && choice == nil && !t.awaitsVerdict() {
-			t.end() // Nothing follows the trailing usage, so do not wait for [DONE].
+			t.End() // Nothing follows the trailing usage, so do not wait for [DONE].
 		}
 	}
 }
 
 // readChoice returns the usage that some vendors put in a choice.
 func (t *Translator) readChoice(choice rawjson.Value) (usage rawjson.Value) {
-	if !t.started {
-		t.started = true
-		t.out.Start()
-	}
+	t.out.Start()
 	var delta, message, logprobs, reason, nativeReason, stopReason rawjson.Value
 	for name, value := range choice.Members() {
 		switch string(name) {
@@ -178,9 +135,9 @@ func (t *Translator) readChoice(choice rawjson.Value) (usage rawjson.Value) {
 	if !delta.Null() || message.Null() {
 		t.readLogprobs(logprobs)
 	}
-	eventsBefore := len(t.out.Events())
+	eventsBefore := t.out.Pending()
 	t.readDelta(delta)
-	if len(t.out.Events()) > eventsBefore {
+	if t.out.Pending() > eventsBefore {
 		t.finished = false
 	}
 	// Beside a finish_reason, vLLM's stop_reason is the caller's own stop string.

@@ -19,7 +19,7 @@ import (
 
 // translate returns what a client gets for these chunks.
 func translate[T ~string | ~[]byte](chunks ...T) (turn testkit.Turn, result delta.Result) {
-	t, s := &Translator{Limit: 1 << 20}, delta.New(delta.Options{})
+	t, s := newStream(1<<20, false), delta.New(delta.Options{})
 	for _, chunk := range chunks {
 		testkit.Lend(chunk, func(data []byte) { turn.Add(s.Push(t.Push([][]byte{data})...)...) })
 	}

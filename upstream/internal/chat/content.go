@@ -23,7 +23,7 @@ func (t *Translator) readDelta(delta rawjson.Value) {
 		case "reasoning_details":
 			details = value
 			t.vendor.details.addFragments(value)
-			t.heldBytes += int64(len(value))
+			t.out.HeldBytes += int64(len(value))
 		case "extra_content":
 			t.vendor.pending.Extra = bytes.Clone(value.Or(t.vendor.pending.Extra))
 		case "content":
@@ -89,7 +89,7 @@ func (t *Translator) writeFieldThought(thought []byte) {
 // writeContent streams content that has been split at its think tags.
 func (t *Translator) writeContent(thought, answer []byte) {
 	if len(thought) > 0 {
-		t.repairs |= repair.ThinkTags
+		t.out.Repairs |= repair.ThinkTags
 		t.vendor.noteReasoningField(seal.ThinkTagsField, false)
 		t.writeThought(thought, t.mirror.Tagged(thought))
 	}
@@ -101,6 +101,6 @@ func (t *Translator) writeContent(thought, answer []byte) {
 
 // writeThought streams the new part of a thought. The mirror holds the rest.
 func (t *Translator) writeThought(received, fresh []byte) {
-	t.heldBytes += int64(len(received) - len(fresh))
+	t.out.HeldBytes += int64(len(received) - len(fresh))
 	t.writeText(convert.ReasoningText, fresh)
 }

@@ -2,7 +2,6 @@ package chat
 
 import (
 	"github.com/statefuld/statefuld/internal/finish"
-	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/upstream/internal/convert"
 )
 
@@ -18,9 +17,9 @@ func (t *Translator) readFinishReason(reason string) {
 	}
 }
 
-// end writes the last events. Whether the answer has calls is decided by the
+// End writes the last events. Whether the answer has calls is decided by the
 // calls that arrived, since many servers say "stop" after them.
-func (t *Translator) end() {
+func (t *Translator) End() {
 	t.writeContent(t.tags.Flush())
 	t.flushLogprobs()
 	t.flushCitations()
@@ -43,10 +42,7 @@ func (t *Translator) closeComplete() {
 	t.closeCalls(t.finished)
 	t.carryVendorData()
 	if !t.finished {
-		t.repairs |= repair.MissingTerminal
-		if !t.out.LooksWhole() {
-			t.out.FailCut(convert.EndedEarly)
-		}
+		t.out.CheckWhole()
 	}
 }
 

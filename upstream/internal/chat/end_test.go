@@ -13,7 +13,7 @@ import (
 
 // lastEvent returns the translator's own last event for these chunks and [DONE].
 func lastEvent(chunks ...string) rawjson.Value {
-	events := (&Translator{Limit: 1 << 20}).Push(bytes.Split([]byte(strings.Join(chunks, "\n")+"\n[DONE]"), []byte("\n")))
+	events := newStream(1<<20, false).Push(bytes.Split([]byte(strings.Join(chunks, "\n")+"\n[DONE]"), []byte("\n")))
 	return events[len(events)-1]
 }
 

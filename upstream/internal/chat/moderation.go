@@ -29,4 +29,4 @@ func oneResult(verdict rawjson.Value) rawjson.Value {
 }
 
 // awaitsVerdict reports whether the moderation of the output is still to come.
-func (t *Translator) awaitsVerdict() bool { return t.Moderated && t.moderation.Get("output") == nil }
+func (t *Translator) awaitsVerdict() bool { return t.moderated && t.moderation.Get("output") == nil }

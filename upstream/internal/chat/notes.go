@@ -19,7 +19,7 @@ func (t *Translator) readLogprobs(logprobs rawjson.Value) {
 	if !logprobs.Null() {
 		more := wire.ReadLogprobs(logprobs.Get("content"))
 		t.notes.logprobs = append(t.notes.logprobs, more...)
-		t.heldBytes += more.Size()
+		t.out.HeldBytes += more.Size()
 	}
 }
 
@@ -27,7 +27,7 @@ func (t *Translator) readLogprobs(logprobs rawjson.Value) {
 func (t *Translator) takeLogprobs() wire.Logprobs {
 	held := t.notes.logprobs
 	t.notes.logprobs = nil
-	t.heldBytes -= held.Size()
+	t.out.HeldBytes -= held.Size()
 	return held
 }
 
@@ -61,7 +61,7 @@ func (t *Translator) readCitations(annotations rawjson.Value) {
 			rawjson.Field("end_index", rawjson.Int(max(0, cited.Get("end_index").Count()))),
 		}.Raw()
 		t.notes.citations = append(t.notes.citations, citation)
-		t.heldBytes += int64(len(citation))
+		t.out.HeldBytes += int64(len(citation))
 	}
 }
 

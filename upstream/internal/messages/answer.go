@@ -1,30 +1,17 @@
 package messages
 
 import (
-	"bytes"
-
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/finish"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/repair"
-	"github.com/statefuld/statefuld/upstream/internal/api"
 	"github.com/statefuld/statefuld/upstream/internal/convert"
-	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
-
-// newAnswer reads a reply as Responses events. limit bounds the bytes that are
-// held beside the text, such as signatures and the input of calls.
-func newAnswer(events *endpoint.Events, limit int64) api.Answer {
-	return convert.NewAnswer(events, newTranslator(limit))
-}
 
 // A translator turns one Messages stream, or one whole message, into a regular
 // Responses stream, which then gets the same repair as any other.
 type translator struct {
-	out     convert.Writer
-	repairs repair.Set
-
-	limit, heldBytes int64
+	out convert.Writer
 
 	blocks      map[int]*answerBlock // the latest at each of the upstream's indexes
 	latestIndex int
@@ -32,59 +19,24 @@ type translator struct {
 	thinking    *answerBlock   // the block whose reasoning item is open, if any
 	openCalls   []*answerBlock // the calls that are not done, in order
 
-	started    bool
 	stopReason string
 	counts     tokenCounts
 }
 
-func newTranslator(limit int64) *translator {
-	return &translator{limit: limit, blocks: map[int]*answerBlock{}}
-}
-
-func (t *translator) Push(events [][]byte) [][]byte {
-	t.out.Reset()
-	for _, event := range events {
-		if !t.out.Ended() {
-			t.push(bytes.TrimSpace(event))
-		}
-		if t.heldBytes > t.limit && !t.out.Ended() {
-			t.out.FailPastLimit(t.limit)
-		}
-	}
-	return t.out.Events()
+// newStream translates one reply. limit bounds the bytes that are held beside the
+// text, such as signatures and the input of calls.
+func newStream(limit int64) *convert.Stream {
+	t := &translator{out: convert.Writer{Limit: limit}, blocks: map[int]*answerBlock{}}
+	return convert.NewStream(t, &t.out, "events of the Messages API")
 }
 
 func (t *translator) Finished() bool { return t.stopReason != "" }
 
-func (t *translator) Repairs() repair.Set { return t.repairs }
-
-func (t *translator) End() [][]byte {
-	t.out.Reset()
-	switch {
-	case t.out.Ended():
-	case t.Finished():
-		t.end()
-	case t.started:
-		t.out.FailCut(convert.EndedEarly)
-	default:
-		t.out.FailCut("The upstream sent no events of the Messages API.")
+func (t *translator) Translate(event rawjson.Value) {
+	if !rawjson.IsObject(event) {
+		t.out.Unreadable(event, "event")
+		return
 	}
-	return t.out.Events()
-}
-
-func (t *translator) push(event rawjson.Value) {
-	switch {
-	case rawjson.IsObject(event):
-		t.readEvent(event)
-	case event.Kind() == '{':
-		// A Messages stream never repeats its text, so nothing can make up for this event.
-		t.out.FailCut("The upstream sent a damaged event, so a part of the response may be missing.")
-	default:
-		t.repairs |= repair.StrayEvent
-	}
-}
-
-func (t *translator) readEvent(event rawjson.Value) {
 	switch string(event.Get("type").Escaped()) {
 	case "content_block_delta":
 		t.readDelta(t.indexOf(event), event.Get("delta"))
@@ -99,7 +51,7 @@ func (t *translator) readEvent(event rawjson.Value) {
 		t.readStopReason(event.Get("delta", "stop_reason").Str())
 	case "message_stop":
 		t.readUsage(event.Get("usage"))
-		t.end()
+		t.End()
 	case "ping":
 	default:
 		t.readOther(event)
@@ -114,39 +66,32 @@ func (t *translator) readOther(event rawjson.Value) {
 	case event.Get("type").Str() == "message" || event.Get("role").Str() == "assistant":
 		t.readMessage(event)
 		t.readStopReason(event.Get("stop_reason").Str())
-		t.end()
+		t.End()
 	default:
-		t.repairs |= repair.StrayEvent
+		t.out.Repairs |= repair.StrayEvent
 	}
 }
 
 // indexOf returns the index of the block that an event is about. An event that
 // has none is about the same block as the one before it.
 func (t *translator) indexOf(event rawjson.Value) int {
-	t.start()
+	t.out.Start()
 	if index := event.Get("index").Count(); index >= 0 {
 		t.latestIndex = index
 	}
 	return t.latestIndex
 }
 
-func (t *translator) start() {
-	if !t.started {
-		t.started = true
-		t.out.Start()
-	}
-}
-
 // readMessage takes a whole message, or the one that opens a stream, which as a
 // rule has no content yet.
 func (t *translator) readMessage(message rawjson.Value) {
-	t.start()
+	t.out.Start()
 	t.readUsage(message.Get("usage"))
 	t.writeText(message.Get("content").Text())
 	index := 0
 	for block := range message.Get("content").Elements() {
-		if t.heldBytes > t.limit {
-			t.out.FailPastLimit(t.limit)
+		t.out.CheckLimit()
+		if t.out.Ended() {
 			return
 		}
 		t.startBlock(index, block)
@@ -163,8 +108,8 @@ func (t *translator) readStopReason(reason string) {
 	}
 }
 
-// end writes the last events.
-func (t *translator) end() {
+// End writes the last events.
+func (t *translator) End() {
 	if t.out.Ended() {
 		return
 	}
@@ -193,9 +138,6 @@ func (t *translator) closeComplete() {
 	}
 	t.carryLateSignatures()
 	if !t.Finished() {
-		t.repairs |= repair.MissingTerminal
-		if !t.out.LooksWhole() {
-			t.out.FailCut(convert.EndedEarly)
-		}
+		t.out.CheckWhole()
 	}
 }

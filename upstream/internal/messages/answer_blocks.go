@@ -41,7 +41,7 @@ type answerBlock struct {
 func (t *translator) newBlock(index int, kind answerKind) *answerBlock {
 	b := &answerBlock{kind: kind}
 	t.blocks[index] = b
-	t.heldBytes += blockOverhead
+	t.out.HeldBytes += blockOverhead
 	if kind == answerThinking {
 		t.thoughts = append(t.thoughts, b)
 	}
@@ -100,7 +100,7 @@ func (t *translator) blockFor(index int, kind answerKind) *answerBlock {
 	if b != nil && b.kind == kind {
 		return b
 	}
-	t.repairs |= repair.MissingAdded
+	t.out.Repairs |= repair.MissingAdded
 	return t.newBlock(index, kind)
 }
 

@@ -19,7 +19,7 @@ func (t *translator) openCall(b *answerBlock, block rawjson.Value) {
 	b.openingInput = bytes.Clone(inputText(block.Get("input")))
 	b.outputIndex = t.out.Add(convert.Call(b.id, b.name, nil))
 	t.openCalls = append(t.openCalls, b)
-	t.heldBytes += int64(len(block))
+	t.out.HeldBytes += int64(len(block))
 }
 
 // inputText returns the JSON of a call's input, which some servers put in a string.
@@ -47,7 +47,7 @@ func (t *translator) addArguments(b *answerBlock, fragment rawjson.Value) {
 	text := b.joiner.Next(fragment)
 	if len(text) > 0 {
 		b.arguments = append(b.arguments, text...)
-		t.heldBytes += int64(len(text))
+		t.out.HeldBytes += int64(len(text))
 		t.out.WriteArguments(b.outputIndex, text)
 	}
 }

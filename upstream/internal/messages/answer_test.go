@@ -17,7 +17,7 @@ import (
 
 // translateAnswer returns what a client gets for these events.
 func translateAnswer[T ~string | ~[]byte](events ...T) (turn testkit.Turn, result delta.Result) {
-	t, s := newTranslator(1<<16), delta.New(delta.Options{})
+	t, s := newStream(1<<16), delta.New(delta.Options{})
 	for _, event := range events {
 		testkit.Lend(event, func(data []byte) { turn.Add(s.Push(t.Push([][]byte{data})...)...) })
 	}
@@ -140,7 +140,7 @@ func TestAnswers(t *testing.T) {
 }
 
 func TestDeltasAreNotHeldBack(t *testing.T) {
-	translator, s := newTranslator(1<<16), delta.New(delta.Options{})
+	translator, s := newStream(1<<16), delta.New(delta.Options{})
 	for _, event := range script("0 " + startThink + "|0 thinking a|1 " + startText + "|1 text b|2 " + startF + "|2 input_json {}|2.|3 " + startG + "|3 input_json {") {
 		var turn testkit.Turn
 		turn.Add(s.Push(translator.Push([][]byte{[]byte(event)})...)...)
@@ -212,7 +212,7 @@ func TestAnswerFailures(t *testing.T) {
 
 func TestAnswerPassesErrorsOnUntouched(t *testing.T) {
 	for _, event := range script("{'type':'error','error':{'type':'overloaded_error','message':'Overloaded'}}|{'error':{'code':500,'message':'no'}}|{'code':'Throttling','message':'slow down'}") {
-		events := newTranslator(1 << 16).Push([][]byte{[]byte(event), []byte(`{"type":"message_stop"}`)})
+		events := newStream(1 << 16).Push([][]byte{[]byte(event), []byte(`{"type":"message_stop"}`)})
 		if len(events) != 1 || string(rawjson.Value(events[0]).Get("error")) != event {
 			t.Errorf("%s: got %s", event, events)
 		}

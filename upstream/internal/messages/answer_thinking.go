@@ -25,8 +25,8 @@ func (t *translator) openThinking(b *answerBlock) {
 	t.closeText()
 	t.thinking, b.resumed, b.hasItem = b, b.hasItem, true
 	if b.resumed {
-		t.repairs |= repair.OverlappingItems
-		t.heldBytes += blockOverhead
+		t.out.Repairs |= repair.OverlappingItems
+		t.out.HeldBytes += blockOverhead
 	}
 	t.out.OpenText(convert.ReasoningText, thinkingSeal(seal.Data{Resumes: b.resumed}))
 }
@@ -40,7 +40,7 @@ func (t *translator) writeThinking(b *answerBlock, fragment rawjson.Value) {
 
 func (t *translator) addSignature(b *answerBlock, fragment rawjson.Value) {
 	b.signature = append(b.signature, rawjson.ValidUTF8(fragment.Text())...)
-	t.heldBytes += int64(len(fragment))
+	t.out.HeldBytes += int64(len(fragment))
 	if len(b.signature) > 0 && !b.hasItem {
 		t.openThinking(b)
 	}
@@ -69,5 +69,5 @@ func (t *translator) writeRedacted(data string) {
 	t.closeText()
 	item := convert.ReasoningText.Item(nil, thinkingSeal(seal.Data{Redacted: string(rawjson.ValidUTF8([]byte(data)))}))
 	t.out.Done(t.out.Add(item), item)
-	t.heldBytes += int64(len(data))
+	t.out.HeldBytes += int64(len(data))
 }

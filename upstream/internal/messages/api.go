@@ -15,6 +15,7 @@ import (
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/api"
 	"github.com/statefuld/statefuld/upstream/internal/contract"
+	"github.com/statefuld/statefuld/upstream/internal/convert"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
@@ -86,7 +87,7 @@ func (a messagesAPI) Send(ctx context.Context, header http.Header, request *lowe
 	if err != nil {
 		return nil, api.WithHint(err, request, wire.HintBaseURL)
 	}
-	return newAnswer(events, a.endpoint.MaxEventSize), nil
+	return convert.NewAnswer(events, newStream(a.endpoint.MaxEventSize)), nil
 }
 
 func (messagesAPI) CountFields() []string {
