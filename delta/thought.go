@@ -127,7 +127,8 @@ func (s *Stream) finishThought(message *source) {
 }
 
 // thoughtIn returns the source of a message's thought. Some servers also send the
-// thought as a reasoning item, so it may be a repeat of the latest one.
+// thought as a reasoning item, so it may be a repeat of the latest one. That item
+// may be finished already, so the two cannot be merged as [thinktag.Mirror] merges them.
 func (s *Stream) thoughtIn(message *source) *source {
 	if message.thought == nil {
 		mirrored := repeat{of: s.sources.family(wire.Reasoning).newest()}

@@ -97,7 +97,8 @@ func isOutOfOrder(f *failure.Upstream) bool {
 // strike counts a failure that may be chance. If a request can cause it, as it can
 // a 500, then it must also have come to more than one tenant.
 func (c *condition) strike(tenant string, f *failure.Upstream) {
-	if c.strikes++; c.strikes == 1 {
+	c.strikes++
+	if c.strikes == 1 {
 		c.firstTenant, c.hitOthers = tenant, false
 	}
 	c.hitOthers = c.hitOthers || tenant != c.firstTenant

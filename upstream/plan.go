@@ -21,7 +21,7 @@ type Plan struct {
 	isRouted bool
 	err      error // why no model can be asked
 
-	onlyFields []string // set for a count, which takes fewer fields than a call
+	onlyFields []string // set when tokens are counted, since that route takes fewer fields
 
 	asked   *route   // the model that the client named
 	waiting []*route // the models that have not been tried, in order
@@ -29,6 +29,7 @@ type Plan struct {
 	failed  []failedRoute
 }
 
+// A failedRoute is a model that was tried, and its last error.
 type failedRoute struct {
 	*route
 	err error

@@ -79,7 +79,8 @@ func Redacted(u *url.URL) string {
 			query.Set(name, "SECRET")
 		}
 	}
-	if shown.RawQuery = query.Encode(); shown.Path == "/" {
+	shown.RawQuery = query.Encode()
+	if shown.Path == "/" {
 		shown.Path = ""
 	}
 	return shown.String()

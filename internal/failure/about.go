@@ -8,7 +8,7 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// After a slash the word is part of a path, such as the one that was not found.
+// modelWords skips a word after a slash, which is part of a path that was not found.
 var modelWords = regexp.MustCompile(`(?i)(^|[^/\w])(model|deployment)`)
 
 // AboutModel reports whether an upstream's refusal speaks of the model.
@@ -16,7 +16,7 @@ func (f *Upstream) AboutModel() bool {
 	return f.Param == "model" || modelWords.MatchString(f.Code+" "+f.OwnWords())
 }
 
-// AboutKey reports whether the upstream refused the key, and not the request.
+// AboutKey reports whether the status is 401. [Upstream.RefusesKey] also goes by the words.
 func (f *Upstream) AboutKey() bool { return f.effectiveStatus() == http.StatusUnauthorized }
 
 // Forbidden reports whether the key lacks a permission.

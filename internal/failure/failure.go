@@ -6,16 +6,14 @@
 // read.go is the way in. shape.go finds the error in a body, quotes.go drops
 // what it quotes from the request, and classify.go has the rules, over the
 // vendors' words in overflow.go and limits.go. retry.go says whether a failure
-// will pass.
+// will pass, client.go makes the client's error, and tell.go words it for the operator.
 package failure
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/loop"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -36,25 +34,6 @@ const (
 	Loop        Kind = "loop"         // the upstream leads back to a statefuld that the request has been through
 	Broken      Kind = "broken"       // any other failure on the upstream's side
 )
-
-// clientView gives, for each kind, the code that clients act on and the status
-// for a failure that came without one. A kind with no code keeps the vendor's.
-var clientView = map[Kind]struct {
-	code   string
-	status int
-}{
-	Overflow:    {wire.CodeOverflow, http.StatusBadRequest},
-	RateLimited: {wire.CodeRateLimit, http.StatusTooManyRequests},
-	QuotaSpent:  {wire.CodeQuota, http.StatusTooManyRequests},
-	Overloaded:  {"", http.StatusServiceUnavailable},
-	Refused:     {"", http.StatusBadRequest},
-	Broken:      {"", http.StatusBadGateway},
-	Unreachable: {wire.CodeUnreachable, http.StatusBadGateway},
-	Silent:      {wire.CodeTimeout, http.StatusGatewayTimeout},
-	Loop:        {loop.Code, http.StatusLoopDetected},
-	Cut:         {wire.CodeCut, http.StatusBadGateway},
-	TooLarge:    {wire.CodeTooLarge, http.StatusBadGateway},
-}
 
 // Upstream is one failure of an upstream.
 type Upstream struct {
@@ -142,25 +121,3 @@ func (f *Upstream) Error() string {
 // Unwrap returns the client's error, so that a transport finds that in a
 // failure just as it does in any other error.
 func (f *Upstream) Unwrap() error { return f.ForClient() }
-
-// ForClient turns the failure into the error that the client gets. No other
-// code chooses a status or a code for an upstream's failure.
-func (f *Upstream) ForClient() *wire.Error {
-	view := clientView[f.Kind]
-	status := f.Status
-	switch {
-	case f.Kind == Refused:
-		status = f.effectiveStatus()
-	case f.isDisguisedRefusal():
-		status = http.StatusBadRequest
-	}
-	if status < http.StatusBadRequest || f.Kind == Overflow {
-		status = cmp.Or(view.status, http.StatusBadGateway)
-	}
-	e := &wire.Error{
-		Status: status, Code: cmp.Or(view.code, f.Code, wire.CodeUpstream), Message: f.Error(), Param: f.paramForClient(),
-		RetryAfter: f.Delay, Hint: f.Hint, Cause: f.Cause,
-	}
-	f.adviseOnRetry(e)
-	return e
-}

@@ -31,12 +31,3 @@ func blamesRequest(code string) bool { return blamesContent(code) || parameterCo
 // isDisguisedRefusal reports whether a gateway has passed on its provider's
 // refusal of the request under a server error of its own.
 func (f *Upstream) isDisguisedRefusal() bool { return f.Kind == Broken && blamesRequest(f.Code) }
-
-// paramForClient returns the parameter that the failure is about. A failed
-// response names none, but an image can only be in the input.
-func (f *Upstream) paramForClient() string {
-	if f.Param == "" && imageCodes.MatchString(f.Code) {
-		return "input"
-	}
-	return f.Param
-}

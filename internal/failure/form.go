@@ -7,8 +7,7 @@ import (
 )
 
 var (
-	// Some vendors answer a wrong key or an unknown model with a 400.
-	wrongKey     = anyOf(`api[ _-]?key.{0,20}(invalid|not valid|incorrect|expired)|(invalid|incorrect|missing)[ _](\w+ )?api[ _-]?key`)
+	// Some vendors answer an unknown model with a 400.
 	unknownModel = anyOf(`model_not_found|^1211 `, `(unknown|invalid|no such|not a valid)[ _]model\b`, `\bmodel\b[^.]{0,60}(not (found|exist)|n't exist)`)
 
 	// lacksAbility is how a router says, with a 404, that no back end can take the request.
@@ -29,11 +28,6 @@ func (f *Upstream) IsAboutForm() bool {
 		return false
 	}
 	return !f.RefusesKey() && !unknownModel.MatchString(f.Code+" "+f.OwnWords())
-}
-
-// RefusesKey reports whether the upstream refused the key, by its status or by its words.
-func (f *Upstream) RefusesKey() bool {
-	return f.AboutKey() || f.Kind == Refused && wrongKey.MatchString(f.Code+" "+f.OwnWords())
 }
 
 // IsTemplateRefusal reports whether a server error is a chat template's refusal

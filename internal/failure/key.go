@@ -19,6 +19,9 @@ const (
 	BothKeys   KeyOwner = "The upstream got both statefuld's own key and yours, and refused one of them."
 )
 
+// wrongKey is for the vendors that answer a wrong key with a 400.
+var wrongKey = anyOf(`api[ _-]?key.{0,20}(invalid|not valid|incorrect|expired)|(invalid|incorrect|missing)[ _](\w+ )?api[ _-]?key`)
+
 var keyWords = regexp.MustCompile(`(?i)(\b|_|api)key\b|credential|(access|bearer|security)[ _]token`)
 
 // WithKeyOf returns a copy that says whose key was refused, and true. It returns
@@ -37,4 +40,9 @@ func (f *Upstream) WithKeyOf(owner KeyOwner) (*Upstream, bool) {
 	told := *f
 	told.keyOwner, told.Hint = owner, wire.HintUpstreamKey
 	return &told, true
+}
+
+// RefusesKey reports whether the upstream refused the key, by its status or by its words.
+func (f *Upstream) RefusesKey() bool {
+	return f.AboutKey() || f.Kind == Refused && wrongKey.MatchString(f.Code+" "+f.OwnWords())
 }

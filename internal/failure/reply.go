@@ -35,3 +35,19 @@ func ReadPage(start []byte) *Upstream {
 	f.Message = "The upstream answered with no event stream. It said: " + f.Message
 	return f.With(wire.HintBaseURL)
 }
+
+// requestIDHeaders are where vendors name a call. Those of gateways come last.
+var requestIDHeaders = []string{
+	"X-Request-Id", "Request-Id", "X-Amzn-Requestid", "Apim-Request-Id", "X-Ms-Request-Id",
+	"Mistral-Correlation-Id", "X-Ds-Trace-Id", "X-Generation-Id", "X-Litellm-Call-Id", "Cf-Ray",
+}
+
+// RequestIDIn returns the upstream's name for a call, or "" if its reply gives none.
+func RequestIDIn(header http.Header) string {
+	for _, name := range requestIDHeaders {
+		if id := header.Get(name); id != "" {
+			return id
+		}
+	}
+	return ""
+}

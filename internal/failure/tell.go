@@ -5,8 +5,6 @@ import (
 	"slices"
 )
 
-// This file is for telling the operator of a failure.
-
 var summaries = map[Kind]string{
 	Overflow:    "found the context too long",
 	RateLimited: "limits the rate of calls",
@@ -64,20 +62,4 @@ func (f *Upstream) IsClientsFault() bool {
 		return f.WithClientsKey
 	}
 	return f.AboutRequest() && (!f.NoAPI() || f.MayBeAboutForm()) || f.IsTemplateRefusal() || f.isDisguisedRefusal()
-}
-
-// requestIDHeaders are where vendors name a call. Those of gateways come last.
-var requestIDHeaders = []string{
-	"X-Request-Id", "Request-Id", "X-Amzn-Requestid", "Apim-Request-Id", "X-Ms-Request-Id",
-	"Mistral-Correlation-Id", "X-Ds-Trace-Id", "X-Generation-Id", "X-Litellm-Call-Id", "Cf-Ray",
-}
-
-// RequestIDIn returns the upstream's name for a call, or "" if its reply gives none.
-func RequestIDIn(header http.Header) string {
-	for _, name := range requestIDHeaders {
-		if id := header.Get(name); id != "" {
-			return id
-		}
-	}
-	return ""
 }

@@ -34,10 +34,10 @@ func (r *Rewriter) SentFields(fields rawjson.Object) rawjson.Object {
 	return fields
 }
 
-// Drops reports whether drop_field leaves out a hint. It is for one that an API
+// Drops reports whether drop_field leaves out a setting. It is for one that an API
 // writes deep in a request, where [Rewriter.SentFields] does not look.
-func (r *Rewriter) Drops(hint string) bool {
-	return slices.Contains(r.set, Step{Row: DropField, Field: hint}) && r.Use(DropField)
+func (r *Rewriter) Drops(path string) bool {
+	return slices.Contains(r.set, Step{Row: DropField, Field: path}) && r.Use(DropField)
 }
 
 func (r *Rewriter) swapTokenLimit(fields rawjson.Object) rawjson.Object {
@@ -67,10 +67,10 @@ func asksForStrictSchema(s Situation) bool {
 	return s.Fields.Get("text").Get("format", "strict").Kind() == 't'
 }
 
-// hints are the only settings that drop_field may leave out, each with the words
+// droppable are the only settings that drop_field may leave out, each with the words
 // that name it. They steer sampling, caching or what is reported. A limit, a
 // format or a tool choice must never be among them.
-var hints = []struct {
+var droppable = []struct {
 	path  string
 	named *regexp.Regexp
 }{
@@ -93,20 +93,20 @@ var hints = []struct {
 	{"top_logprobs", anyOf(`log.?prob`)},
 }
 
-func anyHint() *regexp.Regexp {
+func anyDroppable() *regexp.Regexp {
 	var wordings []string
-	for _, hint := range hints {
-		wordings = append(wordings, hint.named.String())
+	for _, setting := range droppable {
+		wordings = append(wordings, setting.named.String())
 	}
 	return anyOf(wordings...)
 }
 
-// proposeDrops leaves out every hint that a refusal names.
+// proposeDrops leaves out every droppable setting that a refusal names.
 func proposeDrops(_ Situation, _ Set, words string) []Set {
 	var named Set
-	for _, hint := range hints {
-		if hint.named.MatchString(words) {
-			named = append(named, Step{Row: DropField, Field: hint.path})
+	for _, setting := range droppable {
+		if setting.named.MatchString(words) {
+			named = append(named, Step{Row: DropField, Field: setting.path})
 		}
 	}
 	return []Set{named}

@@ -50,11 +50,11 @@ type Trial func(set Set, wanted Rows) bool
 type Search struct {
 	situation Situation
 
-	kept     Set                 // the steps that each got past a refusal
-	trying   Set                 // those, and the steps that the current call tries
-	refusals []*failure.Upstream // the different ones so far; the last is the one to get past
-	calls    int
-	blinded  bool // the blind try has been made
+	kept       Set                 // the steps that each got past a refusal
+	trying     Set                 // those, and the steps that the current call tries
+	refusals   []*failure.Upstream // the different ones so far; the last is the one to get past
+	calls      int
+	triedBlind bool // the table's blind rows have been tried together
 }
 
 // NewSearch starts from a set that is already known to be needed.
@@ -76,7 +76,8 @@ func (s *Search) Next(f *failure.Upstream, try Trial) *failure.Upstream {
 		s.kept, s.refusals = s.trying, append(s.refusals, f)
 	}
 	standing := s.refusals[len(s.refusals)-1]
-	if s.calls++; s.calls == maxCalls {
+	s.calls++
+	if s.calls == maxCalls {
 		return standing
 	}
 	for steps := range s.proposals(standing) {
@@ -115,8 +116,8 @@ func (s *Search) proposals(f *failure.Upstream) iter.Seq[Set] {
 				return
 			}
 		}
-		if f.IsAboutForm() && !s.blinded {
-			s.blinded = true
+		if f.IsAboutForm() && !s.triedBlind {
+			s.triedBlind = true
 			yield(s.blindSteps())
 		}
 	}

@@ -46,6 +46,8 @@ type adaptation struct {
 	lossy bool
 	// needsLowering says that the row arranges messages, which only a lowered request has.
 	needsLowering bool
+	// onlyFields says that the row changes a request's fields, and none of its items.
+	onlyFields bool
 	// worsens reports whether the row would give a program a worse answer where it
 	// ought to get an error. Nil means never.
 	worsens func(Situation) bool
@@ -82,18 +84,18 @@ var table = [...]adaptation{
 		faintClue: anyOf(`\bids?\b|identifier`),
 	},
 	TokenLimitName: {
-		name:      "token_limit_name",
+		name: "token_limit_name", onlyFields: true,
 		clue:      anyOf(`max.?completion.?tokens`, `(unsupported|unknown|unrecogni[sz]ed|unexpected|extra).{0,40}max.?tokens|max.?tokens.{0,40}(not (supported|allowed|permitted)|deprecated)`),
 		faintClue: anyOf(`max.?tokens`),
 	},
 	ThinkingBudget: {
-		name: "thinking_budget",
+		name: "thinking_budget", onlyFields: true,
 		clue: anyOf(`adaptive($|[^.]|\.\W|\.$|\.display)`, `not support.{0,12}effort param`,
 			`output_config(\.effort)?\W+(extra|unknown|unexpected|unrecogni[sz]ed)|(unknown|unexpected|unrecogni[sz]ed).{0,30}output_config`),
 		faintClue: anyOf(`thinking\W+(type|display)|budget.?tokens`),
 	},
 	NearestEffort: {
-		name: "nearest_effort", lossy: true, propose: proposeEfforts,
+		name: "nearest_effort", onlyFields: true, lossy: true, propose: proposeEfforts,
 		clue:      anyOf(`effort`, `\b(xhigh|minimal|ultra)\b`, `(reasoning|think(ing)?)[ _.](value|level)`, `support (thinking|reasoning)`, `\blow\b.{0,30}\bhigh\b`),
 		faintClue: anyOf(`reasoning|think|思考`, `^1210 `), // GLM's code for any bad parameter
 	},
@@ -105,11 +107,11 @@ var table = [...]adaptation{
 		faintClue: anyOf(`reasoning|think|thought`, `input\W\d+\W+(content|summary|id|name)\b`),
 	},
 	DropField: {
-		name: "drop_field", lossy: true, propose: proposeDrops,
-		clue: anyHint(),
+		name: "drop_field", onlyFields: true, lossy: true, propose: proposeDrops,
+		clue: anyDroppable(),
 	},
 	JSONObject: {
-		name: "json_object", lossy: true, worsens: asksForStrictSchema,
+		name: "json_object", onlyFields: true, lossy: true, worsens: asksForStrictSchema,
 		clue:      anyOf(`response.?format|json.?(schema|object|mode)|(text|output_config)\.format|structured.output`),
 		faintClue: anyOf(`format|schema|grammar`),
 	},

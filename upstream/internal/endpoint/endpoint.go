@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/statefuld/statefuld/upstream/internal/body"
@@ -38,8 +37,7 @@ type Endpoint struct {
 	http    *http.Client
 	secrets *strings.Replacer
 
-	keepAlive   keepAlive
-	closesEarly atomic.Bool // the server's connections are good for only one call
+	keepAlive keepAlive
 }
 
 // New returns an endpoint. It makes no connection yet.

@@ -38,7 +38,7 @@ type exchange struct {
 // exchange sends a request, and returns once its reply has a status of success.
 func (e *Endpoint) exchange(caller context.Context, method string, to *url.URL, header http.Header, content *body.Body) (*exchange, error) {
 	x := e.newExchange(caller)
-	request := &http.Request{Method: method, URL: to, Header: header, Host: header.Get("Host"), Close: e.closesEarly.Load()}
+	request := &http.Request{Method: method, URL: to, Header: header, Host: header.Get("Host"), Close: e.keepAlive.closesEarly.Load()}
 	reply, err := x.delivery.send(x.ctx, request, content) //nolint:bodyclose // x.close does
 	x.silence.Stop()
 	if err != nil {
@@ -51,12 +51,6 @@ func (e *Endpoint) exchange(caller context.Context, method string, to *url.URL, 
 	fillReceipt(caller, reply.Header)
 	if method == http.MethodPost { // A list of models has limits of its own, which are not the model's.
 		e.noteLimits(caller, reply.Header)
-	}
-
-	// llama.cpp promises keep-alive, but closes the connection just after each
-	// stream. A call that took it in between would fail, and may not be repeated.
-	if reply.Header.Get("Server") == "llama.cpp" {
-		e.closesEarly.Store(true)
 	}
 	if reply.StatusCode/100 != 2 {
 		defer x.close()
@@ -88,7 +82,7 @@ func (x *exchange) Read(p []byte) (int, error) {
 // rest of the reply is read in a goroutine that the endpoint waits for.
 func (x *exchange) close() {
 	callerIsGone := !x.detach()
-	if callerIsGone || x.ended || x.endpoint.closesEarly.Load() {
+	if callerIsGone || x.ended || x.endpoint.keepAlive.closesEarly.Load() {
 		x.release()
 		return
 	}
@@ -103,7 +97,7 @@ func (x *exchange) close() {
 func (x *exchange) release() {
 	_ = x.reply.Body.Close() // The reply has been dealt with, so an error here changes nothing.
 	x.cancel(nil)
-	if x.endpoint.closesEarly.Load() {
+	if x.endpoint.keepAlive.closesEarly.Load() {
 		// Some connections may have been kept before we knew the server's habit.
 		x.endpoint.http.CloseIdleConnections()
 	}

@@ -16,14 +16,23 @@ const keepAliveMargin = time.Second
 
 var keepAliveTimeout = regexp.MustCompile(`(?i)(?:^|[,;\s])timeout\s*=\s*"?(\d+)`)
 
-// keepAlive remembers how long an HTTP/1 server says that it keeps an idle
-// connection, which net/http ignores. It is safe for concurrent use.
+// earlyClosers are the servers, by their Server header, that promise keep-alive but close
+// the connection just after each stream. A call that took the connection in between would
+// fail, and may not be repeated.
+var earlyClosers = map[string]bool{"llama.cpp": true}
+
+// keepAlive remembers how long an HTTP/1 server keeps an idle connection, which
+// net/http does not. It is safe for concurrent use.
 type keepAlive struct {
-	limit atomic.Pointer[time.Duration] // nil until the server has said
+	limit       atomic.Pointer[time.Duration] // nil until the server has said
+	closesEarly atomic.Bool                   // its connections are good for only one call
 }
 
-// learn reads the "Keep-Alive: timeout=N" of a reply, if it has one.
+// learn reads which server a reply is from, and its "Keep-Alive: timeout=N" if it has one.
 func (k *keepAlive) learn(header http.Header) {
+	if earlyClosers[header.Get("Server")] {
+		k.closesEarly.Store(true)
+	}
 	match := keepAliveTimeout.FindStringSubmatch(strings.Join(header["Keep-Alive"], ","))
 	if match == nil {
 		return

@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/repair"
@@ -120,73 +118,6 @@ func (a *answer) read(ctx context.Context) ([][]byte, error) {
 		return events[:i], nil
 	}
 	return events, err
-}
-
-func (a *answer) see(event rawjson.Value) {
-	switch event.Get("type").Str() {
-	case "response.created":
-		a.hasBegun = true
-		a.noteChanges(event.Get("response"))
-	case "response.output_item.added":
-		a.hasOutput = true
-	case "response.output_item.done":
-		a.hasOutput, a.items = true, append(a.items, bytes.Clone(event.Get("item")))
-	case "response.completed":
-		a.hasEnded, a.isReusable = true, true
-		a.complete(event)
-	case "response.incomplete":
-		a.hasEnded, a.isReusable = true, true
-	case "response.failed":
-		a.hasEnded, a.isReusable, a.failure = true, true, a.readFailure(event)
-	case "error": // Inside a response, a response.failed may still follow.
-		a.hasEnded, a.failure = true, a.readFailure(event)
-		a.isReusable = !a.hasBegun && !isLost(a.failure)
-	}
-}
-
-// noteChanges keeps what a far statefuld says of its adaptations and its fallback, for our own client.
-func (a *answer) noteChanges(response rawjson.Value) {
-	if _, isStatefuld := wire.ParseID(response.Get("id").Str()); !isStatefuld {
-		return
-	}
-	if model := response.Get("model").Str(); model != a.askedModel {
-		a.relayed.Model = model
-	}
-	for name := range response.Get("statefuld", "adapted").Elements() {
-		a.relayed.Adapted = append(a.relayed.Adapted, name.Str())
-	}
-	for name := range response.Get("statefuld", "dropped").Elements() {
-		a.relayed.Dropped = append(a.relayed.Dropped, name.Str())
-	}
-}
-
-func (a *answer) complete(event rawjson.Value) {
-	id := event.Get("response", "id").Str()
-	if !rawjson.Valid(event) || id == "" || len(id) > maxIDLength {
-		return
-	}
-	// Some upstreams leave the output out of the last event.
-	if output := slices.Collect(event.Get("response", "output").Elements()); len(output) > 0 {
-		a.hasOutput, a.items = true, output
-	}
-	a.completed = farResponse{id: id, socket: a.conn.ID()}
-	if a.remember != nil {
-		a.remember(a.items)
-	}
-}
-
-// readFailure classifies a failure. If the far side has decided to stop Codex, that
-// stands, although its words may be those of a failure that passes.
-func (a *answer) readFailure(event rawjson.Value) *failure.Upstream {
-	if response := event.Get("response"); response != nil {
-		event = rawjson.Object{rawjson.Field("error", response.Get("error"))}.Raw()
-	}
-	f := failure.Read(0, event).Scrubbed(a.scrub)
-	f.Relayed = true
-	if f.Code == codex.CodeStop {
-		f.Kind, f.Delay, f.ResetsAt = failure.Refused, 0, time.Time{}
-	}
-	return f
 }
 
 // isLost reports whether a socket has gone, or says that it is about to. Another may work.

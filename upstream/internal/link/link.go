@@ -5,7 +5,7 @@
 //
 // context.go names each beginning of a context by a digest (digest.go). upload.go
 // finds the longest one that the far side has, and sends what follows it.
-// answer.go reads the reply, and remembers the longer context that it makes.
+// answer.go reads the reply, and event.go remembers the longer context that it makes.
 package link
 
 import (

@@ -26,11 +26,11 @@ type thread struct {
 
 // A source is what a piece was made from.
 type source struct {
-	first   *byte // keeps the item's bytes alive, so that no other item can come to have this address
-	length  int
-	weight  int64
-	adapted adapt.Rows
-	hasNews bool // its piece drops or updates something, which few do
+	first          *byte // keeps the item's bytes alive, so that no other item can come to have this address
+	length         int
+	weight         int64
+	adapted        adapt.Rows
+	dropsOrUpdates bool // few pieces do, so the others need not be read
 }
 
 // update makes the thread that of a new context, and lowers only the items that
@@ -55,14 +55,14 @@ func (t *thread) update(count int, item func(int) Item, lower func(int, Item) (*
 			return err
 		} else {
 			s.weight, s.adapted, t.pieces[i] = int64(s.length)+p.weight(), p.adapted, p
-			s.hasNews = p.dropped != nil || p.update != nil
+			s.dropsOrUpdates = p.dropped != nil || p.update != nil
 			if t.prefix != nil && i < t.prefix.pieces {
 				t.prefix = nil
 			}
 		}
 		t.sources[i], t.size = s, t.size+s.weight
 		t.adapted |= s.adapted
-		if s.hasNews {
+		if s.dropsOrUpdates {
 			t.droppedFromItems, t.updates = t.droppedFromItems.With(t.pieces[i].dropped...), t.updates.With(t.pieces[i].update...)
 		}
 	}

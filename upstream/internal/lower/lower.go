@@ -10,78 +10,12 @@
 package lower
 
 import (
-	"net/http"
-	"slices"
-
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/body"
 	"github.com/statefuld/statefuld/upstream/internal/contract"
 )
-
-// Item is one item of the context.
-type Item struct {
-	JSON       rawjson.Value
-	UpstreamID string
-}
-
-// Request is a stateless Responses request.
-type Request struct {
-	Fields rawjson.Object // all but the input
-	Length int            // of the context
-	Item   func(position int) Item
-	// Thread, if set, names a series of requests that share the work of lowering.
-	Thread string
-	Tenant string
-
-	FromCodex bool
-	NoTools   bool // offer none, wherever in the request they are
-	// OnlyFields, if set, names all that may be sent beside the context, by the
-	// upstream's names. It is for a route that takes less than a call to the model does.
-	OnlyFields []string
-
-	Adapt     adapt.Set
-	Efforts   []string       // those that the model takes, or nil if that is not known
-	MaxOutput int            // the most tokens that the model can write, or 0 if that is not known
-	Listed    rawjson.Value  // the model's entry in the upstream's list, or nil
-	SetFields rawjson.Object // the operator's, added unless the client gave them
-	Defaults  rawjson.Object // the profile's, added in the same way to a lowered request
-}
-
-// cacheName tells apart the forms in which one thread's items can be sent.
-func (r *Request) cacheName() string {
-	if r.Thread == "" || r.NoTools {
-		return ""
-	}
-	return r.Adapt.CacheKey() + " " + r.Thread
-}
-
-// Permitted returns those of some fields that OnlyFields lets through.
-func (r *Request) Permitted(fields rawjson.Object) rawjson.Object {
-	if r.OnlyFields == nil {
-		return fields
-	}
-	return slices.DeleteFunc(slices.Clone(fields), func(m rawjson.Member) bool { return !slices.Contains(r.OnlyFields, m.Name) })
-}
-
-// Encoded is a request that is ready to be sent.
-type Encoded struct {
-	Body    *body.Body
-	Tools   *Toolset       // raises the calls of the answer
-	Native  bool           // it is as the client wrote it
-	Adapted adapt.Rows     // the adaptations that changed it
-	Dropped contract.Names // what the upstream does not get, and the client should know of
-	// Updates are the settings that the context's configuration_update items have replaced, by their paths.
-	Updates rawjson.Object
-	Header  http.Header // what an API adds to the headers of this request; may be nil
-	// ToolLists are the arrays of tools in a native request and in its context.
-	ToolLists []rawjson.Value
-	// Unwritten stands in the place of Body for an upstream that keeps state.
-	Unwritten *Request
-	// Moderated says that it asks for moderation, so that its answer should end with a verdict.
-	Moderated bool
-}
 
 // Accepts says what an API, under a profile, takes besides the plain forms.
 type Accepts struct {

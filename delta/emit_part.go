@@ -1,0 +1,111 @@
+package delta
+
+import (
+	"bytes"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/repair"
+)
+
+// emitReceived sends what the upstream has streamed of the open item. A text that
+// is known only from a claim waits, in case its deltas come, until a later one
+// is streamed.
+func (s *Stream) emitReceived() {
+	src := s.open.src
+	last := len(src.texts) - 1
+	for last >= src.firstUnsent && src.texts[last].received <= src.texts[last].sent {
+		last--
+	}
+	for i := src.firstUnsent; i <= last; i++ {
+		if t := src.texts[i]; i == last || t.received > 0 && !t.closed {
+			s.emitText(t, t.received)
+		} else {
+			s.emitText(t, len(t.body))
+		}
+	}
+	src.firstUnsent = max(src.firstUnsent, last)
+}
+
+// emitText sends a text up to an offset, in a new part if it has none.
+func (s *Stream) emitText(t *text, upTo int) {
+	if upTo <= t.sent {
+		return
+	}
+	if upTo > t.received {
+		s.repairs |= repair.MissingDeltas
+	}
+	if t.part == nil {
+		s.openPart(t)
+	}
+	s.emitDelta(t.part, upTo)
+}
+
+func (s *Stream) emitDelta(p *part, upTo int) {
+	t := p.text
+	if upTo <= t.sent {
+		return
+	}
+	start := s.startEvent(p.channel.delta)
+	s.buf = append(append(s.buf, p.at...), `,"delta":`...)
+	s.buf = rawjson.AppendQuote(s.buf, t.body[t.sent:upTo])
+	if p.channel == outputText {
+		s.buf = t.appendUnsentLogprobs(append(s.buf, `,"logprobs":`...), upTo)
+	}
+	s.endEvent(start)
+	if p.copy != nil {
+		s.emitCopyDelta(p.copy, t.body[t.sent:upTo])
+	}
+	t.sent = upTo
+}
+
+// openPart starts a part for a text. The part before it is closed if the upstream has closed it.
+func (s *Stream) openPart(t *text) {
+	it, p := s.open, &part{text: t, channel: t.channel, from: t.sent}
+	if p.channel == refusalText && s.opts.RefusalAsText {
+		p.channel = outputText
+	}
+	at, siblings := it.place(), it.inList[p.channel.list]
+	if n := len(siblings); n > 0 && siblings[n-1].text.closed {
+		s.closePart(siblings[n-1])
+	}
+	if p.channel.list != "" {
+		at = append(at, rawjson.Field(p.channel.index, rawjson.Int(len(siblings))))
+	}
+	p.at, t.part = at.AppendMembers(nil), p
+	it.parts, it.inList[p.channel.list] = append(it.parts, p), append(siblings, p)
+	s.size += overhead
+	if p.channel.list != "" {
+		s.emitAt(p.channel.partAdded, p.at, rawjson.Field("part", p.render()))
+	}
+	if it.copies.asItStreams && p.channel == reasoningText {
+		s.openCopy(p)
+	}
+}
+
+// closePart sends the rest of a part and its done events, unless it is closed already.
+func (s *Stream) closePart(p *part) {
+	t := p.text
+	if t.part != p {
+		return
+	}
+	if t.final != nil && bytes.HasPrefix(t.final, t.body[:p.from]) {
+		t.body, t.final = t.final, nil
+		t.received, t.sent = len(t.body), len(t.body)
+	}
+	s.emitText(t, len(t.body))
+	p.value, t.part = t.body[p.from:len(t.body):len(t.body)], nil
+	done := rawjson.Object{rawjson.Field(p.channel.field, rawjson.Quote(p.value))}
+	switch p.channel {
+	case outputText:
+		done = append(done, rawjson.Field("logprobs", p.notes(t.allLogprobs())))
+	case arguments:
+		done = append(done, rawjson.Text("name", s.open.name()))
+	}
+	s.emitAt(p.channel.done, p.at, done...)
+	if p.channel.list != "" {
+		s.emitAt(p.channel.partDone, p.at, rawjson.Field("part", p.render()))
+	}
+	if p.copy != nil {
+		s.closeCopy(p)
+	}
+}

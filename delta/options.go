@@ -1,0 +1,44 @@
+package delta
+
+// Options configure a [Stream]. The zero value works.
+type Options struct {
+	// Response is a JSON object, on one line, with the response's fields that do
+	// not depend on the answer: its id, model, settings and so on. Empty means
+	// a minimal one. In the terminal event, what the upstream says of its serving,
+	// such as its service_tier, replaces the same field here.
+	Response []byte
+
+	// Queued makes response.created say "queued", as for a background response.
+	Queued bool
+
+	// ItemID names the item at an output index. Nil numbers them: item_0, item_1.
+	ItemID func(itemType string, index int) string
+
+	// Raise, if set, is given a function call item and returns the item that
+	// the client should see. It is first asked without the arguments; if that
+	// changes the item's type, it is asked again when the call is whole. If it
+	// returns nil, the client sees the function call as it is.
+	Raise func(call []byte) []byte
+
+	// WholeCalls holds back each function or custom call until it is whole. Raise
+	// is then asked once, with all of the call's fields, and may also change its
+	// arguments or input. The client's deltas are those of what Raise returns.
+	WholeCalls bool
+
+	// RefusalAsText sends refusals as ordinary text.
+	RefusalAsText bool
+
+	// SealReasoning puts raw reasoning in its item's encrypted_content too, for
+	// clients that send back nothing else. Package upstream reads it from there.
+	// An item that has an encrypted_content of the upstream's own keeps that.
+	SealReasoning bool
+
+	// ReasoningAsSummary repeats raw reasoning as its item's summary, unless the
+	// upstream gives one. Such an item is sealed, so that package upstream can
+	// take the copy out again; any encrypted_content that it had goes in the seal.
+	ReasoningAsSummary bool
+
+	// MaxOutput is the number of bytes of output at which the response fails.
+	// Zero means no bound.
+	MaxOutput int64
+}

@@ -1,0 +1,59 @@
+package failure
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/statefuld/statefuld/internal/loop"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// clientView gives, for each kind, the code that clients act on and the status
+// for a failure that came without one. A kind with no code keeps the vendor's.
+var clientView = map[Kind]struct {
+	code   string
+	status int
+}{
+	Overflow:    {wire.CodeOverflow, http.StatusBadRequest},
+	RateLimited: {wire.CodeRateLimit, http.StatusTooManyRequests},
+	QuotaSpent:  {wire.CodeQuota, http.StatusTooManyRequests},
+	Overloaded:  {"", http.StatusServiceUnavailable},
+	Refused:     {"", http.StatusBadRequest},
+	Broken:      {"", http.StatusBadGateway},
+	Unreachable: {wire.CodeUnreachable, http.StatusBadGateway},
+	Silent:      {wire.CodeTimeout, http.StatusGatewayTimeout},
+	Loop:        {loop.Code, http.StatusLoopDetected},
+	Cut:         {wire.CodeCut, http.StatusBadGateway},
+	TooLarge:    {wire.CodeTooLarge, http.StatusBadGateway},
+}
+
+// ForClient turns the failure into the error that the client gets. No other
+// code chooses a status or a code for an upstream's failure.
+func (f *Upstream) ForClient() *wire.Error {
+	view := clientView[f.Kind]
+	status := f.Status
+	switch {
+	case f.Kind == Refused:
+		status = f.effectiveStatus()
+	case f.isDisguisedRefusal():
+		status = http.StatusBadRequest
+	}
+	if status < http.StatusBadRequest || f.Kind == Overflow {
+		status = cmp.Or(view.status, http.StatusBadGateway)
+	}
+	e := &wire.Error{
+		Status: status, Code: cmp.Or(view.code, f.Code, wire.CodeUpstream), Message: f.Error(), Param: f.paramForClient(),
+		RetryAfter: f.Delay, Hint: f.Hint, Cause: f.Cause,
+	}
+	f.adviseOnRetry(e)
+	return e
+}
+
+// paramForClient returns the parameter that the failure is about. A failed
+// response names none, but an image can only be in the input.
+func (f *Upstream) paramForClient() string {
+	if f.Param == "" && imageCodes.MatchString(f.Code) {
+		return "input"
+	}
+	return f.Param
+}
