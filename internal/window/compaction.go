@@ -55,7 +55,7 @@ func (o Outline) unansweredFrom() int {
 		from--
 	}
 	if result := slices.Index(o.Roles[from:], Result); result >= 0 {
-		return o.StartOf(from + result)
+		return o.startOf(from + result)
 	}
 	return from
 }

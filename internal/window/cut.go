@@ -47,7 +47,7 @@ func newCutter[T Item](items []T) *cutter[T] {
 // standingAt returns what no cut may take of an item: system text, tools and settings.
 func (c *cutter[T]) standingAt(position int) (_ T, stands bool) {
 	if c.Roles[position] == Result {
-		tools := FoundTools(jsonOf(c.items[position]))
+		tools := foundTools(jsonOf(c.items[position]))
 		return T(fields{JSON: tools}), tools != nil
 	}
 	return c.items[position], c.Roles[position] == Standing

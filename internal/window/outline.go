@@ -84,8 +84,8 @@ func (o *Outline) joinStepsAfter(position int) {
 	o.Starts = o.Starts[:end]
 }
 
-// StartOf returns where the step begins that holds a position.
-func (o Outline) StartOf(position int) int {
+// startOf returns where the step begins that holds a position.
+func (o Outline) startOf(position int) int {
 	after, _ := slices.BinarySearch(o.Starts, position+1)
 	return o.Starts[after-1]
 }
@@ -114,10 +114,10 @@ func answeredBy(h wire.Header, role Role, item rawjson.Value) string {
 	return wire.ApprovalNamedBy(h, item)
 }
 
-// FoundTools returns the tools that the result of a tool search has given the
+// foundTools returns the tools that the result of a tool search has given the
 // model, as an item that can stand alone. It returns nil for any other item. The
 // model may go on calling those tools when the search itself is no longer read.
-func FoundTools(item rawjson.Value) rawjson.Value {
+func foundTools(item rawjson.Value) rawjson.Value {
 	if item.Get("type").Str() != wire.ToolSearchOutput || item.Get("tools").Blank() {
 		return nil
 	}

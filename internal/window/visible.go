@@ -96,7 +96,7 @@ func standingIn[T Item](items []T) (standing []rawjson.Value) {
 	for _, item := range items {
 		if raw := jsonOf(item); roleOf(wire.HeaderOf(raw)) == Standing {
 			standing = append(standing, raw)
-		} else if tools := FoundTools(raw); tools != nil {
+		} else if tools := foundTools(raw); tools != nil {
 			standing = append(standing, tools)
 		}
 	}
