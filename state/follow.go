@@ -45,7 +45,8 @@ type follower struct {
 	key   string
 	each  func([][]byte) error
 
-	batch, offset int // of the first byte that has not been given
+	batch, offset int  // of the first byte that has not been given
+	sawOwner      bool // The log names its owner, so it is whole only if it also names its end.
 }
 
 // give passes on what is new in the current batch, which may still be growing.
@@ -176,8 +177,9 @@ func (f *follower) read(ctx context.Context) (whole bool, err error) {
 			return false, err
 		}
 		owner, end, batches := values[0], values[1], values[2:]
+		f.sawOwner = f.sawOwner || owner != nil
 		for i, batch := range batches {
-			if batch == nil && owner != nil {
+			if batch == nil && f.sawOwner {
 				return string(end) == strconv.Itoa(f.batch), nil
 			}
 			if batch == nil {

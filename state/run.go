@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -30,6 +31,10 @@ type run struct {
 	cancel   context.CancelCauseFunc
 	stop     func()    // may be called more than once
 	deadline time.Time // for storing the run's end; zero until that is first tried
+
+	// endedElsewhere stays set even if the store then loses the write that ended the
+	// run. Its log has stopped taking entries, so it must never be stored as finished.
+	endedElsewhere atomic.Bool
 
 	checking sync.Mutex
 	restore  func(context.Context) error // writes the running head again; nil until it has been written
@@ -157,6 +162,9 @@ func (d *Draft) finishInConversation(ctx context.Context, n *node, r Record) err
 // storeEnd completes the log and calls write, which must be safe to repeat, until
 // the store has the run's end or has been away for too long.
 func (r *run) storeEnd(ctx context.Context, write func() error) error {
+	if r.endedElsewhere.Load() {
+		return ErrEnded
+	}
 	if r.deadline.IsZero() {
 		r.deadline = time.Now().Add(longestOutage)
 	}

@@ -290,3 +290,27 @@ func BenchmarkThousandRuns(b *testing.B) {
 		})
 	}
 }
+
+func TestStoppedRunCannotFinishAfterTheStoreForgetsWhy(t *testing.T) {
+	r := open(t, "memory", Options{})
+	d, running := r.start(Turn{})
+	testkit.Must(t, r.Cancel(t.Context(), r.tenant, d.ID()))
+	<-running.Done()
+	started := d.run.started
+	testkit.Must(t, r.apply(t.Context(), started.key, kv.Change{Set: []kv.Pair{{Field: started.field(), Value: started.stored}}}))
+	testkit.Must(t, d.Log(t.Context(), [][]byte{[]byte("too late for the log")}))
+	r.wantErr(ErrEnded, d.Commit(t.Context(), exchange("b")))
+}
+
+func TestLogThatVanishesUnderAFollowerIsNotWhole(t *testing.T) {
+	r := open(t, "memory", Options{})
+	d, _ := r.start(Turn{})
+	for range 20 { // This is more than a follower reads at once.
+		r.logNow(d, "x")
+	}
+	testkit.Must(t, d.Commit(t.Context(), exchange("b")))
+	d.Close()
+	r.wantErr(errLogCut, r.Follow(t.Context(), r.tenant, d.ID(), func([][]byte) error {
+		return r.apply(t.Context(), d.run.log.key, kv.Change{Drop: true})
+	}))
+}

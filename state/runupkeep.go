@@ -129,6 +129,7 @@ func (r *run) check(ctx context.Context) error {
 		r.seenAt = time.Now()
 	}
 	if errors.Is(err, ErrEnded) {
+		r.endedElsewhere.Store(true)
 		r.cancel(ErrEnded)
 		r.log.close()
 	}
