@@ -45,7 +45,7 @@ models = []
 }
 
 func TestMistakesInAKey(t *testing.T) {
-	for keys, want := range map[string]string{
+	for keys, want := range map[string]string{ //nolint:gosec // These are tables of rules, and hold no secret.
 		"admin = true":                                     "line 7: name in [[key]] number 1: is missing",
 		"name = 'k'\n[[key]]\nname = 'k'":                  `line 10: name in [[key]] "k": another [[key]]`,
 		"name = 'k'\nmodels = ['n']":                       `line 9: models in [[key]] "k": no model is named "n"`,
