@@ -64,7 +64,7 @@ func TestTheManualShowsTheTable(t *testing.T) {
 	testkit.Must(t, err)
 	prose, shown, _ := strings.Cut(strings.ReplaceAll(string(page), "\r\n", "\n"), tablesStart)
 	if *update {
-		testkit.Must(t, os.WriteFile(path, []byte(prose+tablesStart+tables()), 0o600))
+		testkit.Must(t, os.WriteFile(path, []byte(prose+tablesStart+tables()), 0o600)) //nolint:gosec // The path is the manual's, and no input.
 	} else if shown != tables() {
 		t.Error("docs/contract.md is out of date; run this test with -update")
 	}
