@@ -22,6 +22,7 @@ const pacedStreams, pacedDeltas, pace = 300, 150, 25 * time.Millisecond
 func serveCopy(addr, target string) {
 	to, err := url.Parse(target)
 	if err == nil {
+		//nolint:gosec // The target is the benchmark's own model.
 		err = (&http.Server{Addr: addr, Handler: httputil.NewSingleHostReverseProxy(to), ReadHeaderTimeout: time.Minute}).ListenAndServe()
 	}
 	fmt.Fprintln(os.Stderr, err)
