@@ -32,8 +32,8 @@ type Want struct {
 	Reason   string // why it is incomplete
 	Usage    *[]int // input and output tokens; empty for null
 	Diverges bool   // the final text contradicts the deltas
-	Kept     string // is in the next upstream request
-	Absent   string // is in no event
+	Kept     string // text that must be in the next upstream request
+	Absent   string // text that must not be in any event
 
 	// For a failure. Message is a part of the message.
 	Code, Message string

@@ -60,7 +60,7 @@ func (t Turn) Text() string {
 	return text.String()
 }
 
-// Items returns those of the output_item.done events, where Codex takes them from.
+// Items returns the items of the output_item.done events, which is where Codex takes them from.
 func (t Turn) Items() []rawjson.Value {
 	var items []rawjson.Value
 	for _, e := range t {

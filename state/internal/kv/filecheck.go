@@ -83,7 +83,8 @@ func (f *file) explainDamage(damage error) error {
 	return f.named(damage)
 }
 
-// guarded turns the ways in which bbolt meets a damaged page into an error.
+// guarded runs do, and returns an error if it meets a damaged page. On such a page
+// bbolt panics or reads outside its memory map, which would otherwise end the process.
 func guarded(do func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {

@@ -1,6 +1,6 @@
-// Package kv is the little that state asks of a back end: expiring hashes,
-// changed atomically and on condition. Memory, a bbolt file and Redis each
-// provide it, and hold the same bytes.
+// Package kv gives package state its storage: hashes that expire, and that are
+// changed atomically if their guards hold. Memory, a bbolt file and Redis each
+// provide this, and hold the same bytes.
 package kv
 
 import (
@@ -47,9 +47,10 @@ type Backend interface {
 	Close() error
 }
 
-// What Walk knows of records. walk.lua knows the same.
+// Walk needs this much of a record's layout to find its parent. On Redis the walk
+// runs in walk.lua, which must agree with these.
 const (
-	// RecordPrefix and a node make the field of its record.
+	// A node's record is in the field named by RecordPrefix followed by the node.
 	RecordPrefix = "r:"
 	// A record's bytes from LinkStart to LinkEnd name its parent, or are NoLink.
 	LinkStart = 1

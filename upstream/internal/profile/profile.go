@@ -36,7 +36,7 @@ type Profile struct {
 
 	ChatFields     []string // settings that are sent besides those of plain, by the client's names
 	TokenLimit     string   // Chat's name for max_output_tokens, if not max_tokens
-	ReasoningField string   // is on every assistant message in Chat, even if empty
+	ReasoningField string   // a field that every assistant message must have in Chat, even if it is empty
 
 	// MessagesLacks names what the upstream's Messages API would ignore or garble.
 	// A request that needs one of them is refused.

@@ -42,7 +42,8 @@ func (d *deflater) write(message []byte) error {
 	default:
 		frame = binary.BigEndian.AppendUint64(append(frame, masked|127), uint64(n))
 	}
-	// A mask of zeros leaves the payload as it is. There is no proxy here to fool.
+	// A client must mask its frames, to protect the proxies on the way. Loopback has none,
+	// so the mask is all zeros, which leaves the payload as it is.
 	_, err = d.conn.Write(append(append(frame, 0, 0, 0, 0), payload...))
 	return err
 }

@@ -48,8 +48,8 @@ func ReadRollout(r io.Reader) (*Thread, error) {
 	return &b.Thread, nil
 }
 
-// A threadBuilder finds a thread's requests among its items. One ends before
-// the first item that the model makes after a token count or a compaction.
+// A threadBuilder splits a rollout's items into requests, which the file does not mark.
+// After a token count or a compaction, the model's next item answers a new request.
 type threadBuilder struct {
 	Thread
 	old      bool // Codex sends its prompt as instructions, and no item ids
@@ -59,7 +59,7 @@ type threadBuilder struct {
 }
 
 func newThreadBuilder(meta rawjson.Value) *threadBuilder {
-	// Only 0.144 and 0.177 have been measured; each other version counts as the nearer.
+	// Only Codex 0.144 and 0.177 have been measured, so any other version is treated like the nearer one.
 	const lastOld = 160
 	var major, minor int
 	_, err := fmt.Sscanf(meta.Get("cli_version").Str(), "%d.%d", &major, &minor)

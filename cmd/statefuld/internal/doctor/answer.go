@@ -15,7 +15,7 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// An answer is what one call came to, after repair.
+// An answer is the result of one model call, after its stream has been repaired.
 type answer struct {
 	id          string          // the id that the endpoint gave to the response
 	output      []rawjson.Value // as a client would send them back
@@ -95,8 +95,8 @@ func (a *answer) text() string {
 	return text.String()
 }
 
-// says reports whether the word is in any item: reasoning shows as well as an
-// answer that the model has read it.
+// says reports whether the word is in any output item. Reasoning counts too,
+// because the word there also proves that the model has read it.
 func (a *answer) says(word string) bool {
 	return strings.Contains(strings.ToLower(string(rawjson.Array(a.output...))), word)
 }

@@ -20,7 +20,7 @@ const (
 	callTimeout = 3 * time.Minute
 	maxBody     = 4 << 20
 
-	// The limit leaves a reasoning model room to answer.
+	// The checks need only short answers, but a reasoning model spends tokens before it gives one.
 	limitField, tokenLimit = "max_output_tokens", 2048
 	unknownField           = "statefuld_doctor_unknown_field"
 )
@@ -112,7 +112,7 @@ func (e *endpoint) scrubbed(a *answer) *answer {
 	return a
 }
 
-// note keeps an answer for what it shows of the endpoint's streams.
+// note keeps a successful answer, so that the report can count the repairs that its stream needed.
 func (e *endpoint) note(a *answer) *answer {
 	if a.failure == nil {
 		e.answers = append(e.answers, a)

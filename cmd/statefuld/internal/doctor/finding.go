@@ -28,7 +28,7 @@ func found(v Verdict, format string, args ...any) Finding {
 	return Finding{v, []string{fmt.Sprintf(format, args...)}}
 }
 
-// about says which part of a question a finding of one line answers.
+// about labels a finding that has one line of evidence with the part of the question that it answers.
 func (f Finding) about(part string) Finding { return found(f.Verdict, "%s: %s", part, f.Evidence[0]) }
 
 // brief gives only the verdict of a part, because another row shows its evidence.

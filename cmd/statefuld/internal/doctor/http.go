@@ -72,7 +72,7 @@ func (e *endpoint) fetch(ctx context.Context, method, path string, body rawjson.
 		return nil, e.scrubbed(noAnswer(err))
 	}
 	if !rawjson.IsObject(object) {
-		return nil, nil // the caller will find nothing in it
+		return nil, nil // The caller treats this like an object that lacks what it looks for.
 	}
 	return object, nil
 }

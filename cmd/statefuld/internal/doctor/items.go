@@ -37,7 +37,8 @@ func (d *doctor) reasoning(ctx context.Context) Finding {
 	return yes("it gives reasoning items, and takes them back")
 }
 
-// history is an answer's items, as far as the endpoint takes them back.
+// history returns an answer's items for the next request. It leaves out the
+// reasoning if the endpoint is known to refuse it.
 func (d *doctor) history(a *answer) []rawjson.Value {
 	if d.refusesReasoning {
 		return slices.DeleteFunc(slices.Clone(a.output), isA(wire.Reasoning))

@@ -37,8 +37,8 @@ func userSays(text string) rawjson.Value { return wire.UserMessage(rawjson.Quote
 
 func items(list ...rawjson.Value) []rawjson.Value { return list }
 
-// recalled judges the answer to the question. without is the input tokens that
-// it would have had without the planted text, or 0 if that is not known.
+// recalled judges whether the planted word reached the model, from its answer when asked
+// for it. without is the count of input tokens without the planted text, or 0 if that is not known.
 func (d *doctor) recalled(a *answer, word string, without int) Finding {
 	counted := a.inputTokens > 0 && without > 0
 	switch {

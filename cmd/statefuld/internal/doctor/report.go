@@ -16,7 +16,7 @@ type Report struct {
 	API   string `json:"api"` // the one that the checks used
 	Calls int    `json:"model_calls"`
 
-	// EmptyAnswers says why a client may show none, and Repairs what the streams needed.
+	// EmptyAnswers says why a client may show an empty answer, and Repairs lists what the streams needed.
 	EmptyAnswers string   `json:"empty_answers"`
 	Repairs      []Repair `json:"repairs"`
 

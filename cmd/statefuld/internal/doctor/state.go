@@ -32,7 +32,7 @@ func (d *doctor) parent(ctx context.Context) Finding {
 	return d.continued(ctx, d.ask, first, word)
 }
 
-// continued asks for the word, with the answer that took it as the parent.
+// continued asks for the word in a request whose parent is the response that was told it.
 func (d *doctor) continued(ctx context.Context, ask func(context.Context, request) *answer, parent *answer, word string) Finding {
 	if parent.id == "" {
 		return no("its responses have no id to continue from")
@@ -96,8 +96,8 @@ func (d *doctor) conversation(ctx context.Context) Finding {
 	return d.remembered(d.ask(ctx, request{input: items(question), fields: in, store: true}), word)
 }
 
-// compaction has the assistant hold the word, because a compaction keeps the
-// user's messages as they are.
+// compaction checks that a word survives a compaction. The word is in the assistant's message,
+// because a compaction keeps the user's messages as they are, which would prove nothing.
 func (d *doctor) compaction(ctx context.Context) Finding {
 	word := newWord()
 	history := rawjson.Array(
