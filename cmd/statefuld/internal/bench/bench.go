@@ -25,7 +25,7 @@ type Thread struct {
 type Step struct {
 	Input, Output []rawjson.Value
 	// Replace says that Input is the whole context, as after a compaction.
-	// Resend says that the client uploads the whole context, although the history has not changed.
+	// Resend says that the client uploads the whole context again, as after a change of model or effort.
 	Replace, Resend bool
 }
 
