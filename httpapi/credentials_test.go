@@ -2,18 +2,21 @@ package httpapi
 
 import (
 	"bytes"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/upstream"
 )
 
 func TestToolCredentialsOnlyGoUpstream(t *testing.T) {
 	const (
-		mcp   = `{"type":"mcp","server_label":"kept","authorization":"SECRET","headers":{"X-Key":"SECRET"}}`
+		mcp   = `{"type":"mcp","server_label":"kept","server_url":"https://SECRET:SECRET@mcp.test/?k=SECRET","authorization":"SECRET","headers":{"X-Key":"SECRET"}}`
 		tools = `"tools":[` + mcp + `,{"type":"namespace","name":"n","tools":[` + mcp + `]}]`
 		items = `[{"type":"additional_tools","role":"developer",` + tools + `},{"role":"user","content":"x"}]`
 	)
@@ -36,5 +39,102 @@ func TestToolCredentialsOnlyGoUpstream(t *testing.T) {
 		if bytes.Contains(text, []byte("SECRET")) || !bytes.Contains(text, []byte("kept")) {
 			t.Errorf("%s has the credentials, or lacks the tool: %.500q", where, text)
 		}
+	}
+}
+
+const toolWithSecrets = `{"type":"mcp","server_label":"kept","authorization":"SECRET-token/1","headers":{"X-Pass":"Bearer SECRET-header"},` +
+	`"server_url":"https://ann:SECRET-password@mcp.test/mcp?k=SECRET%2Fquery"}`
+
+// waysToQuote are the answers in which an upstream repeats a tool.
+func waysToQuote() map[string]testkit.Reply {
+	const keptBytes = 4 << 10 // of an upstream's message
+	quoted := rawjson.Quote("cannot use " + toolWithSecrets)
+	item := func(format string, args ...any) testkit.Reply {
+		return testkit.Stream(testkit.Events(fmt.Sprintf(format, args...), testkit.Assistant("sorry"))...)
+	}
+	return map[string]testkit.Reply{
+		"status":      testkit.Refuse(http.StatusFailedDependency, toolWithSecrets),
+		"python":      testkit.Refuse(http.StatusBadRequest, strings.ReplaceAll(toolWithSecrets, `"`, `'`)),
+		"gateway":     testkit.Refuse(http.StatusBadRequest, strings.ReplaceAll(string(quoted), "/", `\/`)),
+		"shortened":   testkit.Refuse(http.StatusBadRequest, fmt.Sprintf("%-*s", keptBytes-len("SECRET"), "kept")+"SECRET-token/1"),
+		"error event": testkit.Stream(fmt.Sprintf(`{"type":"error","code":"SECRET-header","message":%s}`, quoted)),
+		"failed":      testkit.Stream(fmt.Sprintf(`{"type":"response.failed","response":{"error":{"message":%s}}}`, quoted)),
+		"call":        item(`{"type":"mcp_call","server_label":"s","name":"n","arguments":"{}","error":{"message":%s}}`, quoted),
+		"listing":     item(`{"type":"mcp_list_tools","server_label":"s","tools":[],"error":%s}`, quoted),
+		"search":      item(`{"type":"tool_search_output","execution":"server","tools":[%s]}`, toolWithSecrets),
+	}
+}
+
+// wantNoSecrets runs a request in the background, and in the foreground, and looks wherever its answer went.
+func wantNoSecrets(t *testing.T, r *rig, storePath, fields string) {
+	t.Helper()
+	c := r.client()
+	stream := c.Do(http.MethodPost, "/responses", `{"model":"m","background":true,"stream":true,`+fields+`}`)
+	stored := "/responses/" + stream.Turn().ID()
+	places := map[string][]byte{
+		"the stream":   stream.Body,
+		"the response": c.Do(http.MethodGet, stored, "").Body,
+		"the replay":   c.Do(http.MethodGet, stored+"?stream=true", "").Body,
+		"the reply":    c.Do(http.MethodPost, "/responses", `{"model":"m",`+fields+`}`).Body,
+	}
+	places["the file"] = got(os.ReadFile(storePath))(t)
+	for where, text := range places {
+		if bytes.Contains(text, []byte("SECRET")) || !bytes.Contains(text, []byte("kept")) {
+			t.Errorf("%s has the credentials, or lacks the rest: %.900q", where, text)
+		}
+	}
+	if log := r.log.String(); strings.Contains(log, "SECRET") {
+		t.Errorf("the log has the credentials: %s", log)
+	}
+}
+
+func TestQuotedToolCredentialsAreRemoved(t *testing.T) {
+	t.Parallel()
+	tools := `"tools":[` + toolWithSecrets + `]`
+	for how, reply := range waysToQuote() {
+		for where, fields := range map[string]string{
+			"tools":  `"input":"go",` + tools,
+			"choice": `"input":"go","tool_choice":{"type":"allowed_tools","mode":"auto",` + tools + `}`,
+			"item":   `"input":[{"type":"additional_tools","role":"developer",` + tools + `},` + testkit.User("go") + `]`,
+		} {
+			t.Run(how+"/"+where, func(t *testing.T) {
+				t.Parallel()
+				path := filepath.Join(t.TempDir(), "state.db")
+				r := newRig(t, config{store: path, Options: Options{LogRefusals: true}, upstream: upstream.Options{NoAutoAdapt: true}})
+				r.up.Always(reply)
+				wantNoSecrets(t, r, path, fields)
+				if sent := r.up.Last().Body; !bytes.Contains(sent, []byte(toolWithSecrets)) {
+					t.Errorf("the upstream got %s", sent)
+				}
+			})
+		}
+	}
+}
+
+func TestToolCredentialsCrossALinkEachTime(t *testing.T) {
+	t.Parallel()
+	const tool = `{"type":"mcp","server_label":"s","server_url":"https://mcp.test/?k=SECRET"}`
+	far := newRig(t, config{})
+	near := serve(t, far.url+"/v1", config{upstream: upstream.Options{API: "websocket"}})
+	input := `{"type":"additional_tools","role":"developer","tools":[` + tool + `]}`
+	for _, text := range []string{"one", "two"} {
+		input += "," + testkit.User(text)
+		near.client().Do(http.MethodPost, "/responses", `{"model":"m","input":[`+input+`]}`)
+		if sent := far.up.Last().Body; !bytes.Contains(sent, []byte(tool)) || !bytes.Contains(sent, []byte(text)) {
+			t.Errorf("the upstream got %s", sent)
+		}
+	}
+}
+
+func TestQuotedKeyOfAClientIsNotStored(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "state.db")
+	r := newRig(t, config{store: path})
+	r.up.Always(func(w http.ResponseWriter, call testkit.Request) {
+		testkit.Refuse(http.StatusForbidden, "No access for "+call.Header.Get("Authorization"))(w, call)
+	})
+	r.client().Do(http.MethodPost, "/responses", `{"model":"m","input":"go","background":true,"stream":true}`)
+	if file := got(os.ReadFile(path))(t); !bytes.Contains(file, []byte("No access for Bearer [redacted]")) || bytes.Contains(file, []byte("sk-one")) {
+		t.Error("the store has the client's key, or lacks the error")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/failure"
@@ -73,7 +74,7 @@ func (t *turn) attempt(ctx context.Context, plan *upstream.Plan, out *outlet.Out
 		a.sent = f.Sent
 	}
 	a.Ending, a.shown = out.Ending(), t.out.HasOutput()
-	a.err = t.failureOf(err, a.Ending, answer)
+	a.err = t.withoutToolSecrets(t.failureOf(err, a.Ending, answer))
 	a.repairs = append(a.repairs, a.Repairs...)
 	a.usage, _ = wire.ReadUsage(rawjson.Value(a.Outcome).Get("usage"))
 	return a
@@ -101,6 +102,7 @@ func (t *turn) relay(answer *upstream.Stream, out *outlet.Outlet, a *attempt) er
 	if _, err := t.out.Push(); err != nil {
 		return err
 	}
+	secrets := sync.OnceValue(t.toolSecrets)
 	for {
 		events, err := answer.Next()
 		if errors.Is(err, io.EOF) {
@@ -109,6 +111,7 @@ func (t *turn) relay(answer *upstream.Stream, out *outlet.Outlet, a *attempt) er
 		if err != nil {
 			return err
 		}
+		scrubMCPEvents(events, secrets)
 		t.noteDeltas(a, events)
 		t.noteFarLimits(events)
 		if done, err := out.Push(events...); done || err != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/turn/outlet"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -81,6 +82,9 @@ func (t *turn) fail(ctx context.Context, err error) error {
 	}
 	if e.Code == wire.CodeRateLimit {
 		e.Message = wire.WithRetryHint(e.Message, cmp.Or(e.RetryAfter, wire.DefaultRetryAfter))
+	}
+	if t.request.Background { // Its error is stored, and an upstream may quote the client's key that it was passed.
+		e.Message = report.WithoutKey(t.call.Header, e.Message)
 	}
 	t.out.Fail(wire.Failure{Code: e.Code, Message: e.Message})
 	end := t.out.Ending()

@@ -101,7 +101,7 @@ func Settings(fields rawjson.Object) rawjson.Value {
 		value := fields.Get(standard.Name).Or(standard.Value)
 		switch standard.Name {
 		case "tools":
-			value, _ = rewriteTools(value, echoTool)
+			value, _ = rewriteEach(value, echoTool)
 		case "tool_choice":
 			value = WithoutCredentials(value)
 		case "text", "reasoning":
