@@ -13,7 +13,9 @@ const statusOverloaded = 529
 // evidence is all that may decide the kind of a failure.
 type evidence struct {
 	status   int // of the reply, or else the one that the error implies; 0 if there is neither
+	inStream bool
 	code     string
+	names    string // those of the error's labels that are no sentence, and so cannot repeat the request
 	words    string // the error's labels and its message, without quotations
 	quotaIDs string // Gemini's names for the quotas that were passed
 	delay    time.Duration
@@ -35,14 +37,12 @@ var rules = []struct {
 		return e.status == http.StatusPaymentRequired || spentWords.MatchString(e.words)
 	}},
 	{Refused, func(e evidence) bool { return e.status == http.StatusUnauthorized || e.code == wire.CodeParentNotFound }},
-	{Overflow, func(e evidence) bool {
-		return e.status != http.StatusTooManyRequests && overflowCodes.MatchString(e.words)
-	}},
+	{Overflow, func(e evidence) bool { return e.mayShowOverflow() && overflowCodes.MatchString(e.words) }},
 	{QuotaSpent, evidence.isLastingLimit},
 	// Kimi and others send a 429 when they are merely busy.
 	{Overloaded, func(e evidence) bool { return busyWords.MatchString(e.words) && !throttleWords.MatchString(e.words) }},
 	{RateLimited, evidence.isThrottle},
-	{Overflow, func(e evidence) bool { return e.status == http.StatusRequestEntityTooLarge || saysOverflow(e.words) }},
+	{Overflow, func(e evidence) bool { return e.status == http.StatusRequestEntityTooLarge || e.saysOverflow() }},
 	{Overloaded, func(e evidence) bool {
 		return e.status == http.StatusServiceUnavailable || e.status == statusOverloaded
 	}},
@@ -51,7 +51,11 @@ var rules = []struct {
 }
 
 func classify(e evidence) Kind {
-	if kind, known := numberedCodes[e.code]; known && (kind != Refused || !saysOverflow(e.words)) {
+	switch kind, known := numberedCodes[e.code]; {
+	case !known, kind == Overflow && !e.mayShowOverflow():
+	case kind == Refused && e.mayShowOverflow() && describesOverflow(e.words, true):
+		return Overflow
+	default:
 		return kind
 	}
 	for _, rule := range rules {

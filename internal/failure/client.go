@@ -42,11 +42,20 @@ func (f *Upstream) ForClient() *wire.Error {
 		status = cmp.Or(view.status, http.StatusBadGateway)
 	}
 	e := &wire.Error{
-		Status: status, Code: cmp.Or(view.code, f.Code, wire.CodeUpstream), Message: f.Error(), Param: f.paramForClient(),
+		Status: status, Code: cmp.Or(view.code, f.vendorsCode(), wire.CodeUpstream), Message: f.Error(), Param: f.paramForClient(),
 		RetryAfter: f.Delay, Hint: f.Hint, Cause: f.Cause,
 	}
 	f.adviseOnRetry(e)
 	return e
+}
+
+// vendorsCode returns the upstream's own code, unless that would make the client
+// shorten its context after a failure that proves no overflow.
+func (f *Upstream) vendorsCode() string {
+	if overflowCodes.MatchString(f.Code) || numberedCodes[f.Code] == Overflow {
+		return ""
+	}
+	return f.Code
 }
 
 // paramForClient returns the parameter that the failure is about. A failed

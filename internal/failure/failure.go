@@ -5,8 +5,9 @@
 //
 // read.go is the way in. shape.go finds the error in a body, quotes.go drops
 // what it quotes from the request, and classify.go has the rules, over the
-// vendors' words in overflow.go and limits.go. retry.go says whether a failure
-// will pass, client.go makes the client's error, and tell.go words it for the operator.
+// vendors' words in overflow.go and limits.go. proof.go says what a failure proves
+// about the request, reach.go whether it concerns other requests, and retry.go whether
+// it will pass. client.go makes the client's error, and tell.go words it for the operator.
 package failure
 
 import (
@@ -75,6 +76,8 @@ type Upstream struct {
 
 	// impliedStatus is the one that the error's own code or type stands for, or 0.
 	impliedStatus int
+	// mayBeEcho says that Kind rests on words that the upstream may have taken from the request.
+	mayBeEcho bool
 	// isOurWording says that statefuld wrote the message.
 	isOurWording bool
 	// keyOwner is set if the upstream refused a key that is not simply the client's.

@@ -1,8 +1,8 @@
 package failure
 
 // This file has vendors' words for a context that is too large. A missed
-// overflow ends a thread, because the client never compacts it, so unknown
-// wordings are matched loosely. The known look-alikes are then ruled out.
+// overflow ends a thread, because the client never compacts it, so in a refusal
+// unknown wordings are matched loosely. The known look-alikes are then ruled out.
 
 // The parts that the loose wordings are made of.
 const (
@@ -27,21 +27,21 @@ var (
 	// windowWords name the model's window, or are a vendor's known sentence.
 	windowWords = anyOf(
 		tooMuch+nearby+aWindow, // OpenAI, Anthropic, SGLang, llama.cpp, LM Studio, Ollama, Mistral
-		aWindow+nearby+`(exceed|overflow|reached|is full|too small|is only)`,                  // MiniMax, vLLM
-		`maximum (context|prompt|input|sequence) (length|size|window) (is|of)`,                // DeepSeek, OpenRouter, vLLM, xAI
-		`context (overflow|is full)|overflows the context|out of context`,                     // LM Studio
-		`\b(prompt|input|conversation|context) (is |was )?too long`,                           // Anthropic, GLM, Bedrock
-		`exceeded model token limit`,                                                          // Kimi
-		`range of input length should be`,                                                     // DashScope
-		`input token count.{0,40}exceeds the maximum`,                                         // Gemini
-		`(reduce|shorten) (the length of )?(the |your )?(messages|prompt|input|conversation)`, // Groq
-		`\binputs\W+(tokens \+.{0,30}must be|must have less than)`,                            // Hugging Face TGI
-		`\b(input|messages)\W+array too long|too many messages`,                               // OpenAI, for a thread with too many items
+		aWindow+nearby+`(exceed|overflow|reached|is full|too small|is only)`,   // MiniMax, vLLM
+		`maximum (context|prompt|input|sequence) (length|size|window) (is|of)`, // DeepSeek, OpenRouter, vLLM, xAI
+		`context (overflow|is full)|overflows the context|out of context`,      // LM Studio
+		`\b(prompt|input|conversation|context) (is |was )?too long`,            // Anthropic, GLM, Bedrock
+		`exceeded model token limit`,                                           // Kimi
+		`range of input length should be`,                                      // DashScope
+		`input token count.{0,40}exceeds the maximum`,                          // Gemini
+		`\binputs\W+(tokens \+.{0,30}must be|must have less than)`,             // Hugging Face TGI
+		`\b(input|messages)\W+array too long|too many messages`,                // OpenAI, for a thread with too many items
 		`(上下文|输入|提示词|prompt).{0,20}(过长|超长|超过|超出)|(超过|超出).{0,20}上下文`,
 	)
 
 	// looseWords say only that the input is too large in some way.
 	looseWords = anyOf(
+		`(reduce|shorten) (the length of )?(the |your )?(messages|prompt|input|conversation)`, // Groq
 		theInput+`\b`+nearby+`too[ _](long|large|big)`,
 		theInput+`\b`+nearby+tooMuch+nearby+aSize,                    // GLM, SGLang, OpenRouter's back ends
 		theInput+`[ _]`+`(tokens?|length|size|count)`+nearby+tooMuch, // Copilot
@@ -69,13 +69,16 @@ var (
 		`(string|array)[ _](too[ _]long|above_max)|should have at most`, // OpenAI and pydantic, for one field
 		`(\b|_)(name|description|id|url|uri|key|metadata|schema|headers?|stop|images?|audio|video|file|tools|field|arguments|user)\b`+`[^.,:\n]{0,30}`+tooMuch,
 		`deadline|timed?[ _]?out|time limit`, // Go's "context deadline exceeded"
+		`\b(took|takes?|taking|taken|ran|running|wait(ed|ing)?|queued?|pending|idle|open)\b[^.,:\n]{0,30}(`+tooMuch+`)`,
+		`too long to (complete|finish|respond|answer|run|arrive)`,
 	)
 )
 
-// saysOverflow reports whether the words say that the context is too large.
-func saysOverflow(words string) bool {
+// describesOverflow reports whether the words say that the context is too large.
+// The loose wordings count only in what is known to be a refusal of the request.
+func describesOverflow(words string, isRefusal bool) bool {
 	if outputLimit.MatchString(words) && !countsInput.MatchString(words) {
 		return false
 	}
-	return windowWords.MatchString(words) || looseWords.MatchString(words) && !otherLimit.MatchString(words)
+	return windowWords.MatchString(words) || isRefusal && looseWords.MatchString(words) && !otherLimit.MatchString(words)
 }

@@ -32,7 +32,10 @@ func Read(status int, body []byte) *Upstream {
 	f.Message = cmp.Or(f.Message, strings.TrimSpace("The upstream failed and gave no reason. "+http.StatusText(f.Status)))
 	// A statefuld on the way changes the code for Codex, but keeps the words.
 	if f.Code == loop.Code || strings.HasPrefix(f.Message, loop.Message) {
-		return &Upstream{Kind: Loop, Status: f.Status, Code: loop.Code, Message: loop.Message, Hint: wire.HintLoop, isOurWording: true}
+		return &Upstream{
+			Kind: Loop, Status: f.Status, Code: loop.Code, Message: loop.Message, Hint: wire.HintLoop,
+			isOurWording: true, mayBeEcho: f.Code != loop.Code && MayQuoteAt(status),
+		}
 	}
 	f.impliedStatus = found.impliedStatus()
 
@@ -46,10 +49,13 @@ func Read(status int, body []byte) *Upstream {
 		}
 		return f
 	}
-	f.Kind = classify(evidence{
-		status: f.effectiveStatus(), code: f.Code, delay: f.Delay,
-		words: found.labels() + "\n" + words, quotaIDs: found.quotaIDs(),
-	})
+	labels := found.labels()
+	e := evidence{
+		status: f.effectiveStatus(), inStream: status == 0, code: f.Code, delay: f.Delay,
+		names: namesAmong(labels), words: labels + "\n" + words, quotaIDs: found.quotaIDs(),
+	}
+	f.Kind = classify(e)
+	f.mayBeEcho = e.mayBeEcho(f.Kind)
 	return f
 }
 
