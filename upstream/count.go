@@ -43,10 +43,10 @@ func (c *course) count(ctx context.Context, counter api.Counter) (int, error) {
 			return readCount(reply)
 		case upstreamFailed && f.NoRoute():
 			return 0, cannotCount("the upstream answered %d on the route for that", f.Status)
-		case !upstreamFailed || !c.provider.adapts():
+		case !upstreamFailed:
 			return 0, err
 		}
-		if standing := c.search.Next(f, c.try); standing != nil {
+		if standing := c.afterRefusal(f); standing != nil {
 			return 0, standing
 		}
 	}

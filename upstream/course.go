@@ -83,10 +83,8 @@ func (c *course) revise(ctx context.Context, err error) error {
 		return c.provider.explain(err)
 	case f.Unsent:
 		return c.awaitUpstream(ctx, f)
-	case !c.provider.adapts():
-		return f
 	}
-	if standing := c.search.Next(f, c.try); standing != nil {
+	if standing := c.afterRefusal(f); standing != nil {
 		c.forgetCauseOf(standing)
 		return standing
 	}

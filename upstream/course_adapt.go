@@ -17,6 +17,8 @@ type adaptations struct {
 	recalled adapt.Set // what earlier turns have needed
 	search   *adapt.Search
 	refused  map[[sha256.Size]byte]bool // the digests of the bodies that were tried
+
+	doubtedOverflow *failure.Upstream // one that came as a server error, and so may be chance
 }
 
 // adapts reports whether a request that the provider refuses may be tried in another form.
@@ -69,21 +71,44 @@ func (c *course) leaveOutMedia(situation adapt.Situation) {
 	}
 }
 
-// try is the search's [adapt.Trial]. A request that it accepts is that of the next call.
-func (c *course) try(set adapt.Set, wanted adapt.Rows) bool {
+// afterRefusal takes the failure of a call that the upstream did not accept. It
+// returns nil if another call is worth making, and otherwise the model's failure.
+func (c *course) afterRefusal(f *failure.Upstream) *failure.Upstream {
+	switch {
+	case f.Kind == failure.Overflow && f.NeedsRepeating():
+		return c.confirmOverflow(f)
+	case !c.provider.adapts():
+		return f
+	}
+	return c.search.Next(f, c.try)
+}
+
+// confirmOverflow has the request sent once more, and lets the overflow stand only if it comes again.
+func (c *course) confirmOverflow(f *failure.Upstream) *failure.Upstream {
+	switch {
+	case c.doubtedOverflow == nil:
+		c.doubtedOverflow = f
+		return nil
+	case f.SaysTheSameAs(c.doubtedOverflow):
+		return f
+	}
+	return f.Unproven()
+}
+
+// try is the search's [adapt.Trial].
+func (c *course) try(set adapt.Set, wanted adapt.Rows) (choose func()) {
 	encoded, err := c.encode(set)
 	if err != nil || encoded.Adapted&wanted == 0 {
-		return false
+		return nil
 	}
 	if c.refused == nil {
 		c.refused = map[[sha256.Size]byte]bool{c.encoded.Body.Digest(): true}
 	}
 	digest := encoded.Body.Digest()
 	if c.refused[digest] {
-		return false
+		return nil
 	}
-	c.encoded, c.refused[digest] = encoded, true
-	return true
+	return func() { c.encoded, c.refused[digest] = encoded, true }
 }
 
 // remember keeps the steps that this course has found, now that they have worked.

@@ -43,6 +43,10 @@ func TestWhichFailuresFallBackAndForWhom(t *testing.T) {
 		{http.StatusTooManyRequests, "Slow down.", false, theTenant},
 		{http.StatusPaymentRequired, "Insufficient Balance", false, everyone},
 		{http.StatusPaymentRequired, "Insufficient Balance", true, theTenant},
+		{http.StatusPaymentRequired, "This request requires more credits, or fewer max_tokens.", false, theTenant},
+		{http.StatusBadRequest, "Unknown tool: insufficient balance", false, theTenant},
+		{http.StatusBadRequest, "Unknown tool: invalid api key", false, theTenant},
+		{http.StatusBadRequest, "Unknown tool: overloaded", true, theTenant},
 		{529, "Overloaded", true, everyone},
 		{http.StatusTooManyRequests, "The engine is currently overloaded", true, theTenant},
 	} {
@@ -92,11 +96,42 @@ func TestWhenEveryModelFailsTheClientHearsOfTheOneItAsked(t *testing.T) {
 	follow(c, asking("a")).want(t, 1, "")
 }
 
-func TestAFallbackThatRefusesTheRequestEndsTheTurn(t *testing.T) {
-	p := newFallbacks(t)
-	p.a.Always(testkit.Refuse(http.StatusBadGateway, "a is down"))
-	p.b.Always(testkit.Refuse(http.StatusBadRequest, "This model's maximum context length is 8192 tokens."))
-	follow(newRouter(t, p.Routes), asking("a")).wantError(t, 2, "that was b. a failed too")
+const tooLong = "This model's maximum context length is 8192 tokens."
+
+func TestARestingModelIsAskedWhenItsFallbacksRefuse(t *testing.T) {
+	for words, status := range map[string]int{tooLong: 400, "No images.": 422, "No such model.": 404, "Jinja Exception: no.": 500} {
+		p := newFallbacks(t)
+		p.a.Then(testkit.Refuse(http.StatusServiceUnavailable, "a is busy"))
+		c := newRouter(t, p.Routes)
+		follow(c, askingAs("one")).want(t, 2, "")
+		p.b.Always(testkit.Refuse(status, words))
+		p.c.Always(testkit.Refuse(status, words))
+		if o := follow(c, askingAs("two")); o.err != nil || p.a.Last().N != 2 || p.c.Last().N == 0 {
+			t.Errorf("%s: got %+v", words, o)
+		}
+	}
+}
+
+func TestWhoseErrorIsToldWhenAFallbackRefuses(t *testing.T) {
+	for _, c := range []struct {
+		statusOfA            int
+		wordsOfB, fields     string
+		firstTime, afterThat string
+	}{
+		{502, "Unknown model.", `{"model":"a"}`, "a", "a"},
+		{502, tooLong, `{"model":"a"}`, "a", "b"},
+		{502, tooLong, `{"model":"a","truncation":"auto"}`, "b", "b"},
+		{502, tooLong, `{"model":"a","context_management":[{"type":"compaction"}]}`, "b", "b"},
+		{402, tooLong, `{"model":"a"}`, "b", "b"},
+	} {
+		p := newFallbacks(t)
+		p.a.Always(testkit.Refuse(c.statusOfA, "No."))
+		p.b.Always(testkit.Refuse(http.StatusBadRequest, c.wordsOfB))
+		p.c.Always(testkit.Refuse(http.StatusBadGateway, "c is down"))
+		router, r := newRouter(t, p.Routes), request(c.fields, testkit.User("go"))
+		follow(router, r).wantError(t, 3, "that was "+c.firstTime)
+		follow(router, r).wantError(t, 3, "that was "+c.afterThat)
+	}
 }
 
 func TestAFallbackThatCannotTakeTheRequestIsPassedOver(t *testing.T) {

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"errors"
+	"net/http"
 	"sync"
 	"time"
 
@@ -54,6 +55,10 @@ type condition struct {
 	since  time.Time
 	reason string
 
+	lastServed string // the tenant of the last call that was accepted
+	hasServed  bool
+	isShared   bool // calls of more than one tenant have been accepted
+
 	// These count the failures since the last call that was accepted.
 	strikes     int
 	firstTenant string
@@ -77,13 +82,15 @@ func (p *provider) observe(tenant string, err error) {
 	defer c.mu.Unlock()
 	switch {
 	case err == nil:
-		c.strikes = 0
-		c.become(health.Up, "")
+		c.serve(tenant)
 	case !upstreamFailed: // The client left, which says nothing of the provider.
 	case p.failsForEveryone(f):
 		c.become(health.Down, f.Summary())
 	case isOutOfOrder(f):
-		c.strike(tenant, f)
+		c.strike(tenant, f, f.MayBeAboutForm() || c.servesOtherThan(tenant))
+	case f.Kind == failure.Overloaded && f.Status != http.StatusTooManyRequests,
+		!p.usesClientsKey && (f.Kind == failure.QuotaSpent || f.RefusesKey()):
+		c.strike(tenant, f, true) // The request's size or its words may be the cause.
 	case c.state == "": // It answers, though it refuses this request or this tenant.
 		c.become(health.Up, "")
 	}
@@ -94,16 +101,29 @@ func isOutOfOrder(f *failure.Upstream) bool {
 	return f.Kind == failure.Unreachable || f.Kind == failure.Silent || f.NoAPI() || f.Kind == failure.Broken && !f.IsTemplateRefusal()
 }
 
-// strike counts a failure that may be chance. If a request can cause it, as it can
-// a 500, then it must also have come to more than one tenant.
-func (c *condition) strike(tenant string, f *failure.Upstream) {
+// serve takes note of a call that was accepted.
+func (c *condition) serve(tenant string) {
+	c.isShared = c.servesOtherThan(tenant)
+	c.lastServed, c.hasServed, c.strikes = tenant, true, 0
+	c.become(health.Up, "")
+}
+
+// servesOtherThan reports whether the provider has worked for another tenant. Even
+// a timeout may be due to one tenant's request, so theirs alone then prove nothing.
+func (c *condition) servesOtherThan(tenant string) bool {
+	return c.isShared || c.hasServed && c.lastServed != tenant
+}
+
+// strike counts a failure that may be chance. With needsOthers, the failures must
+// also have come to more than one tenant before the provider is down.
+func (c *condition) strike(tenant string, f *failure.Upstream, needsOthers bool) {
 	c.strikes++
 	if c.strikes == 1 {
 		c.firstTenant, c.hitOthers = tenant, false
 	}
 	c.hitOthers = c.hitOthers || tenant != c.firstTenant
 	switch {
-	case c.strikes >= strikesToBeDown && (!f.MayBeAboutForm() || c.hitOthers):
+	case c.strikes >= strikesToBeDown && (!needsOthers || c.hitOthers):
 		c.become(health.Down, f.Summary())
 	case c.state == "":
 		c.become(health.Up, "")

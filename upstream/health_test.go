@@ -52,6 +52,28 @@ func TestWhichFailuresMarkAnUpstreamDown(t *testing.T) {
 	}
 }
 
+func TestOneTenantsRequestsMarkNoSharedUpstreamDown(t *testing.T) {
+	for words, status := range map[string]int{
+		"You can only afford 5000 tokens": 402, "Unknown tool: insufficient balance": 400, "Unknown tool: overloaded": 400,
+		"Unknown tool: invalid api key": 400, "It took too long": 504, "No such file": 404,
+	} {
+		p := newThreeProviders(t)
+		p.Providers[0].Options.NoAutoAdapt = true
+		router := newRouter(t, p.Routes)
+		follow(router, askingAs("bob")).want(t, 1, "")
+		follow(router, askingAs("ann")).want(t, 1, "")
+		p.a.Always(testkit.Refuse(status, words))
+		for range strikesToBeDown {
+			follow(router, askingAs("ann"))
+		}
+		alone := router.Internal().Health("")[0].State
+		follow(router, askingAs("bob"))
+		if both := router.Internal().Health("")[0].State; alone != health.Up || both != health.Down {
+			t.Errorf("%s: %s after one tenant, and %s after two", words, alone, both)
+		}
+	}
+}
+
 func TestHealthShowsATenantOnlyItsOwnRestsAndLessons(t *testing.T) {
 	p := newFallbacks(t)
 	p.Models[0].UpstreamModel, p.Models[2].Adapt = "vendor/a", []string{"short_call_ids"}

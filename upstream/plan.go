@@ -27,6 +27,8 @@ type Plan struct {
 	waiting []*route // the models that have not been tried, in order
 	course  *course  // the calls to the model that is being tried
 	failed  []failedRoute
+
+	askedWasResting bool // the model that the client named had failed before this plan
 }
 
 // A failedRoute is a model that was tried, and its last error.
@@ -36,6 +38,11 @@ type failedRoute struct {
 }
 
 func (f failedRoute) mayPass() bool { return !failure.IsLasting(f.err) }
+
+func (f failedRoute) isOverflow() bool {
+	refusal, upstreamFailed := errors.AsType[*failure.Upstream](f.err)
+	return upstreamFailed && refusal.Kind == failure.Overflow
+}
 
 // Plan prepares a request.
 func (c *Client) Plan(r Request) *Plan {
@@ -57,7 +64,7 @@ func (c *Client) Plan(r Request) *Plan {
 			p.waiting = append(p.waiting, candidate)
 		}
 	}
-	p.waiting = append(p.waiting, resting...)
+	p.waiting, p.askedWasResting = append(p.waiting, resting...), slices.Contains(resting, p.asked)
 	return p
 }
 
@@ -98,16 +105,31 @@ func (p *Plan) Revise(ctx context.Context, err error) error {
 	switch {
 	case upstreamFailed && current.provider.isDownOrLimited(f):
 		current.provider.rest(current.UpstreamModel, p.request.Tenant, f)
-	case p.course.err != nil && current.route != p.asked:
-		// The request cannot be written for this fallback, which says nothing of the next one.
+	case current.route != p.asked && (p.course.err != nil || upstreamFailed && f.Kind != failure.TooLarge):
+		// This fallback cannot take the request, which says nothing of the next model.
 	default:
 		return p.withOthers(current)
 	}
 	if len(p.waiting) == 0 {
-		return p.withOthers(p.failed[slices.IndexFunc(p.failed, func(f failedRoute) bool { return f.route == p.asked })])
+		return p.withOthers(p.mainFailure())
 	}
 	p.course = nil
 	return nil
+}
+
+// mainFailure chooses the error for the client when the model that it asked for is
+// down, and no other has answered. That is the model's own error, since the request
+// may be right for it. But a fallback that found the context too long would answer a
+// shorter one. That loses history, so the overflow is given only if the request
+// allows shortening, or if the model is not likely to be back for the next try.
+func (p *Plan) mainFailure() failedRoute {
+	asked := p.failed[slices.IndexFunc(p.failed, func(f failedRoute) bool { return f.route == p.asked })]
+	allowsShortening := p.fields.Get("truncation").Str() == "auto" || !p.fields.Get("context_management").Blank()
+	staysDown := p.askedWasResting || !asked.mayPass()
+	if i := slices.IndexFunc(p.failed, failedRoute.isOverflow); i >= 0 && (allowsShortening || staysDown) {
+		return p.failed[i]
+	}
+	return asked
 }
 
 // withOthers returns one model's error, with a word on the others that were tried.

@@ -72,7 +72,6 @@ func (p *provider) rest(model, tenant string, f *failure.Upstream) {
 
 // failsForEveryone reports whether a failure would have come to any tenant, with any request.
 func (p *provider) failsForEveryone(f *failure.Upstream) bool {
-	operatorsAccount := !p.usesClientsKey && (f.Kind == failure.QuotaSpent || f.RefusesKey())
-	mayBeClientsLimit := p.usesClientsKey && f.Status == http.StatusTooManyRequests
-	return f.Unsent || f.Kind == failure.Loop || operatorsAccount || f.Kind == failure.Overloaded && !mayBeClientsLimit
+	isAboutKey := f.Kind == failure.QuotaSpent || f.AboutKey() || f.Status == http.StatusTooManyRequests
+	return f.IsGeneral() && (!isAboutKey || !p.usesClientsKey)
 }

@@ -70,33 +70,30 @@ func asksForStrictSchema(s Situation) bool {
 // droppable are the only settings that drop_field may leave out, each with the words
 // that name it. They steer sampling, caching or what is reported. A limit, a
 // format or a tool choice must never be among them.
-var droppable = []struct {
-	path  string
-	named *regexp.Regexp
-}{
-	{"temperature", anyOf(`temperature`)},
-	{"top_p", anyOf(`top.?p\b`)},
-	{"top_k", anyOf(`top.?k\b`)},
-	{"min_p", anyOf(`min.?p\b`)},
-	{"presence_penalty", anyOf(`presence.?penalty|\bpenalt(y|ies)`)},
-	{"frequency_penalty", anyOf(`frequency.?penalty|\bpenalt(y|ies)`)},
-	{"stream_options", anyOf(`stream.?options|include.?usage`)},
-	{"prompt_cache_key", anyOf(`prompt.?cache.?key`)},
-	{"prompt_cache_retention", anyOf(`prompt.?cache.?retention`)},
-	{"cache_control", anyOf(`cache.?control`)},
-	{"session_id", anyOf(`session_id`)},
-	{"tool_stream", anyOf(`tool_stream`)},
-	{"reasoning.summary", anyOf(`reasoning.summar|(field|parameter|property)\b.{0,40}\bsummary`)},
-	{"text.verbosity", anyOf(`verbosity`)},
-	{"verbosity", anyOf(`verbosity`)},
-	{"logprobs", anyOf(`log.?prob`)},
-	{"top_logprobs", anyOf(`log.?prob`)},
+var droppable = []struct{ path, words string }{
+	{"temperature", `temperature`},
+	{"top_p", `top.?p`},
+	{"top_k", `top.?k`},
+	{"min_p", `min.?p`},
+	{"presence_penalty", `presence.?penalty|\bpenalt(y|ies)`},
+	{"frequency_penalty", `frequency.?penalty|\bpenalt(y|ies)`},
+	{"stream_options", `stream.?options|include.?usage`},
+	{"prompt_cache_key", `prompt.?cache.?key`},
+	{"prompt_cache_retention", `prompt.?cache.?retention`},
+	{"cache_control", `cache.?control`},
+	{"session_id", `session_id`},
+	{"tool_stream", `tool_stream`},
+	{"reasoning.summary", `reasoning.summar(y|ies)|(field|parameter|property)\b.{0,40}\bsummary`},
+	{"text.verbosity", `verbosity`},
+	{"verbosity", `verbosity`},
+	{"logprobs", `log.?prob(abilit(y|ies))?`},
+	{"top_logprobs", `log.?prob(abilit(y|ies))?`},
 }
 
 func anyDroppable() *regexp.Regexp {
 	var wordings []string
 	for _, setting := range droppable {
-		wordings = append(wordings, setting.named.String())
+		wordings = append(wordings, setting.words)
 	}
 	return anyOf(wordings...)
 }
@@ -105,7 +102,7 @@ func anyDroppable() *regexp.Regexp {
 func proposeDrops(_ Situation, _ Set, words string) []Set {
 	var named Set
 	for _, setting := range droppable {
-		if setting.named.MatchString(words) {
+		if anyOf(setting.words).MatchString(words) {
 			named = append(named, Step{Row: DropField, Field: setting.path})
 		}
 	}

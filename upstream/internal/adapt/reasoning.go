@@ -12,13 +12,17 @@ import (
 // everywhere is the Before of a step that leaves out all reasoning, now and later.
 const everywhere = math.MaxInt
 
-// unreadableReasoning matches an upstream that takes reasoning back, but cannot
-// read some of this thread's: another provider or another account made it.
-var unreadableReasoning = anyOf(`signature|encrypt|decrypt|could not be verified|\brs_|item with id.{0,80}not found`)
+const (
+	// unreadableWords are those of an upstream that takes reasoning back, but cannot
+	// read some of this thread's: another provider or another account made it.
+	unreadableWords = `signature|(en|de)crypt\w*|could not be verified|\brs_\w*|item with id.{0,80}not found`
 
-// boundReasoning matches an upstream that has tied its reasoning to all that came
-// before it, or that does not know the setting which lifts that tie.
-var boundReasoning = anyOf(`bound to|different conversation|block_binding|prefix_mismatch|thinking-binding`)
+	// boundWords are those of an upstream that has tied its reasoning to all that came
+	// before it, or that does not know the setting which lifts that tie.
+	boundWords = `bound to|different conversation|block_binding|prefix_mismatch|thinking-binding`
+)
+
+var unreadableReasoning, boundReasoning = anyOf(unreadableWords), anyOf(boundWords)
 
 // proposeReasoning leaves out as little as it can. Reasoning that cannot be read
 // is in the past, so what the upstream makes from now on can still go back to it.

@@ -42,9 +42,10 @@ func (s Situation) Permits(step Step) bool {
 	return true
 }
 
-// Trial encodes the request under a set. It reports whether the result is worth a
-// call: one of the wanted rows has changed it, and it has not been sent before.
-type Trial func(set Set, wanted Rows) bool
+// Trial encodes the request under a set. The result is worth a call if one of the
+// wanted rows has changed it, and it has not been sent before. Then Trial returns
+// a function that makes it the request of the next call, and otherwise nil.
+type Trial func(set Set, wanted Rows) (choose func())
 
 // Search looks for a set that one upstream accepts for one request.
 type Search struct {
@@ -54,6 +55,8 @@ type Search struct {
 	trying     Set                 // those, and the steps that the current call tries
 	refusals   []*failure.Upstream // the different ones so far; the last is the one to get past
 	calls      int
+	isProven   bool // the last refusal is known to be no passing fault
+	isRepeat   bool // the current call is the same as the one before, to find that out
 	triedBlind bool // the table's blind rows have been tried together
 }
 
@@ -65,33 +68,53 @@ func NewSearch(s Situation, start Set) *Search {
 // Set returns the steps for the current call.
 func (s *Search) Set() Set { return s.trying }
 
-// Next takes the failure of the current call. If another call is worth making,
-// it returns nil, and the last set that try accepted is the current one.
+// Next takes the failure of the current call. If another call is worth making, it
+// returns nil, and has chosen that call's request unless it is the same again.
 // Otherwise it returns the failure for the client.
 func (s *Search) Next(f *failure.Upstream, try Trial) *failure.Upstream {
 	if !f.MayBeAboutForm() {
 		return f
 	}
-	if !slices.ContainsFunc(s.refusals, f.SaysTheSameAs) {
-		s.kept, s.refusals = s.trying, append(s.refusals, f)
-	}
-	standing := s.refusals[len(s.refusals)-1]
+	wasRepeat := s.isRepeat
+	s.isRepeat = false
+	standing := s.note(f)
 	s.calls++
-	if s.calls == maxCalls {
+	if s.calls == maxCalls || wasRepeat && !s.isProven {
 		return standing
 	}
 	for steps := range s.proposals(standing) {
-		if set, ok := s.extended(steps); ok && try(set, steps.Rows()) {
-			s.trying = set
-			return nil
+		set, permitted := s.extended(steps)
+		if !permitted {
+			continue
 		}
+		choose := try(set, steps.Rows())
+		if choose == nil {
+			continue
+		}
+		// Any request would work after a fault that passes, so a lesser one must wait for proof.
+		if s.isRepeat = !s.isProven && set[len(s.kept):].isLossy(); !s.isRepeat {
+			choose()
+			s.trying = set
+		}
+		return nil
 	}
+	return standing
+}
+
+// note records a refusal, and returns the one that the search must now get past.
+func (s *Search) note(f *failure.Upstream) *failure.Upstream {
+	if !slices.ContainsFunc(s.refusals, f.SaysTheSameAs) {
+		s.kept, s.refusals, s.isProven = s.trying, append(s.refusals, f), !f.NeedsRepeating()
+		return f
+	}
+	standing := s.refusals[len(s.refusals)-1]
+	s.isProven = s.isProven || f.SaysTheSameAs(standing)
 	return standing
 }
 
 // proposals yields the steps to try on a refusal, best first.
 func (s *Search) proposals(f *failure.Upstream) iter.Seq[Set] {
-	words := f.Clues()
+	words := wordsOf(f)
 	var strong, faint []Row
 	for row := range Row(len(table)) {
 		switch a := table[row]; {
@@ -143,5 +166,5 @@ func (s *Search) extended(steps Set) (Set, bool) {
 // MayHaveCaused reports whether a refusal speaks of what a step has changed. A
 // provider's rules can change, and a remembered step can then be the fault.
 func (step Step) MayHaveCaused(f *failure.Upstream) bool {
-	return f.MayBeAboutForm() && table[step.Row].clue.MatchString(f.Clues())
+	return f.MayBeAboutForm() && table[step.Row].clue.MatchString(wordsOf(f))
 }

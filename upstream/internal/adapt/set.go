@@ -55,6 +55,11 @@ func (s Set) NeedsLowering() bool {
 	return slices.ContainsFunc(s, func(step Step) bool { return table[step.Row].needsLowering })
 }
 
+// isLossy reports whether the model gets less under the set than the client sent.
+func (s Set) isLossy() bool {
+	return slices.ContainsFunc(s, func(step Step) bool { return table[step.Row].lossy })
+}
+
 // CacheKey is equal for two sets that do the same to a context. The steps that
 // change only a request's fields have no part in it.
 func (s Set) CacheKey() string {

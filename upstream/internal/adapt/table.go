@@ -36,8 +36,8 @@ type adaptation struct {
 	name string
 
 	// clue matches a refusal that the row is likely to get past. Every vendor has
-	// its own words, so it is loose. faintClue is looser still, and counts only
-	// when no row's clue leads anywhere.
+	// its own words, so it is loose, but it matches only whole words. faintClue is
+	// looser still, and counts only when no row's clue leads anywhere.
 	clue, faintClue *regexp.Regexp
 	// blind rows are also tried together on a refusal that gives no clue.
 	blind bool
@@ -56,25 +56,21 @@ type adaptation struct {
 	propose func(s Situation, current Set, words string) []Set
 }
 
-func anyOf(wordings ...string) *regexp.Regexp {
-	return regexp.MustCompile(`(?is)` + strings.Join(wordings, "|"))
-}
-
 var table = [...]adaptation{
 	AlternateRoles: {
 		name: "alternate_roles", blind: true, needsLowering: true,
-		clue: anyOf(`alternat`, `consecutive|successive|in a row|adjacent|interleav`, `\b(user|assistant|role)\b.{0,40}\b(after|follow|before|preced)`,
-			`(start|begin) with.{0,20}user|first.{0,30}(be|from).{0,12}user`, `(message|role|turn)s?[ _]order|order of.{0,12}(message|role|turn)`),
+		clue: anyOf(`alternat\w+`, `consecutive|successive|in a row|adjacent|interleav\w+`, `\b(user|assistant|role)\b.{0,40}\b(after|follow\w*|before|preced\w+)`,
+			`(start|begin) with.{0,20}user|first.{0,30}(be|from).{0,12}user`, `(message|role|turn)s?[ _]order(ing)?|order of.{0,12}(message|role|turn)`),
 		faintClue: anyOf(`\broles?\b`, `template`),
 	},
 	NoBlankText: {
 		name: "no_blank_text", blind: true,
-		clue:      anyOf(`blank|empty|white.?space`, `at least (1|one) char|min(imum)?.?length|too.short`, `不能为空`),
+		clue:      anyOf(`blank|empty|white.?space`, `at least (1|one) char(acter)?|min(imum)?.?length|too.short`, `不能为空`),
 		faintClue: anyOf(`(content|text|output).{0,30}(required|missing)|missing.{0,30}(content|text|output)`),
 	},
 	ReasoningOnSteps: {
 		name: "reasoning_on_steps", needsLowering: true,
-		clue: anyOf(`(reasoning|thinking).{0,80}(missing|required|passed back|sent back|must be (pass|sent|include|provid|return|present))`,
+		clue: anyOf(`(reasoning|thinking).{0,80}(missing|required|passed back|sent back|must be (pass|sent|include|provid|return|present)\w*)`,
 			`(missing|requires?|lacks?|needs?|without|must (have|include|contain)).{0,40}(reasoning|thinking)`),
 		faintClue: anyOf(`reasoning[_ ](content|text|item)`),
 	},
@@ -90,21 +86,21 @@ var table = [...]adaptation{
 	},
 	ThinkingBudget: {
 		name: "thinking_budget", onlyFields: true,
-		clue: anyOf(`adaptive($|[^.]|\.\W|\.$|\.display)`, `not support.{0,12}effort param`,
+		clue: anyOf(`adaptive($|[^.]|_\w+|\.\W|\.$|\.display)`, `not support.{0,12}effort param(eter)?`,
 			`output_config(\.effort)?\W+(extra|unknown|unexpected|unrecogni[sz]ed)|(unknown|unexpected|unrecogni[sz]ed).{0,30}output_config`),
 		faintClue: anyOf(`thinking\W+(type|display)|budget.?tokens`),
 	},
 	NearestEffort: {
 		name: "nearest_effort", onlyFields: true, lossy: true, propose: proposeEfforts,
 		clue:      anyOf(`effort`, `\b(xhigh|minimal|ultra)\b`, `(reasoning|think(ing)?)[ _.](value|level)`, `support (thinking|reasoning)`, `\blow\b.{0,30}\bhigh\b`),
-		faintClue: anyOf(`reasoning|think|思考`, `^1210 `), // GLM's code for any bad parameter
+		faintClue: anyOf(`reasoning|think(ing)?|思考`, `^1210 `), // GLM's code for any bad parameter
 	},
 	OwnReasoningOnly: {
 		name: "own_reasoning_only", lossy: true, propose: proposeReasoning,
-		clue: anyOf(unreadableReasoning.String(), boundReasoning.String(),
+		clue: anyOf(unreadableWords, boundWords,
 			`reasoning[_ ](content|text|details|item)|\.reasoning\b|(thinking|reasoning) block|type\W+reasoning`,
 			`content\W+array too long|maximum length (is |of )?0`, `\bname\b.{0,40}(empty|blank|required|missing)|(empty|missing|without a).{0,20}\bname\b`),
-		faintClue: anyOf(`reasoning|think|thought`, `input\W\d+\W+(content|summary|id|name)\b`),
+		faintClue: anyOf(`reasoning|think(ing)?|thought`, `input\W\d+\W+(content|summary|id|name)\b`),
 	},
 	DropField: {
 		name: "drop_field", onlyFields: true, lossy: true, propose: proposeDrops,
@@ -117,15 +113,15 @@ var table = [...]adaptation{
 	},
 	TextOnly: {
 		name: "text_only", lossy: true, worsens: lastItemBringsMedia,
-		clue: anyOf(`image|picture|photo|screenshot|vision|visual|modal|mmproj|\bvlm\b|text.only|only.{0,20}\btext\b`,
+		clue: anyOf(`image|picture|photo|screenshot|vision|visual|multi.?modal|modalit(y|ies)|mmproj|\bvlm\b|text.only|only.{0,20}\btext\b`,
 			`input_(file|audio)|file_(data|id|url)|\bpdf\b|(file|audio|document|media)s? (input|part|content|type|upload)|图片|图像|多模态`),
-		faintClue: anyOf(`content.{0,40}(string|\bstr\b|type|part|list|array)|content\W\d`, `\b(file|audio|document|media|attachment)s?\b`, `^1210 `),
+		faintClue: anyOf(`content.{0,40}(string|\bstr\b|type|part|list|array)|content\W\d+`, `\b(file|audio|document|media|attachment)s?\b`, `^1210 `),
 	},
 	Plain: {
 		name: "plain", lossy: true, blind: true, worsens: func(s Situation) bool { return s.HasHostedTool() },
 		clue: anyOf(`namespace|custom[ _]tool|additional_tools|developer|system (message|role)|(tool|item) type|type of.{0,10}(tool|item)`),
 		faintClue: anyOf(`unknown|unsupported|unrecogni[sz]ed|unexpected|extra (inputs|fields)|not (supported|allowed|permitted|taken)`,
-			`deserializ|validation|duplicate|unique|custom|tool|\b(role|type|item|input|field|param)`),
+			`deserializ\w+|validation|duplicated?|unique|custom|tool|\b(role|type|item|input|field|param(eter)?)`),
 	},
 }
 
