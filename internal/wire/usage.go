@@ -54,11 +54,8 @@ func ReadUsage(r rawjson.Value) (usage *Usage, regular bool) {
 	usage.InputDetails.CacheWrites.Short = max(0, inDetails.Get("cache_write_tokens_details", "ttl_30m_tokens").Count())
 	usage.InputDetails.CacheWrites.Long = max(0, inDetails.Get("cache_write_tokens_details", "ttl_12h_tokens").Count())
 	usage.OutputDetails.ReasoningTokens = max(0, outDetails.Get("reasoning_tokens").Or(r.Get("reasoning_tokens")).Count())
-	// On Chat, xAI leaves reasoning out of completion_tokens, which its total gives
-	// away. In the Responses API the output includes it.
-	if r.Get("output_tokens").Null() && in+out+usage.OutputDetails.ReasoningTokens == total {
-		usage.OutputTokens = total - in
-	}
+	usage.countCacheBesideInput(r)
+	usage.SetTotal(total)
 
 	regular = true
 	for _, count := range []rawjson.Value{
@@ -68,6 +65,36 @@ func ReadUsage(r rawjson.Value) (usage *Usage, regular bool) {
 		regular = regular && count.Kind() == '0'
 	}
 	return usage, regular
+}
+
+// SetTotal takes the total that an upstream reports. Gemini and xAI leave thinking out of
+// the output, so whatever a total has beyond the input and the output is added to the output.
+// A count of reasoning that the upstream gave may be those very tokens, so the two are not summed.
+func (u *Usage) SetTotal(total int) {
+	hidden := max(0, total-u.InputTokens-u.OutputTokens)
+	u.OutputTokens += hidden
+	u.OutputDetails.ReasoningTokens = max(u.OutputDetails.ReasoningTokens, hidden)
+	u.TotalTokens = u.InputTokens + u.OutputTokens
+}
+
+// countCacheBesideInput adds to the input the cached tokens that a report has only in its
+// total, as gateways to Anthropic's models do. They would otherwise be charged as thinking.
+func (u *Usage) countCacheBesideInput(report rawjson.Value) {
+	excess, reasoning := u.TotalTokens-u.InputTokens-u.OutputTokens, u.OutputDetails.ReasoningTokens
+	if excess == 0 || excess == reasoning {
+		return
+	}
+	read := max(u.InputDetails.CachedTokens, report.Get("cache_read_input_tokens").Count())
+	written := max(u.InputDetails.CacheWriteTokens, report.Get("cache_creation_input_tokens").Count())
+	for _, beside := range []int{read + written, read, written} {
+		explainsExcess := beside == excess || beside+reasoning == excess
+		cannotBeInInput := beside > u.InputTokens && beside <= excess
+		if explainsExcess || cannotBeInInput {
+			u.InputTokens += beside
+			u.InputDetails.CachedTokens, u.InputDetails.CacheWriteTokens = read, written
+			return
+		}
+	}
 }
 
 // Plus returns the sum of two usages. Either may be nil, which means that none was reported.

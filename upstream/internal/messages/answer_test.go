@@ -181,6 +181,10 @@ func TestAnswerUsage(t *testing.T) {
 		{"IN:25,OUT:0", "IN:0,READ:25,OUT:7", "[25 25 0 7 0 32]"},
 		{"IN:5,READ:20,OUT:7", "IN:0,READ:0,OUT:0", "[25 20 0 7 0 32]"},
 		{"IN:0,OUT:0", "", "null"},
+		{"IN:0,OUT:0", "'total_tokens':9", "null"},
+		{"IN:5,READ:20,OUT:1,'total_tokens':26", "OUT:7,'total_tokens':532", "[25 20 0 507 500 532]"},
+		{"IN:5,READ:20,OUT:1", "OUT:7,'total_tokens':32", "[25 20 0 7 0 32]"},
+		{"IN:5,READ:20,OUT:1", "OUT:7,'total_tokens':12", "[25 20 0 7 0 32]"},
 	} {
 		turn, _ := translateAnswer(script(spell("{'type':'message_start','message':{'usage':{" + c.first + "}}}|0 text hi|{'type':'message_delta','usage':{" + c.last + "}}|=end_turn"))...)
 		got := "null"

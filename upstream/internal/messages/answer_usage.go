@@ -10,6 +10,7 @@ import (
 type tokenCounts struct {
 	uncached, cacheRead, cacheWrite int
 	output, thinking                int
+	total                           int // Only gateways report one.
 }
 
 // readUsage takes a report of usage, which is also where this API names the tier.
@@ -32,6 +33,9 @@ func (c *tokenCounts) update(report rawjson.Value) {
 		c.output = output
 	}
 	replaceCount(&c.thinking, report.Get("output_tokens_details", "thinking_tokens"))
+	if total := report.Get("total_tokens").Count(); total > 0 {
+		c.total = total
+	}
 }
 
 func replaceCount(count *int, reported rawjson.Value) {
@@ -41,14 +45,14 @@ func replaceCount(count *int, reported rawjson.Value) {
 }
 
 // usage returns the counts as OpenAI adds them up, with the cache as a part of
-// the input. It is nil if the upstream has counted nothing.
+// the input. It is nil if the upstream has counted nothing, or only a total.
 func (c *tokenCounts) usage() *wire.Usage {
-	if *c == (tokenCounts{}) {
+	if *c == (tokenCounts{total: c.total}) {
 		return nil
 	}
 	u := &wire.Usage{InputTokens: c.uncached + c.cacheRead + c.cacheWrite, OutputTokens: c.output}
 	u.InputDetails.CachedTokens, u.InputDetails.CacheWriteTokens = c.cacheRead, c.cacheWrite
 	u.OutputDetails.ReasoningTokens = c.thinking
-	u.TotalTokens = u.InputTokens + u.OutputTokens
+	u.SetTotal(c.total)
 	return u
 }
