@@ -3,8 +3,6 @@ package upstream
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -42,6 +40,7 @@ type provider struct {
 	api      api.API
 	logger   *slog.Logger
 	origin   string // marks the reasoning that it makes
+	marks    marks  // of the reasoning that it is sent
 
 	usesClientsKey bool // calls are made on each client's account, and not the operator's
 
@@ -56,40 +55,48 @@ type provider struct {
 	logged    onceLog
 }
 
-func (c *Client) newProvider(config Provider) (*provider, *RouteError) {
+func (c *Client) newProvider(config Provider, marks marks) (*provider, *RouteError) {
 	o := config.Options
-	base, err := baseurl.Parse(withHTTPScheme(config))
-	if err != nil {
-		return nil, &RouteError{Field: "URL", Err: err}
+	base, kind, mistake := locate(config)
+	if mistake != nil {
+		return nil, mistake
 	}
-	p := &provider{Provider: config, logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)), memory: adapt.NewMemory(), rests: newRests(), listings: newListings()}
+	p := &provider{Provider: config, kind: kind, origin: marks.origin, marks: marks, logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)), memory: adapt.NewMemory(), rests: newRests(), listings: newListings()}
 	if c.isRouted {
 		p.logger = p.logger.With("upstream", config.Name)
 	}
-	if p.kind, err = kindOf(o); err != nil {
-		return nil, &RouteError{Field: "API", Err: err}
-	}
-	if p.kind.Base != nil {
-		base = p.kind.Base(base)
-	}
-	mistake := p.chooseProfile(base.Hostname())
-	if mistake != nil {
+	if mistake = p.chooseProfile(base.Hostname()); mistake != nil {
 		return nil, mistake
 	}
 	if p.setFields, p.adapt, mistake = p.withRewrites(o.SetFields, o.Adapt); mistake != nil {
 		return nil, mistake
 	}
 	p.chooseCredentials(base, c.isRouted)
-	p.origin = originOf(base, p.kind.Name)
 	p.endpoint = endpoint.New(endpoint.Config{
 		Base: base, Key: o.Key, Header: o.Header, Drains: &c.drains, PassesClientsKey: p.usesClientsKey,
 		IdleTimeout:  cmp.Or(o.IdleTimeout, 10*time.Minute),
 		MaxEventSize: min(cmp.Or(o.MaxEventSize, 128<<20), math.MaxInt32),
 	})
 	p.api = p.kind.New(api.Config{Endpoint: p.endpoint, Profile: p.profile, MarksOrigin: c.isRouted, Lowering: lower.Options{
-		Pass: slices.Clone(o.PassFields), Drop: slices.Clone(o.DropFields), Origin: p.origin, Cache: c.cache,
+		Pass: slices.Clone(o.PassFields), Drop: slices.Clone(o.DropFields), Origin: marks.String(), Cache: c.cache,
 	}})
 	return p, nil
+}
+
+// locate returns a provider's base URL, and the API that it speaks.
+func locate(config Provider) (*url.URL, api.Kind, *RouteError) {
+	base, err := baseurl.Parse(withHTTPScheme(config))
+	if err != nil {
+		return nil, api.Kind{}, &RouteError{Field: "URL", Err: err}
+	}
+	kind, err := kindOf(config.Options)
+	if err != nil {
+		return nil, api.Kind{}, &RouteError{Field: "API", Err: err}
+	}
+	if kind.Base != nil {
+		base = kind.Base(base)
+	}
+	return base, kind, nil
 }
 
 // withHTTPScheme lets the URL of a link start with ws:// or wss://, as people will write it.
@@ -146,15 +153,6 @@ func kindOf(o Options) (api.Kind, error) {
 		names = append(names, string(kind.Name))
 	}
 	return api.Kind{}, fmt.Errorf("%q is none of %s", name, strings.Join(names, ", "))
-}
-
-// originOf names a provider by where it is and what it speaks, so that renaming
-// it in the config is harmless. Clients keep origins in their seals, so this
-// must never change.
-func originOf(base *url.URL, name profile.API) string {
-	port := cmp.Or(base.Port(), map[string]string{"http": "80", "https": "443"}[base.Scheme])
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s %s", strings.ToLower(base.Hostname()), port, name))
-	return hex.EncodeToString(sum[:8])
 }
 
 // withRewrites returns what is done to every request of the provider, with some more.

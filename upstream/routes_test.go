@@ -187,22 +187,3 @@ func TestAFailedReloadChangesNothing(t *testing.T) {
 		t.Error("a client for one upstream was reloaded")
 	}
 }
-
-func TestAnOriginIsThePlaceAndTheAPI(t *testing.T) {
-	origin := func(name, url, api string) string {
-		c := newRouter(t, Routes{Providers: []Provider{{Name: name, URL: url, Options: Options{API: api}}}})
-		return c.table.Load().providers[0].origin
-	}
-	// Clients keep origins in their files, so the value itself is fixed.
-	const want = "c37bce4df8b985ce"
-	for _, same := range []string{origin("a", "https://llm.example/v1", "chat"), origin("renamed", "https://LLM.example:443/v2/", "chat")} {
-		if same != want {
-			t.Errorf("got %s, want %s", same, want)
-		}
-	}
-	for _, other := range []string{origin("a", "https://llm.example/v1", "responses"), origin("a", "http://llm.example/v1", "chat"), origin("a", "https://other.example/v1", "chat")} {
-		if other == want {
-			t.Error("another provider has the same origin")
-		}
-	}
-}

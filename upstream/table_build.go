@@ -12,8 +12,9 @@ import (
 // taken over, with all that it has learned.
 func (c *Client) newTable(routes Routes, old *table) (*table, error) {
 	t := &table{byName: map[string]*route{}}
+	marks := marksOfAll(routes.Providers)
 	for i, config := range routes.Providers {
-		if mistake := t.addProvider(c, config, old); mistake != nil {
+		if mistake := t.addProvider(c, config, marks[i], old); mistake != nil {
 			mistake.Index = i
 			return nil, mistake
 		}
@@ -45,7 +46,7 @@ func (t *table) providerNamed(name string) *provider {
 	return t.providerWhere(func(p *provider) bool { return p.Name == name })
 }
 
-func (t *table) addProvider(c *Client, config Provider, old *table) *RouteError {
+func (t *table) addProvider(c *Client, config Provider, marks marks, old *table) *RouteError {
 	keyPasser := t.providerWhere(func(p *provider) bool { return p.PassClientKey })
 	switch {
 	case config.Name == "":
@@ -59,10 +60,10 @@ func (t *table) addProvider(c *Client, config Provider, old *table) *RouteError 
 	case config.PassClientKey && config.Options.Key != "":
 		return mistakeIn("PassClientKey", "this upstream has a key of its own")
 	}
-	p := old.providerWhere(func(p *provider) bool { return p.isConfiguredAs(config) })
+	p := old.providerWhere(func(p *provider) bool { return p.isConfiguredAs(config) && p.marks == marks })
 	if p == nil {
 		var mistake *RouteError
-		if p, mistake = c.newProvider(config); mistake != nil {
+		if p, mistake = c.newProvider(config, marks); mistake != nil {
 			return mistake
 		}
 	}

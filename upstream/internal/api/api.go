@@ -90,7 +90,7 @@ type Config struct {
 	Endpoint *endpoint.Endpoint
 	Profile  profile.Profile
 	Lowering lower.Options
-	// MarksOrigin says that the reasoning in answers will be marked with Lowering.Origin.
+	// MarksOrigin says that the reasoning in answers will be marked with one of the marks in Lowering.Origin.
 	MarksOrigin bool
 }
 

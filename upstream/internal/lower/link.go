@@ -7,8 +7,8 @@ import (
 )
 
 // ForLink returns an item as an upstream that keeps state takes it, or nil if it is
-// to be left out. origin is the mark that we put on that upstream's reasoning, or
-// is empty if we put none.
+// to be left out. origin is as in [Options], or is empty if we put no mark on
+// that upstream's reasoning.
 //
 // A seal with what only a far statefuld can use crosses unopened. Any other seal may
 // be our own, and the upstream may be no statefuld, so it is opened here, just as a
@@ -29,7 +29,7 @@ func forLink(h wire.Header, item Item, origin string) (rawjson.Value, error) {
 		return item.JSON, nil // Only its id tells a far statefuld that it has lost a seal.
 	case sealed == nil:
 		return undoOurChanges(h, item)
-	case origin != "" && sealed.Origin == origin:
+	case isMarkOf(origin, sealed.Origin):
 		return ForLink(withoutOrigin(item, *sealed), "")
 	case origin != "" && sealed.Origin != "":
 		return nil, nil

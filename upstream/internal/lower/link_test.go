@@ -21,6 +21,7 @@ func TestWhichSealsCrossALink(t *testing.T) {
 		"our mark alone":          {"link", sealed(seal.Data{Origin: "link"}), plain},
 		"our mark on a far seal":  {"link", sealed(seal.Data{Origin: "link", Signature: "S"}), sealed(signed)},
 		"our mark around a mark":  {"link", sealed(seal.Data{Origin: "link", Encrypted: rawjson.Quote(farMarked.String())}), sealed(farMarked)},
+		"our earlier mark":        {"link host", sealed(seal.Data{Origin: "host", Signature: "S"}), sealed(signed)},
 		"another provider's mark": {"link", sealed(seal.Data{Origin: "other", Signature: "S"}), ""},
 	} {
 		if got, err := ForLink(Item{JSON: rawjson.Value(c.item)}, c.origin); err != nil || string(got) != c.want {

@@ -1,0 +1,84 @@
+package upstream
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/statefuld/statefuld/internal/testkit"
+)
+
+func chatAt(url string, header http.Header) Provider {
+	return Provider{Name: url, URL: url, Options: Options{API: "chat", Header: header}}
+}
+
+func TestAnOriginIsThePlaceAndTheAPI(t *testing.T) {
+	// Clients keep marks in their files, so the values themselves are fixed.
+	want := marks{origin: "3a8b19b7c4c31cbe", host: "c37bce4df8b985ce"}
+	for _, same := range []Provider{
+		chatAt("https://llm.example/v1", nil),
+		chatAt(" https://LLM.example:443//v1/ ", nil),
+		chatAt("https://llm.example/v1/chat/completions/", nil),
+		chatAt("https://user:secret@llm.example/v1?api-key=secret&password=secret&api-version=2#top", nil),
+		chatAt("https://llm.example/v1", http.Header{"X-Title": {"mine"}, "X-Provider-Key": {"secret"}}),
+	} {
+		if got := marksOf(same); got != want {
+			t.Errorf("%s has the marks %s, want %s", same.URL, got, want)
+		}
+	}
+	seen := map[string]bool{want.origin: true, want.host: true}
+	for _, other := range []Provider{
+		{URL: "https://llm.example/v1"},
+		chatAt("http://llm.example/v1", nil),
+		chatAt("https://other.example/v1", nil),
+		chatAt("https://llm.example", nil),
+		chatAt("https://llm.example/openai/v1", nil),
+		chatAt("https://llm.example/v1?to=a", nil),
+		chatAt("https://llm.example/v1?to=b", nil),
+		chatAt("https://llm.example/v1", http.Header{"X-Portkey-Provider": {"a"}}),
+	} {
+		origin := marksOf(other).origin
+		if seen[origin] {
+			t.Errorf("%s has another provider's origin", other.URL)
+		}
+		seen[origin] = true
+	}
+	if marksOf(chatAt("https://llm.example?a=1&b=2", nil)) != marksOf(chatAt("https://llm.example/?b=2&a=1", nil)) {
+		t.Error("the order of a query has changed the origin")
+	}
+}
+
+func TestReasoningGoesOnlyToThePathThatMadeIt(t *testing.T) {
+	up := testkit.NewUpstream(t)
+	a, alsoA, b := chatAt(up.URL+"/a", nil), chatAt(up.URL+"/a/", nil), chatAt(up.URL+"/b", nil)
+	c := newRouter(t, Routes{Providers: []Provider{a}})
+	for _, step := range []struct {
+		name      string
+		providers []Provider // The first is asked.
+		mark      string
+		isSent    bool
+	}{
+		{"its own mark", []Provider{a, b}, marksOf(a).origin, true},
+		{"another path's mark", []Provider{b, a}, marksOf(a).origin, false},
+		{"the mark of a path that is gone", []Provider{b}, marksOf(a).origin, false},
+		{"the host's mark", []Provider{a}, marksOf(a).host, true},
+		{"the host's mark, once it is shared", []Provider{a, b}, marksOf(a).host, false},
+		{"the host's mark, at the other path", []Provider{b, a}, marksOf(a).host, false},
+		{"the host's mark, with two names for one path", []Provider{a, alsoA}, marksOf(a).host, true},
+	} {
+		testkit.Must(t, c.Reload(Routes{Providers: step.providers, Models: []Model{{Name: "m", Provider: step.providers[0].Name}}}))
+		sealed := base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"field":"reasoning_content","origin":%q}`, step.mark))
+		thought := `{"type":"reasoning","summary":[],"content":[{"type":"reasoning_text","text":"THOUGHT"}],"encrypted_content":"statefuld.v1.` + sealed + `"}`
+		plan := c.Plan(request(`{"model":"m"}`, testkit.User("one"), thought, testkit.Assistant("fine"), testkit.User("two")))
+		stream, err := plan.Call(t.Context())
+		testkit.Must(t, err)
+		stream.Close()
+		isSent, isReported := strings.Contains(string(up.Last().Body), "THOUGHT"), slices.Contains(plan.Dropped(), "input.reasoning")
+		if isSent != step.isSent || isReported == isSent || plan.Target().Origin != marksOf(step.providers[0]).origin {
+			t.Errorf("%s: %+v got %s, without %q", step.name, plan.Target(), up.Last().Body, plan.Dropped())
+		}
+	}
+}
