@@ -69,19 +69,26 @@ func (t *thread) update(count int, item func(int) Item, lower func(int, Item) (*
 	return nil
 }
 
-// A cacheKey names a thread as one Lowerer has lowered it.
+// A cacheKey names a thread as one Lowerer has lowered it. The key of some schemas has no Lowerer.
 type cacheKey struct {
 	lowerer *Lowerer
 	name    string
 }
 
-// Cache holds the threads of any number of Lowerers, up to a number of bytes.
+// cached is an entry of a [Cache]: either a thread, or the lowered schemas of one request.
+type cached struct {
+	thread  thread
+	schemas []rawjson.Value
+	size    int64
+}
+
+// Cache holds the threads and the costly schemas of any number of Lowerers, up to a number of bytes.
 // Those include the items' own, which a thread keeps alive.
 type Cache struct {
 	limit int64
 
 	mu      sync.Mutex
-	threads *simplelru.LRU[cacheKey, thread]
+	entries *simplelru.LRU[cacheKey, cached]
 	size    int64
 }
 
@@ -89,28 +96,27 @@ type Cache struct {
 func NewCache(limit int64) *Cache {
 	c := &Cache{limit: limit}
 	// The only error is for a count that is not positive.
-	c.threads, _ = simplelru.NewLRU(math.MaxInt, func(_ cacheKey, t thread) { c.size -= t.size })
+	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ cacheKey, entry cached) { c.size -= entry.size })
 	return c
 }
 
-// get returns an empty thread for an unknown name.
-func (c *Cache) get(name cacheKey) thread {
+// get returns an empty entry for an unknown name.
+func (c *Cache) get(name cacheKey) cached {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	t, _ := c.threads.Get(name)
-	return t
+	entry, _ := c.entries.Get(name)
+	return entry
 }
 
-func (c *Cache) put(name cacheKey, t thread) {
+func (c *Cache) put(name cacheKey, entry cached) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	t.size += t.offer.weight()
-	c.threads.Remove(name)
-	if t.size > c.limit {
+	c.entries.Remove(name)
+	if entry.size > c.limit {
 		return
 	}
-	c.threads.Add(name, t)
-	for c.size += t.size; c.size > c.limit; {
-		c.threads.RemoveOldest()
+	c.entries.Add(name, entry)
+	for c.size += entry.size; c.size > c.limit; {
+		c.entries.RemoveOldest()
 	}
 }

@@ -30,7 +30,7 @@ type Accepts struct {
 // Options are the operator's choices.
 type Options struct {
 	Pass, Drop []string // fields that amend the profile, each a name or "object.member"
-	Origin     string   // the upstream's; reasoning that is marked with another is left out
+	Origin     string   // the upstream's marks, parted by spaces; reasoning that has another is left out
 	Cache      *Cache
 }
 
@@ -64,7 +64,7 @@ type draft struct {
 // Encode writes a request.
 func (l *Lowerer) Encode(r Request) (*Encoded, error) {
 	name := r.cacheName()
-	d := &draft{Lowerer: l, thread: l.opts.Cache.get(cacheKey{l, name}), request: &r, rewriter: adapt.NewRewriter(r.Adapt)}
+	d := &draft{Lowerer: l, thread: l.opts.Cache.get(cacheKey{l, name}).thread, request: &r, rewriter: adapt.NewRewriter(r.Adapt)}
 	d.native = l.accepts.Native && !d.rewriter.Applies(adapt.Plain)
 	if err := d.update(r.Length, r.Item, d.lowerItem); err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func (l *Lowerer) Encode(r Request) (*Encoded, error) {
 		return nil, err
 	}
 	if name != "" {
-		l.opts.Cache.put(cacheKey{l, name}, d.thread)
+		l.opts.Cache.put(cacheKey{l, name}, cached{thread: d.thread, size: d.size + d.offer.weight()})
 	}
 	return &Encoded{
 		Body: &d.body, Tools: d.tools, Native: d.native, ToolLists: d.toolLists, Updates: d.updates,

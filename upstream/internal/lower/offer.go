@@ -26,13 +26,13 @@ type offer struct {
 	spelled    rawjson.Value // the functions in the dialect
 }
 
-// weight is about what an offer holds: its list, and that again in the dialect.
+// weight is about what an offer holds: its list, and that again as functions and in the dialect.
 func (o *offer) weight() int64 {
 	const perTool = 512
 	if o == nil {
 		return 0
 	}
-	return int64(len(o.list) + len(o.choice) + len(o.spelled) + perTool*len(o.tools.all))
+	return int64(len(o.list) + len(o.choice) + 2*len(o.spelled) + perTool*len(o.tools.all))
 }
 
 // offerTools adds to the settings the request's tools and those in its context,
@@ -46,7 +46,7 @@ func (d *draft) offerTools(s *Settings, fields rawjson.Object) error {
 	if o := d.offer; o == nil || !bytes.Equal(o.list, list) || !bytes.Equal(o.choice, choice) || !slices.Equal(o.finders, finders) {
 		// These are copies, so that the cache does not keep the whole request alive.
 		d.offer = &offer{list: bytes.Clone(list), choice: bytes.Clone(choice), finders: finders}
-		if err := d.offer.lower(d.request.NoTools); err != nil {
+		if err := d.offer.lower(d.request, d.opts.Cache); err != nil {
 			return err
 		}
 	}
@@ -59,12 +59,13 @@ func (d *draft) offerTools(s *Settings, fields rawjson.Object) error {
 	return nil
 }
 
-// lower fills in an offer from what it is made of. With offerNone it only names the tools.
-func (o *offer) lower(offerNone bool) error {
+// lower fills in an offer from what it is made of. For a request with NoTools it only names the tools.
+func (o *offer) lower(r *Request, cache *Cache) error {
 	o.tools = newToolset(flattenTools(o.list, func(name string) { o.dropped = o.dropped.With(name) }), o.finders)
-	if offerNone {
+	if r.NoTools {
 		return nil
 	}
+	cache.lowerSchemas(r.Tenant, o.tools.all)
 	offered, err := o.choose()
 	for _, t := range offered {
 		o.functions = append(o.functions, Function{Name: o.tools.nameOf(t.key), Description: t.description, Parameters: t.parameters, Strict: t.strict})

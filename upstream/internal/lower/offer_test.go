@@ -3,6 +3,7 @@ package lower_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -28,4 +29,32 @@ func TestAThreadsLastToolsNeverShowInItsNextRequest(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestSchemasAreBoundedWhereverTheToolsAre(t *testing.T) {
+	schema := `{"properties":{"p":{"items":[` + strings.Repeat(`{"$ref":"#/$defs/a","description":"a"},`, 100) +
+		`{}]}},"$defs":{"a":{"description":"` + strings.Repeat("x", 4000) + `"}}}`
+	var declared, items []string
+	for i := range 10 {
+		function := func(name string) string {
+			return fmt.Sprintf(`{"type":"function","name":"%s%d","parameters":%s}`, name, i, schema)
+		}
+		declared = append(declared, function("a"), `{"type":"namespace","name":"n","tools":[`+function("b")+`]}`)
+		items = append(items, `{"type":"additional_tools","tools":[`+function("c")+`]}`, `{"type":"tool_search_output","tools":[`+function("d")+`]}`)
+	}
+	// Each of the 40 schemas has 8 KB, and would have 400 KB if it were alone.
+	body, _ := newRig("plain", config{chat: true}).body(t, `{"tools":[`+strings.Join(declared, ",")+`]}`, itemsOf(append(items, testkit.User("go"))...))
+	if offered := len(slices.Collect(body.Get("tools").Elements())); offered != 40 || len(body) > 2<<20 {
+		t.Errorf("%d tools took %d bytes", offered, len(body))
+	}
+}
+
+func TestANamespaceWithAnEndlessNameIsReportedAsDropped(t *testing.T) {
+	for length, dropped := range map[int][]string{1024: nil, 1025: {"tools.namespace"}} {
+		r := newRig("plain", config{chat: true})
+		fields := `{"tools":[{"type":"namespace","name":"` + strings.Repeat("n", length) + `","tools":[{"type":"function","name":"f"}]}]}`
+		if body, _ := r.body(t, fields, itemsOf(testkit.User("go"))); !slices.Equal(r.dropped, dropped) || (body.Get("tools") == nil) != (dropped != nil) {
+			t.Errorf("a name of %d bytes gave %s, without %q", length, body, r.dropped)
+		}
+	}
 }

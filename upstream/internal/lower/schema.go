@@ -13,18 +13,15 @@ import (
 const (
 	maxSchemaSize  = 256 << 10
 	maxSchemaDepth = 32
-	maxSchemaCopy  = 1 << 20 // bytes read by way of references, which can multiply a schema
 )
 
-// objectSchema returns a tool's parameters in a form that strict servers take:
-// an object with properties at the root (schema_root.go), and nothing in it that
-// they are known to refuse (schema_clean.go). Most schemas are in that form
-// already, and are returned without a copy.
-func objectSchema(schema rawjson.Value) rawjson.Value {
+// withObjectRoot gives a tool's parameters the type object, and properties. Most have both, and
+// are returned without a copy. It also reports whether the root is a union or a reference.
+func withObjectRoot(schema rawjson.Value) (_ rawjson.Value, isComposed bool) {
 	if schema.Kind() != '{' {
-		return noParameters
+		return noParameters, false
 	}
-	isObject, hasProperties, isComposed := false, false, false
+	isObject, hasProperties := false, false
 	for name, value := range schema.Members() {
 		switch string(name) {
 		case "type":
@@ -35,31 +32,45 @@ func objectSchema(schema rawjson.Value) rawjson.Value {
 			isComposed = true
 		}
 	}
-	r := schemaRewriter{original: schema}
-	inBounds := len(schema) <= maxSchemaSize
 	switch {
-	case isComposed && inBounds:
-		schema = r.flatRoot()
 	case !hasProperties:
 		schema = schema.Object().With(rawjson.Text("type", "object"), rawjson.Field("properties", rawjson.Value("{}"))).Raw()
 	case !isObject:
 		schema = schema.Object().With(rawjson.Text("type", "object")).Raw()
 	}
-	if !inBounds || !mayNeedCleaning(schema) {
-		return schema
-	}
-	return r.cleanRoot(schema)
+	return schema, isComposed
 }
 
 // A schemaRewriter holds what is needed to follow the references of one schema.
 type schemaRewriter struct {
-	original  rawjson.Value
-	children  map[string]map[string]rawjson.Value // of each value that a reference has led through
-	following []string                            // the references whose targets are being read
-	copied    int
-	moved     map[string]string // the name under $defs for each reference that pointed elsewhere
-	defNames  map[string]bool   // the names under $defs that are taken
-	newDefs   rawjson.Object
+	original rawjson.Value
+	left     int  // the bytes that it may still copy; below zero, it has given up
+	frugal   bool // it works in the target of a reference once at most
+
+	children  map[*byte]map[string]rawjson.Value // of each value that a reference has led through
+	following []string                           // the references whose targets are being read
+	flattened map[string]bool                    // the references that a frugal rewriter has worked into the root
+
+	moved    map[string]string // the name under $defs for each reference that pointed elsewhere
+	defNames map[string]bool   // the names under $defs that are taken
+	newDefs  rawjson.Object
+}
+
+// rewrite returns the schema as strict servers take it: an object with properties at the
+// root (schema_root.go), and nothing in it that they are known to refuse (schema_clean.go).
+// It returns nil if that takes too much copying.
+func (r *schemaRewriter) rewrite() rawjson.Value {
+	schema, isComposed := withObjectRoot(r.original)
+	if isComposed {
+		schema = r.flatRoot()
+	}
+	if mayNeedCleaning(schema) {
+		schema = r.cleanRoot(schema)
+	}
+	if r.hasGivenUp() {
+		return nil
+	}
+	return schema
 }
 
 var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
@@ -72,15 +83,18 @@ func (r *schemaRewriter) resolve(ref string) rawjson.Value {
 		return nil
 	}
 	value := r.original
-	for i, step := range steps[1:] {
-		value = r.childrenOf(strings.Join(steps[:i+1], "/"), value)[pointerEscapes.Replace(step)]
+	for _, step := range steps[1:] {
+		value = r.childrenOf(value)[pointerEscapes.Replace(step)]
 	}
 	return value
 }
 
-// childrenOf indexes the value at a path once, so that many references cost one scan.
-func (r *schemaRewriter) childrenOf(path string, value rawjson.Value) map[string]rawjson.Value {
-	if children, known := r.children[path]; known {
+// childrenOf indexes a value once, so that many references cost one scan.
+func (r *schemaRewriter) childrenOf(value rawjson.Value) map[string]rawjson.Value {
+	if len(value) == 0 {
+		return nil
+	}
+	if children, known := r.children[&value[0]]; known {
 		return children
 	}
 	children := map[string]rawjson.Value{}
@@ -91,9 +105,9 @@ func (r *schemaRewriter) childrenOf(path string, value rawjson.Value) map[string
 		children[strconv.Itoa(len(children))] = element
 	}
 	if r.children == nil {
-		r.children = map[string]map[string]rawjson.Value{}
+		r.children = map[*byte]map[string]rawjson.Value{}
 	}
-	r.children[path] = children
+	r.children[&value[0]] = children
 	return children
 }
 
@@ -110,9 +124,11 @@ func (r *schemaRewriter) follow(ref string, read func(target rawjson.Value)) {
 }
 
 func (r *schemaRewriter) mayCopy(size int) bool {
-	r.copied += size
-	return r.copied <= maxSchemaCopy
+	r.left -= size
+	return !r.hasGivenUp()
 }
+
+func (r *schemaRewriter) hasGivenUp() bool { return r.left < 0 }
 
 // joinDescriptions returns both texts, or one if the other adds nothing.
 func joinDescriptions(first, second string) string {

@@ -30,16 +30,13 @@ func (r *schemaRewriter) cleanRoot(schema rawjson.Value) rawjson.Value {
 	if len(r.newDefs) == 0 {
 		return schema
 	}
-	root := schema.Object()
-	if r.copied <= maxSchemaCopy { // Otherwise some references may still point there.
-		root = root.Without("definitions")
-	}
+	root := schema.Object().Without("definitions")
 	return root.With(rawjson.Field("$defs", append(root.Get("$defs").Object(), r.newDefs...).Raw())).Raw()
 }
 
 // clean cleans a schema, or a list of schemas.
 func (r *schemaRewriter) clean(schema rawjson.Value, depth int) rawjson.Value {
-	if depth > maxSchemaDepth {
+	if depth > maxSchemaDepth || r.hasGivenUp() {
 		return nil
 	}
 	if schema.Kind() == '[' {
@@ -57,7 +54,7 @@ func (r *schemaRewriter) clean(schema rawjson.Value, depth int) rawjson.Value {
 		return cleaned
 	}
 	before := cleaned.Or(schema).Object()
-	after := r.withPlainRef(withTypeInBranches(withTypeOfValues(before.Without("encrypted"))), depth)
+	after := r.withPlainRef(r.withTypeInBranches(withTypeOfValues(before.Without("encrypted"))), depth)
 	if slices.EqualFunc(before, after, func(a, b rawjson.Member) bool { return a.Name == b.Name && bytes.Equal(a.Value, b.Value) }) {
 		return cleaned
 	}
@@ -94,14 +91,14 @@ func withTypeOfValues(schema rawjson.Object) rawjson.Object {
 
 // withTypeInBranches moves a type from beside anyOf into the branches that lack
 // one. It stays beside properties and items, where other servers need it.
-func withTypeInBranches(schema rawjson.Object) rawjson.Object {
+func (r *schemaRewriter) withTypeInBranches(schema rawjson.Object) rawjson.Object {
 	const longestType = 128 // Nothing longer is a list of types, and each branch would get a copy.
 	kind, branches := schema.Get("type"), schema.Get("anyOf")
 	if kind == nil || branches.First() == nil || schema.Get("properties") != nil || schema.Get("items") != nil || len(kind) > longestType {
 		return schema
 	}
 	typed := changeElements(branches, func(branch rawjson.Value) rawjson.Value {
-		if branch.Kind() != '{' || branch.Get("type") != nil || branch.Get("$ref") != nil || branch.Get("anyOf") != nil {
+		if branch.Kind() != '{' || branch.Get("type") != nil || branch.Get("$ref") != nil || branch.Get("anyOf") != nil || !r.mayCopy(len(kind)) {
 			return nil
 		}
 		return branch.Object().With(rawjson.Field("type", kind)).Raw()
@@ -117,7 +114,7 @@ func (r *schemaRewriter) withPlainRef(schema rawjson.Object, depth int) rawjson.
 	}
 	ref, description := schema.Get("$ref").Str(), schema.Get("description").Str()
 	schema = schema.Without("type")
-	if description != "" && r.resolve(ref).Get("description") != nil {
+	if description != "" && !r.frugal && r.childrenOf(r.resolve(ref))["description"] != nil {
 		r.follow(ref, func(target rawjson.Value) {
 			target = r.clean(target, depth+1).Or(target)
 			schema = withKeywordsOf(schema.Without("$ref"), target.Object()).
@@ -145,7 +142,7 @@ func (r *schemaRewriter) moveToDefs(ref string) string {
 	}
 	base := sanitize(ref[strings.LastIndex(ref, "/")+1:])
 	name := base
-	for n := len(r.moved); name == "" || r.defNames[name]; n++ {
+	for n := len(r.moved); (name == "" || r.defNames[name]) && r.mayCopy(len(base)+1); n++ {
 		name = fmt.Sprintf("%s_%d", base, n)
 	}
 	if r.moved == nil {

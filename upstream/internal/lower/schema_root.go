@@ -45,21 +45,25 @@ func newFlatSchema() *flatSchema {
 
 func (r *schemaRewriter) flatten(schema rawjson.Value, depth int) *flatSchema {
 	flat := newFlatSchema()
-	if depth > maxSchemaDepth {
+	if depth > maxSchemaDepth || r.hasGivenUp() {
 		return flat
 	}
 	o := schema.Object()
 	flat.description = o.Get("description").Str()
 	flat.keywords = o.Without("type", "properties", "required", "description", "$ref", "allOf", "oneOf", "anyOf", "discriminator")
 	for name, property := range o.Get("properties").Members() {
-		flat.addProperty(string(name), property)
+		if r.mayCopy(len(flat.properties[string(name)])) { // A name that is repeated is merged.
+			flat.addProperty(string(name), property)
+		}
 	}
 	for name := range o.Get("required").Elements() {
 		flat.required[name.Str()] = true
 	}
-	r.follow(o.Get("$ref").Str(), func(target rawjson.Value) { flat.addPart(r.flatten(target, depth+1)) })
+	r.addReference(flat, o.Get("$ref").Str(), depth)
 	for part := range o.Get("allOf").Elements() {
-		flat.addPart(r.flatten(part, depth+1))
+		if part := r.flatten(part, depth+1); !r.hasGivenUp() && r.mayCopy(flat.recopiedFor(part)) {
+			flat.addPart(part)
+		}
 	}
 	for _, union := range []struct{ keyword, howMany string }{{"oneOf", "exactly one"}, {"anyOf", "at least one"}} {
 		var branches []*flatSchema
@@ -68,9 +72,39 @@ func (r *schemaRewriter) flatten(schema rawjson.Value, depth int) *flatSchema {
 				branches = append(branches, r.flatten(branch, depth+1))
 			}
 		}
-		flat.addBranches(branches, union.howMany)
+		if len(branches) > 0 && !r.hasGivenUp() {
+			flat.addBranches(branches, union.howMany)
+			r.left -= len(flat.description) // It repeats the branches' descriptions, and some of their properties.
+		}
 	}
 	return flat
+}
+
+// addReference works in the target of a reference. Where a frugal rewriter has done
+// so before, the root has the target's properties already, and the description points to it.
+func (r *schemaRewriter) addReference(flat *flatSchema, ref string, depth int) {
+	if r.flattened[ref] {
+		flat.description = joinDescriptions(flat.description, "The parameters of "+ref+" apply too.")
+		return
+	}
+	r.follow(ref, func(target rawjson.Value) {
+		flat.addPart(r.flatten(target, depth+1))
+		if r.frugal {
+			r.flattened[ref] = true
+		}
+	})
+}
+
+// recopiedFor returns about how many bytes of the schema addPart copies again for a part.
+func (f *flatSchema) recopiedFor(part *flatSchema) int {
+	size := len(f.description)
+	for _, keyword := range f.keywords {
+		size += len(keyword.Name) + len(`"":0,`)
+	}
+	for _, name := range part.names {
+		size += len(f.properties[name])
+	}
+	return size
 }
 
 // addProperty adds a property, or adds to what is known of it.
@@ -106,9 +140,6 @@ func (f *flatSchema) addPart(part *flatSchema) {
 // addBranches adds the schemas of a union. A property is required if every
 // branch requires it, and may have any of the forms that the branches give it.
 func (f *flatSchema) addBranches(branches []*flatSchema, howMany string) {
-	if len(branches) == 0 {
-		return
-	}
 	if len(branches) == 1 {
 		f.addPart(branches[0])
 		return

@@ -61,6 +61,15 @@ var rewrittenSchemas = map[string]struct{ schema, want string }{
 	},
 }
 
+// objectSchema lowers the schema of a request's only tool.
+func objectSchema(schema rawjson.Value) rawjson.Value {
+	tools := []tool{{parameters: schema}}
+	noCache.lowerSchemas("", tools)
+	return tools[0].parameters
+}
+
+var noCache = NewCache(0)
+
 func TestSchemasAreRewritten(t *testing.T) {
 	for name, c := range rewrittenSchemas {
 		if got := objectSchema(rawjson.Value(c.schema)); string(got) != c.want {
@@ -90,7 +99,7 @@ func TestReferencesCannotMultiplyASchema(t *testing.T) {
 		defs = append(defs, fmt.Sprintf(`"%d":{"description":"b","oneOf":[%s,%[2]s,%[2]s]}`, i, next))
 	}
 	got := objectSchema(rawjson.Value(`{"$ref":"#/$defs/0","$defs":{` + strings.Join(defs, ",") + `}}`))
-	if !rawjson.IsObject(got) || len(got) > 2*maxSchemaCopy {
+	if !rawjson.IsObject(got) || len(got) > 2*sharedBytes {
 		t.Errorf("got %d bytes: %.100s", len(got), got)
 	}
 }
@@ -106,6 +115,9 @@ func FuzzObjectSchema(f *testing.F) {
 		got := objectSchema(bytes.TrimSpace(schema))
 		if !rawjson.IsObject(got) || got.Get("type") == nil || got.Get("properties") == nil {
 			t.Fatalf("got %s", got)
+		}
+		if mended, _ := withObjectRoot(bytes.TrimSpace(schema)); bytes.Equal(got, mended) && len(schema) > 1<<10 {
+			return // It may have been too costly to rewrite.
 		}
 		for _, keyword := range []string{"oneOf", "anyOf", "allOf", "$ref"} {
 			if got.Get(keyword) != nil {

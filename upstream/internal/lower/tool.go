@@ -16,7 +16,8 @@ type toolKey struct {
 
 var searchKey = toolKey{callType: wire.ToolSearchCall, name: "tool_search"}
 
-// A tool is any tool that the client runs, as a function.
+// A tool is any tool that the client runs, as a function. Its parameters are as the
+// client wrote them, until an [offer] lowers those of all its tools together.
 type tool struct {
 	key                             toolKey
 	description, parameters, strict rawjson.Value
@@ -31,6 +32,9 @@ var (
 	noParameters = rawjson.Value(`{"type":"object","properties":{}}`)
 )
 
+// maxNamespace bounds a namespace's name, which is read again for each of its tools. Real ones have a few dozen bytes.
+const maxNamespace = 1 << 10
+
 // flattenTools reads a list of tools. It tells drop of those that only a vendor can run, by the contract's names.
 func flattenTools(list rawjson.Value, drop func(name string)) []tool {
 	var tools []tool
@@ -40,6 +44,10 @@ func flattenTools(list rawjson.Value, drop func(name string)) []tool {
 			continue
 		}
 		first, namespace := len(tools), raw.Get("name").Str()
+		if len(namespace) > maxNamespace {
+			drop(contract.Tool + "namespace")
+			continue
+		}
 		for inner := range raw.Get("tools").Elements() {
 			tools = appendTool(tools, namespace, inner, drop)
 		}
@@ -59,14 +67,14 @@ func appendTool(tools []tool, namespace string, raw rawjson.Value, drop func(nam
 	t := tool{key: toolKey{wire.FunctionCall, namespace, o.Get("name").Str()}, description: o.Get("description").Or(nil)}
 	switch toolType := o.Get("type").Str(); {
 	case toolType == "function" && t.key.name != "":
-		t.parameters, t.strict = objectSchema(o.Get("parameters")), o.Get("strict").Or(nil)
+		t.parameters, t.strict = o.Get("parameters"), o.Get("strict").Or(nil)
 	case toolType == "custom" && t.key.name != "":
 		t.key.callType, t.parameters = wire.CustomCall, customParameters
 		t.description = rawjson.Quote(describeCustom(t.description.Str(), o.Get("format")))
 	case builtinNamed(toolType) != nil && runsOnClient(raw):
 		t = builtinNamed(toolType).asFunction(raw)
 	case toolType == "tool_search" && o.Get("execution").Str() == "client":
-		t.key, t.parameters = searchKey, objectSchema(o.Get("parameters"))
+		t.key, t.parameters = searchKey, o.Get("parameters")
 	default:
 		drop(contract.Tool + toolType)
 		return tools
