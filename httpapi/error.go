@@ -25,4 +25,5 @@ const (
 	HintAdapt         = wire.HintAdapt         // the upstream needs the adaptation that the error's Param names
 	HintLoop          = wire.HintLoop          // the upstream's URL leads back to this server
 	HintUpstreamKey   = wire.HintUpstreamKey   // the upstream refused the server's own key
+	HintOpenAIKey     = wire.HintOpenAIKey     // a client sent an OpenAI key, and the upstream is not known to be OpenAI
 )

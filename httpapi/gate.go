@@ -3,6 +3,7 @@ package httpapi
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	"maps"
 	"net"
 	"net/http"
 	"net/netip"
@@ -26,10 +27,24 @@ type Key struct {
 // A caller is who was let in.
 type caller struct {
 	tenant, keyName string
+	hasOurKey       bool // its key is one of [Options.Keys], and not one for a provider
+}
+
+// headerForUpstream returns a request's header as an upstream may see it. A key that
+// opens this server must go no further, whatever the upstream's settings are.
+func (c caller) headerForUpstream(h http.Header) http.Header {
+	if !c.hasOurKey {
+		return h
+	}
+	h = maps.Clone(h)
+	for _, name := range wire.AccountHeaders {
+		delete(h, name)
+	}
+	return h
 }
 
 func tenantOf(k Key) caller {
-	return caller{tenant.Of(k.Name, k.Secret), strings.ToValidUTF8(k.Name, "\uFFFD")}
+	return caller{tenant: tenant.Of(k.Name, k.Secret), keyName: strings.ToValidUTF8(k.Name, "\uFFFD")}
 }
 
 type knownKey struct {
@@ -57,7 +72,9 @@ func (g *gate) setKeys(keys []Key) {
 	var known []knownKey
 	for _, k := range keys {
 		if k.Secret != "" {
-			known = append(known, knownKey{sha256.Sum256([]byte(k.Secret)), tenantOf(k)})
+			who := tenantOf(k)
+			who.hasOurKey = true
+			known = append(known, knownKey{sha256.Sum256([]byte(k.Secret)), who})
 		}
 	}
 	g.keys.Store(&known)

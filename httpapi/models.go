@@ -8,7 +8,7 @@ import (
 
 // models lists the models that the caller may use.
 func (s *Server) models(r *request) (rawjson.Value, error) {
-	all, err := s.upstream.Models(r.ctx, r.Request().Header)
+	all, err := s.upstream.Models(r.ctx, r.caller.headerForUpstream(r.Request().Header))
 	if err != nil {
 		return nil, err
 	}
@@ -21,7 +21,7 @@ func (s *Server) models(r *request) (rawjson.Value, error) {
 
 // model returns one model. Its id may hold a slash, so it is all the rest of the path.
 func (s *Server) model(r *request) (rawjson.Value, error) {
-	entry, err := s.upstream.Model(r.ctx, r.Request().Header, r.Param("*"))
+	entry, err := s.upstream.Model(r.ctx, r.caller.headerForUpstream(r.Request().Header), r.Param("*"))
 	if err != nil {
 		return nil, err
 	}

@@ -28,8 +28,8 @@ const defaultRequestSize = 128 << 20
 
 // Options configure a [Server]. The zero value of a field means its default.
 type Options struct {
-	// Keys are those that clients may use. With none, any key or no key is let in
-	// as its own tenant, but only from this machine and not through a proxy.
+	// Keys are those that clients may use. They are never passed on to an upstream. With none,
+	// any key or no key is let in as its own tenant, but only from this machine and not through a proxy.
 	Keys []Key
 	// AllowAnyKey lifts that limit. Never combine it with an upstream key of the
 	// server's own: anyone could spend it.

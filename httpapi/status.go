@@ -60,7 +60,7 @@ func (s *Server) visibleKeys(who caller, rows []ledger.Row) map[caller]bool {
 	switch {
 	case s.gate.servesOnlyThisMachine(): // It has no list of keys.
 		for _, row := range rows {
-			keys[caller{row.Tenant, row.KeyName}] = true
+			keys[caller{tenant: row.Tenant, keyName: row.KeyName}] = true
 		}
 	case s.visibleTenant(who) == everyone:
 		for _, key := range s.gate.known() {

@@ -45,6 +45,9 @@ type Options struct {
 	// Key is sent where the API has its key. Without it, the client's own key is passed on,
 	// unless the URL has a user and password. Those go as Basic if Key leaves room for that.
 	Key string
+	// NoClientKey keeps the client's key back although there is no Key. The upstream's
+	// refusals and limits are then the operator's, and not each client's.
+	NoClientKey bool
 	// Header is added to every request.
 	Header http.Header
 

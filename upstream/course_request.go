@@ -21,6 +21,7 @@ func (p *Plan) newCourse(ctx context.Context, to *route) *course {
 	accepts := to.accepts()
 	c.request = p.requestFor(ctx, to, accepts)
 	c.request.Fields = moveSocketMetadata(c.request.Fields, c.header)
+	c.request.Fields = to.provider.hideWorkspaces(c.request.Fields, c.header)
 	// An error would cost Codex a full upload, so it waits for an upstream that is
 	// restarting, and on a link every client does. One that has never worked is more likely a wrong URL.
 	if (c.request.FromCodex || to.provider.kind.KeepsState) && !p.hasFallback() && to.provider.hasWorked.Load() {

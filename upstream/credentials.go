@@ -17,7 +17,7 @@ import (
 // no Authorization of its own. So a key of the operator's that needs that header wins.
 func (p *provider) chooseCredentials(base *url.URL, isRouted bool) {
 	hasHeader := p.Options.Header.Get("Authorization") != ""
-	p.usesClientsKey = p.PassClientKey && !hasHeader
+	p.usesClientsKey = p.PassClientKey && !p.Options.NoClientKey && !hasHeader
 	if base.User == nil {
 		return
 	}

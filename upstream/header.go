@@ -3,11 +3,13 @@ package upstream
 import (
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/loop"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -19,8 +21,16 @@ var (
 		"user-agent", "originator", "version", "session-id", "session_id", "thread-id", "conversation_id", "x-client-request-id",
 	}
 	passedPrefixes = []string{"x-codex-", "x-openai-", "x-responsesapi-"}
-	accountHeaders = []string{"Authorization", "Openai-Organization", "Openai-Project"}
 )
+
+// openAIKey matches an Authorization header that holds a key of OpenAI's. Many vendors' keys start
+// with sk-, so it takes one of OpenAI's longer prefixes, or "OpenAI" in base64, which its keys have
+// in the middle. A short sk-admin- is more likely a name that someone chose for a gateway's key.
+var openAIKey = regexp.MustCompile(`(^|\s)sk-(proj-|svcacct-|None-|admin-\S{20}|\S*T3BlbkFJ)`)
+
+// mayLeadToOpenAI reports whether the provider gets what is meant for OpenAI alone.
+// A link does, because only its far side knows where a request goes.
+func (p *provider) mayLeadToOpenAI() bool { return p.profile.IsOpenAI || p.kind.KeepsState }
 
 func isPassed(name string) bool {
 	name = strings.ToLower(name)
@@ -52,6 +62,9 @@ func (p *provider) header(client http.Header) (http.Header, error) {
 	case client.Get("Chatgpt-Account-Id") != "":
 		return nil, wire.Errorf(http.StatusBadRequest, "chatgpt_login", "Codex sent your ChatGPT login, and statefuld will not pass it on. "+
 			"Set env_key under [model_providers] in your Codex config to the variable that holds the provider's key.")
+	case !p.mayLeadToOpenAI() && slices.ContainsFunc(client.Values("Authorization"), openAIKey.MatchString):
+		return nil, wire.Errorf(http.StatusBadRequest, "openai_key", "The request came with an OpenAI key, and statefuld will not pass it on to another provider. "+
+			"Send that provider's key. In Codex, set env_key under [model_providers] to the variable that holds it.").With(wire.HintOpenAIKey)
 	default:
 		p.passAccount(h, client)
 	}
@@ -63,7 +76,7 @@ func (p *provider) header(client http.Header) (http.Header, error) {
 
 // passAccount passes on the client's own key, in the place where the API has one.
 func (p *provider) passAccount(h, client http.Header) {
-	for _, name := range accountHeaders {
+	for _, name := range wire.AccountHeaders {
 		if values := client.Values(name); values != nil {
 			h[name] = values
 		}
@@ -72,6 +85,15 @@ func (p *provider) passAccount(h, client http.Header) {
 		h.Del("Authorization")
 		p.api.Authorize(h, strings.TrimSpace(key))
 	}
+}
+
+// hideWorkspaces keeps what Codex says of the user's repositories from any provider but OpenAI.
+// It changes h, and returns the fields to send.
+func (p *provider) hideWorkspaces(fields rawjson.Object, h http.Header) rawjson.Object {
+	if p.mayLeadToOpenAI() {
+		return fields
+	}
+	return codex.HideWorkspaces(fields, h)
 }
 
 // moveSocketMetadata makes a frame's client_metadata what it would be over HTTP.

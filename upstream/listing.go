@@ -66,6 +66,7 @@ func (p *provider) fetchListing(ctx context.Context, client http.Header) *listin
 	var list rawjson.Value
 	header, err := p.header(client)
 	if err == nil {
+		p.hideWorkspaces(nil, header)
 		list, err = p.endpoint.Get(ctx, "models", p.kind.ListQuery, header, maxListSize)
 	}
 	f, failed := errors.AsType[*failure.Upstream](err)

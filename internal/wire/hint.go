@@ -19,6 +19,7 @@ const (
 	HintAdapt         Hint = "adapt"           // the upstream needs the adaptation that the error's Param names
 	HintLoop          Hint = "loop"            // the upstream's URL leads back to this server
 	HintUpstreamKey   Hint = "upstream_key"    // the upstream refused the server's own key
+	HintOpenAIKey     Hint = "openai_key"      // a client sent an OpenAI key, and the upstream is not known to be OpenAI
 )
 
 // Advisor words the hint of an error for the program's users. It returns "" if it has no advice.

@@ -30,6 +30,10 @@ type Profile struct {
 	// every host that ends in it.
 	Hosts []string
 
+	// IsOpenAI says that requests end up at OpenAI, so they may carry what is meant for it alone.
+	// [Choose] sets it for OpenAI's hosts, whichever profile is named for them.
+	IsOpenAI bool
+
 	// Native sends a Responses request as the client wrote it. A request for any
 	// other API is always lowered.
 	Native bool
@@ -129,6 +133,7 @@ func Choose(name, host string, api API) (Profile, error) {
 	names := []string{Auto}
 	for _, p := range All {
 		if p.Name == name || name == Auto && p.suits(host) {
+			p.IsOpenAI = p.IsOpenAI || openai.suits(host)
 			return p.on(api), nil
 		}
 		names = append(names, p.Name)

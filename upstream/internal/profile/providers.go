@@ -122,7 +122,7 @@ var ollama = Profile{Name: "ollama", ReasoningField: seal.ReasoningField, Messag
 
 // From the openai-go reference: reasoning models refuse max_tokens.
 var openai = Profile{
-	Name: "openai", Hosts: []string{"api.openai.com"}, Native: true,
+	Name: "openai", Hosts: []string{"api.openai.com", ".api.openai.com"}, Native: true, IsOpenAI: true,
 	TokenLimit: "max_completion_tokens",
 	ChatFields: []string{
 		"prompt_cache_key", "prompt_cache_retention", "prompt_cache_options.mode", "prompt_cache_options.ttl",
