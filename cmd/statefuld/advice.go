@@ -20,6 +20,7 @@ var advice = map[httpapi.Hint]string{
 	httpapi.HintDropField:     "--drop-field leaves out a field that the upstream does not take",
 	httpapi.HintLoop:          "set --upstream to the URL of the model's endpoint, and not to this statefuld",
 	httpapi.HintUpstreamKey:   "whoever runs it sets that key with --upstream-key",
+	httpapi.HintOpenAIKey:     "if the upstream is a gateway to OpenAI, use --profile openai; if it needs no key, give --upstream-key with any value",
 }
 
 // The settings that can hold a key or a URL, by the names that package upstream has for them.
@@ -62,6 +63,7 @@ var adviceInFile = map[httpapi.Hint]string{
 	httpapi.HintDropField:   "drop_fields in the config file leaves out a field that the upstream does not take",
 	httpapi.HintLoop:        "set this upstream's url in the config file to the model's endpoint, and not to this statefuld",
 	httpapi.HintUpstreamKey: "whoever runs it sets that key in the config file, with this upstream's key_env, key_file, headers or url",
+	httpapi.HintOpenAIKey:   `if this upstream is a gateway to OpenAI, set profile = "openai" in the config file`,
 }
 
 // adviser returns the advice that suits the way in which the upstreams were given.
@@ -82,7 +84,7 @@ func (c *serveCmd) adviseOnKey() string {
 	switch {
 	case c.isPrivate && c.UpstreamAPI == "websocket":
 		return "that key is in " + serverKeyVariable + " if you gave --server, and otherwise in --upstream-key"
-	case c.UpstreamKey == nil:
+	case c.UpstreamKey == nil && c.hasOtherCredentials():
 		return "whoever runs it sets that key with --upstream-header, or in the URL of --upstream"
 	}
 	return advice[httpapi.HintUpstreamKey]

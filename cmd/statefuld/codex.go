@@ -69,6 +69,7 @@ func (c *codexCmd) run(ctx context.Context, con console, parsed *kong.Context, r
 		return err
 	}
 	defer stopServer()
+	r.Secrets = c.secrets(flags, up.routes)
 	return user.Launch(r)
 }
 

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
 )
 
@@ -53,8 +54,8 @@ const otherKeyRefusal = `{"error":{"type":"invalid_request_error","code":"invali
 	`"statefuld codex serves only its own provider. If this thread began with another, fork it or use --provider-id."}}`
 
 // onlyWithKey lets in the requests that have the key, and takes it off them.
-// The server's own check of keys would leave it on, and an upstream for which we
-// have no key is sent the client's.
+// It takes the place of the server's own check of keys, so that a refusal can say
+// what to do about a thread that began with another provider.
 func onlyWithKey(key string, next http.Handler) http.HandlerFunc {
 	want := []byte("Bearer " + key)
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -65,8 +66,7 @@ func onlyWithKey(key string, next http.Handler) http.HandlerFunc {
 			return
 		}
 		r = r.Clone(r.Context())
-		// The last two can be left over from an earlier provider with the same id.
-		for _, name := range []string{"Authorization", "Openai-Organization", "Openai-Project"} {
+		for _, name := range wire.AccountHeaders { // Some can be left over from an earlier provider with the same id.
 			r.Header.Del(name)
 		}
 		next.ServeHTTP(w, r)

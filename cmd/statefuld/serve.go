@@ -49,7 +49,7 @@ func (c *serveCmd) Run(ctx context.Context, con console, parsed *kong.Context) (
 		return err
 	}
 	c.announce(con, log, listener.Addr(), up)
-	c.warnOfExposedKeys(log)
+	c.warnAboutKeys(log)
 	c.warnOfIdleRules(log)
 	s := runningServer{flags: c, api: api, upstream: up.client, log: log}
 	return s.serve(ctx, listener, api, reload)

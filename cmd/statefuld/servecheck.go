@@ -107,10 +107,10 @@ func (c *serveCmd) checkFields() error {
 	return nil
 }
 
-// warnOfExposedKeys says where keys would travel that their owners may not expect.
-func (c *serveCmd) warnOfExposedKeys(log *slog.Logger) {
+// warnAboutKeys says where keys travel, or do not, against what their owners may expect.
+func (c *serveCmd) warnAboutKeys(log *slog.Logger) {
 	if c.hasClientKeys() && c.Config == "" && c.Upstream != "demo" && c.UpstreamKey == nil && !c.hasOtherCredentials() {
-		log.Warn("the keys of statefuld's clients are passed on to the upstream, because it has no key of its own; give --upstream-key, with any value if it needs none")
+		log.Warn("the upstream gets no key, because statefuld's own keys are never passed on; give --upstream-key, with any value if it needs none")
 	}
 	if !c.listensOnLoopback() && c.TLSCert == "" {
 		log.Warn("keys and prompts cross the network as plain HTTP; give --tls-cert and --tls-key, unless a proxy in front has TLS or the port is private", "listen", c.Listen)

@@ -13,7 +13,7 @@ type sourceFlags struct {
 	SetField       []string `group:"Upstream" env:"STATEFULD_SET_FIELD" sep:"none" placeholder:"NAME=JSON" help:"A field to add to every request, unless the client gave it. Repeatable."`
 	Adapt          []string `group:"Upstream" env:"STATEFULD_ADAPT" placeholder:"NAME" help:"An adaptation to apply from the start, for every client. Repeatable."`
 	NoAutoAdapt    bool     `group:"Upstream" env:"STATEFULD_NO_AUTO_ADAPT" help:"Do not rewrite a refused request and ask again."`
-	UpstreamKey    *string  `group:"Upstream" env:"STATEFULD_UPSTREAM_KEY" placeholder:"KEY" help:"Key for the upstream. Without it, serve passes on the client's own key."`
+	UpstreamKey    *string  `group:"Upstream" env:"STATEFULD_UPSTREAM_KEY" placeholder:"KEY" help:"Key for the upstream. Without it, serve passes on the client's key, unless that is one of statefuld's own."`
 	UpstreamHeader []string `group:"Upstream" env:"STATEFULD_UPSTREAM_HEADER" sep:"none" placeholder:"K:V" help:"Header for the upstream. Repeatable."`
 }
 

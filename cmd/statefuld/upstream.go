@@ -87,6 +87,7 @@ func (c *serveCmd) newUpstream(url string, log *slog.Logger) (*upstream.Client, 
 		API: c.UpstreamAPI, Profile: c.Profile, PassFields: c.PassField, DropFields: c.DropField,
 		SetFields: setFields, Adapt: c.Adapt, Advise: advisePermanent, CacheSize: c.upstreamCacheSize(),
 		Key: strings.TrimSpace(strings.Join(values(c.UpstreamKey), "")), Header: header,
+		NoClientKey: c.hasClientKeys() || c.Upstream == "demo",
 	}
 	c.setCommonOptions(&options, log)
 	up, err := upstream.New(url, options)

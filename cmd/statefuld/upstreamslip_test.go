@@ -145,6 +145,8 @@ func TestWhoseKeyWasRefused(t *testing.T) {
 	up.Always(testkit.Refuse(http.StatusUnauthorized, words))
 	keyless := startServer(t, "--store", "memory", "--config", writeFile(t, filepath.Join(t.TempDir(), "c.toml"), defaultUpstream(up.URL, "")))
 	wantInEach(t, repliesOf(keyless, "k"), "statefuld has none", "key_env")
+	forTeam := startServer(t, "--store", "memory", "--upstream", up.URL, "--api-key", "k")
+	wantInEach(t, repliesOf(forTeam, "k"), "statefuld has none", "--upstream-key")
 
 	passing := startServer(t, "--store", "memory", "--upstream", up.URL)
 	others := repliesOf(passing, "k")

@@ -7,6 +7,9 @@ package config
 import (
 	"errors"
 	"fmt"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
 
 	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/upstream"
@@ -80,6 +83,25 @@ func Load(path string) (*File, error) {
 		return nil, err
 	}
 	return f, nil
+}
+
+// KeyVariablesIn returns the variables that a file names as key_env, whether or not they
+// are set. A file that cannot be read names none.
+func KeyVariablesIn(path string) (names []string) {
+	var file struct {
+		Upstream []struct {
+			KeyEnv string `toml:"key_env"`
+		}
+	}
+	if text, err := ReadText(path); err == nil {
+		_ = toml.Unmarshal(text, &file) // Load reports the mistakes of a file that is in use.
+	}
+	for _, u := range file.Upstream {
+		if name := strings.TrimSpace(u.KeyEnv); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // keyOfField gives the file's key for each field that an [upstream.RouteError] can name.

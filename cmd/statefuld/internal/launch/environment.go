@@ -2,8 +2,6 @@ package launch
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -14,22 +12,16 @@ const (
 	loopbackHost  = "127.0.0.1"
 )
 
-// secretVariables can hold keys that are meant for statefuld alone.
-var secretVariables = []string{
-	"STATEFULD_SERVER_KEY", "STATEFULD_UPSTREAM_KEY", "STATEFULD_UPSTREAM_HEADER", "STATEFULD_UPSTREAM",
-	"STATEFULD_API_KEY", "STATEFULD_STORE", keyVariable,
-}
-
 // environment returns Codex's environment, given ours. Codex sends even loopback
 // requests to a proxy, so the private server is added to the exceptions.
-func environment(ours []string, key string) []string {
+func environment(ours []string, key string, secrets Secrets) []string {
 	var env, exceptions []string
 	for _, entry := range ours {
 		name, value, _ := strings.Cut(entry, "=")
-		switch name = strings.ToUpper(name); {
-		case name == "NO_PROXY":
+		switch {
+		case strings.EqualFold(name, "NO_PROXY"):
 			exceptions = append(exceptions, splitHosts(value)...)
-		case !slices.Contains(secretVariables, name):
+		case !secrets.areIn(name, value):
 			env = append(env, entry)
 		}
 	}
@@ -47,14 +39,11 @@ func splitHosts(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(", \t\r\"'", r) })
 }
 
-var noProxyLine = regexp.MustCompile(`(?m)^\s*(?:export\s+)?NO_PROXY\s*=(.*)$`)
-
 // checkDotEnv refuses a .env file in Codex's home that takes away our exception
 // from the proxy. Codex lets that file replace the variables that it was started with.
 func checkDotEnv(path string) error {
-	text, _ := os.ReadFile(path) // Codex too goes on without a file that it cannot read.
-	for _, line := range noProxyLine.FindAllStringSubmatch(string(text), -1) {
-		if !slices.Contains(splitHosts(line[1]), loopbackHost) {
+	for _, entry := range readDotEnv(path) {
+		if hosts, found := strings.CutPrefix(entry, "NO_PROXY="); found && !slices.Contains(splitHosts(hosts), loopbackHost) {
 			return fmt.Errorf("%s sets NO_PROXY without %s, so your prompt could go to a proxy; add it there", path, loopbackHost)
 		}
 	}

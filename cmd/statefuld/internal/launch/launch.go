@@ -23,8 +23,9 @@ type Run struct {
 	ProviderID   string
 	BaseURL, Key string
 	Models       []catalog.Model
-	Model        string // the one of Models to start with
-	Prompt       string // Codex's own. Without it, Codex gets no catalog.
+	Model        string  // the one of Models to start with
+	Prompt       string  // Codex's own. Without it, Codex gets no catalog.
+	Secrets      Secrets // kept from Codex and from the model's commands
 
 	Stdout, Stderr io.Writer
 	// Signals is from [CatchSignals]. They are passed on to Codex.
@@ -52,13 +53,14 @@ func (u *User) Launch(r Run) error {
 	if err != nil {
 		return err
 	}
+	u.guardShell(profile, r.Secrets, os.Environ())
 	if err := files.write(profile, catalog.Build(r.Models, r.Prompt)); err != nil {
 		return fmt.Errorf("cannot write to Codex's home: %w", err)
 	}
 
 	cmd := exec.Command(r.Program, append([]string{"--profile", files.name}, u.args.rest...)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, r.Stdout, r.Stderr
-	cmd.Env = environment(os.Environ(), r.Key)
+	cmd.Env = environment(os.Environ(), r.Key, r.Secrets)
 	err = runProcess(cmd, r.Signals)
 	// The exit status is Codex's, so a choice that cannot be kept is only a warning.
 	if err := u.keepChoices(profile, files.profile()); err != nil {

@@ -107,11 +107,11 @@ func TestOnlyWhatCodexChangedIsKept(t *testing.T) {
 }
 
 func TestEnvironment(t *testing.T) {
-	got := environment([]string{"A=1", "STATEFULD_SERVER_KEY=sk", "NO_PROXY=a, b", "no_proxy=b,c"}, "KEY")
+	got := environment([]string{"A=1", "STATEFULD_SERVER_KEY=sk", "NO_PROXY=a, b", "no_proxy=b,c"}, "KEY", Secrets{})
 	if want := []string{"A=1", "no_proxy=127.0.0.1,a,b,c", "NO_PROXY=127.0.0.1,a,b,c", keyVariable + "=KEY"}; !slices.Equal(got, want) {
 		t.Errorf("%q", got)
 	}
-	if got := environment([]string{"no_proxy=*"}, ""); got[0] != "no_proxy=*" || got[1] != "NO_PROXY=*,127.0.0.1" {
+	if got := environment([]string{"no_proxy=*"}, "", Secrets{}); got[0] != "no_proxy=*" || got[1] != "NO_PROXY=*,127.0.0.1" {
 		t.Errorf("%q", got)
 	}
 }

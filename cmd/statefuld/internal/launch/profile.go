@@ -40,8 +40,6 @@ func (u *User) profileFor(r Run, catalogPath string) (settings, error) {
 	if search := theirs.text("web_search"); search != "" {
 		profile["web_search"] = search
 	}
-	// Codex needs the key, and the model's shell commands do not.
-	profile.set("", "shell_environment_policy", "set", keyVariable)
 	divertOtherProviders(profile, inForce, r.BaseURL)
 	err = overrideOldProvider(profile.table(providersKey, r.ProviderID), u.config.table(providersKey, r.ProviderID))
 	if err != nil {
