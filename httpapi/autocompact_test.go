@@ -243,7 +243,9 @@ func TestAutocompactFailsWhole(t *testing.T) {
 		"a piece fails": {func(n int) testkit.Reply {
 			return map[int]testkit.Reply{3: testkit.Refuse(http.StatusInternalServerError, "broken")}[n]
 		}, wire.CodeUpstream},
-		"a summary is empty":        {func(n int) testkit.Reply { return map[int]testkit.Reply{2: testkit.Say(" ")}[n] }, "compaction_failed"},
+		"a summary is empty twice": {func(n int) testkit.Reply {
+			return map[int]testkit.Reply{2: testkit.Say(" "), 3: testkit.Say(" ")}[n]
+		}, "compaction_failed"},
 		"the summaries are as long": {func(int) testkit.Reply { return testkit.Say(strings.Repeat("word ", 1000)) }, "compaction_failed"},
 	} {
 		t.Run(name, func(t *testing.T) {

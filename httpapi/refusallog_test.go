@@ -105,7 +105,7 @@ func TestAnIncompleteAnswerHasItsReason(t *testing.T) {
 	wantWords(t, r.recent.Latest("")[0].Cause, "max_output_tokens")
 }
 
-func TestOnlyCodexRetriesAFailedCompaction(t *testing.T) {
+func TestNoClientRetriesAFailedCompaction(t *testing.T) {
 	r := newRig(t, config{})
 	r.up.Always(testkit.Say(" "))
 	c := r.client()
@@ -114,7 +114,7 @@ func TestOnlyCodexRetriesAFailedCompaction(t *testing.T) {
 	}
 	c.Header.Set("Originator", "codex_cli_rs")
 	c.Header.Set("User-Agent", "codex_cli_rs/0.177.3")
-	if turn := c.Ask(`"input":[%s,{"type":"compaction_trigger"}]`, testkit.User("go")); turn.Code() != "rate_limit_exceeded" {
+	if turn := c.Ask(`"input":[%s,{"type":"compaction_trigger"}]`, testkit.User("go")); turn.Code() != "invalid_prompt" {
 		t.Error(turn)
 	}
 }

@@ -176,7 +176,7 @@ func TestSDKCompaction(t *testing.T) {
 	eachStore(t, func(t *testing.T, a, b *rig) {
 		ctx, api := t.Context(), b.sdk("sk-one").Responses
 		p := responses.ResponseCompactParams{Model: "m", PreviousResponseID: openai.String(got(a.sdk("sk-one").Responses.New(ctx, ask("one")))(t).ID)}
-		a.up.Then(testkit.Say(" "), testkit.Say("THE GIST"))
+		a.up.Then(testkit.Say(" "), testkit.Say(" "), testkit.Say("THE GIST"))
 		refused(api.Compact(ctx, p))(t, 502, "compaction_failed")
 		compacted := got(api.Compact(ctx, p))(t)
 		refused(api.New(ctx, after(compacted.ID, "no parent")))(t, 400, "previous_response_not_found")

@@ -218,3 +218,67 @@ func TestAFailedTurnLeavesNoCut(t *testing.T) {
 		t.Errorf("the model read only %.20q", r.lastRead())
 	}
 }
+
+// downBriefly fails in a way that rests a model for too short a time to skip it on the next call.
+func downBriefly(w http.ResponseWriter, call testkit.Request) {
+	w.Header().Set("Retry-After-Ms", "1")
+	testkit.Refuse(http.StatusServiceUnavailable, "busy")(w, call)
+}
+
+// withFallback returns the routes of the model "m", which falls back to another.
+func withFallback(first upstream.Provider, fallbackURL string) *upstream.Routes {
+	first.Name = "one"
+	return &upstream.Routes{
+		Providers: []upstream.Provider{first, {Name: "two", URL: fallbackURL, Options: upstream.Options{Profile: "plain"}}},
+		Models:    []upstream.Model{{Name: "m", Provider: "one", Fallback: []string{"spare"}}, {Name: "spare", Provider: "two"}},
+	}
+}
+
+func TestASmallFallbacksCutIsItsOwn(t *testing.T) {
+	t.Parallel()
+	for _, way := range []string{"direct", "link"} {
+		t.Run(way, func(t *testing.T) {
+			t.Parallel()
+			large, small := testkit.NewUpstream(t), newNarrowRig(t, overflowWithFigures)
+			var isBack atomic.Bool
+			large.Always(func(w http.ResponseWriter, call testkit.Request) {
+				if read := strings.Count(string(call.Body), "page "); read != 30 {
+					t.Errorf("the large model was sent %d of 30 pages", read)
+				}
+				if isBack.Load() {
+					testkit.Say("ok")(w, call)
+					return
+				}
+				downBriefly(w, call)
+			})
+			r := serve(t, "", config{routes: withFallback(upstream.Provider{URL: large.URL}, small.up.URL)})
+			if way == "link" { // The near side has a fallback too, for which it would have to cut.
+				link := upstream.Provider{URL: r.url + "/v1", Options: upstream.Options{API: "websocket", Key: "k"}}
+				r = serve(t, "", config{routes: withFallback(link, testkit.NewUpstream(t).URL)})
+			}
+			sdk := r.sdk("sk-one").Responses
+			response := got(sdk.New(t.Context(), truncating(withPages(30))))(t)
+			goOn := func() string {
+				response = got(sdk.New(t.Context(), truncating(after(response.ID, "on"))))(t)
+				return response.Model
+			}
+			if model := goOn(); model != "spare" || small.refusals.Load() != 1 {
+				t.Errorf("%s answered the second turn, after %d refusals in all", model, small.refusals.Load())
+			}
+			isBack.Store(true)
+			testkit.Eventually(t, "the large model to answer", func() bool { return goOn() == "m" })
+		})
+	}
+}
+
+func TestALargeFallbackReadsWhatASmallModelCouldNot(t *testing.T) {
+	t.Parallel()
+	small, large := newNarrowRig(t, overflowWithFigures), testkit.NewUpstream(t)
+	sdk := serve(t, "", config{routes: withFallback(upstream.Provider{URL: small.up.URL}, large.URL)}).sdk("sk-one").Responses
+	root := got(sdk.New(t.Context(), truncating(withPages(30))))(t)
+	small.up.Always(downBriefly)
+	got(sdk.New(t.Context(), truncating(after(root.ID, "on"))))(t)
+	if read := strings.Count(string(large.Last().Body), "page "); read != 30 {
+		t.Errorf("the fallback read %d of 30 pages", read)
+	}
+}

@@ -5,16 +5,23 @@ import (
 	"context"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/turn/fit"
 	"github.com/statefuld/statefuld/internal/turn/outlet"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
 )
 
 // ask gets one answer from the upstream, in as many attempts as its plan finds
-// worthwhile, and returns the last of them.
-func (t *turn) ask(ctx context.Context, request upstream.Request, out *outlet.Outlet) attempt {
+// worthwhile, and returns the last of them. tailor may be nil.
+func (t *turn) ask(ctx context.Context, request upstream.Request, tailor fit.Tailor, out *outlet.Outlet) attempt {
 	plan := t.Upstream.Plan(request)
 	for {
+		if tailor != nil {
+			t.Upstream.Internal().Tailor(plan, func(to upstream.Recipient) (fields rawjson.Object, _ []upstream.Item) {
+				fields, request.Context = tailor(to) // The estimate below is of what this model reads.
+				return fields, request.Context
+			})
+		}
 		a := t.attempt(ctx, plan, out)
 		if t.member.HasBudget() { // An estimate reads the whole context, and only a budget needs one.
 			a.estimate = estimateUsage(ctx, request, a)

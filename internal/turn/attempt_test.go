@@ -75,7 +75,7 @@ func TestAnotherAttemptCanFollowOneThatShowedNothing(t *testing.T) {
 
 	var a attempt
 	for _, wantAnswer := range []bool{false, false, true} {
-		a = turn.ask(t.Context(), turn.upstreamRequest(turn.prompt.Fields, turn.prompt.Items, ""), turn.out)
+		a = turn.ask(t.Context(), turn.upstreamRequest(turn.prompt.Fields, turn.prompt.Items, ""), nil, turn.out)
 		if _, failed := errors.AsType[*failure.Upstream](a.err); failed == wantAnswer || a.shown != wantAnswer {
 			t.Fatalf("attempt %d: error %v, shown %v", len(turn.attempts), a.err, a.shown)
 		}
@@ -90,7 +90,7 @@ func TestAnotherAttemptCanFollowOneThatShowedNothing(t *testing.T) {
 
 func TestFailedCompactionIsCounted(t *testing.T) {
 	r := newRig(t, upstream.Options{})
-	r.up.Then(testkit.Stream(failedWithUsage), testkit.Stream(testkit.Events()...))
+	r.up.Then(testkit.Stream(failedWithUsage), testkit.Stream(testkit.Events()...), testkit.Stream(testkit.Events()...))
 	call := r.call(`{"model":"m","input":"go"}`)
 	call.Compact = true
 	for range 2 {
@@ -98,7 +98,7 @@ func TestFailedCompactionIsCounted(t *testing.T) {
 			t.Fatalf("got %s", reply)
 		}
 	}
-	r.wantMetric(t, `tokens_total{key="",kind="output"} 14`)
+	r.wantMetric(t, `tokens_total{key="",kind="output"} 21`)
 }
 
 func TestErrorInsideAStreamKeepsItsParamAndLosesOurKey(t *testing.T) {

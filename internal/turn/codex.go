@@ -12,7 +12,6 @@ import (
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/turn/fit"
 	"github.com/statefuld/statefuld/internal/turn/outlet"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -56,29 +55,24 @@ func (t *turn) needsCodexForm(e *wire.Error) bool {
 
 // failForCodex ends the stream with what Codex is told of err, whose true form is e.
 func (t *turn) failForCodex(err error, e *wire.Error) {
-	// The SDKs are told to give up on a failed summary, but Codex's thread cannot go on without one.
-	isLasting := failure.IsLasting(err) && e.Code != fit.CodeCompactionFailed
-	t.out.Fail(t.codexTry().Failure(e, askedDelay(err), isLasting))
+	t.out.Fail(t.codexTry().Failure(e, askedDelay(err), failure.IsLasting(err)))
 	t.out.SendTerminal(time.Now())
 }
 
-// askCodexAgainIfEmpty sets end_turn to false in a completed answer that has no text
-// and no call, so that Codex asks again and does not end its task in silence.
-// It reports whether it did.
-func (t *turn) askCodexAgainIfEmpty(end outlet.Ending) bool {
+// askCodexAgainIfEmpty sets end_turn in a completed answer that has no text and no call, so
+// that Codex asks once more and does not end its task in silence. It returns the new ending.
+//
+// The upstream may be a statefuld that does the same. So its own wish to be asked again
+// counts as ours, and the second empty answer says outright that the turn is over.
+func (t *turn) askCodexAgainIfEmpty(end outlet.Ending) (_ outlet.Ending, askingAgain bool) {
 	isAnswer := func(item delta.Item) bool { return codex.IsAnswer(item.JSON) }
-	if !t.isCodexStream() || t.isPrewarm() || end.Status != wire.Completed || slices.ContainsFunc(end.Output, isAnswer) {
-		return false
+	if !t.isCodexStream() || t.isPrewarm() || t.compacting || end.Status != wire.Completed || slices.ContainsFunc(end.Output, isAnswer) {
+		return end, false
 	}
-	upstreamDecided := rawjson.Value(end.Outcome).Get("end_turn") != nil
-	if upstreamDecided || t.compacting || codex.IsCompaction(t.call.Header, t.request.Fields) {
-		return false
-	}
-	if !t.codexTry().AnsweredNothing() {
-		return false
-	}
-	t.annotate(rawjson.Field("end_turn", rawjson.Value("false")))
-	return true
+	upstreamEndedTurn := rawjson.Value(end.Outcome).Get("end_turn").Kind() == 't'
+	askingAgain = !upstreamEndedTurn && t.codexTry().AnsweredNothing()
+	t.out.SetEndTurn(!askingAgain)
+	return t.out.Ending(), askingAgain
 }
 
 // stopCodexIfIncomplete turns an answer that stopped short into a failure that

@@ -104,18 +104,25 @@ func TestIncompleteAnswerStopsCodex(t *testing.T) {
 }
 
 func TestEmptyAnswerIsAskedAgainOnce(t *testing.T) {
-	const ordinary, compaction = `"input":"go"`, `"input":"go","client_metadata":{"x-codex-turn-metadata":"{\"request_kind\":\"compaction\"}"}`
+	const ordinary = `"input":"go"`
 	r := newRig(t, upstream.Options{})
 	thought := testkit.Stream(testkit.Events(`{"type":"reasoning","summary":[{"type":"summary_text","text":"hm"}]}`)...)
+	endingWith := func(endTurn string) testkit.Reply {
+		return testkit.Stream(testkit.Events()[0], `{"type":"response.completed","response":{"end_turn":`+endTurn+`}}`)
+	}
 	for i, step := range []struct {
 		members string
 		reply   testkit.Reply
 		endTurn string
 	}{
 		{ordinary + `,"generate":false`, nil, ""},
-		{compaction, thought, ""},
 		{ordinary, thought, "false"},
-		{ordinary, thought, ""},
+		{ordinary, thought, "true"},
+		{ordinary, endingWith("false"), "false"},
+		{ordinary, thought, "true"},
+		{ordinary, thought, "false"},
+		{ordinary, endingWith("false"), "true"},
+		{ordinary, endingWith("true"), "true"},
 		{ordinary, testkit.Stream(testkit.Events()...), "false"},
 		{ordinary, testkit.Say("words"), ""},
 		{ordinary, testkit.Stream(testkit.Events(testkit.Call("a", "f", "{}"))...), ""},

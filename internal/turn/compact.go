@@ -35,11 +35,32 @@ func (t *turn) compact(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if n := len(t.attempts); n > 0 { // The summary went to another outlet, and with it the word on how it was served.
-		t.annotate(wire.ReadServed(t.attempts[n-1].Outcome)...)
-	}
+	t.sayHowServed()
 	t.out.LeadWith(window.SummaryItem(summary))
 	return t.answerWithNothing()
+}
+
+// summarizeForCodex answers Codex's own request for a summary. Codex replaces its history
+// after any answer that completes, so it gets a whole summary or else a failure.
+func (t *turn) summarizeForCodex(ctx context.Context) error {
+	summary, err := t.prompt.AnswerWithSummary(ctx, t)
+	if err != nil {
+		return err
+	}
+	t.sayHowServed()
+	message := rawjson.Object{
+		rawjson.Text("type", wire.Message), rawjson.Text("role", "assistant"),
+		rawjson.Field("content", rawjson.Array(wire.TextPart("assistant", rawjson.Quote(summary)))),
+	}
+	_, err = t.out.Push(fmt.Appendf(nil, `{"type":"response.completed","response":{"output":[%s]}}`, message.Raw()))
+	return err
+}
+
+// sayHowServed copies the upstream's word on how it served a summary, which went to another outlet.
+func (t *turn) sayHowServed() {
+	if n := len(t.attempts); n > 0 {
+		t.annotate(wire.ReadServed(t.attempts[n-1].Outcome)...)
+	}
 }
 
 // compactionReply is the answer of /responses/compact: the user's messages, and the item.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/team"
@@ -89,8 +90,7 @@ func (t *turn) answer(ctx context.Context) (rawjson.Value, error) {
 	if err != nil {
 		return nil, t.fail(ctx, err)
 	}
-	end := t.out.Ending()
-	askingAgain := t.askCodexAgainIfEmpty(end)
+	end, askingAgain := t.askCodexAgainIfEmpty(t.out.Ending())
 	if err := t.catch(func() error { return t.save(ctx, end.Result) }); err != nil {
 		return nil, t.fail(ctx, err)
 	}
@@ -116,6 +116,9 @@ func (t *turn) generate(ctx context.Context) error {
 	}
 	if t.compacting {
 		return t.compact(ctx)
+	}
+	if codex.IsCompaction(t.call.Header, t.request.Fields) {
+		return t.summarizeForCodex(ctx)
 	}
 	return t.prompt.Answer(ctx, t) // This comes back to ask, once or more.
 }

@@ -4,9 +4,10 @@ import "slices"
 
 // A Request is what a cut depends on, apart from the context.
 type Request struct {
-	Tenant, Model string
-	FieldTokens   int // an estimate of the instructions, the tools and the other fields
-	AnswerTokens  int // the limit on the answer, for which some upstreams set room aside
+	Tenant       string
+	Model        string // the one that reads the context, which may be a fallback
+	FieldTokens  int    // an estimate of the instructions, the tools and the other fields
+	AnswerTokens int    // the limit on the answer, for which some upstreams set room aside
 }
 
 // reserved is the most room that the request may take from its items.

@@ -19,7 +19,7 @@ func (p *Prompt) askCompacting(ctx context.Context, t Turn) Reply {
 			return Reply{Err: err}
 		}
 	}
-	reply := t.Ask(ctx, p.Fields, p.Items)
+	reply := t.Ask(ctx, nil)
 	for _, keep := range []window.Keep{window.KeepStep, window.KeepMessage} {
 		if reply.Overflow == nil {
 			break
@@ -29,7 +29,7 @@ func (p *Prompt) askCompacting(ctx context.Context, t Turn) Reply {
 			return Reply{Err: err}
 		}
 		if compacted {
-			reply = t.Ask(ctx, p.Fields, p.Items)
+			reply = t.Ask(ctx, nil)
 		}
 	}
 	// A summary loses less than a cut, so truncation is the last resort.

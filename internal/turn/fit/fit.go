@@ -50,8 +50,8 @@ type Prompt struct {
 
 // A Turn makes the calls that a prompt needs, and owns the client's response.
 type Turn interface {
-	// Ask calls the model, and passes its answer to the client.
-	Ask(ctx context.Context, fields rawjson.Object, items []upstream.Item) Reply
+	// Ask calls the model, and passes its answer to the client. If tailor is nil, it sends the prompt as it is.
+	Ask(ctx context.Context, tailor Tailor) Reply
 	// AskAside calls the model, and keeps its answer from the client.
 	AskAside(ctx context.Context, fields rawjson.Object, items []upstream.Item) Reply
 	// Restart takes the last failure of Ask out of the response.
@@ -62,6 +62,9 @@ type Turn interface {
 	TokensSpent() int
 }
 
+// A Tailor gives the request for one model, which is the one that was asked for or a fallback.
+type Tailor func(to upstream.Recipient) (fields rawjson.Object, items []upstream.Item)
+
 // A Reply is what came of asking the model.
 type Reply struct {
 	Ending outlet.Ending
@@ -69,6 +72,8 @@ type Reply struct {
 	Err    error
 	// Overflow is set if Err is a refusal of the request's size, and another call can take this one's place.
 	Overflow *failure.Upstream
+	// Route names the model that answered, or that gave Overflow. It is empty if there are no routes.
+	Route string
 }
 
 // NewPrompt works out what the model is to read of a request. An error is for the client.
@@ -89,7 +94,7 @@ func (p *Prompt) Answer(ctx context.Context, t Turn) error {
 	case p.truncates:
 		return p.askTruncating(ctx, t).Err
 	}
-	return t.Ask(ctx, p.Fields, p.Items).Err
+	return t.Ask(ctx, nil).Err
 }
 
 // findVisible applies the context's last compaction item. Searching all of a long thread

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -27,12 +28,9 @@ Call no tool. Answer with the summary and nothing else.`
 // errNeedsLess marks the failure of a summary that a smaller input could mend.
 var errNeedsLess = errors.New("too much to summarize in one call")
 
-// CodeCompactionFailed is the code of the error for a summary that the model did not finish.
-const CodeCompactionFailed = "compaction_failed"
-
-// compactionFailed tells the SDKs not to call again, since each try reads the whole context and is billed.
+// compactionFailed tells the client not to call again, since each try reads the whole context and is billed.
 func compactionFailed(why string) *wire.Error {
-	e := wire.Errorf(http.StatusBadGateway, CodeCompactionFailed, "%s, so nothing was compacted.", why)
+	e := wire.Errorf(http.StatusBadGateway, "compaction_failed", "%s, so nothing was compacted.", why)
 	e.NoRetry = true
 	return e
 }
@@ -58,28 +56,44 @@ func (p *Prompt) summarize(ctx context.Context, t Turn, items []upstream.Item) (
 	return s.reduce(ctx, window.Transcribe(items))
 }
 
-// askForSummary makes one summary.
+// AnswerWithSummary gets the answer to a prompt in which the client itself asks for a summary.
+func (p *Prompt) AnswerWithSummary(ctx context.Context, t Turn) (string, error) {
+	return askForSummary(ctx, t, p.Fields, p.Items)
+}
+
+// askForSummary makes one summary. A model that only thinks, or only calls a tool, is asked once more.
 func askForSummary(ctx context.Context, t Turn, fields rawjson.Object, items []upstream.Item) (string, error) {
-	reply := t.AskAside(ctx, fields, items) // The client gets a compaction item, and not the model's words.
-	if reply.Overflow != nil {
-		return "", needsLess{reply.Err}
-	}
-	if reply.Err != nil {
-		return "", reply.Err
-	}
-	var summary strings.Builder
-	for _, item := range reply.Ending.Output {
-		summary.WriteString(wire.MessageText(item.JSON))
-	}
-	if reply.Ending.Status == wire.Completed && strings.TrimSpace(summary.String()) != "" {
-		return summary.String(), nil
+	reply := t.AskAside(ctx, fields, items) // The client must see nothing of an answer that is no summary.
+	if reply.Err == nil && reply.text() == "" && !reply.ranOutOfRoom() {
+		reply = t.AskAside(ctx, fields, items)
 	}
 	// The client is about to throw its history away, so half a summary will not do.
-	failed := compactionFailed("The model wrote no whole summary")
-	if reply.ranOutOfRoom() {
-		return "", needsLess{failed}
+	switch summary := reply.text(); {
+	case reply.Overflow != nil:
+		return "", needsLess{reply.Err}
+	case reply.Err != nil:
+		return "", reply.Err
+	case reply.ranOutOfRoom():
+		return "", needsLess{compactionFailed("The model had no room for a whole summary")}
+	case reply.Ending.Status != wire.Completed:
+		return "", compactionFailed("The model wrote no whole summary (" + cmp.Or(reply.Ending.IncompleteReason(), "no reason given") + ")")
+	case summary == "":
+		return "", compactionFailed("The model was asked twice for a summary and wrote none")
+	default:
+		return summary, nil
 	}
-	return "", failed
+}
+
+// text returns the words of the answer's messages, or "" if they are only white space.
+func (r Reply) text() string {
+	var text strings.Builder
+	for _, item := range r.Ending.Output {
+		text.WriteString(wire.MessageText(item.JSON))
+	}
+	if strings.TrimSpace(text.String()) == "" {
+		return ""
+	}
+	return text.String()
 }
 
 // needsLess marks an error as errNeedsLess, and leaves its message as it is.

@@ -1,20 +1,34 @@
 package fit
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/window"
+	"github.com/statefuld/statefuld/upstream"
 )
 
-// askTruncating leaves out old steps until the model takes the prompt.
+// askTruncating leaves out old steps until a model takes the prompt. A model and its
+// fallbacks have different windows, so each has its own cut, which only its own refusals move.
 func (p *Prompt) askTruncating(ctx context.Context, t Turn) Reply {
-	truncation := window.Truncate(&p.memory.cuts, window.Request{
-		Tenant: p.request.Tenant, Model: p.Fields.Get("model").Str(),
-		FieldTokens: window.EstimateText(p.Fields.Raw()), AnswerTokens: p.Fields.Get("max_output_tokens").Count(),
-	}, p.Items)
+	byRoute := map[string]*window.Truncation[upstream.Item]{}
+	tailor := func(to upstream.Recipient) (rawjson.Object, []upstream.Item) {
+		if to.IsLink { // Only the far side knows which of its models refuses, so it does the cutting.
+			return p.Fields.With(rawjson.Text("truncation", "auto")), p.Items
+		}
+		if byRoute[to.Route] == nil {
+			byRoute[to.Route] = p.truncationFor(to.Route)
+		}
+		return p.Fields, byRoute[to.Route].Items()
+	}
 	for {
-		reply := t.Ask(ctx, p.Fields, truncation.Items())
+		reply := t.Ask(ctx, tailor)
+		truncation := byRoute[reply.Route]
+		if truncation == nil {
+			return reply
+		}
 		if reply.Err == nil {
 			truncation.Remember()
 		}
@@ -26,6 +40,14 @@ func (p *Prompt) askTruncating(ctx context.Context, t Turn) Reply {
 			return reply
 		}
 	}
+}
+
+// truncationFor starts the search for one model's cut.
+func (p *Prompt) truncationFor(route string) *window.Truncation[upstream.Item] {
+	return window.Truncate(&p.memory.cuts, window.Request{
+		Tenant: p.request.Tenant, Model: cmp.Or(route, p.Fields.Get("model").Str()),
+		FieldTokens: window.EstimateText(p.Fields.Raw()), AnswerTokens: p.Fields.Get("max_output_tokens").Count(),
+	}, p.Items)
 }
 
 // cannotFit rewords the refusal of a context from which nothing more can be left out.

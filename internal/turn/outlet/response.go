@@ -47,6 +47,13 @@ func (o *Outlet) SetUsage(usage []byte) {
 	o.stream.Internal().SetUsage(usage)
 }
 
+// SetEndTurn replaces the end_turn that the upstream reported.
+func (o *Outlet) SetEndTurn(ends bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.stream.Internal().SetEndTurn(ends)
+}
+
 // LeadWith has the output start with an item of statefuld's own.
 func (o *Outlet) LeadWith(item []byte) {
 	o.mu.Lock()
