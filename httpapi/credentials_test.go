@@ -138,3 +138,16 @@ func TestQuotedKeyOfAClientIsNotStored(t *testing.T) {
 		t.Error("the store has the client's key, or lacks the error")
 	}
 }
+
+func TestRefusedCountQuotesNoCredentials(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, config{})
+	r.up.Always(testkit.Refuse(http.StatusForbidden, toolWithSecrets))
+	tools := `"tools":[` + toolWithSecrets + `]`
+	for _, fields := range []string{`"input":"go",` + tools, `"input":[{"type":"additional_tools","role":"developer",` + tools + `}]`} {
+		reply := r.client().Do(http.MethodPost, "/responses/input_tokens", `{"model":"m",`+fields+`}`)
+		if said := string(reply.Body) + r.log.String(); strings.Contains(said, "SECRET") || !bytes.Contains(reply.Body, []byte("kept")) {
+			t.Errorf("the reply and the log are %s", said)
+		}
+	}
+}

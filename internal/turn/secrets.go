@@ -14,8 +14,7 @@ import (
 // It reads the whole context, so it is called only when there is something to scrub.
 func (t *turn) toolSecrets() *wire.Secrets {
 	var secrets wire.Secrets
-	secrets.AddTools(t.request.Fields.Get("tools"))
-	secrets.AddTools(t.request.Fields.Get("tool_choice").Get("tools"))
+	secrets.AddFields(t.request.Fields)
 	for _, item := range t.context {
 		secrets.AddTools(rawjson.Value(item.JSON).Get("tools"))
 	}

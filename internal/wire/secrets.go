@@ -45,6 +45,12 @@ const (
 // None reports whether no credentials have been added.
 func (s *Secrets) None() bool { return len(s.pieces) == 0 }
 
+// AddFields adds the credentials in a request's fields, apart from its input.
+func (s *Secrets) AddFields(fields rawjson.Object) {
+	s.AddTools(fields.Get("tools"))
+	s.AddTools(fields.Get("tool_choice").Get("tools"))
+}
+
 // AddTools adds the credentials in a list of tools.
 func (s *Secrets) AddTools(list rawjson.Value) {
 	for tool := range list.Elements() {

@@ -74,7 +74,8 @@ func (e *Endpoint) Post(ctx context.Context, path string, header http.Header, co
 	const limit = 64 << 10
 	header.Set("Content-Type", "application/json")
 	header.Set("Accept", "application/json")
-	return e.fetch(ctx, http.MethodPost, e.Base.JoinPath(path), header, content, limit)
+	reply, err := e.fetch(ctx, http.MethodPost, e.Base.JoinPath(path), header, content, limit)
+	return reply, withoutToolSecrets(err, content)
 }
 
 func (e *Endpoint) fetch(ctx context.Context, method string, to *url.URL, header http.Header, content *body.Body, limit int64) ([]byte, error) {
