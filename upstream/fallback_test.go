@@ -115,20 +115,23 @@ func TestARestingModelIsAskedWhenItsFallbacksRefuse(t *testing.T) {
 func TestWhoseErrorIsToldWhenAFallbackRefuses(t *testing.T) {
 	for _, c := range []struct {
 		statusOfA            int
-		wordsOfB, fields     string
+		wordsOfB             string
+		isCodex              bool
 		firstTime, afterThat string
 	}{
-		{502, "Unknown model.", `{"model":"a"}`, "a", "a"},
-		{502, tooLong, `{"model":"a"}`, "a", "b"},
-		{502, tooLong, `{"model":"a","truncation":"auto"}`, "b", "b"},
-		{502, tooLong, `{"model":"a","context_management":[{"type":"compaction"}]}`, "b", "b"},
-		{402, tooLong, `{"model":"a"}`, "b", "b"},
+		{502, "Unknown model.", false, "a", "a"},
+		{502, tooLong, false, "b", "b"},
+		{502, tooLong, true, "a", "b"},
+		{402, tooLong, true, "b", "b"},
 	} {
 		p := newFallbacks(t)
 		p.a.Always(testkit.Refuse(c.statusOfA, "No."))
 		p.b.Always(testkit.Refuse(http.StatusBadRequest, c.wordsOfB))
 		p.c.Always(testkit.Refuse(http.StatusBadGateway, "c is down"))
-		router, r := newRouter(t, p.Routes), request(c.fields, testkit.User("go"))
+		router, r := newRouter(t, p.Routes), asking("a")
+		if c.isCodex {
+			r = asCodex(r)
+		}
 		follow(router, r).wantError(t, 3, "that was "+c.firstTime)
 		follow(router, r).wantError(t, 3, "that was "+c.afterThat)
 	}

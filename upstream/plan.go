@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 )
@@ -120,13 +121,12 @@ func (p *Plan) Revise(ctx context.Context, err error) error {
 // mainFailure chooses the error for the client when the model that it asked for is
 // down, and no other has answered. That is the model's own error, since the request
 // may be right for it. But a fallback that found the context too long would answer a
-// shorter one. That loses history, so the overflow is given only if the request
-// allows shortening, or if the model is not likely to be back for the next try.
+// shorter one, so that overflow comes first. Codex would compact its thread for good,
+// so it is told of the overflow only if the model is not likely to be back for its next try.
 func (p *Plan) mainFailure() failedRoute {
 	asked := p.failed[slices.IndexFunc(p.failed, func(f failedRoute) bool { return f.route == p.asked })]
-	allowsShortening := p.fields.Get("truncation").Str() == "auto" || !p.fields.Get("context_management").Blank()
 	staysDown := p.askedWasResting || !asked.mayPass()
-	if i := slices.IndexFunc(p.failed, failedRoute.isOverflow); i >= 0 && (allowsShortening || staysDown) {
+	if i := slices.IndexFunc(p.failed, failedRoute.isOverflow); i >= 0 && (staysDown || !codex.Is(p.request.Header)) {
 		return p.failed[i]
 	}
 	return asked
