@@ -1,6 +1,7 @@
 package link
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"slices"
 
@@ -30,7 +31,7 @@ func newFarContext(r *lower.Request, origin string) (*farContext, error) {
 		if item == nil {
 			continue
 		}
-		if c.keepable == len(c.items) && len(wire.WithoutCredentials(item)) == len(item) {
+		if c.keepable == len(c.items) && bytes.Equal(wire.WithoutCredentials(item), item) {
 			c.digests = append(c.digests, c.digests[c.keepable].then(item))
 			c.keepable++
 		}
