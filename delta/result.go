@@ -10,8 +10,8 @@ import (
 
 // Result is how a response ended.
 type Result struct {
-	Status string // "completed", "incomplete" or "failed"
-	Output []Item // the finished items
+	Status string      // "completed", "incomplete" or "failed"
+	Output []wire.Item // the finished items
 
 	// For a failed response: the error's code, and its message in the upstream's own words.
 	Code, Message string
@@ -26,12 +26,6 @@ type Result struct {
 
 	// Repairs names the kinds of fault that the upstream's stream had.
 	Repairs []string
-}
-
-// Item is a finished output item.
-type Item struct {
-	JSON       []byte
-	UpstreamID string // the id that the upstream knows it by, if any
 }
 
 // End says that the upstream's stream has ended cleanly, and returns the last
@@ -70,7 +64,7 @@ func (s *Stream) Result(at time.Time) Result {
 		r.Err = s.failure
 	}
 	for _, it := range s.finished {
-		out := Item{JSON: it.render(false)}
+		out := wire.Item{JSON: it.render(false)}
 		if !it.isContinuation && it.origin == "" {
 			out.UpstreamID = it.src.id
 		}

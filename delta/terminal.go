@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/failure"
-	"github.com/statefuld/statefuld/internal/finish"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -27,12 +26,12 @@ func (s *Stream) takeTerminal(e *event) {
 	}
 	reason, word := e.finishReason()
 	switch reason {
-	case finish.Complete:
+	case wire.FinishComplete:
 		s.takeListing(e.response.Get("output"), true)
 		s.complete(true)
-	case finish.Overflow:
+	case wire.FinishOverflow:
 		s.failBy(failure.Newf(failure.Overflow, "The upstream stopped with the reason %s.", word))
-	case finish.Failed:
+	case wire.FinishFailed:
 		s.failCut(fmt.Sprintf("The upstream did not finish the response. It stopped with the reason %s.", word))
 	default:
 		s.takeListing(e.response.Get("output"), false)
@@ -80,18 +79,18 @@ func (e *event) failure() *failure.Upstream {
 
 // finishReason returns why a terminal event says that the answer ended, and the
 // word that says so. An event can say it in several places, and the worst holds.
-func (e *event) finishReason() (worst finish.Reason, word string) {
+func (e *event) finishReason() (worst wire.Finish, word string) {
 	words := e.endings()
 	for _, holder := range []rawjson.Value{e.response, e.raw} {
 		words = append(words, holder.Get("finish_reason").Str(), holder.Get("stop_reason").Str())
 	}
 	// Where the status is "incomplete", an upstream's failure is only the detail of it.
 	detail := e.incompleteDetail()
-	if finish.Read(detail) != finish.Failed || !slices.Contains(words, wire.Incomplete) {
+	if wire.ReadFinish(detail) != wire.FinishFailed || !slices.Contains(words, wire.Incomplete) {
 		words = append(words, detail)
 	}
 	for _, w := range words {
-		if reason := finish.Read(w); reason > worst {
+		if reason := wire.ReadFinish(w); reason > worst {
 			worst, word = reason, w
 		}
 	}
@@ -105,11 +104,11 @@ func (e *event) incompleteDetail() string {
 
 // incompleteReason returns OpenAI's word for why the answer stopped short. A
 // reason for which OpenAI has no word is passed on.
-func (e *event) incompleteReason(reason finish.Reason) string {
-	if reason == finish.Filtered {
+func (e *event) incompleteReason(reason wire.Finish) string {
+	if reason == wire.FinishFiltered {
 		return "content_filter"
 	}
-	if finish.Read(e.incompleteDetail()) == finish.TokenLimit {
+	if wire.ReadFinish(e.incompleteDetail()) == wire.FinishTokenLimit {
 		return tokenLimit
 	}
 	return cmp.Or(e.incompleteDetail(), tokenLimit)

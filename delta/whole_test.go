@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/statefuld/statefuld/delta"
-	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
@@ -20,7 +19,7 @@ func TestWholeCallsMayBeChangedByRaise(t *testing.T) {
 	testkit.Must(t, turn.Check(false))
 	var calls []string
 	for _, item := range result.Output {
-		call := rawjson.Value(item.JSON)
+		call := item.JSON
 		calls = append(calls, call.Get("call_id").Str()+call.Get("namespace").Str()+" "+call.Get("arguments").Or(call.Get("input")).Str())
 	}
 	if got, want := strings.Join(calls, ";"), `an {"is": "new"};b an new text;c {"is": "right"}`; got != want {

@@ -13,7 +13,7 @@ import (
 
 func TestAnAdaptedResponseSaysSoAndStoresWhatWasSent(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, config{upstream: upstream.Options{Chat: true}})
+	r := newRig(t, config{upstream: upstream.Options{API: "chat"}})
 	r.up.Then(testkit.Refuse(http.StatusBadRequest, "This model takes no image input."))
 	c := r.client()
 	turn := c.Must(`"input":[{"role":"user","content":[{"type":"input_image","image_url":"data:PIXELS"}]},%s]`, testkit.User("go"))

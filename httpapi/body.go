@@ -12,7 +12,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/statefuld/statefuld/internal/inflight"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -33,7 +32,7 @@ func (r *request) readBody() (body []byte, received int64, err error) {
 	src := &bodyReader{ctx: r.ctx, body: r.Request().Body, control: r.control(), limit: limit}
 	stop := context.AfterFunc(r.ctx, func() { _ = src.control.SetReadDeadline(time.Now()) })
 	body, err = decompress(r.Request().Header.Get("Content-Encoding"), src, limit, r.claim)
-	if errors.Is(err, inflight.ErrFull) {
+	if errors.Is(err, errNoRoom) {
 		body = nil
 		src.discard()
 	}
@@ -55,7 +54,7 @@ func (r *request) readBody() (body []byte, received int64, err error) {
 }
 
 // decompress reads up to one byte more than limit.
-func decompress(encoding string, src io.Reader, limit int64, claim *inflight.Claim) ([]byte, error) {
+func decompress(encoding string, src io.Reader, limit int64, claim *claim) ([]byte, error) {
 	switch strings.ToLower(strings.TrimSpace(encoding)) {
 	case "", "identity":
 		return readAll(src, limit, claim)
@@ -71,13 +70,13 @@ func decompress(encoding string, src io.Reader, limit int64, claim *inflight.Cla
 	return nil, wire.Errorf(http.StatusUnsupportedMediaType, "unsupported_encoding", "Content-Encoding %.32q is not supported; gzip and zstd are.", encoding)
 }
 
-func readAll(src io.Reader, limit int64, claim *inflight.Claim) ([]byte, error) {
+func readAll(src io.Reader, limit int64, claim *claim) ([]byte, error) {
 	return io.ReadAll(claim.Meter(io.LimitReader(src, limit+1)))
 }
 
 // readZstd decodes a body only once all of it has come. A decoder allocates the
 // window that the first few bytes declare, which a slow client must not hold.
-func readZstd(src io.Reader, limit int64, claim *inflight.Claim) ([]byte, error) {
+func readZstd(src io.Reader, limit int64, claim *claim) ([]byte, error) {
 	const usualWindow = 8 << 20 // Encoders declare it whatever the size of the body.
 	packed, err := readAll(src, limit, claim)
 	if err != nil {

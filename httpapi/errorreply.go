@@ -8,7 +8,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/statefuld/statefuld/internal/panics"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -36,7 +35,7 @@ func (s *Server) logError(c echo.Context, err error, slip string) {
 	e, r := wire.AsError(err), c.Request()
 	trace := report.TraceOf(r.Context())
 	_, isLogged := errors.AsType[loggedError](err)
-	_, panicked := errors.AsType[*panics.Error](err)
+	_, panicked := errors.AsType[*report.Panic](err)
 	switch {
 	case e.Status == http.StatusServiceUnavailable:
 		s.outages.record(time.Now(), trace, c.Path(), e)

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/tenant"
+	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -44,7 +44,7 @@ func (c caller) headerForUpstream(h http.Header) http.Header {
 }
 
 func tenantOf(k Key) caller {
-	return caller{tenant: tenant.Of(k.Name, k.Secret), keyName: strings.ToValidUTF8(k.Name, "\uFFFD")}
+	return caller{tenant: team.TenantOf(k.Name, k.Secret), keyName: strings.ToValidUTF8(k.Name, "\uFFFD")}
 }
 
 type knownKey struct {

@@ -1,9 +1,9 @@
 package httpapi
 
 import (
+	"context"
 	"errors"
 
-	"github.com/statefuld/statefuld/internal/inflight"
 	"github.com/statefuld/statefuld/internal/middleware"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/turn"
@@ -14,10 +14,10 @@ func (s *Server) create(compact bool) handler {
 	return func(r *request) (rawjson.Value, error) {
 		body, received, err := r.readBody()
 		call := turn.Call{
-			Caller: r.as(r.caller), Body: body, Received: received, Claim: r.claim, Compact: compact, Send: r.sendEvents, CannotStream: middleware.CheckStream(r.Response()),
+			Caller: r.as(r.caller), Body: body, Received: received, Detach: r.detach, Compact: compact, Send: r.sendEvents, CannotStream: middleware.CheckStream(r.Response()),
 		}
 		switch {
-		case errors.Is(err, inflight.ErrFull):
+		case errors.Is(err, errNoRoom):
 			return nil, logged(s.turns.Refuse(call, err))
 		case err != nil:
 			return nil, err
@@ -35,4 +35,17 @@ func (s *Server) countTokens(r *request) (rawjson.Value, error) {
 		return nil, err
 	}
 	return s.turns.CountTokens(r.passingLimits(), turn.Call{Caller: r.as(r.caller), Body: body})
+}
+
+// detach starts a background turn, which keeps the request's claim for as long as it holds the request.
+func (r *request) detach(run func(context.Context)) error {
+	r.claim.Retain()
+	err := r.server.work.detach(func(ctx context.Context) {
+		defer r.claim.Release()
+		run(ctx)
+	})
+	if err != nil {
+		r.claim.Release()
+	}
+	return err
 }

@@ -164,7 +164,7 @@ func TestALinkIsOneProviderAmongOthers(t *testing.T) {
 	t.Parallel()
 	for _, farIsRouted := range []bool{false, true} {
 		maker, other := testkit.NewUpstream(t), testkit.NewUpstream(t)
-		far := config{upstream: upstream.Options{Chat: true}}
+		far := config{upstream: upstream.Options{API: "chat"}}
 		if farIsRouted {
 			far.routes = &upstream.Routes{Providers: []upstream.Provider{{Name: "p", URL: maker.URL, Options: far.upstream, Default: true}}}
 		}

@@ -87,7 +87,7 @@ func whatIsRead(r testkit.Request) (items []string) {
 
 // Each history is sent over the link and straight to a server like the far one, and the two models must read the same.
 func TestTheModelReadsTheSameWithAndWithoutALink(t *testing.T) {
-	for name, options := range map[string]upstream.Options{"native": {}, "plain": {Profile: "plain"}, "chat": {Chat: true}} {
+	for name, options := range map[string]upstream.Options{"native": {}, "plain": {Profile: "plain"}, "chat": {API: "chat"}} {
 		t.Run(name, func(outer *testing.T) {
 			link, direct := newLinkRig(outer, config{upstream: options}), newRig(outer, config{upstream: options})
 			linked, straight := link.near.client(), direct.client()
@@ -105,7 +105,7 @@ func TestTheModelReadsTheSameWithAndWithoutALink(t *testing.T) {
 					case "forget":
 						link.forget()
 					}
-					link.up.Always(drawAnswer(t, options.Chat, fmt.Sprint("call_", len(history))))
+					link.up.Always(drawAnswer(t, options.API == "chat", fmt.Sprint("call_", len(history))))
 					output := postHistory(t, linked, history)
 					postHistory(t, straight, history)
 					if got, want := whatIsRead(link.up.Last()), whatIsRead(direct.up.Last()); !slices.Equal(got, want) {

@@ -26,8 +26,8 @@ func TestReasoningSurvivesEveryClient(t *testing.T) {
 		want        []string // in the next request
 		sealsAtOnce bool     // output_item.added has a seal
 	}{
-		"chat":             {upstream.Options{Chat: true}, chat(`{"reasoning":"THOUGHT"}`), []string{`"reasoning":"THOUGHT"`}, true},
-		"chat tags":        {upstream.Options{Chat: true}, chat(`{"content":"<think>THOUGHT</think>"}`), []string{`<think>THOUGHT</think>`}, true},
+		"chat":             {upstream.Options{API: "chat"}, chat(`{"reasoning":"THOUGHT"}`), []string{`"reasoning":"THOUGHT"`}, true},
+		"chat tags":        {upstream.Options{API: "chat"}, chat(`{"content":"<think>THOUGHT</think>"}`), []string{`<think>THOUGHT</think>`}, true},
 		"plain":            {upstream.Options{Profile: "plain"}, raw, []string{content}, false},
 		"plain encrypted":  {upstream.Options{Profile: "plain"}, encrypted, []string{content, `"OWN"`}, false},
 		"native":           {upstream.Options{Profile: "native"}, raw, strings.SplitN(content, ",", 2), false},
@@ -87,7 +87,7 @@ func wantThoughtOnce(t *testing.T, client string, request testkit.Request, fragm
 
 func TestSummaryAloneGoesBackToChat(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, config{upstream: upstream.Options{Chat: true}})
+	r := newRig(t, config{upstream: upstream.Options{API: "chat"}})
 	r.up.Always(testkit.Stream(testkit.Chunk(`{"reasoning_content":"THOUGHT"}`), testkit.Chunk(`{"content":"Hi"}`), testkit.Finish("stop")))
 	c := r.client()
 	items := c.Must(`"input":"go","reasoning":{"generate_summary":"concise"}`).Items()
@@ -102,7 +102,7 @@ func TestSummaryAloneGoesBackToChat(t *testing.T) {
 
 func TestReasoningIsCopiedOnlyWhereItIsNeeded(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, config{upstream: upstream.Options{Chat: true}})
+	r := newRig(t, config{upstream: upstream.Options{API: "chat"}})
 	r.up.Always(testkit.Stream(testkit.Chunk(`{"reasoning":"THOUGHT"}`), testkit.Chunk(`{"content":"Hi"}`), testkit.Finish("stop")))
 	for _, k := range []struct {
 		isCodex bool

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/panics"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -74,7 +73,7 @@ func (s *Server) logRefusal(f refusal) {
 	if !isNew {
 		return
 	}
-	if caught, ok := errors.AsType[*panics.Error](f.err); ok {
+	if caught, ok := errors.AsType[*report.Panic](f.err); ok {
 		report.LogPanic(s.opts.Logger, line.Trace, caught, scrub)
 	}
 	line.Unlogged = unlogged

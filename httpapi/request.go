@@ -8,7 +8,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/statefuld/statefuld/internal/codex"
-	"github.com/statefuld/statefuld/internal/inflight"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/team"
@@ -22,9 +21,9 @@ type request struct {
 	ctx    context.Context
 	caller caller
 	tenant resource.Tenant
-	group  *group          // the work that it is part of
-	claim  *inflight.Claim // what its body holds of the room for requests in flight
-	sse    []byte          // the buffer of sendEvents
+	group  *group // the work that it is part of
+	claim  *claim // what its body holds of the room for requests in flight
+	sse    []byte // the buffer of sendEvents
 }
 
 func (s *Server) admitClient(c echo.Context) (caller, error) { return s.gate.admit(c.Request()) }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/statefuld/statefuld/internal/panics"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/resource"
 )
 
@@ -71,7 +71,7 @@ func (s *Server) api() []route {
 // catchPanics makes a 500 of a panic outside a turn, where net/http would only hang up.
 func catchPanics(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) (err error) {
-		if caught := panics.Catch(func() { err = next(c) }); caught != nil {
+		if caught := report.CatchPanic(func() { err = next(c) }); caught != nil {
 			return caught
 		}
 		return err

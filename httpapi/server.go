@@ -12,14 +12,11 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/statefuld/statefuld/internal/health"
-	"github.com/statefuld/statefuld/internal/inflight"
 	"github.com/statefuld/statefuld/internal/ledger"
-	"github.com/statefuld/statefuld/internal/loop"
-	"github.com/statefuld/statefuld/internal/metrics"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/turn"
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
 )
@@ -72,17 +69,17 @@ type Server struct {
 	upstream *upstream.Client
 	opts     Options
 
-	mark     loop.Mark
+	mark     wire.LoopMark
 	router   *echo.Echo
 	gate     *gate
 	work     *work
-	room     *inflight.Room
+	room     *room
 	outages  *outageLog
 	refusals refusalLimits
 	ledger   *ledger.Ledger
 	team     *team.Team
 	turns    *turn.Runner
-	metrics  *metrics.Set
+	metrics  *report.Metrics
 	recent   *report.Recent
 }
 
@@ -93,16 +90,16 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 	o.Keepalive = cmp.Or(o.Keepalive, 15*time.Second)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 
-	s := &Server{store: store, upstream: up, opts: o, gate: newGate(o), work: newWork(), metrics: metrics.New()}
-	s.room, s.outages = inflight.New(o.MaxInFlight), &outageLog{logger: o.Logger}
+	s := &Server{store: store, upstream: up, opts: o, gate: newGate(o), work: newWork(), metrics: report.NewMetrics()}
+	s.room, s.outages = newRoom(o.MaxInFlight), &outageLog{logger: o.Logger}
 	s.recent, s.ledger = report.NewRecent(), newLedger(store, o)
 	s.team = team.New(o.Team, s.ledger)
 	s.turns = &turn.Runner{
 		Store: store, Upstream: up, Team: s.team, Recent: s.recent, Metrics: s.metrics, Logger: o.Logger, LogRefusals: o.LogRefusals,
-		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise, Detach: s.work.detach,
+		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise,
 	}
-	s.metrics.Watch(metrics.Server{Version: o.Version, Store: store.Internal().Health, Upstreams: func() []health.Upstream { return up.Internal().Health("") }})
-	s.mark = loop.NewMark()
+	s.metrics.Watch(report.Watched{Version: o.Version, Store: store.Health, Upstreams: func() []report.UpstreamHealth { return up.Internal().Health("") }})
+	s.mark = wire.NewLoopMark()
 	s.router = s.routes()
 	return s
 }

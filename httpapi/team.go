@@ -37,7 +37,7 @@ func newLedger(store *state.Store, o Options) *ledger.Ledger {
 	if !o.StoreUsage {
 		return ledger.New(nil, o.Logger)
 	}
-	return ledger.New(store.Internal().Ledger(), o.Logger)
+	return ledger.New(store.Ledger(), o.Logger)
 }
 
 // setCodexLimits gives Codex the state of its key's budget, for its /status.

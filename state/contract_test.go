@@ -13,7 +13,6 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -57,7 +56,7 @@ func items(texts ...string) (list []Item) {
 
 func texts(list []Item) (words []string) {
 	for _, item := range list {
-		words = append(words, testkit.TextOf(rawjson.Value(item.JSON).Get("content")))
+		words = append(words, testkit.TextOf(item.JSON.Get("content")))
 	}
 	return words
 }

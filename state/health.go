@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
+
+	"github.com/statefuld/statefuld/internal/report"
 )
 
 const (
@@ -71,4 +73,9 @@ func (s *Store) watchHealth(ctx context.Context) {
 			_ = s.Ping(ctx) // Ping notes and logs the outcome itself.
 		}
 	})
+}
+
+// Health tells what the latest calls have shown of the back end. It does no I/O.
+func (s *Store) Health() report.StoreHealth {
+	return report.StoreHealth{Up: !s.writesFail(), Errors: s.failures.Load()}
 }

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
 
@@ -51,11 +52,8 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// Item is one input or output item. Its bytes are shared, and must never be changed.
-type Item struct {
-	JSON       []byte // as the client saw it
-	UpstreamID string // the id that the upstream knows it by, if any
-}
+// Item is one input or output item. Its JSON is as the client saw it, is shared, and must never be changed.
+type Item = wire.Item
 
 // Store holds responses and conversations. It is safe for concurrent use.
 type Store struct {

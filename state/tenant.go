@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/tenant"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
@@ -16,7 +15,8 @@ import (
 // takes more than one pass if replicas are writing for that tenant meanwhile.
 const tenantPasses = 4
 
-func (s *Store) measureTenant(ctx context.Context, owner string) (total tenant.Amount, err error) {
+// MeasureTenant returns how much the store holds for a tenant.
+func (s *Store) MeasureTenant(ctx context.Context, owner string) (total TenantAmount, err error) {
 	err = s.eachKey(ctx, owner, func(id wire.ID, suffix string) error {
 		if suffix != "" {
 			return nil
@@ -29,7 +29,7 @@ func (s *Store) measureTenant(ctx context.Context, owner string) (total tenant.A
 }
 
 // measure returns what one tree or conversation holds, with what a move has claimed.
-func (s *Store) measure(ctx context.Context, key string) (amount tenant.Amount, err error) {
+func (s *Store) measure(ctx context.Context, key string) (amount TenantAmount, err error) {
 	values, err := s.get(ctx, key, 0, liveField, sizeField, conversationField, claimPrefix+conversationField)
 	if err != nil {
 		return amount, err
@@ -78,3 +78,19 @@ func (s *Store) eachPage(ctx context.Context, key, prefix string, visit func([]k
 		}
 	}
 }
+
+// A TenantAmount is a measure of a tenant's data.
+type TenantAmount struct {
+	Responses, Conversations int64
+	Bytes                    int64 // roughly
+}
+
+// Add adds b to a.
+func (a *TenantAmount) Add(b TenantAmount) {
+	a.Responses += b.Responses
+	a.Conversations += b.Conversations
+	a.Bytes += b.Bytes
+}
+
+// IsZero reports whether there is no response and no conversation.
+func (a *TenantAmount) IsZero() bool { return a.Responses == 0 && a.Conversations == 0 }

@@ -29,7 +29,7 @@ func (r *rig) pair(n int) (from, to *rig) {
 // moveAll moves to a tenant, and wants nothing left.
 func (r *rig) moveAll(to *rig) (responses, conversations int64) {
 	r.Helper()
-	moved, left, err := r.Internal().MoveTenant(r.Context(), r.tenant, to.tenant)
+	moved, left, err := r.MoveTenant(r.Context(), r.tenant, to.tenant)
 	testkit.Must(r, err)
 	if !left.IsZero() {
 		r.Fatalf("%+v is left", left)
@@ -39,7 +39,7 @@ func (r *rig) moveAll(to *rig) (responses, conversations int64) {
 
 func (r *rig) wantAmount(responses, conversations int64) {
 	r.Helper()
-	got, err := r.Internal().MeasureTenant(r.Context(), r.tenant)
+	got, err := r.MeasureTenant(r.Context(), r.tenant)
 	if err != nil || got.Responses != responses || got.Conversations != conversations {
 		r.Fatalf("%s has %+v (%v), want %d and %d", r.tenant, got, err, responses, conversations)
 	}
@@ -93,7 +93,7 @@ func TestTenantMoveCutShortAtEachWrite(t *testing.T) {
 			log, err := from.followed(ids.Background)
 			testkit.Must(r, err)
 			mover, reached := from.atWrite(n, func() error { return errCut })
-			if _, _, err := mover.Internal().MoveTenant(r.Context(), from.tenant, to.tenant); errors.Is(err, errCut) != *reached {
+			if _, _, err := mover.MoveTenant(r.Context(), from.tenant, to.tenant); errors.Is(err, errCut) != *reached {
 				r.Fatalf("write %d: %v", n, err)
 			}
 			// What has arrived is in use at once, and the second run must not undo that.
@@ -192,7 +192,7 @@ func TestTenantMoveLeavesWhatIsInUse(t *testing.T) {
 		root, conversation := from.turn(Turn{}, "a"), from.newConversation()
 		run, _ := from.start(Turn{Parent: root})
 		turn := from.begin(Turn{Conversation: conversation})
-		moved, left, err := r.Internal().MoveTenant(r.Context(), from.tenant, to.tenant)
+		moved, left, err := r.MoveTenant(r.Context(), from.tenant, to.tenant)
 		if err != nil || moved.Responses != 1 || left.Responses != 1 || left.Conversations != 1 {
 			r.Fatalf("moved %+v and left %+v: %v", moved, left, err)
 		}
@@ -255,7 +255,7 @@ func TestTenantMoveOverwritesNoConversation(t *testing.T) {
 	testkit.Must(t, err)
 	other := kv.Change{Set: c.revise(nil, "")}
 	testkit.Must(t, to.apply(t.Context(), keyOf(to.tenant, c.id), other))
-	if _, _, err := from.Internal().MoveTenant(t.Context(), from.tenant, to.tenant); err == nil || !strings.Contains(err.Error(), conversation) {
+	if _, _, err := from.MoveTenant(t.Context(), from.tenant, to.tenant); err == nil || !strings.Contains(err.Error(), conversation) {
 		t.Errorf("got %v", err)
 	}
 	from.wantContext(Turn{Conversation: conversation}, "x")
@@ -300,7 +300,7 @@ func TestTenantDeletionReachesReplicas(t *testing.T) {
 			_, running = gone.start(Turn{})
 			deleter = gone.replica()
 		}
-		if deleted, err := deleter.Internal().DeleteTenant(r.Context(), gone.tenant); err != nil || deleted.Responses < 6 || deleted.Conversations != 1 {
+		if deleted, err := deleter.DeleteTenant(r.Context(), gone.tenant); err != nil || deleted.Responses < 6 || deleted.Conversations != 1 {
 			r.Fatalf("deleted %+v: %v", deleted, err)
 		}
 		for _, turn := range []Turn{{Parent: ids.Left}, {Parent: cached}, {Conversation: ids.Conversation}} {
@@ -324,10 +324,10 @@ func TestTenantDeletionCutShortAtEachWrite(t *testing.T) {
 		cached := gone.turn(Turn{Keep: KeepTransient}, "t")
 		var deleter *rig
 		deleter, reached = gone.atWrite(n, func() error { return errCut })
-		_, _ = deleter.Internal().DeleteTenant(t.Context(), gone.tenant) // It fails unless the write was one that it can do without.
+		_, _ = deleter.DeleteTenant(t.Context(), gone.tenant) // It fails unless the write was one that it can do without.
 		chains = append(chains, func() {
 			again, _ := gone.tapped()
-			_, err := again.Internal().DeleteTenant(t.Context(), gone.tenant)
+			_, err := again.DeleteTenant(t.Context(), gone.tenant)
 			if _, found := gone.Begin(t.Context(), Turn{Tenant: gone.tenant, Parent: cached}); err != nil || !errors.Is(found, ErrNotFound) {
 				t.Errorf("write %d: the deletion gave %v, and the cached chain %v", n, err, found)
 			}

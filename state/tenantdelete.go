@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/tenant"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
@@ -26,8 +25,12 @@ const (
 
 var errStillWriting = errors.New("the tenant is still storing new data; revoke its key, and delete it again")
 
-// deleteTenant goes over a tenant's keys until a pass after the announcement finds none.
-func (s *Store) deleteTenant(ctx context.Context, owner string) (deleted tenant.Amount, err error) {
+// DeleteTenant deletes a tenant's responses and conversations, and has every replica
+// drop them from its cache. It returns how much it deleted, also with an error, after
+// which it can be called again. A turn that is in flight still stores its whole context.
+//
+// It goes over a tenant's keys until a pass after the announcement finds none.
+func (s *Store) DeleteTenant(ctx context.Context, owner string) (deleted TenantAmount, err error) {
 	for pass := range tenantPasses {
 		amount, err := s.dropKeys(ctx, owner)
 		deleted.Add(amount)
@@ -45,7 +48,7 @@ func (s *Store) deleteTenant(ctx context.Context, owner string) (deleted tenant.
 
 // dropKeys leaves leases to lapse. They tell a background run that its head was
 // deleted, and is not to be restored.
-func (s *Store) dropKeys(ctx context.Context, owner string) (dropped tenant.Amount, err error) {
+func (s *Store) dropKeys(ctx context.Context, owner string) (dropped TenantAmount, err error) {
 	err = s.eachKey(ctx, owner, func(id wire.ID, suffix string) error {
 		key := keyOf(owner, id)
 		if node, isLog := strings.CutPrefix(suffix, logInfix); isLog {

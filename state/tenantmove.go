@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/tenant"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
@@ -33,11 +32,15 @@ type tenantMove struct {
 	*Store
 	from, to string
 	token    []byte
-	moved    tenant.Amount
+	moved    TenantAmount
 }
 
-// moveTenant goes over the source again while replicas leave something in it.
-func (s *Store) moveTenant(ctx context.Context, from, to string) (moved, left tenant.Amount, err error) {
+// MoveTenant gives one tenant's responses and conversations to another, with their
+// ids and expiry. Replicas can go on serving. It returns how much it moved, and how much
+// it left because that was in use. It can be called again, also after an error.
+//
+// It goes over the source again while replicas leave something in it.
+func (s *Store) MoveTenant(ctx context.Context, from, to string) (moved, left TenantAmount, err error) {
 	if from == to {
 		return moved, left, errors.New("the source and the target are the same tenant")
 	}
@@ -52,7 +55,7 @@ func (s *Store) moveTenant(ctx context.Context, from, to string) (moved, left te
 	return m.moved, left, err
 }
 
-func (m *tenantMove) pass(ctx context.Context) (left tenant.Amount, err error) {
+func (m *tenantMove) pass(ctx context.Context) (left TenantAmount, err error) {
 	err = m.eachKey(ctx, m.from, func(id wire.ID, suffix string) (err error) {
 		switch {
 		case suffix != "": // A log moves with its response, and a lease lapses.
@@ -69,7 +72,7 @@ func (m *tenantMove) pass(ctx context.Context) (left tenant.Amount, err error) {
 	if err != nil {
 		return left, err
 	}
-	return m.measureTenant(ctx, m.from)
+	return m.MeasureTenant(ctx, m.from)
 }
 
 // claim renames heads, if they are still as they were read.

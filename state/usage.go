@@ -75,3 +75,6 @@ func (u usageStorage) Replace(ctx context.Context, day ledger.Day, writer, old s
 	}
 	return nil
 }
+
+// Ledger returns the place where the server keeps its counts of usage.
+func (s *Store) Ledger() ledger.Storage { return usageStorage{s.backend} }

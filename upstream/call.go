@@ -3,13 +3,9 @@ package upstream
 import (
 	"context"
 	"net/http"
-)
 
-// Item is one item of a context.
-type Item struct {
-	JSON       []byte
-	UpstreamID string // the id that the upstream gave it, if it made it
-}
+	"github.com/statefuld/statefuld/internal/wire"
+)
 
 // Request is one model call.
 type Request struct {
@@ -18,7 +14,7 @@ type Request struct {
 	Fields []byte
 	// Context is the whole input. Its bytes are sent from where they are, and
 	// must be valid JSON that never changes.
-	Context []Item
+	Context []wire.Item
 	// Thread, if set, names a series of calls whose contexts start with the same
 	// items, so that each of those is prepared only once. An adaptation that loses
 	// something is remembered only for its thread.

@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/health"
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
@@ -26,8 +26,6 @@ type Options struct {
 	// API is what the upstream speaks: "responses" (the default), "chat", "messages", or
 	// "websocket" for one that keeps state itself, such as another statefuld.
 	API string
-	// Chat, with no API, says that the upstream speaks Chat Completions.
-	Chat bool
 	// Profile names what the upstream accepts. The default, "auto", goes by its host.
 	Profile string
 	// PassFields and DropFields amend the profile. Each is the name of a
@@ -92,7 +90,7 @@ type Client struct {
 // New returns a client for the upstream at a base URL. A trailing slash, or a
 // pasted /responses, /chat/completions or /messages, makes no difference; a query is kept.
 func New(baseURL string, o Options) (*Client, error) {
-	only := Provider{Name: health.OnlyUpstream, URL: baseURL, Options: o, PassClientKey: o.Key == "", Default: true}
+	only := Provider{Name: report.OnlyUpstream, URL: baseURL, Options: o, PassClientKey: o.Key == "", Default: true}
 	c := &Client{}
 	if err := c.start(Routes{Providers: []Provider{only}, CacheSize: o.CacheSize}); err != nil {
 		return nil, errors.Unwrap(err)

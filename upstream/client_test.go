@@ -52,7 +52,7 @@ func TestBaseURL(t *testing.T) {
 			t.Errorf("%q led to %s", suffix, up.Last().RequestURI)
 		}
 	}
-	if testkit.Must(t, call(t, newClient(t, strings.TrimSuffix(up.URL, "/v1"), Options{Chat: true}), Request{})); up.Last().RequestURI != "/chat/completions" {
+	if testkit.Must(t, call(t, newClient(t, strings.TrimSuffix(up.URL, "/v1"), Options{API: "chat"}), Request{})); up.Last().RequestURI != "/chat/completions" {
 		t.Errorf("a bare host led to %s", up.Last().RequestURI)
 	}
 }
@@ -63,7 +63,7 @@ func TestProfileByHost(t *testing.T) {
 		chat bool
 		want string
 	}{{"https://API.deepseek.com/v1", false, "deepseek"}, {"https://api.deepseek.com.example", false, "native"}, {"http://127.0.0.1", true, "plain"}} {
-		if got := newClient(t, c.url, Options{Chat: c.chat}).Profile(); got != c.want {
+		if got := newClient(t, c.url, Options{API: map[bool]string{true: "chat"}[c.chat]}).Profile(); got != c.want {
 			t.Errorf("%s got %s", c.url, got)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/window"
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
 	"github.com/statefuld/statefuld/upstream/internal/contract"
 )
@@ -34,7 +35,7 @@ func send(t *testing.T, options upstream.Options, fields rawjson.Object, items .
 	defer client.Close()
 	request := upstream.Request{Fields: rawjson.Object{rawjson.Text("model", "m")}.With(fields...).Raw()}
 	for _, item := range append(items, testkit.User("go")) {
-		request.Context = append(request.Context, upstream.Item{JSON: []byte(item)})
+		request.Context = append(request.Context, wire.Item{JSON: []byte(item)})
 	}
 	plan := client.Plan(request)
 	stream, err := plan.Call(t.Context())

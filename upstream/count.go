@@ -9,7 +9,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/upstream/internal/api"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
 
 // CountTokens returns the upstream's own count of the input tokens of a request,
@@ -20,7 +20,7 @@ func (c *Client) CountTokens(ctx context.Context, r Request) (int, error) {
 	if p.err != nil {
 		return 0, p.err
 	}
-	counter, canCount := p.asked.provider.api.(api.Counter)
+	counter, canCount := p.asked.provider.api.(endpoint.Counter)
 	if !canCount {
 		return 0, cannotCount("the upstream's API, %s, has no route for that", p.asked.provider.kind.Name)
 	}
@@ -31,7 +31,7 @@ func (c *Client) CountTokens(ctx context.Context, r Request) (int, error) {
 
 // count adapts a request that is refused, as a call would. It neither remembers nor
 // forgets an adaptation, because the counting route may have rules of its own.
-func (c *course) count(ctx context.Context, counter api.Counter) (int, error) {
+func (c *course) count(ctx context.Context, counter endpoint.Counter) (int, error) {
 	if c.err != nil {
 		return 0, c.err
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/internal/failure"
-	"github.com/statefuld/statefuld/upstream/internal/api"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
@@ -31,9 +30,9 @@ type course struct {
 	encoded *lower.Encoded // for the next call
 	adaptations
 
-	waitUntil time.Time   // until then, an upstream that cannot be connected to is waited for
-	accepted  bool        // the upstream accepted the latest call
-	relayed   api.Relayed // what a link said of it
+	waitUntil time.Time        // until then, an upstream that cannot be connected to is waited for
+	accepted  bool             // the upstream accepted the latest call
+	relayed   endpoint.Relayed // what a link said of it
 }
 
 // nextHeader returns a header for the next call, which may change it.
@@ -63,7 +62,7 @@ func (c *course) call(ctx context.Context) (*Stream, error) {
 	c.provider.rests.end(c.scope.Model, c.scope.Tenant)
 	c.provider.logDropped(c.encoded.Dropped)
 	c.remember()
-	if relay, isLink := answer.(api.Relay); isLink {
+	if relay, isLink := answer.(endpoint.Relay); isLink {
 		c.relayed = relay.Relayed()
 		return &Stream{answer: answer, from: c.provider, request: c.encoded, sent: c.relayed.Sent}, nil
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
@@ -73,12 +74,12 @@ func (p *Plan) requestFor(ctx context.Context, to *route, accepts profile.Profil
 
 // item returns an item of the context. Nothing says which provider gave a stored
 // item its id, so a router sends none.
-func (p *Plan) item(position int) lower.Item {
+func (p *Plan) item(position int) wire.Item {
 	item := p.request.Context[position]
 	if p.isRouted {
-		return lower.Item{JSON: item.JSON}
+		return wire.Item{JSON: item.JSON}
 	}
-	return lower.Item{JSON: item.JSON, UpstreamID: item.UpstreamID}
+	return wire.Item{JSON: item.JSON, UpstreamID: item.UpstreamID}
 }
 
 func (c *course) encode(set adapt.Set) (*lower.Encoded, error) {

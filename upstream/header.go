@@ -10,7 +10,6 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/statefuld/statefuld/internal/codex"
-	"github.com/statefuld/statefuld/internal/loop"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -47,8 +46,8 @@ func (p *provider) header(client http.Header) (http.Header, error) {
 		}
 	}
 	maps.Copy(h, p.kind.Header)
-	if marks := client.Get(loop.Header); marks != "" {
-		h.Set(loop.Header, marks)
+	if marks := client.Get(wire.LoopHeader); marks != "" {
+		h.Set(wire.LoopHeader, marks)
 	}
 	for _, beta := range client.Values("Openai-Beta") {
 		if !strings.Contains(beta, "responses_websockets") {

@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/internal/failure"
-	"github.com/statefuld/statefuld/internal/health"
+	"github.com/statefuld/statefuld/internal/report"
 )
 
 // health describes each provider for a tenant, or for all tenants if that is empty.
-func (t *table) health(tenant string) []health.Upstream {
-	var all []health.Upstream
+func (t *table) health(tenant string) []report.UpstreamHealth {
+	var all []report.UpstreamHealth
 	for _, p := range t.providers {
 		h := p.condition.read()
 		h.Name = p.Name
@@ -23,7 +23,7 @@ func (t *table) health(tenant string) []health.Upstream {
 			}
 			fixed = fixed.With(r.adapt...).With(stepsOf(p.profile.For(r.UpstreamModel))...)
 			if until := restEnds[r.UpstreamModel]; time.Now().Before(until) {
-				h.Resting = append(h.Resting, health.Rest{Model: r.Name, Until: until})
+				h.Resting = append(h.Resting, report.Cooldown{Model: r.Name, Until: until})
 			}
 		}
 		h.Fixed, h.Learned = fixed.Rows().Names(), p.memory.Learned(tenant).Names()
@@ -51,7 +51,7 @@ const strikesToBeDown = 3
 // A condition is whether a provider is up. It is safe for concurrent use.
 type condition struct {
 	mu     sync.Mutex
-	state  health.State // empty until a call has shown something
+	state  report.UpstreamState // empty until a call has shown something
 	since  time.Time
 	reason string
 
@@ -65,13 +65,13 @@ type condition struct {
 	hitOthers   bool // a tenant other than the first has had one
 }
 
-func (c *condition) read() health.Upstream {
+func (c *condition) read() report.UpstreamHealth {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.state == "" {
-		return health.Upstream{State: health.NotCalled}
+		return report.UpstreamHealth{State: report.NotCalled}
 	}
-	return health.Upstream{State: c.state, Since: c.since, Reason: c.reason}
+	return report.UpstreamHealth{State: c.state, Since: c.since, Reason: c.reason}
 }
 
 // observe takes note of a tenant's call. err is nil if the provider accepted it.
@@ -85,14 +85,14 @@ func (p *provider) observe(tenant string, err error) {
 		c.serve(tenant)
 	case !upstreamFailed: // The client left, which says nothing of the provider.
 	case p.failsForEveryone(f):
-		c.become(health.Down, f.Summary())
+		c.become(report.Down, f.Summary())
 	case isOutOfOrder(f):
 		c.strike(tenant, f, f.MayBeAboutForm() || c.servesOtherThan(tenant))
 	case f.Kind == failure.Overloaded && f.Status != http.StatusTooManyRequests,
 		!p.usesClientsKey && (f.Kind == failure.QuotaSpent || f.RefusesKey()):
 		c.strike(tenant, f, true) // The request's size or its words may be the cause.
 	case c.state == "": // It answers, though it refuses this request or this tenant.
-		c.become(health.Up, "")
+		c.become(report.Up, "")
 	}
 }
 
@@ -105,7 +105,7 @@ func isOutOfOrder(f *failure.Upstream) bool {
 func (c *condition) serve(tenant string) {
 	c.isShared = c.servesOtherThan(tenant)
 	c.lastServed, c.hasServed, c.strikes = tenant, true, 0
-	c.become(health.Up, "")
+	c.become(report.Up, "")
 }
 
 // servesOtherThan reports whether the provider has worked for another tenant. Even
@@ -124,13 +124,13 @@ func (c *condition) strike(tenant string, f *failure.Upstream, needsOthers bool)
 	c.hitOthers = c.hitOthers || tenant != c.firstTenant
 	switch {
 	case c.strikes >= strikesToBeDown && (!needsOthers || c.hitOthers):
-		c.become(health.Down, f.Summary())
+		c.become(report.Down, f.Summary())
 	case c.state == "":
-		c.become(health.Up, "")
+		c.become(report.Up, "")
 	}
 }
 
-func (c *condition) become(state health.State, reason string) {
+func (c *condition) become(state report.UpstreamState, reason string) {
 	if c.state != state {
 		c.state, c.since = state, time.Now()
 	}

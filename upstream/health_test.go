@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/statefuld/statefuld/internal/health"
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
@@ -15,20 +15,20 @@ func TestWhichFailuresMarkAnUpstreamDown(t *testing.T) {
 		status     int
 		tenants    string // one for each call
 		clientsKey bool
-		want       health.State
+		want       report.UpstreamState
 	}{
-		{http.StatusBadRequest, "ann bob ann bob", false, health.Up},
-		{http.StatusTooManyRequests, "ann bob ann bob", false, health.Up},
-		{http.StatusUnauthorized, "ann bob ann bob", true, health.Up},
-		{http.StatusPaymentRequired, "ann bob ann bob", true, health.Up},
-		{http.StatusInternalServerError, "ann ann ann ann", false, health.Up},
-		{http.StatusBadGateway, "ann ann", false, health.Up},
-		{http.StatusInternalServerError, "ann ann bob", false, health.Down},
-		{http.StatusInternalServerError, "ann bob ann", false, health.Down},
-		{http.StatusBadGateway, "ann ann ann", false, health.Down},
-		{http.StatusNotFound, "ann ann ann", false, health.Down},
-		{http.StatusUnauthorized, "ann", false, health.Down},
-		{http.StatusServiceUnavailable, "ann", true, health.Down},
+		{http.StatusBadRequest, "ann bob ann bob", false, report.Up},
+		{http.StatusTooManyRequests, "ann bob ann bob", false, report.Up},
+		{http.StatusUnauthorized, "ann bob ann bob", true, report.Up},
+		{http.StatusPaymentRequired, "ann bob ann bob", true, report.Up},
+		{http.StatusInternalServerError, "ann ann ann ann", false, report.Up},
+		{http.StatusBadGateway, "ann ann", false, report.Up},
+		{http.StatusInternalServerError, "ann ann bob", false, report.Down},
+		{http.StatusInternalServerError, "ann bob ann", false, report.Down},
+		{http.StatusBadGateway, "ann ann ann", false, report.Down},
+		{http.StatusNotFound, "ann ann ann", false, report.Down},
+		{http.StatusUnauthorized, "ann", false, report.Down},
+		{http.StatusServiceUnavailable, "ann", true, report.Down},
 	} {
 		p := newThreeProviders(t)
 		if p.Providers[0].Options.NoAutoAdapt = true; c.clientsKey {
@@ -40,13 +40,13 @@ func TestWhichFailuresMarkAnUpstreamDown(t *testing.T) {
 			follow(router, askingAs(tenant))
 		}
 		got := router.Internal().Health("")
-		if a := got[0]; a.Name != "a" || a.State != c.want || a.Since.IsZero() || (a.Reason != "") != (c.want == health.Down) || got[1].State != health.NotCalled {
+		if a := got[0]; a.Name != "a" || a.State != c.want || a.Since.IsZero() || (a.Reason != "") != (c.want == report.Down) || got[1].State != report.NotCalled {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 		follow(router, askingAs("ann")).want(t, 1, "")
 		p.a.Then(testkit.Refuse(http.StatusBadGateway, "once"))
 		follow(router, askingAs("ann"))
-		if a := router.Internal().Health("")[0]; a.State != health.Up || a.Reason != "" {
+		if a := router.Internal().Health("")[0]; a.State != report.Up || a.Reason != "" {
 			t.Errorf("%+v: after an accepted call, got %+v", c, a)
 		}
 	}
@@ -68,7 +68,7 @@ func TestOneTenantsRequestsMarkNoSharedUpstreamDown(t *testing.T) {
 		}
 		alone := router.Internal().Health("")[0].State
 		follow(router, askingAs("bob"))
-		if both := router.Internal().Health("")[0].State; alone != health.Up || both != health.Down {
+		if both := router.Internal().Health("")[0].State; alone != report.Up || both != report.Down {
 			t.Errorf("%s: %s after one tenant, and %s after two", words, alone, both)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/failure"
-	"github.com/statefuld/statefuld/internal/health"
+	"github.com/statefuld/statefuld/internal/report"
 )
 
 // Internal is the part of a [Client] that is for statefuld's own packages. It is
@@ -17,7 +17,7 @@ func (c *Client) Internal() Internal { return Internal{c} }
 // Health tells what real calls have shown of each upstream, in the order of the
 // routes. The resting models and the learned adaptations are those of one tenant,
 // or everyone's if tenant is empty.
-func (i Internal) Health(tenant string) []health.Upstream {
+func (i Internal) Health(tenant string) []report.UpstreamHealth {
 	return i.client.table.Load().health(tenant)
 }
 

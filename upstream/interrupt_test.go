@@ -17,7 +17,7 @@ func TestInterruptInTheMiddleOfAChatLine(t *testing.T) {
 	})
 	ctx, interrupt := context.WithCancelCause(t.Context())
 	defer interrupt(nil)
-	stream, err := newClient(t, up.URL, Options{Chat: true}).Call(ctx, Request{Fields: []byte(`{"model":"m"}`)})
+	stream, err := newClient(t, up.URL, Options{API: "chat"}).Call(ctx, Request{Fields: []byte(`{"model":"m"}`)})
 	testkit.Must(t, err)
 	defer stream.Close()
 	_, err = stream.Next()

@@ -24,7 +24,7 @@ func TestEachRefusalGetsItsAdaptationOnce(t *testing.T) {
 			t.Run(rule.adaptation+"/"+wording, func(t *testing.T) {
 				up := testkit.NewUpstream(t)
 				enforce(up, nth, rule)
-				c := newClient(t, up.URL, Options{Chat: true})
+				c := newClient(t, up.URL, Options{API: "chat"})
 				first := follow(c, demanding)
 				isBlind := wording == "Bad request."
 				if first.err != nil || first.adapted != rule.adaptation && !isBlind {
@@ -44,7 +44,7 @@ func TestWhoALessonIsFor(t *testing.T) {
 	for adaptation, callsOfOtherThread := range map[string]int{"alternate_roles": 1, "text_only": 2} {
 		up := testkit.NewUpstream(t)
 		enforce(up, 0, ruleFor(adaptation))
-		c := newClient(t, up.URL, Options{Chat: true})
+		c := newClient(t, up.URL, Options{API: "chat"})
 		follow(c, demanding).want(t, 2, adaptation)
 
 		otherThread, otherTenant, otherModel := demanding, demanding, demanding
@@ -67,12 +67,12 @@ func TestProgramsGetNoWorseAnswer(t *testing.T) {
 	for adaptation, r := range map[string]Request{"text_only": request(`{}`, picture("read this")), "json_object": request(strict, testkit.User("go"))} {
 		up := testkit.NewUpstream(t)
 		enforce(up, 0, ruleFor(adaptation))
-		c := newClient(t, up.URL, Options{Chat: true})
+		c := newClient(t, up.URL, Options{API: "chat"})
 		follow(c, r).wantError(t, 1, ruleFor(adaptation).wordings[0])
 		follow(c, asCodex(r)).want(t, 2, adaptation)
 		// The thread now has the lesson, and it must still not be used for a program.
 		follow(c, r).wantError(t, 1, ruleFor(adaptation).wordings[0])
-		follow(newClient(t, up.URL, Options{Chat: true, Adapt: []string{adaptation}}), r).want(t, 1, adaptation)
+		follow(newClient(t, up.URL, Options{API: "chat", Adapt: []string{adaptation}}), r).want(t, 1, adaptation)
 	}
 }
 
@@ -153,7 +153,7 @@ func TestEffortIsLeftOutOnlyIfTheNearestIsRefusedToo(t *testing.T) {
 		{"xhigh", "reasoning_effort", `"m" does not support thinking`, ""},
 	} {
 		refuseWith(up, c.refused, c.message)
-		o := follow(newClient(t, up.URL, Options{Chat: true}), request(`{"reasoning":{"effort":"`+c.asked+`"}}`))
+		o := follow(newClient(t, up.URL, Options{API: "chat"}), request(`{"reasoning":{"effort":"`+c.asked+`"}}`))
 		if got := up.Last().Body.Get("reasoning_effort").Str(); o.err != nil || got != c.want {
 			t.Errorf("%+v: sent %q, and then %+v", c, got, o)
 		}
@@ -182,13 +182,13 @@ func TestWhatIsNotAdapted(t *testing.T) {
 	} {
 		up := testkit.NewUpstream(t)
 		up.Always(testkit.Refuse(c.status, c.message))
-		c.options.Chat = true
+		c.options.API = "chat"
 		follow(newClient(t, up.URL, c.options), demanding).wantError(t, c.calls, "WORDS")
 	}
 }
 
 func TestAnAcceptedCallIsNeverRepeated(t *testing.T) {
-	plan := newClient(t, testkit.NewUpstream(t).URL, Options{Chat: true}).Plan(demanding)
+	plan := newClient(t, testkit.NewUpstream(t).URL, Options{API: "chat"}).Plan(demanding)
 	stream, err := plan.Call(t.Context())
 	testkit.Must(t, err)
 	stream.Close()
@@ -200,7 +200,7 @@ func TestAnAcceptedCallIsNeverRepeated(t *testing.T) {
 func TestARowThatDoesNotHelpIsUndone(t *testing.T) {
 	up := testkit.NewUpstream(t)
 	up.Then(testkit.Refuse(400, "message 1: blank, or an image"), testkit.Refuse(400, "message 2: blank, or an image"))
-	c := newClient(t, up.URL, Options{Chat: true})
+	c := newClient(t, up.URL, Options{API: "chat"})
 	follow(c, demanding).want(t, 3, "text_only")
 
 	up.Then(testkit.Refuse(400, "bad effort"))
@@ -211,7 +211,7 @@ func TestARowThatDoesNotHelpIsUndone(t *testing.T) {
 func TestALessonThatIsRefusedIsForgotten(t *testing.T) {
 	up := testkit.NewUpstream(t)
 	enforce(up, 0, ruleFor("token_limit_name"))
-	c := newClient(t, up.URL, Options{Chat: true})
+	c := newClient(t, up.URL, Options{API: "chat"})
 	follow(c, demanding).want(t, 2, "token_limit_name")
 	refuseWith(up, "max_completion_tokens", "max_completion_tokens is not supported")
 	follow(c, demanding)
@@ -222,7 +222,7 @@ func TestFirstLessonNamesItsSetting(t *testing.T) {
 	var log strings.Builder
 	up := testkit.NewUpstream(t)
 	enforce(up, 0, ruleFor("drop_field"), ruleFor("text_only"))
-	c := newClient(t, up.URL, Options{Chat: true, Logger: slog.New(slog.NewTextHandler(&log, nil)), Advise: func(e *Error) string { return string(e.Hint) + ":" + e.Param }})
+	c := newClient(t, up.URL, Options{API: "chat", Logger: slog.New(slog.NewTextHandler(&log, nil)), Advise: func(e *Error) string { return string(e.Hint) + ":" + e.Param }})
 	for _, thread := range []string{"a", "b"} {
 		r := demanding
 		r.Thread = thread
@@ -259,7 +259,7 @@ func TestSetFieldsGiveWayToTheClient(t *testing.T) {
 		{`{"reasoning_effort":"low"}`, `{"reasoning":{"effort":"high"}}`, `"reasoning_effort":"high"`},
 		{`{"reasoning":{"enabled":true}}`, `{"reasoning":{"effort":"high"}}`, `"reasoning_effort":"high"`},
 	} {
-		follow(newClient(t, up.URL, Options{Chat: true, SetFields: []byte(c.set), DropFields: []string{"stream_options"}}), request(c.given))
+		follow(newClient(t, up.URL, Options{API: "chat", SetFields: []byte(c.set), DropFields: []string{"stream_options"}}), request(c.given))
 		if want := `{` + c.want + `,"stream":true,"messages":[]}`; string(up.Last().Body) != want {
 			t.Errorf("%+v: sent %s", c, up.Last().Body)
 		}
@@ -270,7 +270,7 @@ func TestRewritesThatNeedNoRefusal(t *testing.T) {
 	const wakeUp = `{"type":"function_call_output","namespace":"app","name":"timer","output":"RING"}`
 	const tools = `{"type":"additional_tools","tools":[{"type":"function","name":"TOOL"}]}`
 	up := testkit.NewUpstream(t)
-	for _, o := range []Options{{}, {Profile: "plain"}, {Chat: true}} {
+	for _, o := range []Options{{}, {Profile: "plain"}, {API: "chat"}} {
 		c := newClient(t, up.URL, o)
 		r := asCodex(request(`{}`, tools, wakeUp, testkit.Assistant("cut off")))
 		follow(c, r).want(t, 1, "")
@@ -288,7 +288,7 @@ func TestRewritesThatNeedNoRefusal(t *testing.T) {
 	for _, id := range []string{"same", "same", "functions.shell:0", "a b", strings.Repeat("x", 65)} {
 		history = append(history, testkit.Call(id, "f", "{}"), testkit.Output(id, "ok"))
 	}
-	follow(newClient(t, up.URL, Options{Chat: true}), request(`{}`, history...)).want(t, 1, "")
+	follow(newClient(t, up.URL, Options{API: "chat"}), request(`{}`, history...)).want(t, 1, "")
 	if ids := strings.Join(callIDsOf(up.Last().Body), " "); !regexp.MustCompile(`^same \w{9} functions\.shell:0 \w{9} \w{9}$`).MatchString(ids) {
 		t.Errorf("the call ids are %s", ids)
 	}

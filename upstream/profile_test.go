@@ -8,6 +8,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // sentUnder returns the request that an upstream gets for some fields.
@@ -16,13 +17,13 @@ func sentUnder(t *testing.T, o Options, fields, thread string, items ...string) 
 	up := testkit.NewUpstream(t)
 	r := Request{Fields: []byte(fields), Thread: thread}
 	for _, item := range append([]string{testkit.User("hello")}, items...) {
-		r.Context = append(r.Context, Item{JSON: []byte(item)})
+		r.Context = append(r.Context, wire.Item{JSON: []byte(item)})
 	}
 	testkit.Must(t, call(t, newClient(t, up.URL, o), r))
 	return up.Last()
 }
 
-func onChat(profile string) Options { return Options{Profile: profile, Chat: true} }
+func onChat(profile string) Options { return Options{Profile: profile, API: "chat"} }
 
 func TestProfileFields(t *testing.T) {
 	for _, c := range []struct {
@@ -34,7 +35,7 @@ func TestProfileFields(t *testing.T) {
 		{onChat("glm"), `{"model":"glm-4.7"}`, "thinking", `{"type":"enabled","clear_thinking":false}`},
 		{onChat("glm"), `{"model":"glm-4.7","thinking":{"type":"disabled"}}`, "thinking", `{"type":"disabled","clear_thinking":false}`},
 		{onChat("glm"), `{"model":"glm-4-flash"}`, "thinking", ``},
-		{Options{Profile: "glm", Chat: true, DropFields: []string{"thinking"}}, `{"model":"glm-5.2"}`, "thinking", ``},
+		{Options{Profile: "glm", API: "chat", DropFields: []string{"thinking"}}, `{"model":"glm-5.2"}`, "thinking", ``},
 		{onChat("minimax"), `{"model":"MiniMax-M3"}`, "reasoning_split", `true`},
 		{onChat("openrouter"), `{"model":"anthropic/claude"}`, "cache_control", `{"type":"ephemeral"}`},
 		{onChat("openrouter"), `{"model":"openai/gpt-5"}`, "cache_control", ``},

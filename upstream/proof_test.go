@@ -23,7 +23,7 @@ func TestAServerErrorCostsSomethingOnlyIfItComesAgain(t *testing.T) {
 		if adaptation == "nearest_effort" {
 			words = "bad effort"
 		}
-		c := newClient(t, up.URL, Options{Chat: true})
+		c := newClient(t, up.URL, Options{API: "chat"})
 		up.Then(crash(words))
 		follow(c, demanding).want(t, 2, "")
 		up.Then(crash(words), crash("the vision worker is gone"))
@@ -45,7 +45,7 @@ func TestAPassingFaultLowersNoNativeRequest(t *testing.T) {
 func TestAnOverflowInAServerErrorMustComeAgain(t *testing.T) {
 	const words = "prompt too long; exceeded max context length by 4 tokens"
 	up := testkit.NewUpstream(t)
-	c := newClient(t, up.URL, Options{Chat: true, NoAutoAdapt: true})
+	c := newClient(t, up.URL, Options{API: "chat", NoAutoAdapt: true})
 	up.Then(crash(words))
 	follow(c, demanding).want(t, 2, "")
 	for second, want := range map[string]bool{words: true, "Context size has been exceeded.": false, "Crashed.": false} {

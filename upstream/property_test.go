@@ -65,7 +65,7 @@ func TestAdaptationLosesNoWordAndKeepsThePrefix(t *testing.T) {
 		// Five calls get past four rules, if each refusal is clear.
 		chosen := rapid.Permutation(rules).Draw(t, "rules")[:rapid.IntRange(0, 4).Draw(t, "count")]
 		enforce(up, 0, chosen...)
-		c, err := New(up.URL, Options{Chat: true})
+		c, err := New(up.URL, Options{API: "chat"})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -18,7 +18,6 @@ import (
 	"github.com/statefuld/statefuld/internal/baseurl"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
-	"github.com/statefuld/statefuld/upstream/internal/api"
 	"github.com/statefuld/statefuld/upstream/internal/chat"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/link"
@@ -29,15 +28,15 @@ import (
 )
 
 // kinds are the APIs that a provider can speak.
-var kinds = []api.Kind{responses.Kind, chat.Kind, messages.Kind, link.Kind}
+var kinds = []endpoint.Kind{responses.Kind, chat.Kind, messages.Kind, link.Kind}
 
 // A provider is one upstream, with all that has been learned about it.
 type provider struct {
 	Provider
-	kind     api.Kind
+	kind     endpoint.Kind
 	profile  profile.Profile
 	endpoint *endpoint.Endpoint
-	api      api.API
+	api      endpoint.API
 	logger   *slog.Logger
 	origin   string // marks the reasoning that it makes
 	marks    marks  // of the reasoning that it is sent
@@ -77,21 +76,21 @@ func (c *Client) newProvider(config Provider, marks marks) (*provider, *RouteErr
 		IdleTimeout:  cmp.Or(o.IdleTimeout, 10*time.Minute),
 		MaxEventSize: min(cmp.Or(o.MaxEventSize, 128<<20), math.MaxInt32),
 	})
-	p.api = p.kind.New(api.Config{Endpoint: p.endpoint, Profile: p.profile, MarksOrigin: c.isRouted, Lowering: lower.Options{
+	p.api = p.kind.New(endpoint.APIConfig{Endpoint: p.endpoint, Profile: p.profile, MarksOrigin: c.isRouted, Lowering: lower.Options{
 		Pass: slices.Clone(o.PassFields), Drop: slices.Clone(o.DropFields), Origin: marks.String(), Cache: c.cache,
 	}})
 	return p, nil
 }
 
 // locate returns a provider's base URL, and the API that it speaks.
-func locate(config Provider) (*url.URL, api.Kind, *RouteError) {
+func locate(config Provider) (*url.URL, endpoint.Kind, *RouteError) {
 	base, err := baseurl.Parse(withHTTPScheme(config))
 	if err != nil {
-		return nil, api.Kind{}, &RouteError{Field: "URL", Err: err}
+		return nil, endpoint.Kind{}, &RouteError{Field: "URL", Err: err}
 	}
 	kind, err := kindOf(config.Options)
 	if err != nil {
-		return nil, api.Kind{}, &RouteError{Field: "API", Err: err}
+		return nil, endpoint.Kind{}, &RouteError{Field: "API", Err: err}
 	}
 	if kind.Base != nil {
 		base = kind.Base(base)
@@ -135,16 +134,13 @@ func (p *provider) chooseProfile(host string) *RouteError {
 // close releases the connections that no call is using.
 func (p *provider) close() {
 	p.endpoint.CloseIdle()
-	if closer, ok := p.api.(api.Closer); ok {
+	if closer, ok := p.api.(endpoint.Closer); ok {
 		closer.Close()
 	}
 }
 
-func kindOf(o Options) (api.Kind, error) {
+func kindOf(o Options) (endpoint.Kind, error) {
 	name := cmp.Or(profile.API(o.API), profile.Responses)
-	if o.Chat && o.API == "" {
-		name = profile.Chat
-	}
 	var names []string
 	for _, kind := range kinds {
 		if kind.Name == name {
@@ -152,7 +148,7 @@ func kindOf(o Options) (api.Kind, error) {
 		}
 		names = append(names, string(kind.Name))
 	}
-	return api.Kind{}, fmt.Errorf("%q is none of %s", name, strings.Join(names, ", "))
+	return endpoint.Kind{}, fmt.Errorf("%q is none of %s", name, strings.Join(names, ", "))
 }
 
 // withRewrites returns what is done to every request of the provider, with some more.

@@ -155,7 +155,7 @@ func TestAPlanThatHasBegunIgnoresAReload(t *testing.T) {
 
 func TestAReloadKeepsTheLessonsOfUnchangedProviders(t *testing.T) {
 	p := newThreeProviders(t)
-	p.Providers[0].Options.Chat, p.Providers[0].Options.Advise, p.Models[0].Name = true, func(*Error) string { return "" }, "m"
+	p.Providers[0].Options.API, p.Providers[0].Options.Advise, p.Models[0].Name = "chat", func(*Error) string { return "" }, "m"
 	var log strings.Builder
 	p.Providers[0].Options.Logger = slog.New(slog.NewTextHandler(&log, nil))
 	enforce(p.a, 0, ruleFor("alternate_roles"))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // A rule is one thing that some Chat Completions provider refuses.
@@ -103,7 +104,7 @@ func picture(caption string) string {
 func request(fields string, items ...string) Request {
 	r := Request{Fields: []byte(fields), Tenant: "tenant", Thread: "thread"}
 	for _, item := range items {
-		r.Context = append(r.Context, Item{JSON: []byte(item)})
+		r.Context = append(r.Context, wire.Item{JSON: []byte(item)})
 	}
 	return r
 }

@@ -1,14 +1,14 @@
 package upstream
 
 import (
-	"github.com/statefuld/statefuld/upstream/internal/api"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
 
 // Stream is the answer to a call, as Responses events that may need repair. It
 // is for one goroutine, and must be closed.
 type Stream struct {
-	answer  api.Answer
+	answer  endpoint.Answer
 	from    *provider
 	request *lower.Encoded
 	sent    int64
@@ -17,7 +17,7 @@ type Stream struct {
 	requestID string
 }
 
-func newStream(answer api.Answer, from *provider, request *lower.Encoded, isCodex bool) *Stream {
+func newStream(answer endpoint.Answer, from *provider, request *lower.Encoded, isCodex bool) *Stream {
 	s := &Stream{answer: answer, from: from, request: request, sent: request.Body.Len()}
 	if isCodex {
 		s.mender = lower.NewMender(request)

@@ -1,6 +1,9 @@
 package upstream
 
-import "github.com/statefuld/statefuld/internal/rawjson"
+import (
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
+)
 
 // A Recipient is a model that a plan is about to ask. It is for [Internal.Tailor], and is not promised.
 type Recipient struct {
@@ -10,7 +13,7 @@ type Recipient struct {
 
 // Tailor lets each model of a plan have a request of its own. Call it before every [Plan.Call].
 // If that call will be the first to a model, write gives its fields and its context.
-func (Internal) Tailor(p *Plan, write func(Recipient) (rawjson.Object, []Item)) {
+func (Internal) Tailor(p *Plan, write func(Recipient) (rawjson.Object, []wire.Item)) {
 	if p.err != nil || p.course != nil {
 		return
 	}

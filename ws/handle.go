@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"regexp"
 
-	"github.com/statefuld/statefuld/internal/panics"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -76,7 +76,7 @@ func (s *socket) answer(ctx context.Context, r Request) {
 // lane's goroutine would end the process, so it is sent as a 500.
 func (s *socket) reply(lane string, answer func() error) {
 	var err error
-	if caught := panics.Catch(func() { err = answer() }); caught != nil {
+	if caught := report.CatchPanic(func() { err = answer() }); caught != nil {
 		err = caught
 		s.noteFailure(err)
 	}

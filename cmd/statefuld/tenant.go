@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/statefuld/statefuld/internal/tenant"
 	"github.com/statefuld/statefuld/state"
 )
 
@@ -47,7 +46,7 @@ func (c *tenantMoveCmd) Run(ctx context.Context, con console) (err error) {
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
 
-	source, err := store.Internal().MeasureTenant(ctx, from)
+	source, err := store.MeasureTenant(ctx, from)
 	if err != nil {
 		return err
 	}
@@ -55,7 +54,7 @@ func (c *tenantMoveCmd) Run(ctx context.Context, con console) (err error) {
 		fmt.Fprintln(con.out, "There is nothing to move.", noTenantData)
 		return nil
 	}
-	target, err := store.Internal().MeasureTenant(ctx, to)
+	target, err := store.MeasureTenant(ctx, to)
 	if err != nil {
 		return err
 	}
@@ -63,7 +62,7 @@ func (c *tenantMoveCmd) Run(ctx context.Context, con console) (err error) {
 		fmt.Fprintf(con.out, "Would move %s to a tenant that has %s.\n", inWords(source), inWords(target))
 		return nil
 	}
-	moved, left, err := store.Internal().MoveTenant(ctx, from, to)
+	moved, left, err := store.MoveTenant(ctx, from, to)
 	fmt.Fprintf(con.out, "Moved %s to a tenant that had %s.\n", inWords(moved), inWords(target))
 	if err != nil {
 		return fmt.Errorf("the move was cut short, and nothing is lost; run it again to finish: %w", err)
@@ -88,7 +87,7 @@ func (c *tenantDeleteCmd) Run(ctx context.Context, con console) (err error) {
 	if c.DryRun || !c.Yes {
 		return c.preview(ctx, store, owner, con)
 	}
-	deleted, err := store.Internal().DeleteTenant(ctx, owner)
+	deleted, err := store.DeleteTenant(ctx, owner)
 	if deleted.IsZero() && err == nil {
 		fmt.Fprintln(con.out, "There is nothing to delete.", noTenantData)
 		return nil
@@ -101,7 +100,7 @@ func (c *tenantDeleteCmd) Run(ctx context.Context, con console) (err error) {
 }
 
 func (c *tenantDeleteCmd) preview(ctx context.Context, store *state.Store, owner string, con console) error {
-	amount, err := store.Internal().MeasureTenant(ctx, owner)
+	amount, err := store.MeasureTenant(ctx, owner)
 	switch {
 	case err != nil:
 		return err
@@ -116,7 +115,7 @@ func (c *tenantDeleteCmd) preview(ctx context.Context, store *state.Store, owner
 	return nil
 }
 
-func inWords(a tenant.Amount) string {
+func inWords(a state.TenantAmount) string {
 	if a.IsZero() {
 		return "no data"
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
-	"github.com/statefuld/statefuld/internal/tenant"
+	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/state"
 )
 
@@ -53,7 +53,7 @@ func (f *tenantFlags) tenant(prefix string) (string, error) {
 		return "", fmt.Errorf("give exactly one of %[1]sname, %[1]skey, %[1]skey-env, %[1]skey-file and %[1]sno-key", prefix)
 	}
 	if f.NoKey {
-		return tenant.Of("", ""), nil
+		return team.TenantOf("", ""), nil
 	}
 	text, err := f.text()
 	text = strings.TrimSpace(text)
@@ -63,11 +63,11 @@ func (f *tenantFlags) tenant(prefix string) (string, error) {
 	case text == "":
 		return "", fmt.Errorf("%s: the name or key is empty", given[0])
 	case f.Name != nil:
-		return tenant.Of(text, ""), nil
+		return team.TenantOf(text, ""), nil
 	case strings.ContainsFunc(text, unicode.IsControl):
 		return "", fmt.Errorf("%s: give one key, on one line", given[0])
 	}
-	return tenant.Of("", text), nil
+	return team.TenantOf("", text), nil
 }
 
 // text returns the name or the key, from wherever the one flag says.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/statefuld/statefuld/internal/loop"
 	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 const smallRequest = `{"model":"m","input":"go"}`
@@ -73,9 +73,9 @@ func TestChainOfStatefuldsIsNoLoop(t *testing.T) {
 	up := testkit.NewUpstream(t)
 	far := startServer(t, "--store", "memory", "--upstream", up.URL)
 	c := startServer(t, "--store", "memory", "--upstream", far.URL, "--upstream-api", "websocket").client("k")
-	c.Header.Set(loop.Header, "my own words")
+	c.Header.Set(wire.LoopHeader, "my own words")
 	c.Must(`"input":"go"`)
-	if marks := up.Last().Header.Get(loop.Header); strings.Count(marks, ",") != 1 || strings.Contains(marks, "words") {
+	if marks := up.Last().Header.Get(wire.LoopHeader); strings.Count(marks, ",") != 1 || strings.Contains(marks, "words") {
 		t.Errorf("the upstream got the marks %q", marks)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 
-	"github.com/statefuld/statefuld/internal/loop"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -22,7 +21,7 @@ var clientView = map[Kind]struct {
 	Broken:      {"", http.StatusBadGateway},
 	Unreachable: {wire.CodeUnreachable, http.StatusBadGateway},
 	Silent:      {wire.CodeTimeout, http.StatusGatewayTimeout},
-	Loop:        {loop.Code, http.StatusLoopDetected},
+	Loop:        {wire.CodeLoop, http.StatusLoopDetected},
 	Cut:         {wire.CodeCut, http.StatusBadGateway},
 	TooLarge:    {wire.CodeTooLarge, http.StatusBadGateway},
 }

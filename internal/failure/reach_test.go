@@ -3,7 +3,7 @@ package failure
 import (
 	"testing"
 
-	"github.com/statefuld/statefuld/internal/loop"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 func TestWhichFailuresAreGeneral(t *testing.T) {
@@ -20,7 +20,7 @@ func TestWhichFailuresAreGeneral(t *testing.T) {
 		{503, "No.", true},
 		{0, `{"error":{"type":"overloaded_error","message":"No."}}`, true},
 		{0, `{"error":{"code":"insufficient_quota","message":"No."}}`, true},
-		{508, loop.Message, true},
+		{508, wire.LoopMessage, true},
 
 		{402, "This request requires more credits, or fewer max_tokens.", false},
 		{402, "Insufficient credits: the estimated cost is $3", false},
@@ -29,7 +29,7 @@ func TestWhichFailuresAreGeneral(t *testing.T) {
 		{400, "Unknown tool: insufficient balance", false},
 		{400, "Unknown tool: invalid api key", false},
 		{400, `{"error":{"code":"insufficient_quota","message":"Unknown tool: insufficient balance"}}`, false},
-		{400, loop.Message, false},
+		{400, wire.LoopMessage, false},
 		{404, "No file called overloaded", false},
 		{403, "Flagged: out of credits", false},
 		{500, "KeyError: overloaded", false},

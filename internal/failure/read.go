@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/loop"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -31,10 +30,10 @@ func Read(status int, body []byte) *Upstream {
 	}
 	f.Message = cmp.Or(f.Message, strings.TrimSpace("The upstream failed and gave no reason. "+http.StatusText(f.Status)))
 	// A statefuld on the way changes the code for Codex, but keeps the words.
-	if f.Code == loop.Code || strings.HasPrefix(f.Message, loop.Message) {
+	if f.Code == wire.CodeLoop || strings.HasPrefix(f.Message, wire.LoopMessage) {
 		return &Upstream{
-			Kind: Loop, Status: f.Status, Code: loop.Code, Message: loop.Message, Hint: wire.HintLoop,
-			isOurWording: true, mayBeEcho: f.Code != loop.Code && MayQuoteAt(status),
+			Kind: Loop, Status: f.Status, Code: wire.CodeLoop, Message: wire.LoopMessage, Hint: wire.HintLoop,
+			isOurWording: true, mayBeEcho: f.Code != wire.CodeLoop && MayQuoteAt(status),
 		}
 	}
 	f.impliedStatus = found.impliedStatus()

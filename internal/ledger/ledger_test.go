@@ -34,7 +34,7 @@ func openStorage(t testing.TB, url string) ledger.Storage {
 	store, err := state.Open(t.Context(), url, state.Options{})
 	testkit.Must(t, err)
 	t.Cleanup(func() { _ = store.Close() })
-	return store.Internal().Ledger()
+	return store.Ledger()
 }
 
 func start(t testing.TB, storage ledger.Storage) *ledger.Ledger { return startAt(t, storage, noon) }

@@ -1,47 +1,65 @@
 package report
 
 import (
-	"time"
+	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
-
-	"github.com/statefuld/statefuld/internal/metrics"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-// Count adds the turn to the metrics.
-func (r *Turn) Count(m *metrics.Set) {
-	m.Turns.WithLabelValues(r.Transport, r.mode(), r.Outcome).Inc()
-	if r.Cause != nil {
-		m.Failures.WithLabelValues(string(r.Cause.Fault)).Inc()
-	}
-	m.UpstreamSent.Add(float64(r.BytesAccepted()))
-	for _, repair := range r.Repairs {
-		m.Repairs.WithLabelValues(repair).Inc()
-	}
-	for _, adaptation := range r.Adapted {
-		m.Adaptations.WithLabelValues(adaptation).Inc()
-	}
-	if r.FromCache != nil {
-		m.ContextLoads.WithLabelValues(map[bool]string{true: "hit", false: "miss"}[*r.FromCache]).Inc()
-	}
-	observe(m.Store, "load", r.LoadTime)
-	observe(m.Store, "save", r.SaveTime)
-	for _, a := range r.Calls {
-		observe(m.Upstream, "status", a.UntilStatus)
-		observe(m.Upstream, "end", a.UntilEnd)
-	}
-	if u := r.Usage; u != nil {
-		for kind, n := range map[string]int{
-			"input": u.InputTokens, "cached": u.InputDetails.CachedTokens, "output": u.OutputTokens, "reasoning": u.OutputDetails.ReasoningTokens,
-		} {
-			m.Tokens.WithLabelValues(r.KeyName, kind).Add(float64(n))
-		}
-	}
+// This file defines what statefuld tells Prometheus. No label takes a
+// value that a client or an upstream chooses, so the series are bounded.
+
+// Metrics is one server's metrics. It serves them over HTTP.
+type Metrics struct {
+	http.Handler
+	registry *prometheus.Registry
+
+	Turns          *prometheus.CounterVec
+	Failures       *prometheus.CounterVec
+	ClientReceived *prometheus.CounterVec
+	UpstreamSent   prometheus.Counter
+	Repairs        *prometheus.CounterVec
+	Adaptations    *prometheus.CounterVec
+	Tokens         *prometheus.CounterVec
+	ContextLoads   *prometheus.CounterVec
+	Store          *prometheus.HistogramVec
+	Upstream       *prometheus.HistogramVec
+	OpenSockets    prometheus.Gauge
 }
 
-// observe records the time of a step, unless the turn never came to that step.
-func observe(h *prometheus.HistogramVec, step string, took time.Duration) {
-	if took > 0 {
-		h.WithLabelValues(step).Observe(took.Seconds())
+// NewMetrics returns a set with a registry of its own.
+func NewMetrics() *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	f := promauto.With(prometheus.WrapRegistererWithPrefix("statefuld_", registry))
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return f.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	histogram := func(name, help string, shortest, longest float64, label string) *prometheus.HistogramVec {
+		buckets := prometheus.ExponentialBucketsRange(shortest, longest, 14)
+		return f.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{label})
+	}
+	// An alert on an increase would miss the first failure of a series that began with it.
+	failures := counter("failures_total", "Turns that failed or were refused, by who must mend it.", "fault")
+	for _, fault := range []string{"client", "upstream", "store", "statefuld"} {
+		failures.WithLabelValues(fault)
+	}
+	return &Metrics{
+		registry:       registry,
+		Failures:       failures,
+		Handler:        promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		Turns:          counter("turns_total", "Turns that have ended.", "transport", "mode", "outcome"),
+		ClientReceived: counter("client_received_bytes_total", "Bytes of frames and bodies from clients, before decompression.", "transport"),
+		UpstreamSent:   counter("upstream_sent_bytes_total", "Bytes of request bodies that the upstream accepted, counting one for each turn.").WithLabelValues(),
+		Repairs:        counter("repairs_total", "Responses that needed a kind of repair.", "repair"),
+		Adaptations:    counter("adaptations_total", "Turns whose request was changed by an adaptation.", "adaptation"),
+		Tokens:         counter("tokens_total", "Tokens as the upstream counted them, by the name of the client's key.", "key", "kind"),
+		ContextLoads:   counter("context_loads_total", "Contexts rebuilt from memory alone (hit), or with the store (miss).", "cache"),
+		Store:          histogram("store_duration_seconds", "Time to load a context, or to save a response.", 0.0001, 5, "operation"),
+		Upstream:       histogram("upstream_duration_seconds", "Time to the upstream's status line, and to its answer's end.", 0.005, 600, "until"),
+		OpenSockets:    f.NewGauge(prometheus.GaugeOpts{Name: "open_sockets", Help: "WebSockets that are open."}),
 	}
 }

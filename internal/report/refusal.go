@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-
-	"github.com/statefuld/statefuld/internal/panics"
 )
 
 const maxPath = 200
@@ -36,7 +34,7 @@ func (r *Refusal) Log(logger *slog.Logger, withRefusals bool) {
 }
 
 // LogPanic writes the line for a panic. scrub must remove every key from a text.
-func LogPanic(logger *slog.Logger, trace Trace, caught *panics.Error, scrub func(string) string) {
+func LogPanic(logger *slog.Logger, trace Trace, caught *Panic, scrub func(string) string) {
 	logger.Error("panic", slog.String("cause", cut(scrub(caught.Value), maxMessage)), trace.Attr(), slog.String("stack", caught.Stack))
 }
 

@@ -28,7 +28,7 @@ func readMetadata(fields rawjson.Object) (rawjson.Value, error) {
 }
 
 // readItems reads the items of a request on a conversation, which is "" if it is being made.
-func (t Tenant) readItems(ctx context.Context, conversationID string, fields rawjson.Object) ([]state.Item, error) {
+func (t Tenant) readItems(ctx context.Context, conversationID string, fields rawjson.Object) ([]wire.Item, error) {
 	raws, err := wire.DecodeItems("items", fields.Get("items"))
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 )
 
@@ -15,7 +16,7 @@ func conversationOf(t *testing.T, item string) (Tenant, string) {
 	store, err := state.Open(t.Context(), "memory", state.Options{})
 	testkit.Must(t, err)
 	t.Cleanup(func() { _ = store.Close() })
-	c, err := store.CreateConversation(t.Context(), "", []byte("{}"), []state.Item{{JSON: []byte(item)}})
+	c, err := store.CreateConversation(t.Context(), "", []byte("{}"), []wire.Item{{JSON: []byte(item)}})
 	testkit.Must(t, err)
 	return Tenant{Store: store, MaxSize: 1 << 20}, c.ID
 }

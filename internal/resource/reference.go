@@ -14,9 +14,9 @@ import (
 // Resolve returns the items of a parameter, with each item_reference replaced by
 // its item. A short request can refer to far more than any context may hold, so it
 // stops as soon as the items pass the limit. conversationID is "" if the request names none.
-func (t Tenant) Resolve(ctx context.Context, conversationID, param string, raws []rawjson.Value) ([]state.Item, error) {
-	items := make([]state.Item, len(raws))
-	referred := map[string]state.Item{}
+func (t Tenant) Resolve(ctx context.Context, conversationID, param string, raws []rawjson.Value) ([]wire.Item, error) {
+	items := make([]wire.Item, len(raws))
+	referred := map[string]wire.Item{}
 	var size int64
 	for i, raw := range raws {
 		h := wire.HeaderOf(raw)
@@ -43,7 +43,7 @@ func (t Tenant) Resolve(ctx context.Context, conversationID, param string, raws 
 
 // findItem returns the item that the reference at param names. It looks in the conversation first, where
 // it also finds an item by the id that a client gave it, or one of a response which has since expired.
-func (t Tenant) findItem(ctx context.Context, conversationID, itemID, param string) (state.Item, error) {
+func (t Tenant) findItem(ctx context.Context, conversationID, itemID, param string) (wire.Item, error) {
 	if conversationID != "" {
 		item, err := t.Store.ConversationItem(ctx, t.Name, conversationID, itemID)
 		if !errors.Is(err, state.ErrNoItem) {

@@ -14,7 +14,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/health"
 	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/report"
 )
@@ -36,7 +35,7 @@ type Page struct {
 	Draining  bool
 	InMemory  bool // Rows are only this replica's, since it started
 	StoreAway bool // Rows could not be read
-	Upstreams []health.Upstream
+	Upstreams []report.UpstreamHealth
 
 	Rows    []ledger.Row
 	Budgets []Budget

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/health"
 	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/testkit"
@@ -75,15 +74,15 @@ func TestChartsHoldEveryToken(t *testing.T) {
 }
 
 func TestVerdict(t *testing.T) {
-	up, down := health.Upstream{State: health.Up}, health.Upstream{State: health.Down, Reason: "refuses the key"}
-	resting := health.Upstream{State: health.Up, Resting: []health.Rest{{Model: "m", Until: now}}}
+	up, down := report.UpstreamHealth{State: report.Up}, report.UpstreamHealth{State: report.Down, Reason: "refuses the key"}
+	resting := report.UpstreamHealth{State: report.Up, Resting: []report.Cooldown{{Model: "m", Until: now}}}
 	failure := func(fault report.Fault, age time.Duration) []report.Line {
 		return []report.Line{{Time: now.Add(-age), Fault: fault}}
 	}
-	type all = []health.Upstream
+	type all = []report.UpstreamHealth
 	for want, p := range map[string]Page{
-		"Ready The store answers No upstream has been called yet":      {Upstreams: all{{State: health.NotCalled}}},
-		"Everything is healthy The store answers 1 upstream up, 1 not": {Upstreams: all{up, {State: health.NotCalled}}},
+		"Ready The store answers No upstream has been called yet":      {Upstreams: all{{State: report.NotCalled}}},
+		"Everything is healthy The store answers 1 upstream up, 1 not": {Upstreams: all{up, {State: report.NotCalled}}},
 		"The store is away The store does not answer":                  {Upstreams: all{down}, StoreAway: true},
 		"No upstream is up":      {Upstreams: all{down}},
 		"An upstream is down":    {Upstreams: all{up, down}},

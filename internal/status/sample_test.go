@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/health"
 	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -50,7 +49,7 @@ func sampleTurns(n int, keys, models []string) (turns []report.Line) {
 }
 
 func emptyPage() Page {
-	return Page{Now: now, Days: 30, Upstreams: []health.Upstream{{Name: health.OnlyUpstream, State: health.NotCalled}}}
+	return Page{Now: now, Days: 30, Upstreams: []report.UpstreamHealth{{Name: report.OnlyUpstream, State: report.NotCalled}}}
 }
 
 func teamPage() Page {
@@ -59,9 +58,9 @@ func teamPage() Page {
 	for i, used := range []float64{46, 88, 31, 22} {
 		p.Budgets = append(p.Budgets, Budget{keys[i], keys[i], used, "month", now.AddDate(0, 0, 13)})
 	}
-	p.Upstreams = []health.Upstream{
-		{Name: "hosted", State: health.Up, Since: now.Add(-90 * time.Hour)},
-		{Name: "gpu-box", State: health.Up, Since: now.Add(-7 * time.Hour), Learned: []string{"alternate_roles", "text_only"}},
+	p.Upstreams = []report.UpstreamHealth{
+		{Name: "hosted", State: report.Up, Since: now.Add(-90 * time.Hour)},
+		{Name: "gpu-box", State: report.Up, Since: now.Add(-7 * time.Hour), Learned: []string{"alternate_roles", "text_only"}},
 	}
 	p.Turns[7].Outcome, p.Turns[7].Fault, p.Turns[7].Usage = "failed", report.UpstreamsFault, nil
 	p.Turns[7].Cause, p.Turns[7].Time = "The upstream is busy (429, rate_limit_exceeded). Too many tokens a minute.", now.Add(-3*time.Hour)
@@ -83,9 +82,9 @@ func crowdedPage() Page {
 	p := Page{Now: now, Days: MaxDays, Rows: sampleRows(MaxDays, keys, oddNames), Turns: sampleTurns(50, keys, oddNames)}
 	for i, name := range oddNames {
 		p.Budgets = append(p.Budgets, Budget{name, name, float64(120 - 15*i), "week", now.AddDate(0, 0, 4)})
-		u := health.Upstream{Name: name, State: health.Up, Since: now, Fixed: []string{"short_call_ids", "no_blank_text", "token_limit_name"}[:i%4]}
+		u := report.UpstreamHealth{Name: name, State: report.Up, Since: now, Fixed: []string{"short_call_ids", "no_blank_text", "token_limit_name"}[:i%4]}
 		if i%3 == 1 {
-			u.State, u.Reason, u.Resting = health.Down, "cannot be reached", []health.Rest{{Model: name, Until: now}}
+			u.State, u.Reason, u.Resting = report.Down, "cannot be reached", []report.Cooldown{{Model: name, Until: now}}
 		}
 		p.Upstreams = append(p.Upstreams, u)
 		turn := &p.Turns[2*i]
@@ -103,7 +102,7 @@ func outagePage() Page {
 
 func firstTurnPage() Page {
 	p := emptyPage()
-	p.Days, p.Upstreams[0].State, p.Upstreams[0].Since = 1, health.Up, now
+	p.Days, p.Upstreams[0].State, p.Upstreams[0].Since = 1, report.Up, now
 	p.Rows = []ledger.Row{{Day: daysAgo(0), Tenant: "0123456789abcdef", Model: "demo", Counts: ledger.Counts{Turns: 1, InputTokens: 11, OutputTokens: 7, BytesIn: 90, BytesOut: 80}}}
 	p.Turns = sampleTurns(1, []string{"key-01234567"}, []string{"demo"})
 	return p

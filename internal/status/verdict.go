@@ -7,7 +7,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/statefuld/statefuld/internal/health"
 	"github.com/statefuld/statefuld/internal/report"
 )
 
@@ -27,7 +26,7 @@ type note struct{ Level, Text string }
 // mistake gets only a note, since a healthy server has those too.
 func judge(p Page) verdict {
 	v := verdict{Level: "warn", Notes: slices.Concat(storeNotes(p), upstreamNotes(p.Upstreams), turnNotes(p), budgetNotes(p.Budgets))}
-	switch down := countIn(health.Down, p.Upstreams); {
+	switch down := countIn(report.Down, p.Upstreams); {
 	case p.StoreAway:
 		v.Level, v.Headline = "bad", "The store is away"
 	case down > 0 && down == len(p.Upstreams):
@@ -40,9 +39,9 @@ func judge(p Page) verdict {
 		v.Headline = "Shutting down"
 	case len(p.Turns) > 0 && p.isRecentFailure(p.Turns[0]) && p.Turns[0].Fault != report.ClientsFault:
 		v.Headline = "The latest turn failed"
-	case slices.ContainsFunc(p.Upstreams, func(u health.Upstream) bool { return len(u.Resting) > 0 }):
+	case slices.ContainsFunc(p.Upstreams, func(u report.UpstreamHealth) bool { return len(u.Resting) > 0 }):
 		v.Headline = "A fallback is in use"
-	case countIn(health.Up, p.Upstreams) == 0:
+	case countIn(report.Up, p.Upstreams) == 0:
 		v.Level, v.Headline = "good", "Ready"
 	default:
 		v.Level, v.Headline = "good", "Everything is healthy"
@@ -61,8 +60,8 @@ func storeNotes(p Page) []note {
 	return []note{{"good", "The store answers"}}
 }
 
-func upstreamNotes(all []health.Upstream) []note {
-	up, down := countIn(health.Up, all), countIn(health.Down, all)
+func upstreamNotes(all []report.UpstreamHealth) []note {
+	up, down := countIn(report.Up, all), countIn(report.Down, all)
 	switch {
 	case down > 0:
 		return []note{{"bad", fmt.Sprintf("%d of %s down", down, plural(len(all), "upstream"))}}
@@ -93,8 +92,8 @@ func budgetNotes(budgets []Budget) []note {
 	return nil
 }
 
-func countIn(state health.State, all []health.Upstream) int {
-	return count(all, func(u health.Upstream) bool { return u.State == state })
+func countIn(state report.UpstreamState, all []report.UpstreamHealth) int {
+	return count(all, func(u report.UpstreamHealth) bool { return u.State == state })
 }
 
 func count[T any](list []T, is func(T) bool) (n int) {

@@ -2,13 +2,12 @@ package turn
 
 import (
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/upstream"
 )
 
 // approvalFinder returns a function that gives the client's id for an approval
 // request of the context, from the id that the upstream was sent. Few answers name
 // one, and it is nearly always recent, so the context is read backwards, on demand, and once.
-func approvalFinder(context []upstream.Item) func(sentID string) string {
+func approvalFinder(context []wire.Item) func(sentID string) string {
 	ids, unread := map[string]string{}, len(context)
 	return func(sentID string) string {
 		for ids[sentID] == "" && unread > 0 {

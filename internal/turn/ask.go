@@ -7,6 +7,7 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/turn/fit"
 	"github.com/statefuld/statefuld/internal/turn/outlet"
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
 )
@@ -17,7 +18,7 @@ func (t *turn) ask(ctx context.Context, request upstream.Request, tailor fit.Tai
 	plan := t.Upstream.Plan(request)
 	for {
 		if tailor != nil {
-			t.Upstream.Internal().Tailor(plan, func(to upstream.Recipient) (fields rawjson.Object, _ []upstream.Item) {
+			t.Upstream.Internal().Tailor(plan, func(to upstream.Recipient) (fields rawjson.Object, _ []wire.Item) {
 				fields, request.Context = tailor(to) // The estimate below is of what this model reads.
 				return fields, request.Context
 			})
@@ -37,7 +38,7 @@ func (t *turn) ask(ctx context.Context, request upstream.Request, tailor fit.Tai
 }
 
 // upstreamRequest returns a request on behalf of the turn's caller.
-func (t *turn) upstreamRequest(fields rawjson.Object, items []upstream.Item, thread string) upstream.Request {
+func (t *turn) upstreamRequest(fields rawjson.Object, items []wire.Item, thread string) upstream.Request {
 	request := upstream.Request{Fields: fields.Raw(), Context: items, Thread: thread, Tenant: t.call.Tenant, Header: t.call.Header}
 	return t.Upstream.Internal().Restrict(request, t.member.CheckModel)
 }

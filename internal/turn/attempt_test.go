@@ -14,7 +14,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/ledger"
-	"github.com/statefuld/statefuld/internal/metrics"
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -43,7 +43,7 @@ func newRig(t *testing.T, o upstream.Options) *rig {
 	})
 	return &rig{up: up, Runner: &Runner{
 		Team:  team.New(team.Policy{}, ledger.New(nil, slog.New(slog.DiscardHandler))),
-		Store: store, Upstream: client, Metrics: metrics.New(), Logger: slog.New(slog.DiscardHandler), Keepalive: time.Minute, MaxSize: 1 << 20,
+		Store: store, Upstream: client, Metrics: report.NewMetrics(), Logger: slog.New(slog.DiscardHandler), Keepalive: time.Minute, MaxSize: 1 << 20,
 	}}
 }
 
@@ -103,7 +103,7 @@ func TestFailedCompactionIsCounted(t *testing.T) {
 
 func TestErrorInsideAStreamKeepsItsParamAndLosesOurKey(t *testing.T) {
 	for _, chat := range []bool{false, true} {
-		r := newRig(t, upstream.Options{Chat: chat, Key: "SECRET"})
+		r := newRig(t, upstream.Options{API: map[bool]string{true: "chat"}[chat], Key: "SECRET"})
 		r.up.Then(testkit.Stream(`{"error":{"type":"invalid_request_error","code":"bad_value","param":"top_p","message":"not for SECRET"}}`))
 		_, err := r.Run(t.Context(), r.call(`{"model":"m","input":"go"}`))
 		if e := wire.AsError(err); e.Param != "top_p" || e.Code != "bad_value" || e.Message != "not for [redacted]" {

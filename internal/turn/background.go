@@ -16,7 +16,7 @@ func (t *turn) runInBackground() (rawjson.Value, error) {
 	}
 	queued := t.response(rawjson.Marshal(wire.Outcome{Status: wire.Queued}), nil)
 	started := make(chan error, 1)
-	err := t.detach(func(ctx context.Context) { t.runDetached(ctx, started) })
+	err := t.call.Detach(func(ctx context.Context) { t.runDetached(ctx, started) })
 	if err == nil {
 		err = <-started
 	}
@@ -48,19 +48,4 @@ func (t *turn) runDetached(ctx context.Context, started chan<- error) {
 func (t *turn) start(ctx context.Context) (context.Context, error) {
 	opening := t.out.Divert(func(events [][]byte) error { return t.draft.Log(ctx, events) })
 	return t.draft.Start(ctx, t.record(rawjson.Marshal(wire.Outcome{Status: wire.InProgress})), opening)
-}
-
-// detach is the Runner's Detach, and also keeps the request's claim for as long as
-// the background turn holds the request.
-func (t *turn) detach(run func(context.Context)) error {
-	claim := t.call.Claim
-	claim.Retain()
-	err := t.Detach(func(ctx context.Context) {
-		defer claim.Release()
-		run(ctx)
-	})
-	if err != nil {
-		claim.Release()
-	}
-	return err
 }

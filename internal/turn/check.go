@@ -6,9 +6,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/state"
 )
 
 // checkRepeats refuses an input item that the context already has, by its id and
@@ -21,7 +19,7 @@ func (t *turn) checkRepeats() error {
 	}
 	indexes := t.inputIndexesByID()
 	for i := 0; i < len(context) && len(indexes) > 0; i++ {
-		earlier := rawjson.Value(context[i].JSON)
+		earlier := context[i].JSON
 		id := earlier.Get("id").Str()
 		index, found := indexes[id]
 		if found && wire.HeaderOf(earlier).Type == wire.HeaderOf(t.input[index].JSON).Type {
@@ -55,7 +53,7 @@ func (t *turn) inputIndexesByID() map[string]int {
 
 // checkOutputs refuses a tool output that answers no call. It looks backwards
 // from the end of the context, where the calls nearly always are.
-func checkOutputs(context, input []state.Item) error {
+func checkOutputs(context, input []wire.Item) error {
 	unanswered := map[string]int{} // the index of an output, by its call id
 	for i, item := range slices.Backward(input) {
 		if h := wire.HeaderOf(item.JSON); h.IsOutput() {

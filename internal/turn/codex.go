@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -65,7 +64,7 @@ func (t *turn) failForCodex(err error, e *wire.Error) {
 // The upstream may be a statefuld that does the same. So its own wish to be asked again
 // counts as ours, and the second empty answer says outright that the turn is over.
 func (t *turn) askCodexAgainIfEmpty(end outlet.Ending) (_ outlet.Ending, askingAgain bool) {
-	isAnswer := func(item delta.Item) bool { return codex.IsAnswer(item.JSON) }
+	isAnswer := func(item wire.Item) bool { return codex.IsAnswer(item.JSON) }
 	if !t.isCodexStream() || t.isPrewarm() || t.compacting || end.Status != wire.Completed || slices.ContainsFunc(end.Output, isAnswer) {
 		return end, false
 	}

@@ -91,7 +91,7 @@ func TestCodexNeverUsesUpItsRetries(t *testing.T) {
 }
 
 func TestIncompleteAnswerStopsCodex(t *testing.T) {
-	r := newRig(t, upstream.Options{Chat: true})
+	r := newRig(t, upstream.Options{API: "chat"})
 	for finish, reason := range map[string]string{"length": "max_output_tokens", "content_filter": "content_filter"} {
 		r.up.Then(testkit.Stream(testkit.Chunk(`{"content":"Here is"}`), testkit.Finish(finish), "[DONE]"))
 		turn := r.asCodex(t, `"input":"go"`)

@@ -11,7 +11,7 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/turn/fit"
 	"github.com/statefuld/statefuld/internal/turn/outlet"
-	"github.com/statefuld/statefuld/upstream"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // newPrompt works out what the model reads of the turn's context.
@@ -39,7 +39,7 @@ func (t *turn) Ask(ctx context.Context, tailor fit.Tailor) fit.Reply {
 	return reply
 }
 
-func (t *turn) AskAside(ctx context.Context, fields rawjson.Object, items []upstream.Item) fit.Reply {
+func (t *turn) AskAside(ctx context.Context, fields rawjson.Object, items []wire.Item) fit.Reply {
 	return t.ask(ctx, t.upstreamRequest(fields, items, ""), nil, outlet.New(delta.Options{MaxOutput: t.MaxSize}, nil)).reply()
 }
 

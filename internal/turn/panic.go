@@ -1,14 +1,13 @@
 package turn
 
 import (
-	"github.com/statefuld/statefuld/internal/panics"
 	"github.com/statefuld/statefuld/internal/report"
 )
 
 // catch runs a step of the turn, and returns a panic in it as the step's error.
 // The turn then ends as it does after any failure, with a 500.
 func (t *turn) catch(step func() error) (err error) {
-	if caught := panics.Catch(func() { err = step() }); caught != nil {
+	if caught := report.CatchPanic(func() { err = step() }); caught != nil {
 		report.LogPanic(t.Logger, t.call.Trace, caught, t.withoutKeys)
 		return caught
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
-	"github.com/statefuld/statefuld/upstream"
 )
 
 // prepare reads the request, rebuilds its context, and sets up its stream.
@@ -43,10 +42,10 @@ func (t *turn) rebuild(ctx context.Context) (err error) {
 	if err := checkOutputs(t.draft.Context(), t.input); err != nil {
 		return err
 	}
-	t.context = make([]upstream.Item, 0, len(t.draft.Context())+len(t.input))
-	for _, items := range [][]state.Item{t.draft.Context(), t.input} {
+	t.context = make([]wire.Item, 0, len(t.draft.Context())+len(t.input))
+	for _, items := range [][]wire.Item{t.draft.Context(), t.input} {
 		for _, item := range items {
-			t.context = append(t.context, upstream.Item(item))
+			t.context = append(t.context, item)
 		}
 	}
 	// The context has its own copy of the input for the upstream. This one is stored.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/failure"
-	"github.com/statefuld/statefuld/internal/health"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -49,7 +48,7 @@ func (t *turn) reportCalls(r *report.Turn) {
 		call := t.reportOf(a)
 		r.Calls, r.Model, r.Upstream = append(r.Calls, call), call.Model, call.Upstream
 		if call.Upstream == "" && (call.Accepted || call.Cause != nil) {
-			r.Upstream = health.OnlyUpstream
+			r.Upstream = report.OnlyUpstream
 		}
 		r.Repairs = append(r.Repairs, a.repairs...)
 		r.Adapted = append(r.Adapted, a.adapted...)

@@ -87,7 +87,7 @@ func (t *turn) record(outcome rawjson.Value) state.Record {
 }
 
 // response returns the whole response object.
-func (t *turn) response(outcome rawjson.Value, output []delta.Item) rawjson.Value {
+func (t *turn) response(outcome rawjson.Value, output []wire.Item) rawjson.Value {
 	items := make([][]byte, len(output))
 	for i, item := range output {
 		items[i] = item.JSON

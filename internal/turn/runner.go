@@ -15,8 +15,6 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/internal/codex"
-	"github.com/statefuld/statefuld/internal/inflight"
-	"github.com/statefuld/statefuld/internal/metrics"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/team"
@@ -31,7 +29,7 @@ type Runner struct {
 	Store     *state.Store
 	Upstream  *upstream.Client
 	Team      *team.Team
-	Metrics   *metrics.Set
+	Metrics   *report.Metrics
 	Recent    *report.Recent // may be nil
 	Logger    *slog.Logger
 	Keepalive time.Duration
@@ -40,10 +38,6 @@ type Runner struct {
 
 	// LogRefusals logs even the messages that may quote a request.
 	LogRefusals bool
-
-	// Detach runs a background turn in a goroutine that the server waits for,
-	// under a context that ends when it will wait no longer. It may refuse.
-	Detach func(run func(context.Context)) error
 
 	threads codex.Threads
 	fitted  fit.Memory
@@ -62,9 +56,8 @@ type Call struct {
 	Caller
 
 	Body     []byte
-	Received int64           // its size on the wire
-	Claim    *inflight.Claim // what Body holds of the room for requests in flight; a background turn needs it
-	Compact  bool            // it came to /responses/compact
+	Received int64 // its size on the wire
+	Compact  bool  // it came to /responses/compact
 
 	Socket *Socket // nil over HTTP
 	Lane   string
@@ -72,6 +65,10 @@ type Call struct {
 	// Drained is set if the request came to a server that is draining, and is
 	// closed when that is over. Such a turn calls no model.
 	Drained <-chan struct{}
+
+	// Detach runs a background turn in a goroutine that the server waits for,
+	// under a context that ends when it will wait no longer. It may refuse.
+	Detach func(run func(context.Context)) error
 
 	// Send delivers events. It is never called concurrently, or after Run has returned.
 	Send func(events [][]byte) error

@@ -6,7 +6,6 @@ import (
 	"regexp"
 
 	"github.com/statefuld/statefuld/internal/failure"
-	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -16,7 +15,7 @@ func (t *turn) toolSecrets() *wire.Secrets {
 	var secrets wire.Secrets
 	secrets.AddFields(t.request.Fields)
 	for _, item := range t.context {
-		secrets.AddTools(rawjson.Value(item.JSON).Get("tools"))
+		secrets.AddTools(item.JSON.Get("tools"))
 	}
 	return &secrets
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/statefuld/statefuld/internal/turn/outlet"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
-	"github.com/statefuld/statefuld/upstream"
 )
 
 // A turn is one request on its way: prepare, admit, generate, save, finish.
@@ -33,8 +32,8 @@ type turn struct {
 	// rebuild sets these.
 	draft   *state.Draft
 	id      wire.ID
-	input   []state.Item
-	context []upstream.Item // the draft's, and then the input
+	input   []wire.Item
+	context []wire.Item // the draft's, and then the input
 	prompt  *fit.Prompt
 
 	// openStream sets these.
@@ -179,7 +178,7 @@ func (t *turn) freeSlot() {
 func (t *turn) save(ctx context.Context, result delta.Result) error {
 	record := t.record(result.Outcome)
 	for _, item := range result.Output {
-		record.Output = append(record.Output, state.Item(item))
+		record.Output = append(record.Output, item)
 	}
 	began := time.Now()
 	err := t.draft.Commit(ctx, record)

@@ -19,24 +19,24 @@ const (
 )
 
 // A Compaction is the plan for an automatic compaction.
-type Compaction[T Item] struct {
-	Old  []T // what is to be summarized
+type Compaction struct {
+	Old  []wire.Item // what is to be summarized
 	kept []rawjson.Value
 }
 
 // PlanCompaction parts what the model reads into the old and the kept. It returns
 // nil if a summary would replace nothing, or only another summary.
-func PlanCompaction[T Item](visible []T, keep Keep) *Compaction[T] {
+func PlanCompaction(visible []wire.Item, keep Keep) *Compaction {
 	o, tail := Read(visible), len(visible)
 	if keep == KeepStep {
 		tail = o.unansweredFrom()
 	}
-	c, replacesSomething := &Compaction[T]{Old: visible[:tail]}, false
+	c, replacesSomething := &Compaction{Old: visible[:tail]}, false
 	for i, role := range o.Roles {
 		switch {
 		case role == Standing:
 		case i == o.LatestUser || i >= tail:
-			c.kept = append(c.kept, wire.WithoutCredentials(jsonOf(visible[i])))
+			c.kept = append(c.kept, wire.WithoutCredentials(visible[i].JSON))
 		case role != Summary:
 			replacesSomething = true
 		}
@@ -62,7 +62,7 @@ func (o Outline) unansweredFrom() int {
 
 // Item returns the compaction item, which is to follow the whole context.
 // spent is the tokens that its response has used so far.
-func (c *Compaction[T]) Item(context []T, summary string, spent int) rawjson.Value {
+func (c *Compaction) Item(context []wire.Item, summary string, spent int) rawjson.Value {
 	standing := standingIn(context)
 	if last, _ := lastWindow(context, &Searched{}); last != nil { // Visible has already refused a damaged one.
 		standing = append(last.missingFrom(standingIn(context[:last.position])), standing...)

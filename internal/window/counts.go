@@ -8,9 +8,9 @@ import (
 
 // Tokens returns the size of a request: the upstream's own count up to the last answer
 // in it, and an estimate of the rest. countOf gives a response's count, or 0 if that is not known.
-func Tokens[T Item](requestFields []byte, visible []T, countOf func(response wire.ID) int) int {
+func Tokens(requestFields []byte, visible []wire.Item, countOf func(response wire.ID) int) int {
 	for i, item := range slices.Backward(visible) {
-		h := wire.HeaderOf(jsonOf(item))
+		h := wire.HeaderOf(item.JSON)
 		if roleOf(h) == Summary {
 			break // Any earlier count is of a context that has shrunk since.
 		}

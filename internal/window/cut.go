@@ -1,6 +1,10 @@
 package window
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
 
 // A cut is a place before which a model does not read a context. The zero cut leaves nothing out.
 //
@@ -12,9 +16,9 @@ type cut struct {
 }
 
 // A cutter applies cuts to one context, and knows how large each would leave it.
-type cutter[T Item] struct {
+type cutter struct {
 	Outline
-	items   []T
+	items   []wire.Item
 	earlier []earlier // for each position, and for the end
 }
 
@@ -24,8 +28,8 @@ type earlier struct {
 	user, summary      int // the position of the last one, or -1
 }
 
-func newCutter[T Item](items []T) *cutter[T] {
-	c := &cutter[T]{Outline: Read(items), items: items, earlier: make([]earlier, 0, len(items)+1)}
+func newCutter(items []wire.Item) *cutter {
+	c := &cutter{Outline: Read(items), items: items, earlier: make([]earlier, 0, len(items)+1)}
 	e := earlier{user: -1, summary: -1}
 	for i, item := range items {
 		c.earlier = append(c.earlier, e)
@@ -45,10 +49,10 @@ func newCutter[T Item](items []T) *cutter[T] {
 }
 
 // standingAt returns what no cut may take of an item: system text, tools and settings.
-func (c *cutter[T]) standingAt(position int) (_ T, stands bool) {
+func (c *cutter) standingAt(position int) (_ wire.Item, stands bool) {
 	if c.Roles[position] == Result {
-		tools := foundTools(jsonOf(c.items[position]))
-		return T(fields{JSON: tools}), tools != nil
+		tools := foundTools(c.items[position].JSON)
+		return wire.Item{JSON: tools}, tools != nil
 	}
 	return c.items[position], c.Roles[position] == Standing
 }
@@ -56,7 +60,7 @@ func (c *cutter[T]) standingAt(position int) (_ T, stands bool) {
 // spared returns the positions of the other items that a cut keeps from before it.
 // One is the user message that the first step answers, which may be the latest of all.
 // Without it the context would open with the model's words, which strict templates refuse.
-func (c *cutter[T]) spared(at cut) (positions []int) {
+func (c *cutter) spared(at cut) (positions []int) {
 	e, needsOpening := c.earlier[at.from], c.Roles[at.from] != User
 	if needsOpening && e.user >= 0 {
 		positions, needsOpening = append(positions, e.user), false
@@ -68,7 +72,7 @@ func (c *cutter[T]) spared(at cut) (positions []int) {
 }
 
 // apply returns what the model reads after a cut.
-func (c *cutter[T]) apply(at cut) (kept []T) {
+func (c *cutter) apply(at cut) (kept []wire.Item) {
 	spared := c.spared(at)
 	for i, item := range c.items[:at.from] {
 		if standing, stands := c.standingAt(i); stands {
@@ -81,7 +85,7 @@ func (c *cutter[T]) apply(at cut) (kept []T) {
 }
 
 // size estimates the tokens of what apply returns.
-func (c *cutter[T]) size(at cut) int {
+func (c *cutter) size(at cut) int {
 	size := c.earlier[at.from].standingSize + c.earlier[len(c.items)].size - c.earlier[at.from].size
 	for _, i := range c.spared(at) {
 		size += c.earlier[i+1].size - c.earlier[i].size
@@ -92,7 +96,7 @@ func (c *cutter[T]) size(at cut) int {
 // deeper returns a cut that leaves less than a refused one, or false if there is none.
 // room is the most tokens that may fit. The steps that could be left out get only one
 // part in so many of the room that the rest leaves, so that the thread can grow again.
-func (c *cutter[T]) deeper(refused cut, room, parts int) (cut, bool) {
+func (c *cutter) deeper(refused cut, room, parts int) (cut, bool) {
 	// A summary stands for far more than its size, so it goes only when no step is left to go.
 	for _, dropsSummary := range []bool{false, true} {
 		least := c.size(cut{c.Starts[len(c.Starts)-1], dropsSummary})

@@ -10,11 +10,12 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // A history is a context, with what a test needs to know of each item apart from the code under test.
 type history struct {
-	items []fields
+	items []wire.Item
 	kinds []string
 	calls map[int]int // the position of each result's call
 }
@@ -46,7 +47,7 @@ func (h *history) add(kind string, tokens int, call ...int) {
 		h.calls[n] = call[0]
 		members += fmt.Sprintf(`,"call_id":"c%d"`, call[0])
 	}
-	h.items, h.kinds = append(h.items, fields{JSON: []byte("{" + members + "}")}), append(h.kinds, kind)
+	h.items, h.kinds = append(h.items, wire.Item{JSON: []byte("{" + members + "}")}), append(h.kinds, kind)
 }
 
 func chatOf(messages int) *history {
@@ -61,7 +62,7 @@ func (h *history) talk(messages int) {
 	}
 }
 
-func positionsOf(items []fields) (positions []int) {
+func positionsOf(items []wire.Item) (positions []int) {
 	for _, item := range items {
 		var n int
 		_, text, _ := strings.Cut(string(item.JSON), "#")
@@ -76,11 +77,11 @@ type modelWindow struct {
 	Cuts
 	tokens, fieldTokens int
 	givesFigures        bool
-	inspect             func(sent []fields)
+	inspect             func(sent []wire.Item)
 }
 
 // fit runs one turn. sent is nil if nothing fitted.
-func (w *modelWindow) fit(items []fields) (sent []fields, refusals int) {
+func (w *modelWindow) fit(items []wire.Item) (sent []wire.Item, refusals int) {
 	t := Truncate(&w.Cuts, Request{"tenant", "model", w.fieldTokens, 0}, items)
 	for ; ; refusals++ {
 		if sent = t.Items(); w.inspect != nil {
@@ -106,7 +107,7 @@ func TestWhatIsSentIsAlwaysAValidContext(t *testing.T) {
 		var h history
 		var unanswered []int
 		w := &modelWindow{tokens: rapid.IntRange(200, 2000).Draw(t, "window"), givesFigures: rapid.Bool().Draw(t, "figures")}
-		w.inspect = func(sent []fields) { h.check(t, sent) }
+		w.inspect = func(sent []wire.Item) { h.check(t, sent) }
 		for range rapid.IntRange(1, 80).Draw(t, "items") {
 			kind, tokens := rapid.SampledFrom(kinds).Draw(t, "kind"), rapid.SampledFrom([]int{0, 5, 30, 100, 600}).Draw(t, "tokens")
 			switch {
@@ -130,7 +131,7 @@ func TestWhatIsSentIsAlwaysAValidContext(t *testing.T) {
 	})
 }
 
-func (h *history) check(t *rapid.T, sent []fields) {
+func (h *history) check(t *rapid.T, sent []wire.Item) {
 	positions, whole := positionsOf(sent), map[int]bool{}
 	fail := func(why string, position int) {
 		t.Fatalf("%s: item %d of %q, with %v sent", why, position, h.kinds, positions)
@@ -140,7 +141,7 @@ func (h *history) check(t *rapid.T, sent []fields) {
 		if i > 0 && n <= positions[i-1] {
 			fail("out of order", n)
 		}
-		if !whole[n] && (h.kinds[n] != "found" || rawjson.Value(sent[i].JSON).Get("type").Str() != "additional_tools") {
+		if !whole[n] && (h.kinds[n] != "found" || sent[i].JSON.Get("type").Str() != "additional_tools") {
 			fail("changed", n)
 		}
 	}
@@ -200,11 +201,11 @@ func TestWhoGetsARememberedCut(t *testing.T) {
 	h.add("user", 1)
 	renamed := slices.Clone(h.items)
 	for i, item := range renamed {
-		renamed[i].JSON = rawjson.Value(item.JSON).Object().With(rawjson.Text("id", "new"), rawjson.Text("status", "completed")).Raw()
+		renamed[i].JSON = item.JSON.Object().With(rawjson.Text("id", "new"), rawjson.Text("status", "completed")).Raw()
 	}
-	edited := slices.Concat([]fields{{JSON: []byte(testkit.User("other"))}}, h.items[1:])
+	edited := slices.Concat([]wire.Item{{JSON: []byte(testkit.User("other"))}}, h.items[1:])
 	for name, c := range map[string]struct {
-		*Truncation[fields]
+		*Truncation
 		want int
 	}{
 		"the next turn":      {Truncate(&w.Cuts, Request{"tenant", "model", 3000, 0}, h.items), len(sent) + 2},
@@ -262,8 +263,8 @@ func TestAnEmptyContextCannotBeCut(t *testing.T) {
 }
 
 func TestACutOutlastsTheCredentialsOfItsInput(t *testing.T) {
-	withTool := func(members string) []fields {
-		return append(chatOf(41).items, fields{JSON: []byte(`{"type":"additional_tools","tools":[{"type":"mcp"` + members + `}]}`)})
+	withTool := func(members string) []wire.Item {
+		return append(chatOf(41).items, wire.Item{JSON: []byte(`{"type":"additional_tools","tools":[{"type":"mcp"` + members + `}]}`)})
 	}
 	w := &modelWindow{tokens: 2000}
 	_, asSent := w.fit(withTool(`,"authorization":"secret"`))

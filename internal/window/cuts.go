@@ -56,13 +56,13 @@ func (c *Cuts) recall(prefixes []cutKey) (knownCut, bool) {
 
 // prefixKeys returns a key for each prefix of a context, from the empty one to the whole.
 // It goes by what the items say: a replayed item gets a new id, and a stored one loses its credentials.
-func prefixKeys[T Item](tenant, model string, items []T) []cutKey {
+func prefixKeys(tenant, model string, items []wire.Item) []cutKey {
 	var h maphash.Hash
 	h.SetSeed(cutSeed)
 	maphash.WriteComparable(&h, model)
 	keys := append(make([]cutKey, 0, len(items)+1), cutKey{tenant, h.Sum64()})
 	for _, item := range items {
-		for name, value := range wire.WithoutCredentials(jsonOf(item)).Members() {
+		for name, value := range wire.WithoutCredentials(item.JSON).Members() {
 			if string(name) != "id" && string(name) != "status" {
 				h.Write(name)
 				h.Write(value)

@@ -1,6 +1,10 @@
 package window
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/statefuld/statefuld/internal/wire"
+)
 
 // A Request is what a cut depends on, apart from the context.
 type Request struct {
@@ -15,21 +19,21 @@ func (r Request) reserved() int { return r.FieldTokens + r.AnswerTokens }
 
 // A Truncation is one turn's search for a cut at which its context fits.
 // No model's window is known, so it goes by the upstream's refusals.
-type Truncation[T Item] struct {
+type Truncation struct {
 	cuts    *Cuts
 	key     cutKey // of the whole context
-	items   []T
+	items   []wire.Item
 	request Request
 
-	cutter   *cutter[T] // nil until a cut is needed, which for most contexts is never
+	cutter   *cutter // nil until a cut is needed, which for most contexts is never
 	at       cut
 	refusals int
 }
 
 // Truncate starts a search at the cut that an earlier turn of the context needed, if there was one.
-func Truncate[T Item](cuts *Cuts, r Request, items []T) *Truncation[T] {
+func Truncate(cuts *Cuts, r Request, items []wire.Item) *Truncation {
 	keys := prefixKeys(r.Tenant, r.Model, items)
-	t := &Truncation[T]{cuts: cuts, key: keys[len(items)], items: items, request: r}
+	t := &Truncation{cuts: cuts, key: keys[len(items)], items: items, request: r}
 	if known, found := cuts.recall(keys); found && known.suits(r) {
 		t.cutter = newCutter(items)
 		// The result of a call from before the cut may have come since, and has then joined the steps between them.
@@ -41,7 +45,7 @@ func Truncate[T Item](cuts *Cuts, r Request, items []T) *Truncation[T] {
 }
 
 // Items returns what the model is to read.
-func (t *Truncation[T]) Items() []T {
+func (t *Truncation) Items() []wire.Item {
 	if t.at == (cut{}) {
 		return t.items
 	}
@@ -50,7 +54,7 @@ func (t *Truncation[T]) Items() []T {
 
 // CutDeeper is for when Items has been refused for its size. It reports whether any more
 // could be left out. excess is how many times too large the upstream found it, or 0 if it did not say.
-func (t *Truncation[T]) CutDeeper(excess float64) bool {
+func (t *Truncation) CutDeeper(excess float64) bool {
 	if len(t.items) == 0 {
 		return false
 	}
@@ -79,7 +83,7 @@ func roomFor(items, fields int, excess float64) int {
 }
 
 // Remember is for when Items has been answered. The turns that continue this context will start from its cut.
-func (t *Truncation[T]) Remember() {
+func (t *Truncation) Remember() {
 	if t.refusals > 0 {
 		t.cuts.cache().Add(t.key, knownCut{cut: t.at, reserved: t.request.reserved(), itemTokens: t.cutter.size(t.at)})
 	}

@@ -1,6 +1,9 @@
 package window
 
-import "github.com/statefuld/statefuld/internal/rawjson"
+import (
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
+)
 
 const (
 	bytesPerToken = 4
@@ -11,9 +14,9 @@ const (
 
 // Estimate guesses the tokens that some items cost. It is only ever used to
 // decide what to send, and is never shown as a count.
-func Estimate[T Item](items ...T) (tokens int) {
+func Estimate(items ...wire.Item) (tokens int) {
 	for _, item := range items {
-		tokens += estimateItem(jsonOf(item))
+		tokens += estimateItem(item.JSON)
 	}
 	return tokens
 }

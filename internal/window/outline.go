@@ -16,16 +16,6 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-type fields = struct {
-	JSON       []byte
-	UpstreamID string
-}
-
-// Item is an item of a context, under the type that any public package has for one.
-type Item interface{ ~fields }
-
-func jsonOf[T Item](item T) rawjson.Value { return fields(item).JSON }
-
 // A Role is the part that an item plays in its context.
 type Role uint8
 
@@ -50,12 +40,12 @@ type Outline struct {
 }
 
 // Read outlines a context.
-func Read[T Item](items []T) Outline {
+func Read(items []wire.Item) Outline {
 	o := Outline{Roles: make([]Role, len(items)), LatestUser: -1}
 	calls := map[string]int{} // the position of the latest call with each id
 	previous := User          // the role of the last item that was not Standing
 	for i, item := range items {
-		h := wire.HeaderOf(jsonOf(item))
+		h := wire.HeaderOf(item.JSON)
 		role := roleOf(h)
 		if i == 0 || role == User || role == Summary || role == Model && previous != Model {
 			o.Starts = append(o.Starts, i)
@@ -67,7 +57,7 @@ func Read[T Item](items []T) Outline {
 			calls[cmp.Or(h.CallID, h.ID)] = i
 			delete(calls, "")
 		}
-		if call, found := calls[answeredBy(h, role, jsonOf(item))]; found {
+		if call, found := calls[answeredBy(h, role, item.JSON)]; found {
 			o.joinStepsAfter(call)
 		}
 		o.Roles[i] = role

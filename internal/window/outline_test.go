@@ -3,10 +3,12 @@ package window
 import (
 	"slices"
 	"testing"
+
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 func TestAnMCPCallIsInTheStepOfItsApproval(t *testing.T) {
-	o := Read([]fields{
+	o := Read([]wire.Item{
 		{JSON: []byte(`{"role":"user","content":"go"}`)},
 		{JSON: []byte(`{"type":"mcp_approval_request","id":"r"}`)},
 		{JSON: []byte(`{"type":"mcp_approval_response","approval_request_id":"r"}`)},

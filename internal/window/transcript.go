@@ -30,9 +30,9 @@ func (p passage) tokens() int {
 }
 
 // Transcribe writes a context out. It leaves out reasoning and the definitions of tools.
-func Transcribe[T Item](items []T) (t Transcript) {
+func Transcribe(items []wire.Item) (t Transcript) {
 	for _, item := range items {
-		raw := jsonOf(item)
+		raw := item.JSON
 		switch h := wire.HeaderOf(raw); h.Type {
 		case wire.Reasoning, wire.AdditionalTools, wire.ConfigurationUpdate:
 		case wire.Message:

@@ -13,7 +13,7 @@ import (
 // Visible returns what a model reads of a context. That is all of it, unless it has
 // the item of an automatic compaction. The last such item hides what comes before
 // it, apart from standing items, and is replaced by what it carries.
-func Visible[T Item](context []T) ([]T, error) { return VisibleAfter(context, &Searched{}) }
+func Visible(context []wire.Item) ([]wire.Item, error) { return VisibleAfter(context, &Searched{}) }
 
 // Searched is what a search of a context for compaction items has found. A response's
 // children all start with its context, so they need search only what they add.
@@ -23,15 +23,15 @@ type Searched struct {
 }
 
 // VisibleAfter is [Visible] for a context whose start has been searched. It extends the search to the rest.
-func VisibleAfter[T Item](context []T, s *Searched) ([]T, error) {
+func VisibleAfter(context []wire.Item, s *Searched) ([]wire.Item, error) {
 	last, err := lastWindow(context, s)
 	if last == nil {
 		return context, err
 	}
 	own := standingIn(context[:last.position])
-	var visible []T
+	var visible []wire.Item
 	for _, item := range slices.Concat(own, untrusted(last.missingFrom(own)), []rawjson.Value{SummaryItem(last.summary)}, untrusted(last.kept)) {
-		visible = append(visible, T(fields{JSON: item}))
+		visible = append(visible, wire.Item{JSON: item})
 	}
 	return append(visible, context[last.position+1:]...), nil
 }
@@ -53,14 +53,14 @@ type openWindow struct {
 }
 
 // lastWindow opens the last automatic compaction of a context. It returns nil if there is none.
-func lastWindow[T Item](context []T, s *Searched) (*openWindow, error) {
+func lastWindow(context []wire.Item, s *Searched) (*openWindow, error) {
 	for ; s.length < len(context); s.length++ {
-		if jsonOf(context[s.length]).Get("type").Str() == wire.Compaction {
+		if context[s.length].JSON.Get("type").Str() == wire.Compaction {
 			s.compactions = append(slices.Clip(s.compactions), s.length) // Other children share the slice.
 		}
 	}
 	for _, position := range slices.Backward(s.compactions) {
-		w, err := open(jsonOf(context[position]).Get("encrypted_content"))
+		w, err := open(context[position].JSON.Get("encrypted_content"))
 		if err != nil {
 			return nil, wire.BadParam("input", "cannot be read: item %d of the context has an encrypted_content of statefuld's that is damaged.", position)
 		}
@@ -92,9 +92,9 @@ func carriedItems(array rawjson.Value) ([]rawjson.Value, error) {
 }
 
 // standingIn returns the system text, tools and settings among some items.
-func standingIn[T Item](items []T) (standing []rawjson.Value) {
+func standingIn(items []wire.Item) (standing []rawjson.Value) {
 	for _, item := range items {
-		if raw := jsonOf(item); roleOf(wire.HeaderOf(raw)) == Standing {
+		if raw := item.JSON; roleOf(wire.HeaderOf(raw)) == Standing {
 			standing = append(standing, raw)
 		} else if tools := foundTools(raw); tools != nil {
 			standing = append(standing, tools)

@@ -132,3 +132,9 @@ func MessageText(item rawjson.Value) string {
 	}
 	return text.String()
 }
+
+// Item is one input or output item. Its bytes are shared, and must never be changed.
+type Item struct {
+	JSON       rawjson.Value // as the client saw it
+	UpstreamID string        // the id that the upstream knows it by, if any
+}

@@ -8,7 +8,6 @@ import (
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/window"
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/upstream"
 )
 
 // askCompacting gets the answer to a request with context_management. It has the
@@ -57,7 +56,7 @@ func (p *Prompt) compactOld(ctx context.Context, t Turn, keep window.Keep) (comp
 	item := plan.Item(p.request.Context, summary, t.TokensSpent())
 	t.LeadWith(item)
 	// This turn reads the item just as the next one will, so the two share a prefix.
-	p.Items, err = window.Visible(append(slices.Clip(p.request.Context), upstream.Item{JSON: item}))
+	p.Items, err = window.Visible(append(slices.Clip(p.request.Context), wire.Item{JSON: item}))
 	return true, err
 }
 
@@ -77,7 +76,7 @@ func (p *Prompt) countOf(ctx context.Context, response wire.ID) int {
 		return 0 // An estimate will do, since an overflow is caught anyway.
 	}
 	tokens := rawjson.Value(stored.Response).Get("usage", "total_tokens").Count()
-	if sealed, _ := seal.OpenWindow(rawjson.Value(stored.Output[0].JSON).Get("encrypted_content")); sealed != nil {
+	if sealed, _ := seal.OpenWindow(stored.Output[0].JSON.Get("encrypted_content")); sealed != nil {
 		tokens -= sealed.Spent
 	}
 	return max(0, tokens)

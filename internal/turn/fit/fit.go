@@ -29,7 +29,7 @@ type Request struct {
 	ID      wire.ID // of its response
 	Parent  string  // its previous_response_id
 	Fields  rawjson.Object
-	Context []upstream.Item
+	Context []wire.Item
 
 	Store *state.Store // It has the token counts that Memory has lost.
 	// IsOurs reports whether a field is for statefuld to act on, because the upstream does not take it.
@@ -38,8 +38,8 @@ type Request struct {
 
 // A Prompt is what a model is sent for one request.
 type Prompt struct {
-	Fields rawjson.Object  // the request's, less those that statefuld acts on itself
-	Items  []upstream.Item // the context, less what a compaction item hides
+	Fields rawjson.Object // the request's, less those that statefuld acts on itself
+	Items  []wire.Item    // the context, less what a compaction item hides
 
 	memory    *Memory
 	request   Request
@@ -53,7 +53,7 @@ type Turn interface {
 	// Ask calls the model, and passes its answer to the client. If tailor is nil, it sends the prompt as it is.
 	Ask(ctx context.Context, tailor Tailor) Reply
 	// AskAside calls the model, and keeps its answer from the client.
-	AskAside(ctx context.Context, fields rawjson.Object, items []upstream.Item) Reply
+	AskAside(ctx context.Context, fields rawjson.Object, items []wire.Item) Reply
 	// Restart takes the last failure of Ask out of the response.
 	Restart()
 	// LeadWith has the response's output start with an item.
@@ -63,7 +63,7 @@ type Turn interface {
 }
 
 // A Tailor gives the request for one model, which is the one that was asked for or a fallback.
-type Tailor func(to upstream.Recipient) (fields rawjson.Object, items []upstream.Item)
+type Tailor func(to upstream.Recipient) (fields rawjson.Object, items []wire.Item)
 
 // A Reply is what came of asking the model.
 type Reply struct {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/window"
-	"github.com/statefuld/statefuld/upstream"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // A summarizer summarizes a transcript in pieces. It knows no model's window, so it
@@ -59,9 +59,9 @@ func (s *summarizer) summarizePieces(ctx context.Context, text window.Transcript
 }
 
 func (s *summarizer) summarizePiece(ctx context.Context, piece window.Transcript) (string, error) {
-	var items []upstream.Item
+	var items []wire.Item
 	for _, item := range piece.Items(piecePrompt) {
-		items = append(items, upstream.Item{JSON: item})
+		items = append(items, wire.Item{JSON: item})
 	}
 	return askForSummary(ctx, s.turn, s.fields, items)
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/window"
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/upstream"
 )
 
 const (
@@ -41,13 +40,13 @@ func (p *Prompt) Summarize(ctx context.Context, t Turn) (string, error) {
 }
 
 // summarize has the model summarize some items: in one call, or in pieces if they do not fit.
-func (p *Prompt) summarize(ctx context.Context, t Turn, items []upstream.Item) (string, error) {
-	items = slices.DeleteFunc(slices.Clone(items), func(item upstream.Item) bool {
-		itemType := rawjson.Value(item.JSON).Get("type").Str()
+func (p *Prompt) summarize(ctx context.Context, t Turn, items []wire.Item) (string, error) {
+	items = slices.DeleteFunc(slices.Clone(items), func(item wire.Item) bool {
+		itemType := item.JSON.Get("type").Str()
 		return itemType == wire.AdditionalTools || itemType == wire.ConfigurationUpdate
 	})
 	fields := p.Fields.Without("tools", "tool_choice", "parallel_tool_calls", "text", "max_output_tokens", "truncation", "context_management")
-	summary, err := askForSummary(ctx, t, fields, append(items, upstream.Item{JSON: wire.UserMessage(rawjson.Quote(summaryPrompt))}))
+	summary, err := askForSummary(ctx, t, fields, append(items, wire.Item{JSON: wire.UserMessage(rawjson.Quote(summaryPrompt))}))
 	if !errors.Is(err, errNeedsLess) {
 		return summary, err
 	}
@@ -62,7 +61,7 @@ func (p *Prompt) AnswerWithSummary(ctx context.Context, t Turn) (string, error) 
 }
 
 // askForSummary makes one summary. A model that only thinks, or only calls a tool, is asked once more.
-func askForSummary(ctx context.Context, t Turn, fields rawjson.Object, items []upstream.Item) (string, error) {
+func askForSummary(ctx context.Context, t Turn, fields rawjson.Object, items []wire.Item) (string, error) {
 	reply := t.AskAside(ctx, fields, items) // The client must see nothing of an answer that is no summary.
 	if reply.Err == nil && reply.text() == "" && !reply.ranOutOfRoom() {
 		reply = t.AskAside(ctx, fields, items)

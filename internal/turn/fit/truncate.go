@@ -7,14 +7,15 @@ import (
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/window"
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
 )
 
 // askTruncating leaves out old steps until a model takes the prompt. A model and its
 // fallbacks have different windows, so each has its own cut, which only its own refusals move.
 func (p *Prompt) askTruncating(ctx context.Context, t Turn) Reply {
-	byRoute := map[string]*window.Truncation[upstream.Item]{}
-	tailor := func(to upstream.Recipient) (rawjson.Object, []upstream.Item) {
+	byRoute := map[string]*window.Truncation{}
+	tailor := func(to upstream.Recipient) (rawjson.Object, []wire.Item) {
 		if to.IsLink { // Only the far side knows which of its models refuses, so it does the cutting.
 			return p.Fields.With(rawjson.Text("truncation", "auto")), p.Items
 		}
@@ -43,7 +44,7 @@ func (p *Prompt) askTruncating(ctx context.Context, t Turn) Reply {
 }
 
 // truncationFor starts the search for one model's cut.
-func (p *Prompt) truncationFor(route string) *window.Truncation[upstream.Item] {
+func (p *Prompt) truncationFor(route string) *window.Truncation {
 	return window.Truncate(&p.memory.cuts, window.Request{
 		Tenant: p.request.Tenant, Model: cmp.Or(route, p.Fields.Get("model").Str()),
 		FieldTokens: window.EstimateText(p.Fields.Raw()), AnswerTokens: p.Fields.Get("max_output_tokens").Count(),

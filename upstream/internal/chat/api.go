@@ -5,7 +5,6 @@ import (
 	"net/http"
 
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/upstream/internal/api"
 	"github.com/statefuld/statefuld/upstream/internal/contract"
 	"github.com/statefuld/statefuld/upstream/internal/convert"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
@@ -14,15 +13,15 @@ import (
 )
 
 // Kind is the Chat Completions API.
-var Kind = api.Kind{Name: profile.Chat, New: newAPI}
+var Kind = endpoint.Kind{Name: profile.Chat, New: newAPI}
 
 type chatAPI struct {
-	api.Bearer
-	api.Encoder
+	endpoint.Bearer
+	endpoint.Encoder
 	endpoint *endpoint.Endpoint
 }
 
-func newAPI(c api.Config) api.API {
+func newAPI(c endpoint.APIConfig) endpoint.API {
 	accepts := lower.Accepts{
 		Form: contract.Chat, Fields: c.Profile.ChatFields,
 		// Chat has no standard field for reasoning, so unless the profile names one,
@@ -30,13 +29,13 @@ func newAPI(c api.Config) api.API {
 		ForeignReasoning: c.Profile.ReasoningField != "",
 	}
 	d := dialect{profile: c.Profile, dropped: c.Lowering.Drop}
-	return chatAPI{Encoder: api.NewEncoder(profile.Chat, c, d, accepts), endpoint: c.Endpoint}
+	return chatAPI{Encoder: endpoint.NewEncoder(profile.Chat, c, d, accepts), endpoint: c.Endpoint}
 }
 
-func (a chatAPI) Send(ctx context.Context, header http.Header, request *lower.Encoded) (api.Answer, error) {
+func (a chatAPI) Send(ctx context.Context, header http.Header, request *lower.Encoded) (endpoint.Answer, error) {
 	chunks, err := a.endpoint.Stream(ctx, "chat/completions", header, request.Body)
 	if err != nil {
-		return nil, api.WithHint(err, request, wire.HintBaseURL)
+		return nil, endpoint.WithHint(err, request, wire.HintBaseURL)
 	}
 	return convert.NewAnswer(chunks, newStream(a.endpoint.MaxEventSize, request.Moderated)), nil
 }

@@ -1,7 +1,7 @@
 package chat
 
 import (
-	"github.com/statefuld/statefuld/internal/finish"
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/convert"
 )
 
@@ -12,7 +12,7 @@ func (t *Translator) readFinishReason(reason string) {
 		return
 	}
 	t.finished = true
-	if t.cutReason == "" && finish.Read(reason) != finish.Complete {
+	if t.cutReason == "" && wire.ReadFinish(reason) != wire.FinishComplete {
 		t.cutReason = reason
 	}
 }
@@ -23,12 +23,12 @@ func (t *Translator) End() {
 	t.writeContent(t.tags.Flush())
 	t.flushLogprobs()
 	t.flushCitations()
-	switch finish.Read(t.cutReason) {
-	case finish.Complete:
+	switch wire.ReadFinish(t.cutReason) {
+	case wire.FinishComplete:
 		t.closeComplete()
-	case finish.TokenLimit, finish.Filtered:
+	case wire.FinishTokenLimit, wire.FinishFiltered:
 		t.closeIncomplete()
-	case finish.Overflow, finish.Failed: // A failed response keeps no output.
+	case wire.FinishOverflow, wire.FinishFailed: // A failed response keeps no output.
 	}
 	if !t.out.Ended() {
 		t.out.Finish("finish_reason", t.cutReason, t.usage)

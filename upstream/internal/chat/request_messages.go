@@ -7,11 +7,10 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
-	"github.com/statefuld/statefuld/upstream/internal/body"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
 
-func (d dialect) Spell(list *body.Body, messages []lower.Message, rewriter *adapt.Rewriter) {
+func (d dialect) Spell(list *rawjson.Body, messages []lower.Message, rewriter *adapt.Rewriter) {
 	for _, m := range messages {
 		switch m.Author {
 		case lower.User:
@@ -29,7 +28,7 @@ func (d dialect) Spell(list *body.Body, messages []lower.Message, rewriter *adap
 }
 
 // spellUser writes parts only where there is media, because many servers take only a string.
-func spellUser(list *body.Body, parts lower.Parts) {
+func spellUser(list *rawjson.Body, parts lower.Parts) {
 	list.Entry(`{"role":"user","content":`)
 	if parts.HasMedia() {
 		parts.WriteList(list, "text")
@@ -40,7 +39,7 @@ func spellUser(list *body.Body, parts lower.Parts) {
 }
 
 // spellStep writes one assistant message. Reasoning alone makes none.
-func (d dialect) spellStep(list *body.Body, step lower.Message, rewriter *adapt.Rewriter) {
+func (d dialect) spellStep(list *rawjson.Body, step lower.Message, rewriter *adapt.Rewriter) {
 	if !step.Answers() {
 		return
 	}
@@ -72,7 +71,7 @@ func (d dialect) spellStep(list *body.Body, step lower.Message, rewriter *adapt.
 
 // spellContent writes a step's text. Where a step has only calls, some servers
 // refuse a null or absent content, and others an empty one.
-func spellContent(list *body.Body, step lower.Message, withThinkTags bool, rewriter *adapt.Rewriter) {
+func spellContent(list *rawjson.Body, step lower.Message, withThinkTags bool, rewriter *adapt.Rewriter) {
 	if !withThinkTags && !step.HasText() && rewriter.Use(adapt.NoBlankText) {
 		return
 	}
@@ -90,7 +89,7 @@ func (d dialect) sends(field string) bool { return !slices.Contains(d.dropped, f
 
 // writeSaid adds a step's reasoning, or else its answer, as the inside of a JSON
 // string. The texts are joined as they were streamed, with nothing between them.
-func writeSaid(list *body.Body, step lower.Message, reasoning bool) {
+func writeSaid(list *rawjson.Body, step lower.Message, reasoning bool) {
 	for _, said := range step.Said {
 		if said.IsReasoning == reasoning {
 			said.Parts.WriteText(list, "")
@@ -98,7 +97,7 @@ func writeSaid(list *body.Body, step lower.Message, reasoning bool) {
 	}
 }
 
-func spellCalls(list *body.Body, calls []lower.Call, extraByID map[string]rawjson.Value) {
+func spellCalls(list *rawjson.Body, calls []lower.Call, extraByID map[string]rawjson.Value) {
 	if len(calls) == 0 {
 		return
 	}

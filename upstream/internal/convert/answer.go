@@ -11,7 +11,6 @@ import (
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/repair"
-	"github.com/statefuld/statefuld/upstream/internal/api"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
 
@@ -19,7 +18,7 @@ import (
 const usageWait = 5 * time.Second
 
 // NewAnswer passes a reply's events through a stream.
-func NewAnswer(source *endpoint.Events, s *Stream) api.Answer {
+func NewAnswer(source *endpoint.Events, s *Stream) endpoint.Answer {
 	return &answer{source: source, stream: s}
 }
 

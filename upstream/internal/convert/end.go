@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/failure"
-	"github.com/statefuld/statefuld/internal/finish"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -17,16 +16,16 @@ import (
 func (w *Writer) Finish(field, reason string, usage *wire.Usage) {
 	outcome := wire.Outcome{Usage: usage}
 	stopped := fmt.Sprintf("The upstream stopped with %s %s.", field, reason)
-	switch finish.Read(reason) {
-	case finish.Complete:
+	switch wire.ReadFinish(reason) {
+	case wire.FinishComplete:
 		outcome.Status = wire.Completed
-	case finish.TokenLimit:
+	case wire.FinishTokenLimit:
 		outcome.Status, outcome.IncompleteDetails = wire.Incomplete, &wire.IncompleteDetails{Reason: "max_output_tokens"}
-	case finish.Filtered:
+	case wire.FinishFiltered:
 		outcome.Status, outcome.IncompleteDetails = wire.Incomplete, &wire.IncompleteDetails{Reason: "content_filter"}
-	case finish.Overflow:
+	case wire.FinishOverflow:
 		outcome.Status, outcome.Error = wire.Failed, &wire.Failure{Code: wire.CodeOverflow, Message: stopped}
-	case finish.Failed:
+	case wire.FinishFailed:
 		outcome.Status, outcome.Error = wire.Failed, &wire.Failure{Code: wire.CodeUpstream, Message: stopped}
 	}
 	w.emit("response."+outcome.Status, rawjson.Field("response", rawjson.AppendMerged(nil, rawjson.Marshal(outcome), w.served.Raw(), wire.Output(w.listing()...))))

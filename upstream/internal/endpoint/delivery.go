@@ -10,7 +10,7 @@ import (
 	"net/http/httptrace"
 	"strings"
 
-	"github.com/statefuld/statefuld/upstream/internal/body"
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 // maxSends bounds the tries to get one request to the server.
@@ -28,7 +28,7 @@ type delivery struct {
 }
 
 // send returns the reply to a request. content is its body, or nil.
-func (d *delivery) send(ctx context.Context, request *http.Request, content *body.Body) (*http.Response, error) {
+func (d *delivery) send(ctx context.Context, request *http.Request, content *rawjson.Body) (*http.Response, error) {
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GetConn: func(string) { d.connecting = true }, GotConn: d.gotConn})
 	for {
 		try := request.WithContext(ctx)

@@ -18,8 +18,8 @@ import (
 	"golang.org/x/net/http2"
 
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
-	"github.com/statefuld/statefuld/upstream/internal/body"
 )
 
 func endpointAt(t *testing.T, address string) *Endpoint {
@@ -49,7 +49,7 @@ func start(t *testing.T, server *httptest.Server, secure bool) *Endpoint {
 // post makes a call and reads its reply to the end. It returns the failure, or nil.
 func post(t *testing.T, e *Endpoint, trace *httptrace.ClientTrace) *failure.Upstream {
 	t.Helper()
-	var content, list body.Body
+	var content, list rawjson.Body
 	content.Open(nil, "input")
 	content.Close(&list)
 	ctx := t.Context()

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/statefuld/statefuld/upstream/internal/body"
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 // Config describes an endpoint. Every field but the secrets is required.
@@ -50,7 +50,7 @@ func (e *Endpoint) CloseIdle() { e.http.CloseIdleConnections() }
 
 // Stream posts a JSON body to a path under the base URL, and returns the events
 // of the reply once its status says that the call was accepted.
-func (e *Endpoint) Stream(ctx context.Context, path string, header http.Header, content *body.Body) (*Events, error) {
+func (e *Endpoint) Stream(ctx context.Context, path string, header http.Header, content *rawjson.Body) (*Events, error) {
 	header.Set("Content-Type", "application/json")
 	header.Set("Accept", "text/event-stream")
 	x, err := e.exchange(ctx, http.MethodPost, e.Base.JoinPath(path), header, content)
@@ -70,7 +70,7 @@ func (e *Endpoint) Get(ctx context.Context, path, query string, header http.Head
 
 // Post posts a JSON body to a path under the base URL, and returns a reply that
 // is known to be short.
-func (e *Endpoint) Post(ctx context.Context, path string, header http.Header, content *body.Body) ([]byte, error) {
+func (e *Endpoint) Post(ctx context.Context, path string, header http.Header, content *rawjson.Body) ([]byte, error) {
 	const limit = 64 << 10
 	header.Set("Content-Type", "application/json")
 	header.Set("Accept", "application/json")
@@ -78,7 +78,7 @@ func (e *Endpoint) Post(ctx context.Context, path string, header http.Header, co
 	return reply, withoutToolSecrets(err, content)
 }
 
-func (e *Endpoint) fetch(ctx context.Context, method string, to *url.URL, header http.Header, content *body.Body, limit int64) ([]byte, error) {
+func (e *Endpoint) fetch(ctx context.Context, method string, to *url.URL, header http.Header, content *rawjson.Body, limit int64) ([]byte, error) {
 	x, err := e.exchange(ctx, method, to, header, content)
 	if err != nil {
 		return nil, err

@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/statefuld/statefuld/upstream/internal/body"
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 // A connection can be used again only if its reply was read to the end, which
@@ -36,7 +36,7 @@ type exchange struct {
 }
 
 // exchange sends a request, and returns once its reply has a status of success.
-func (e *Endpoint) exchange(caller context.Context, method string, to *url.URL, header http.Header, content *body.Body) (*exchange, error) {
+func (e *Endpoint) exchange(caller context.Context, method string, to *url.URL, header http.Header, content *rawjson.Body) (*exchange, error) {
 	x := e.newExchange(caller)
 	request := &http.Request{Method: method, URL: to, Header: header, Host: header.Get("Host"), Close: e.keepAlive.closesEarly.Load()}
 	reply, err := x.delivery.send(x.ctx, request, content) //nolint:bodyclose // x.close does

@@ -13,7 +13,6 @@ import (
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/upstream/internal/body"
 )
 
 // Scrub makes a message of the upstream's fit for a client: it removes the
@@ -55,7 +54,7 @@ func newScrubber(c Config) *strings.Replacer {
 
 // withoutToolSecrets removes from a failure the credentials of the tools in a request.
 // It is for calls outside a turn, such as a count. A turn scrubs its own failures.
-func withoutToolSecrets(err error, content *body.Body) error {
+func withoutToolSecrets(err error, content *rawjson.Body) error {
 	f, upstreamFailed := errors.AsType[*failure.Upstream](err)
 	if !upstreamFailed {
 		return err

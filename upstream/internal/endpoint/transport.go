@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/net/http2"
 
-	"github.com/statefuld/statefuld/upstream/internal/body"
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 const (
@@ -65,7 +65,7 @@ type gatheringConn struct{ net.Conn }
 
 func (c gatheringConn) ReadFrom(r io.Reader) (int64, error) {
 	if limited, ok := r.(*io.LimitedReader); ok {
-		if content, ok := limited.R.(*body.Reader); ok { // The limit is the length of the body, so it needs no enforcing.
+		if content, ok := limited.R.(*rawjson.BodyReader); ok { // The limit is the length of the body, so it needs no enforcing.
 			return content.WriteTo(c.Conn)
 		}
 	}

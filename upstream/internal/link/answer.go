@@ -11,8 +11,7 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/upstream/internal/api"
-	"github.com/statefuld/statefuld/upstream/internal/socket"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
 
 // On a socket, some refusals come as response.created and then at once response.failed.
@@ -28,7 +27,7 @@ const (
 // An answer is the far side's reply to one frame. It is for one goroutine.
 type answer struct {
 	ctx        context.Context // the call's, which ends the reads of its answer
-	conn       *socket.Conn
+	conn       *Conn
 	scrub      func(string) string
 	askedModel string
 	remember   func(output []rawjson.Value) // is called when the response completes; may be nil
@@ -36,7 +35,7 @@ type answer struct {
 	held    [][]byte // events that were read before the caller asked for them
 	failure error    // comes after them
 	items   []rawjson.Value
-	relayed api.Relayed
+	relayed endpoint.Relayed
 
 	hasBegun, hasOutput, hasEnded bool
 	isReusable                    bool        // nothing more of this reply can come on the socket
@@ -123,12 +122,12 @@ func (a *answer) read(ctx context.Context) ([][]byte, error) {
 // isLost reports whether a socket has gone, or says that it is about to. Another may work.
 func isLost(err error) bool {
 	f, failed := errors.AsType[*failure.Upstream](err)
-	return errors.Is(err, socket.ErrLost) || failed && (f.Code == wire.ShuttingDown().Code || f.Code == "websocket_connection_limit_reached")
+	return errors.Is(err, ErrLost) || failed && (f.Code == wire.ShuttingDown().Code || f.Code == "websocket_connection_limit_reached")
 }
 
 func (*answer) Repairs() repair.Set { return 0 }
 
-func (a *answer) Relayed() api.Relayed { return a.relayed }
+func (a *answer) Relayed() endpoint.Relayed { return a.relayed }
 
 // Close hangs up on a reply that has not ended, which ends its call to the model.
 func (a *answer) Close() {

@@ -16,7 +16,6 @@ import (
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/upstream/internal/api"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
@@ -39,10 +38,10 @@ func failureOfSend(t *testing.T, events ...string) *failure.Upstream {
 	defer far.Close()
 	base, err := baseurl.Parse(far.URL)
 	testkit.Must(t, err)
-	l := newAPI(api.Config{Endpoint: endpoint.New(endpoint.Config{
+	l := newAPI(endpoint.APIConfig{Endpoint: endpoint.New(endpoint.Config{
 		Base: base, IdleTimeout: testkit.Patience, MaxEventSize: 1 << 20, Drains: &sync.WaitGroup{}, Key: "sk-the-secret-key",
 	})})
-	defer l.(api.Closer).Close()
+	defer l.(endpoint.Closer).Close()
 	a, err := l.Send(t.Context(), http.Header{}, &lower.Encoded{Unwritten: &lower.Request{}})
 	f, failed := errors.AsType[*failure.Upstream](err)
 	if !failed {

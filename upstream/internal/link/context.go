@@ -56,11 +56,11 @@ func (c *farContext) withOutput(output []rawjson.Value) (_ digest, ok bool) {
 
 // asStored returns an item of the far side's answer as the next context will have it.
 // Only an approval request's id matters to a digest.
-func asStored(original rawjson.Value) lower.Item {
+func asStored(original rawjson.Value) wire.Item {
 	if h := wire.HeaderOf(original); h.Type == wire.ApprovalRequest {
-		return lower.Item{JSON: original, UpstreamID: h.ID}
+		return wire.Item{JSON: original, UpstreamID: h.ID}
 	}
-	return lower.Item{JSON: original}
+	return wire.Item{JSON: original}
 }
 
 const (

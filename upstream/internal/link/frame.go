@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/upstream/internal/body"
 )
 
 const turnMetadata = "x-codex-turn-metadata"
@@ -38,17 +37,17 @@ func stagingFields(fields rawjson.Object) rawjson.Object {
 }
 
 // newFrame writes a response.create. parent may be empty.
-func newFrame(fields rawjson.Object, parent string, input []rawjson.Value) *body.Body {
+func newFrame(fields rawjson.Object, parent string, input []rawjson.Value) *rawjson.Body {
 	fields = fields.With(rawjson.Text("type", "response.create"), rawjson.Field("store", rawjson.Value("false")))
 	return newBody(fields, parent, input)
 }
 
 // newBody writes a request that adds input to a parent, which may be empty.
-func newBody(fields rawjson.Object, parent string, input []rawjson.Value) *body.Body {
+func newBody(fields rawjson.Object, parent string, input []rawjson.Value) *rawjson.Body {
 	if parent != "" {
 		fields = fields.With(rawjson.Text("previous_response_id", parent))
 	}
-	var frame, list body.Body
+	var frame, list rawjson.Body
 	frame.Open(fields, "input")
 	for _, item := range input {
 		list.Entry("")

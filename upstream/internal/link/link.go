@@ -17,15 +17,13 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/statefuld/statefuld/internal/failure"
-	"github.com/statefuld/statefuld/upstream/internal/api"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
-	"github.com/statefuld/statefuld/upstream/internal/socket"
 )
 
 // Kind is the link.
-var Kind = api.Kind{Name: profile.WebSocket, CanBeNative: true, KeepsState: true, New: newAPI}
+var Kind = endpoint.Kind{Name: profile.WebSocket, CanBeNative: true, KeepsState: true, New: newAPI}
 
 // maxRemembered bounds the memory of contexts, at about 200 bytes each.
 const maxRemembered = 1 << 16
@@ -37,9 +35,9 @@ type farResponse struct {
 }
 
 type link struct {
-	api.Bearer
+	endpoint.Bearer
 	endpoint *endpoint.Endpoint
-	sockets  *socket.Pool
+	sockets  *Pool
 	scrub    func(string) string
 	origin   string // marks this link's reasoning if it is one provider among several, and else is empty
 
@@ -50,8 +48,8 @@ type link struct {
 	stagingOffUntil atomic.Int64
 }
 
-func newAPI(c api.Config) api.API {
-	l := &link{endpoint: c.Endpoint, sockets: socket.NewPool(c.Endpoint), scrub: c.Endpoint.Scrub}
+func newAPI(c endpoint.APIConfig) endpoint.API {
+	l := &link{endpoint: c.Endpoint, sockets: NewPool(c.Endpoint), scrub: c.Endpoint.Scrub}
 	l.remembered, _ = lru.New[digest, farResponse](maxRemembered) // The only error is for a size that is not positive.
 	if c.MarksOrigin {
 		l.origin = c.Lowering.Origin
@@ -64,7 +62,7 @@ func (*link) Encode(r lower.Request) (*lower.Encoded, error) {
 	return &lower.Encoded{Unwritten: &r, Native: true}, nil
 }
 
-func (l *link) Send(ctx context.Context, header http.Header, request *lower.Encoded) (api.Answer, error) {
+func (l *link) Send(ctx context.Context, header http.Header, request *lower.Encoded) (endpoint.Answer, error) {
 	u, err := l.newUpload(request.Unwritten, header)
 	if err != nil {
 		return nil, err

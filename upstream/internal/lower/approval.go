@@ -14,7 +14,7 @@ type approval struct {
 }
 
 // approvalOf returns nil for an item that has no such part.
-func approvalOf(h wire.Header, item Item) *approval {
+func approvalOf(h wire.Header, item wire.Item) *approval {
 	a := approval{refersTo: wire.ApprovalNamedBy(h, item.JSON)}
 	if h.Type == wire.ApprovalRequest {
 		a.id, a.sentID = h.ID, wire.SentApprovalID(h.ID, item.UpstreamID)
@@ -48,7 +48,7 @@ func (ids Approvals) note(a *approval) {
 }
 
 // ForLink is [ForLink] for each item of a context in turn.
-func (ids Approvals) ForLink(item Item, origin string) (rawjson.Value, error) {
+func (ids Approvals) ForLink(item wire.Item, origin string) (rawjson.Value, error) {
 	h := wire.HeaderOf(item.JSON)
 	sent, err := forLink(h, item, origin)
 	a := approvalOf(h, item)
@@ -58,9 +58,9 @@ func (ids Approvals) ForLink(item Item, origin string) (rawjson.Value, error) {
 
 // withoutIDs returns an item with no id that an upstream may have given it. An
 // item that is found by its id keeps the client's.
-func withoutIDs(item Item) Item {
+func withoutIDs(item wire.Item) wire.Item {
 	if wire.HeaderOf(item.JSON).NeedsID() {
-		return Item{JSON: item.JSON}
+		return wire.Item{JSON: item.JSON}
 	}
-	return Item{JSON: item.JSON.Object().Without("id").Raw()}
+	return wire.Item{JSON: item.JSON.Object().Without("id").Raw()}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/contract"
 )
@@ -36,7 +37,7 @@ type source struct {
 // update makes the thread that of a new context, and lowers only the items that
 // it lacks. A piece is used again only for the very same bytes in memory, so a
 // wrong thread name can cost time, but cannot change a request.
-func (t *thread) update(count int, item func(int) Item, lower func(int, Item) (*piece, error)) error {
+func (t *thread) update(count int, item func(int) wire.Item, lower func(int, wire.Item) (*piece, error)) error {
 	const threadOverhead = 1 << 10
 	before := *t
 	*t = thread{sources: make([]source, count), pieces: make([]*piece, count), prefix: before.prefix, offer: before.offer, size: threadOverhead}

@@ -6,7 +6,6 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
-	"github.com/statefuld/statefuld/upstream/internal/body"
 )
 
 // A Dialect spells a lowered request in one API. What is lowered, and in what
@@ -22,7 +21,7 @@ type Dialect interface {
 
 	// Spell adds messages to the list of the context. The result is cached, so it
 	// must depend on nothing but the messages and the adaptations.
-	Spell(list *body.Body, messages []Message, rewriter *adapt.Rewriter)
+	Spell(list *rawjson.Body, messages []Message, rewriter *adapt.Rewriter)
 }
 
 // Settings is a lowered request without its context. Absent values are nil.

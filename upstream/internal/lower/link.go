@@ -13,11 +13,11 @@ import (
 // A seal with what only a far statefuld can use crosses unopened. Any other seal may
 // be our own, and the upstream may be no statefuld, so it is opened here, just as a
 // far statefuld would open it.
-func ForLink(item Item, origin string) (rawjson.Value, error) {
+func ForLink(item wire.Item, origin string) (rawjson.Value, error) {
 	return forLink(wire.HeaderOf(item.JSON), item, origin)
 }
 
-func forLink(h wire.Header, item Item, origin string) (rawjson.Value, error) {
+func forLink(h wire.Header, item wire.Item, origin string) (rawjson.Value, error) {
 	if h.Type != wire.Reasoning {
 		return undoOurChanges(h, item)
 	}
@@ -40,7 +40,7 @@ func forLink(h wire.Header, item Item, origin string) (rawjson.Value, error) {
 }
 
 // withoutOrigin returns a reasoning item as it was before we marked it.
-func withoutOrigin(item Item, sealed seal.Data) Item {
+func withoutOrigin(item wire.Item, sealed seal.Data) wire.Item {
 	sealed.Origin = ""
 	encrypted := sealed.Encrypted
 	if !sealed.HoldsOnlyCopies() || sealed.SummaryIsCopy || sealed.Text != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 func TestWhichSealsCrossALink(t *testing.T) {
@@ -24,11 +25,11 @@ func TestWhichSealsCrossALink(t *testing.T) {
 		"our earlier mark":        {"link host", sealed(seal.Data{Origin: "host", Signature: "S"}), sealed(signed)},
 		"another provider's mark": {"link", sealed(seal.Data{Origin: "other", Signature: "S"}), ""},
 	} {
-		if got, err := ForLink(Item{JSON: rawjson.Value(c.item)}, c.origin); err != nil || string(got) != c.want {
+		if got, err := ForLink(wire.Item{JSON: rawjson.Value(c.item)}, c.origin); err != nil || string(got) != c.want {
 			t.Errorf("%s: got %s and %v, want %s", name, got, err, c.want)
 		}
 	}
-	if _, err := ForLink(Item{JSON: rawjson.Value(`{"type":"reasoning","encrypted_content":"statefuld.v1.!"}`)}, ""); err == nil {
+	if _, err := ForLink(wire.Item{JSON: rawjson.Value(`{"type":"reasoning","encrypted_content":"statefuld.v1.!"}`)}, ""); err == nil {
 		t.Error("a damaged seal has crossed")
 	}
 }

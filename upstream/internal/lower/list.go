@@ -6,7 +6,6 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
-	"github.com/statefuld/statefuld/upstream/internal/body"
 )
 
 // A prefix is the start of a context's list, which is spelled once and sent
@@ -14,7 +13,7 @@ import (
 type prefix struct {
 	pieces     int  // how many pieces it covers
 	afterEntry bool // the dialect put an entry of its own before it
-	list       body.Body
+	list       rawjson.Body
 	called     []namedTool // the tools that it calls, in order of first use
 	adapted    adapt.Rows  // the adaptations that changed it
 }
@@ -30,7 +29,7 @@ type namedTool struct {
 func (d *draft) writeList(start int, afterEntry bool) {
 	p := d.prefix
 	if p == nil || p.pieces <= start || p.afterEntry != afterEntry || !d.stillHolds(p) {
-		p = &prefix{pieces: start, afterEntry: afterEntry, list: body.List(afterEntry)}
+		p = &prefix{pieces: start, afterEntry: afterEntry, list: rawjson.List(afterEntry)}
 	}
 	rest := d.pieces[p.pieces:]
 	partners := pair(rest)
@@ -54,7 +53,7 @@ func (d *draft) writeList(start int, afterEntry bool) {
 }
 
 // spell adds messages to the list.
-func (d *draft) spell(list *body.Body, messages []Message) {
+func (d *draft) spell(list *rawjson.Body, messages []Message) {
 	isStart := list.Len() == 0
 	if isStart && d.accepts.Demands.UserAtEnds {
 		messages = withOpening(messages)

@@ -13,7 +13,6 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
-	"github.com/statefuld/statefuld/upstream/internal/body"
 	"github.com/statefuld/statefuld/upstream/internal/contract"
 )
 
@@ -58,7 +57,7 @@ type draft struct {
 	toolLists    []rawjson.Value
 	earlierCalls map[string]int // how many calls so far have had each id
 	dropped      contract.Names // of the fields and the tools
-	body         body.Body
+	body         rawjson.Body
 }
 
 // Encode writes a request.
@@ -91,7 +90,7 @@ func (l *Lowerer) Encode(r Request) (*Encoded, error) {
 }
 
 // lowerItem adapts an item, and makes a piece of what is left of it.
-func (d *draft) lowerItem(position int, original Item) (*piece, error) {
+func (d *draft) lowerItem(position int, original wire.Item) (*piece, error) {
 	p, item := &piece{}, original
 	if d.isFromAnotherOrigin(item.JSON) {
 		p.drop(contract.Item + wire.Reasoning)

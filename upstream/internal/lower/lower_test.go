@@ -16,8 +16,8 @@ import (
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/upstream/internal/api"
 	"github.com/statefuld/statefuld/upstream/internal/chat"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
 	"github.com/statefuld/statefuld/upstream/internal/responses"
@@ -31,7 +31,7 @@ type config struct {
 
 // A rig encodes requests in a real API, and notes what is left out of them.
 type rig struct {
-	api.API
+	endpoint.API
 	dropped []string
 }
 
@@ -41,26 +41,26 @@ func newRig(profileName string, c config) *rig {
 		kind = chat.Kind
 	}
 	chosen, _ := profile.Choose(profileName, "", kind.Name)
-	r.API = kind.New(api.Config{Profile: chosen, Lowering: lower.Options{
+	r.API = kind.New(endpoint.APIConfig{Profile: chosen, Lowering: lower.Options{
 		Pass: c.pass, Drop: c.drop, Cache: lower.NewCache(1 << 20),
 	}})
 	return r
 }
 
-func itemsOf(raws ...string) (items []lower.Item) {
+func itemsOf(raws ...string) (items []wire.Item) {
 	for _, raw := range raws {
-		items = append(items, lower.Item{JSON: rawjson.Value(raw)})
+		items = append(items, wire.Item{JSON: rawjson.Value(raw)})
 	}
 	return items
 }
 
-func (r *rig) encode(fields rawjson.Object, items []lower.Item) (*lower.Encoded, error) {
-	return r.Encode(lower.Request{Thread: "thread", Fields: fields, Length: len(items), Item: func(i int) lower.Item { return items[i] }})
+func (r *rig) encode(fields rawjson.Object, items []wire.Item) (*lower.Encoded, error) {
+	return r.Encode(lower.Request{Thread: "thread", Fields: fields, Length: len(items), Item: func(i int) wire.Item { return items[i] }})
 }
 
 type fataler interface{ Fatalf(string, ...any) }
 
-func (r *rig) body(t fataler, fields string, items []lower.Item) (rawjson.Value, *lower.Toolset) {
+func (r *rig) body(t fataler, fields string, items []wire.Item) (rawjson.Value, *lower.Toolset) {
 	encoded, err := r.encode(rawjson.Value(fields).Object(), items)
 	if err != nil {
 		t.Fatalf("%v", err)
@@ -223,7 +223,7 @@ func TestOnlyNewItemsAreLowered(t *testing.T) {
 	r, items := newRig("plain", config{}), itemsOf(`{"type":"first"}`, `{"type":"second"}`, `{"type":"branch"}`)
 	r.body(t, `{}`, items[:2])
 	copy(items[0].JSON, `{"type":"FIRST"}`) // This would show if the item were read again.
-	r.body(t, `{}`, []lower.Item{items[0], items[2]})
+	r.body(t, `{}`, []wire.Item{items[0], items[2]})
 	if !slices.Equal(r.dropped, []string{"input.first", "input.branch"}) {
 		t.Errorf("lowered %q", r.dropped)
 	}
@@ -326,9 +326,9 @@ func FuzzLower(f *testing.F) {
 		if err != nil {
 			return
 		}
-		var items []lower.Item
+		var items []wire.Item
 		for _, raw := range request.Input {
-			items = append(items, lower.Item{JSON: raw})
+			items = append(items, wire.Item{JSON: raw})
 		}
 		for _, r := range []*rig{newRig("native", config{}), newRig("plain", config{}), newRig("plain", config{chat: true})} {
 			if _, err := r.encode(request.Fields, items); err == nil {

@@ -13,7 +13,7 @@ var errDamagedSeal = errors.New("has an encrypted_content of statefuld's that is
 
 // nativePiece leaves an item as it is, but for what statefuld itself put in it,
 // and what no upstream takes.
-func (d *draft) nativePiece(p *piece, item Item) (err error) {
+func (d *draft) nativePiece(p *piece, item wire.Item) (err error) {
 	h := wire.HeaderOf(item.JSON)
 	if p.native, err = undoOurChanges(h, item); err != nil {
 		return err
@@ -43,7 +43,7 @@ func (d *draft) nativePiece(p *piece, item Item) (err error) {
 
 // undoOurChanges returns an item without our seal, and under the upstream's own
 // id. It returns nil if nothing of the item is for the upstream.
-func undoOurChanges(h wire.Header, item Item) (rawjson.Value, error) {
+func undoOurChanges(h wire.Header, item wire.Item) (rawjson.Value, error) {
 	var sealed *seal.Data
 	if h.Type == wire.Reasoning || h.Type == wire.Compaction {
 		var err error

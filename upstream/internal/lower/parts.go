@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/upstream/internal/body"
 )
 
 // Separators of texts, as they are written inside a JSON string.
@@ -33,7 +32,7 @@ func (ps Parts) HasText() bool {
 }
 
 // WriteText adds the text parts as the inside of a JSON string.
-func (ps Parts) WriteText(b *body.Body, separator string) {
+func (ps Parts) WriteText(b *rawjson.Body, separator string) {
 	before := ""
 	for _, p := range ps {
 		if !p.isMedia() {
@@ -45,14 +44,14 @@ func (ps Parts) WriteText(b *body.Body, separator string) {
 }
 
 // WriteString adds the text parts as one JSON string.
-func (ps Parts) WriteString(b *body.Body, separator string) {
+func (ps Parts) WriteString(b *rawjson.Body, separator string) {
 	b.Syntax(`"`)
 	ps.WriteText(b, separator)
 	b.Syntax(`"`)
 }
 
 // WriteList adds a list of content parts, in which text has the given type.
-func (ps Parts) WriteList(b *body.Body, textType string) {
+func (ps Parts) WriteList(b *rawjson.Body, textType string) {
 	b.Syntax("[")
 	for i, p := range ps {
 		if i > 0 {

@@ -59,7 +59,7 @@ func (p *piece) weight() int64 {
 }
 
 // plainPiece lowers an item to messages, reasoning, function calls and outputs.
-func (l *Lowerer) plainPiece(p *piece, item Item) error {
+func (l *Lowerer) plainPiece(p *piece, item wire.Item) error {
 	h, raw := wire.HeaderOf(item.JSON), item.JSON
 	_, _, p.hasOurID = wire.ParseItemID(h.ID)
 	if item.UpstreamID != "" {
@@ -68,7 +68,7 @@ func (l *Lowerer) plainPiece(p *piece, item Item) error {
 	switch {
 	case isOutputWithoutCall(h):
 		p.copied += len(raw)
-		return l.plainPiece(p, Item{JSON: outputAsUserMessage(raw)})
+		return l.plainPiece(p, wire.Item{JSON: outputAsUserMessage(raw)})
 	case h.Type == wire.Message:
 		p.role = cmp.Or(map[string]role{"system": system, "developer": system, "assistant": assistant}[h.Role], user)
 		return l.readContent(p, raw.Get("content"))

@@ -64,7 +64,7 @@ func mayHaveLostItsSeal(item rawjson.Value) bool {
 
 // unsealedReasoning returns a reasoning item that has a seal of ours as a native
 // upstream takes it, or nil if the item is to be left out.
-func unsealedReasoning(item Item, sealed *seal.Data) rawjson.Value {
+func unsealedReasoning(item wire.Item, sealed *seal.Data) rawjson.Value {
 	texts, summary := rawTexts(item.JSON, sealed), item.JSON.Get("summary")
 	if len(texts) == 0 && summary.Blank() && sealed.Encrypted.Kind() != '"' {
 		return nil // It has no text, and only carries data for a Chat Completions upstream.

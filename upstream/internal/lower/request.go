@@ -5,22 +5,16 @@ import (
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
-	"github.com/statefuld/statefuld/upstream/internal/body"
 	"github.com/statefuld/statefuld/upstream/internal/contract"
 )
-
-// Item is one item of the context.
-type Item struct {
-	JSON       rawjson.Value
-	UpstreamID string
-}
 
 // Request is a stateless Responses request.
 type Request struct {
 	Fields rawjson.Object // all but the input
 	Length int            // of the context
-	Item   func(position int) Item
+	Item   func(position int) wire.Item
 	// Thread, if set, names a series of requests that share the work of lowering.
 	Thread string
 	Tenant string
@@ -57,7 +51,7 @@ func (r *Request) Permitted(fields rawjson.Object) rawjson.Object {
 
 // Encoded is a request that is ready to be sent.
 type Encoded struct {
-	Body    *body.Body
+	Body    *rawjson.Body
 	Tools   *Toolset       // raises the calls of the answer
 	Native  bool           // it is as the client wrote it
 	Adapted adapt.Rows     // the adaptations that changed it

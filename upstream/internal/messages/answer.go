@@ -2,9 +2,9 @@ package messages
 
 import (
 	"github.com/statefuld/statefuld/internal/failure"
-	"github.com/statefuld/statefuld/internal/finish"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/repair"
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/convert"
 )
 
@@ -103,7 +103,7 @@ func (t *translator) readMessage(message rawjson.Value) {
 // readStopReason notes why the answer ended. Gateways put an end_turn of their
 // own after the model's reason, so a reason that tells of a cut stays.
 func (t *translator) readStopReason(reason string) {
-	if reason != "" && finish.Read(t.stopReason) == finish.Complete {
+	if reason != "" && wire.ReadFinish(t.stopReason) == wire.FinishComplete {
 		t.stopReason = reason
 	}
 }
@@ -113,14 +113,14 @@ func (t *translator) End() {
 	if t.out.Ended() {
 		return
 	}
-	switch reason := finish.Read(t.stopReason); reason {
-	case finish.Complete:
+	switch reason := wire.ReadFinish(t.stopReason); reason {
+	case wire.FinishComplete:
 		t.closeComplete()
-	case finish.TokenLimit, finish.Filtered:
+	case wire.FinishTokenLimit, wire.FinishFiltered:
 		t.closeThinking() // Only a finished reasoning item carries its signature.
 		t.closeCutCalls(reason)
 		t.carryLateSignatures()
-	case finish.Overflow, finish.Failed: // A failed response keeps no output.
+	case wire.FinishOverflow, wire.FinishFailed: // A failed response keeps no output.
 	}
 	if !t.out.Ended() {
 		t.out.Finish("stop_reason", t.stopReason, t.counts.usage())

@@ -3,7 +3,6 @@ package messages
 import (
 	"bytes"
 
-	"github.com/statefuld/statefuld/internal/finish"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/convert"
@@ -89,9 +88,9 @@ func (t *translator) closeCall(b *answerBlock) {
 // closeCutCalls ends the calls of an answer that stopped short. Only streamed
 // arguments can show that they are whole, because the server closes an opening
 // input wherever it was cut. A call that a filter has stopped never runs.
-func (t *translator) closeCutCalls(reason finish.Reason) {
+func (t *translator) closeCutCalls(reason wire.Finish) {
 	for _, b := range t.openCalls {
-		if reason != finish.Filtered && rawjson.Valid(b.arguments) {
+		if reason != wire.FinishFiltered && rawjson.Valid(b.arguments) {
 			t.closeCall(b)
 		} else {
 			t.out.Done(b.outputIndex, append(convert.Call(b.id, b.name, b.arguments), rawjson.Text("status", wire.Incomplete)))

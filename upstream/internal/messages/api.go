@@ -13,7 +13,6 @@ import (
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
-	"github.com/statefuld/statefuld/upstream/internal/api"
 	"github.com/statefuld/statefuld/upstream/internal/contract"
 	"github.com/statefuld/statefuld/upstream/internal/convert"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
@@ -23,7 +22,7 @@ import (
 
 // Kind is the Messages API. Its list of models comes in pages of 20 unless asked
 // otherwise, and says how each model thinks and how much it may write.
-var Kind = api.Kind{
+var Kind = endpoint.Kind{
 	Name: profile.Messages, New: newAPI, Base: withVersion, NeedsListing: true, ListQuery: "limit=1000",
 	Header: http.Header{versionHeader: {version}},
 }
@@ -45,17 +44,17 @@ func withVersion(base *url.URL) *url.URL {
 }
 
 type messagesAPI struct {
-	encoder  api.Encoder
+	encoder  endpoint.Encoder
 	endpoint *endpoint.Endpoint
 }
 
-func newAPI(c api.Config) api.API {
+func newAPI(c endpoint.APIConfig) endpoint.API {
 	accepts := lower.Accepts{Form: contract.Messages, OnlyReasoningBy: seal.ThinkingField, Demands: lower.Demands{
 		VisibleText: true, PlainCallIDs: true, UserAtEnds: true, ObjectArguments: true,
 		CacheMarkers: !slices.Contains(c.Lowering.Drop, markerField),
 	}}
 	d := dialect{lacks: c.Profile.MessagesLacks, hasMarkers: accepts.Demands.CacheMarkers}
-	return messagesAPI{encoder: api.NewEncoder(profile.Messages, c, d, accepts), endpoint: c.Endpoint}
+	return messagesAPI{encoder: endpoint.NewEncoder(profile.Messages, c, d, accepts), endpoint: c.Endpoint}
 }
 
 func (a messagesAPI) Encode(r lower.Request) (*lower.Encoded, error) {
@@ -81,11 +80,11 @@ func completeHeader(header http.Header, request *lower.Encoded) {
 	}
 }
 
-func (a messagesAPI) Send(ctx context.Context, header http.Header, request *lower.Encoded) (api.Answer, error) {
+func (a messagesAPI) Send(ctx context.Context, header http.Header, request *lower.Encoded) (endpoint.Answer, error) {
 	completeHeader(header, request)
 	events, err := a.endpoint.Stream(ctx, "messages", header, request.Body)
 	if err != nil {
-		return nil, api.WithHint(err, request, wire.HintBaseURL)
+		return nil, endpoint.WithHint(err, request, wire.HintBaseURL)
 	}
 	return convert.NewAnswer(events, newStream(a.endpoint.MaxEventSize)), nil
 }

@@ -6,14 +6,13 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
-	"github.com/statefuld/statefuld/upstream/internal/body"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
 
 // Spell joins all that stands between two steps into one user message, which the
 // outputs of the first step's calls open. Reasoning alone makes no message,
 // because the API refuses one that ends in thinking.
-func (d dialect) Spell(list *body.Body, messages []lower.Message, rewriter *adapt.Rewriter) {
+func (d dialect) Spell(list *rawjson.Body, messages []lower.Message, rewriter *adapt.Rewriter) {
 	w := blockWriter{list: list}
 	for _, m := range messages {
 		switch {
@@ -88,7 +87,7 @@ const userRole, assistantRole = "user", "assistant"
 // A blockWriter writes content blocks, and starts a message whenever the role
 // changes. It leaves the latest block open, so that a marker can be added to it.
 type blockWriter struct {
-	list *body.Body
+	list *rawjson.Body
 	role string // of the message that is open, or "" if none is
 }
 

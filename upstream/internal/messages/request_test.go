@@ -13,7 +13,7 @@ import (
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
-	"github.com/statefuld/statefuld/upstream/internal/api"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
 )
@@ -24,9 +24,9 @@ const (
 	pngData   = "iVBORw0KGgoAAAANSUhEUg=="
 )
 
-func newEncoder(profileName string, drop ...string) api.API {
+func newEncoder(profileName string, drop ...string) endpoint.API {
 	chosen, _ := profile.Choose(profileName, "", profile.Messages)
-	return newAPI(api.Config{Profile: chosen, Lowering: lower.Options{Drop: drop, Cache: lower.NewCache(64 << 20)}})
+	return newAPI(endpoint.APIConfig{Profile: chosen, Lowering: lower.Options{Drop: drop, Cache: lower.NewCache(64 << 20)}})
 }
 
 func values(items ...string) (raws []rawjson.Value) {
@@ -39,13 +39,13 @@ func values(items ...string) (raws []rawjson.Value) {
 func requestOf(fields string, items []rawjson.Value) lower.Request {
 	return lower.Request{
 		Thread: "thread", Fields: rawjson.Value("{" + fields + "}").Object(), Length: len(items),
-		Item: func(i int) lower.Item { return lower.Item{JSON: items[i]} },
+		Item: func(i int) wire.Item { return wire.Item{JSON: items[i]} },
 	}
 }
 
 type fataler interface{ Fatalf(string, ...any) }
 
-func bodyOf(t fataler, encoder api.API, r lower.Request) rawjson.Value {
+func bodyOf(t fataler, encoder endpoint.API, r lower.Request) rawjson.Value {
 	encoded, err := encoder.Encode(r)
 	if err != nil {
 		t.Fatalf("%v", err)

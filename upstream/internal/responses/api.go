@@ -7,30 +7,29 @@ import (
 	"net/http"
 
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/upstream/internal/api"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
 )
 
 // Kind is the Responses API.
-var Kind = api.Kind{Name: profile.Responses, CanBeNative: true, New: newAPI}
+var Kind = endpoint.Kind{Name: profile.Responses, CanBeNative: true, New: newAPI}
 
 type responsesAPI struct {
-	api.Bearer
-	api.Encoder
+	endpoint.Bearer
+	endpoint.Encoder
 	endpoint *endpoint.Endpoint
 }
 
-func newAPI(c api.Config) api.API {
+func newAPI(c endpoint.APIConfig) endpoint.API {
 	accepts := lower.Accepts{Native: c.Profile.Native, ForeignReasoning: true}
-	return responsesAPI{Encoder: api.NewEncoder(profile.Responses, c, dialect{}, accepts), endpoint: c.Endpoint}
+	return responsesAPI{Encoder: endpoint.NewEncoder(profile.Responses, c, dialect{}, accepts), endpoint: c.Endpoint}
 }
 
-func (a responsesAPI) Send(ctx context.Context, header http.Header, request *lower.Encoded) (api.Answer, error) {
+func (a responsesAPI) Send(ctx context.Context, header http.Header, request *lower.Encoded) (endpoint.Answer, error) {
 	events, err := a.endpoint.Stream(ctx, "responses", header, request.Body)
 	if err != nil {
-		return nil, api.WithHint(err, request, wire.HintUpstreamAPI)
+		return nil, endpoint.WithHint(err, request, wire.HintUpstreamAPI)
 	}
 	return events, nil
 }

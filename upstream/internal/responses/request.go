@@ -5,7 +5,6 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
-	"github.com/statefuld/statefuld/upstream/internal/body"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
 
@@ -36,7 +35,7 @@ func function(members ...rawjson.Member) rawjson.Value {
 	return append(rawjson.Object{rawjson.Text("type", "function")}, members...).Raw()
 }
 
-func (dialect) Spell(list *body.Body, messages []lower.Message, rewriter *adapt.Rewriter) {
+func (dialect) Spell(list *rawjson.Body, messages []lower.Message, rewriter *adapt.Rewriter) {
 	for _, m := range messages {
 		switch m.Author {
 		case lower.User:
@@ -66,7 +65,7 @@ func withLeadingReasoning(step lower.Message, rewriter *adapt.Rewriter) lower.Me
 }
 
 // spellStep writes the calls last, because nothing may come between a call and its output.
-func spellStep(list *body.Body, step lower.Message) {
+func spellStep(list *rawjson.Body, step lower.Message) {
 	for _, said := range step.Said {
 		switch {
 		case !said.Parts.HasText():

@@ -101,7 +101,7 @@ func (t *trial) play(ctx context.Context, purpose string, r request) *answer {
 func upstreamRequest(common rawjson.Object, r request) upstream.Request {
 	call := upstream.Request{Fields: common.With(r.fields...).Raw()}
 	for _, item := range r.input {
-		call.Context = append(call.Context, upstream.Item{JSON: item})
+		call.Context = append(call.Context, wire.Item{JSON: item})
 	}
 	return call
 }
