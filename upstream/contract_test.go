@@ -47,7 +47,7 @@ func send(t *testing.T, options upstream.Options, fields rawjson.Object, items .
 
 const someTool = `{"type":"function","name":"f"}`
 
-// samples has a value for each row that needs more than the usual one.
+// samples has a value for each clause that needs more than the usual one.
 var samples = map[string]string{
 	"tools": "[" + someTool + `,{"type":"function","name":"g"}]`, "tool_choice": `"required"`, "parallel_tool_calls": "false",
 	"max_output_tokens": "9999", "top_logprobs": "2", "reasoning.effort": `"high"`, "text.format": `{"type":"json_schema","name":"n","schema":{}}`,
@@ -63,38 +63,38 @@ var samples = map[string]string{
 	"input.local_shell_call_output": `{"type":"local_shell_call_output","id":"c","output":"x"}`,
 }
 
-// requestWith returns the smallest request that has what a row is about.
-func requestWith(row contract.Row) (fields rawjson.Object, items []string) {
-	sample, tools := samples[row.Name], someTool
-	_, name, _ := strings.Cut(row.Name, ".")
+// requestWith returns the smallest request that has what a clause is about.
+func requestWith(clause contract.Clause) (fields rawjson.Object, items []string) {
+	sample, tools := samples[clause.Name], someTool
+	_, name, _ := strings.Cut(clause.Name, ".")
 	switch {
-	case strings.HasPrefix(row.Name, contract.Tool):
+	case strings.HasPrefix(clause.Name, contract.Tool):
 		tools += "," + cmp.Or(sample, fmt.Sprintf(`{"type":%q,"name":"g"}`, name))
-	case strings.HasPrefix(row.Name, contract.ToolMember):
+	case strings.HasPrefix(clause.Name, contract.ToolMember):
 		tools = fmt.Sprintf(`{"type":"function","name":"f",%q:%s}`, name, cmp.Or(sample, "true"))
-	case strings.HasPrefix(row.Name, contract.Include):
+	case strings.HasPrefix(clause.Name, contract.Include):
 		fields = fields.With(rawjson.Field("include", rawjson.Array(rawjson.Quote(name))))
-	case strings.HasPrefix(row.Name, contract.Item) && row.Fates[contract.Plain] == contract.Sent:
+	case strings.HasPrefix(clause.Name, contract.Item) && clause.Fates[contract.Plain] == contract.Sent:
 		items = []string{cmp.Or(sample, fmt.Sprintf(`{"type":%q,"call_id":"c","name":"f","output":"x"}`, name))}
-	case strings.HasPrefix(row.Name, contract.Item):
+	case strings.HasPrefix(clause.Name, contract.Item):
 		items = []string{fmt.Sprintf(`{"type":%q,"id":"i"}`, name)}
-	case row.Name != "":
-		fields = fields.WithPath(rawjson.Field(row.Name, rawjson.Value(cmp.Or(sample, `"x"`))))
+	case clause.Name != "":
+		fields = fields.WithPath(rawjson.Field(clause.Name, rawjson.Value(cmp.Or(sample, `"x"`))))
 	}
 	return rawjson.Object{rawjson.Field("tools", rawjson.Value("["+tools+"]"))}.With(fields...), items
 }
 
-// observe makes a call with a row's sample, and says what became of it.
-func observe(t *testing.T, row contract.Row, options upstream.Options, without outcome) contract.Fate {
-	fields, items := requestWith(row)
+// observe makes a call with a clause's sample, and says what became of it.
+func observe(t *testing.T, clause contract.Clause, options upstream.Options, without outcome) contract.Fate {
+	fields, items := requestWith(clause)
 	with := send(t, options, fields, items...)
 	refusal, isRefused := errors.AsType[*upstream.Error](with.err)
 	switch {
-	case isRefused && refusal.Param == row.Name:
+	case isRefused && refusal.Param == clause.Name:
 		return contract.Refused
 	case with.err != nil:
-		t.Fatalf("%s: %v", row.Name, with.err)
-	case slices.Equal(with.dropped, []string{row.Name}):
+		t.Fatalf("%s: %v", clause.Name, with.err)
+	case slices.Equal(with.dropped, []string{clause.Name}):
 		return contract.Dropped
 	case string(with.body) != string(without.body) && with.dropped == nil:
 		return contract.Sent
@@ -108,15 +108,15 @@ func TestTheTableIsWhatHappens(t *testing.T) {
 	notHere := []string{"input", "input.reasoning"}
 	seenAs := map[contract.Fate]contract.Fate{contract.Ours: contract.Needless, contract.Taken: contract.Refused}
 	for form, options := range optionsOfForm {
-		fields, _ := requestWith(contract.Row{})
+		fields, _ := requestWith(contract.Clause{})
 		without := send(t, options, fields)
-		for _, row := range contract.Table {
-			if row.Fates[contract.Native] == contract.Ours || slices.Contains(notHere, row.Name) {
+		for _, clause := range contract.Table {
+			if clause.Fates[contract.Native] == contract.Ours || slices.Contains(notHere, clause.Name) {
 				continue
 			}
-			want := cmp.Or(seenAs[row.Fates[form]], row.Fates[form])
-			if got := observe(t, row, options, without); got != want {
-				t.Errorf("%s under %s%s: its fate is %d, and the table has %d", row.Name, options.API, options.Profile, got, want)
+			want := cmp.Or(seenAs[clause.Fates[form]], clause.Fates[form])
+			if got := observe(t, clause, options, without); got != want {
+				t.Errorf("%s under %s%s: its fate is %d, and the table has %d", clause.Name, options.API, options.Profile, got, want)
 			}
 		}
 	}

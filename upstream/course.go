@@ -26,6 +26,7 @@ type course struct {
 	header   http.Header
 	err      error // why the request cannot be sent to this model at all
 
+	isCodex bool
 	request lower.Request
 	encoded *lower.Encoded // for the next call
 	adaptations
@@ -66,7 +67,7 @@ func (c *course) call(ctx context.Context) (*Stream, error) {
 		c.relayed = relay.Relayed()
 		return &Stream{answer: answer, from: c.provider, request: c.encoded, sent: c.relayed.Sent}, nil
 	}
-	stream := newStream(answer, c.provider, c.encoded, c.request.FromCodex)
+	stream := newStream(answer, c.provider, c.encoded, c.isCodex)
 	stream.requestID = receipt.RequestID
 	return stream, nil
 }

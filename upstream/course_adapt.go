@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
-	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
 )
 
@@ -30,7 +30,7 @@ func stepsOf(p profile.Profile) (steps adapt.Set) {
 		steps, _ = adapt.Parse(p.Adapt) // A test holds the profiles' names to the table.
 	}
 	if len(p.Efforts) > 0 {
-		steps = steps.With(adapt.Step{Row: adapt.NearestEffort})
+		steps = steps.With(adapt.Step{Rule: adapt.NearestEffort})
 	}
 	return steps
 }
@@ -38,12 +38,12 @@ func stepsOf(p profile.Profile) (steps adapt.Set) {
 func (c *course) situation() adapt.Situation {
 	r := &c.request
 	s := adapt.Situation{
-		Fields: r.Fields, Length: r.Length, Efforts: r.Efforts, Attended: r.FromCodex,
+		Fields: r.Fields, Length: len(r.Context), Efforts: r.Efforts, Attended: c.isCodex,
 		Native: c.provider.isNative(), ProfileIsNamed: c.provider.profileIsNamed(),
-		HasHostedTool: func() bool { return lower.HasHostedTool(r.Fields.Get("tools")) },
+		HasHostedTool: func() bool { return tools.HasHosted(r.Fields.Get("tools")) },
 	}
-	if r.Length > 0 {
-		s.LastItem = r.Item(r.Length - 1).JSON
+	if len(r.Context) > 0 {
+		s.LastItem = r.Context[len(r.Context)-1].JSON
 	}
 	return s
 }
@@ -61,7 +61,7 @@ func (c *course) encodeFirst(situation adapt.Situation) {
 // leaveOutMedia tries text_only on a request that cannot be written. An image or a
 // sound that the API has no form for would otherwise block its thread for good.
 func (c *course) leaveOutMedia(situation adapt.Situation) {
-	textOnly := adapt.Step{Row: adapt.TextOnly}
+	textOnly := adapt.Step{Rule: adapt.TextOnly}
 	if !situation.Permits(textOnly) {
 		return
 	}
@@ -96,7 +96,7 @@ func (c *course) confirmOverflow(f *failure.Upstream) *failure.Upstream {
 }
 
 // try is the search's [adapt.Trial].
-func (c *course) try(set adapt.Set, wanted adapt.Rows) (choose func()) {
+func (c *course) try(set adapt.Set, wanted adapt.Rules) (choose func()) {
 	encoded, err := c.encode(set)
 	if err != nil || encoded.Adapted&wanted == 0 {
 		return nil
@@ -114,7 +114,7 @@ func (c *course) try(set adapt.Set, wanted adapt.Rows) (choose func()) {
 // remember keeps the steps that this course has found, now that they have worked.
 func (c *course) remember() {
 	found := c.search.Set().Where(func(step adapt.Step) bool {
-		return c.encoded.Adapted.Has(step.Row) && !slices.Contains(c.fixed, step) && !slices.Contains(c.recalled, step)
+		return c.encoded.Adapted.Has(step.Rule) && !slices.Contains(c.fixed, step) && !slices.Contains(c.recalled, step)
 	})
 	if len(found) == 0 {
 		return
@@ -128,7 +128,7 @@ func (c *course) remember() {
 // forgetCauseOf drops the remembered steps that may be why the request was
 // refused, so that the next turn starts without them.
 func (c *course) forgetCauseOf(f *failure.Upstream) {
-	suspects := c.recalled.Where(func(step adapt.Step) bool { return c.encoded.Adapted.Has(step.Row) && step.MayHaveCaused(f) })
+	suspects := c.recalled.Where(func(step adapt.Step) bool { return c.encoded.Adapted.Has(step.Rule) && step.MayHaveCaused(f) })
 	if len(suspects) > 0 {
 		innocent := c.provider.memory.Recall(c.scope).Where(func(step adapt.Step) bool { return !slices.Contains(suspects, step) })
 		c.provider.memory.Keep(c.scope, innocent)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
@@ -15,7 +14,7 @@ import (
 
 // newCourse writes the plan's request for a model, with the adaptations that it is known to need.
 func (p *Plan) newCourse(ctx context.Context, to *route) *course {
-	r, c := p.request, &course{route: to, provider: to.provider}
+	r, c := p.request, &course{route: to, provider: to.provider, isCodex: codex.Is(p.request.Header)}
 	if c.header, c.err = to.provider.header(r.Header); c.err != nil {
 		return c
 	}
@@ -25,7 +24,7 @@ func (p *Plan) newCourse(ctx context.Context, to *route) *course {
 	c.request.Fields = to.provider.hideWorkspaces(c.request.Fields, c.header)
 	// An error would cost Codex a full upload, so it waits for an upstream that is
 	// restarting, and on a link every client does. One that has never worked is more likely a wrong URL.
-	if (c.request.FromCodex || to.provider.kind.KeepsState) && !p.hasFallback() && to.provider.hasWorked.Load() {
+	if (c.isCodex || to.provider.kind.KeepsState) && !p.hasFallback() && to.provider.hasWorked.Load() {
 		c.waitUntil = time.Now().Add(maxOutage)
 	}
 
@@ -55,8 +54,9 @@ func (r *route) accepts() profile.Profile {
 func (p *Plan) requestFor(ctx context.Context, to *route, accepts profile.Profile) lower.Request {
 	r := p.request
 	request := lower.Request{
-		Fields: p.fields, Thread: r.Thread, Tenant: r.Tenant, Length: len(r.Context), Item: p.item,
-		FromCodex: codex.Is(r.Header),
+		Fields: p.fields, Thread: r.Thread, Tenant: r.Tenant, Context: r.Context,
+		NoUpstreamIDs: p.isRouted, // Nothing says which provider gave a stored item its id.
+		NoPrefill:     codex.Is(r.Header), OnlyModelsAnswer: codex.Is(r.Header),
 		// A model that is offered tools may call one, and Codex would then take its last answer for the summary.
 		NoTools: codex.IsCompaction(r.Header, p.fields),
 		Efforts: accepts.Efforts, SetFields: to.setFields, Defaults: accepts.Defaults, MaxOutput: to.MaxOutputTokens,
@@ -70,16 +70,6 @@ func (p *Plan) requestFor(ctx context.Context, to *route, accepts profile.Profil
 		request.MaxOutput = cmp.Or(to.MaxOutputTokens, max(0, listedFact(request.Listed.Object(), "max_output_tokens").Count()))
 	}
 	return request
-}
-
-// item returns an item of the context. Nothing says which provider gave a stored
-// item its id, so a router sends none.
-func (p *Plan) item(position int) wire.Item {
-	item := p.request.Context[position]
-	if p.isRouted {
-		return wire.Item{JSON: item.JSON}
-	}
-	return wire.Item{JSON: item.JSON, UpstreamID: item.UpstreamID}
 }
 
 func (c *course) encode(set adapt.Set) (*lower.Encoded, error) {

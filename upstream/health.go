@@ -26,7 +26,7 @@ func (t *table) health(tenant string) []report.UpstreamHealth {
 				h.Resting = append(h.Resting, report.Cooldown{Model: r.Name, Until: until})
 			}
 		}
-		h.Fixed, h.Learned = fixed.Rows().Names(), p.memory.Learned(tenant).Names()
+		h.Fixed, h.Learned = fixed.Rules().Names(), p.memory.Learned(tenant).Names()
 		all = append(all, h)
 	}
 	return all

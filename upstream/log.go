@@ -42,13 +42,13 @@ func (p *provider) logDropped(names []string) {
 // logLearned logs an adaptation that the upstream has proved to need, and the
 // setting that would spare it the refusal.
 func (p *provider) logLearned(step adapt.Step) {
-	if !p.logged.isNew("adaptation " + step.Row.String() + step.Field) {
+	if !p.logged.isNew("adaptation " + step.Rule.String() + step.Field) {
 		return
 	}
-	attrs := []any{"adaptation", step.Row.String()}
+	attrs := []any{"adaptation", step.Rule.String()}
 	if p.Options.Advise != nil {
-		setting := &Error{Hint: wire.HintAdapt, Param: step.Row.String()}
-		switch step.Row {
+		setting := &Error{Hint: wire.HintAdapt, Param: step.Rule.String()}
+		switch step.Rule {
 		case adapt.DropField:
 			setting = &Error{Hint: wire.HintDropField, Param: step.Field}
 		case adapt.Plain:

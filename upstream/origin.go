@@ -23,9 +23,6 @@ type marks struct {
 	host string
 }
 
-// String returns the marks as package lower takes them.
-func (m marks) String() string { return strings.TrimSpace(m.origin + " " + m.host) }
-
 // marksOfAll returns the marks of each of the providers that are configured together.
 func marksOfAll(configs []Provider) []marks {
 	all := make([]marks, len(configs))

@@ -26,7 +26,7 @@ func TestAnOriginIsThePlaceAndTheAPI(t *testing.T) {
 		chatAt("https://llm.example/v1", http.Header{"X-Title": {"mine"}, "X-Provider-Key": {"secret"}}),
 	} {
 		if got := marksOf(same); got != want {
-			t.Errorf("%s has the marks %s, want %s", same.URL, got, want)
+			t.Errorf("%s has the marks %q, want %q", same.URL, got, want)
 		}
 	}
 	seen := map[string]bool{want.origin: true, want.host: true}

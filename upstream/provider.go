@@ -77,7 +77,7 @@ func (c *Client) newProvider(config Provider, marks marks) (*provider, *RouteErr
 		MaxEventSize: min(cmp.Or(o.MaxEventSize, 128<<20), math.MaxInt32),
 	})
 	p.api = p.kind.New(endpoint.APIConfig{Endpoint: p.endpoint, Profile: p.profile, MarksOrigin: c.isRouted, Lowering: lower.Options{
-		Pass: slices.Clone(o.PassFields), Drop: slices.Clone(o.DropFields), Origin: marks.String(), Cache: c.cache,
+		Pass: slices.Clone(o.PassFields), Drop: slices.Clone(o.DropFields), Origin: []string{marks.origin, marks.host}, Cache: c.cache,
 	}})
 	return p, nil
 }
@@ -170,7 +170,7 @@ func (p *provider) withRewrites(setFields []byte, adaptations []string) (rawjson
 		if p.profileIsNamed() {
 			return nil, nil, mistakeIn("Adapt", "%w: the profile %s sends requests as they are, so their messages cannot be rearranged", ErrAdaptation, p.profile.Name)
 		}
-		steps = steps.With(adapt.Step{Row: adapt.Plain})
+		steps = steps.With(adapt.Step{Rule: adapt.Plain})
 	}
 	return p.setFields.With(rawjson.Value(bytes.Clone(setFields)).Object()...), p.adapt.With(steps...), nil
 }

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
@@ -12,7 +13,7 @@ type Stream struct {
 	from    *provider
 	request *lower.Encoded
 	sent    int64
-	mender  *lower.Mender // nil unless the client is Codex
+	mender  *codex.Mender // nil unless the client is Codex
 
 	requestID string
 }
@@ -20,7 +21,7 @@ type Stream struct {
 func newStream(answer endpoint.Answer, from *provider, request *lower.Encoded, isCodex bool) *Stream {
 	s := &Stream{answer: answer, from: from, request: request, sent: request.Body.Len()}
 	if isCodex {
-		s.mender = lower.NewMender(request)
+		s.mender = codex.NewMender(request.Offered)
 	}
 	return s
 }

@@ -88,7 +88,7 @@ func (t *table) addModel(m Model) *RouteError {
 		return mistake
 	}
 	if slices.Equal(m.InputModalities, []string{"text"}) {
-		r.adapt = r.adapt.With(adapt.Step{Row: adapt.TextOnly})
+		r.adapt = r.adapt.With(adapt.Step{Rule: adapt.TextOnly})
 	}
 	t.routes = append(t.routes, r)
 	return t.name(r, "Aliases", m.Aliases...)

@@ -43,19 +43,19 @@ func (f *Upstream) MayBeAboutForm() bool {
 		f.Kind == Refused && f.Status == http.StatusNotFound && lacksAbility.MatchString(f.OwnWords())
 }
 
-// Clues returns all that may show which part of a request was refused: the code,
+// Complaint returns all that may show which part of a request was refused: the code,
 // the parameter, the upstream's own words, and the first names that it quotes.
 // Later names are likely to be from an echo of the whole request.
-func (f *Upstream) Clues() string {
+func (f *Upstream) Complaint() string {
 	const maxNames = 12
-	clues := []string{f.Code, f.Param, f.OwnWords()}
+	words := []string{f.Code, f.Param, f.OwnWords()}
 	for _, match := range quotedName.FindAllStringSubmatch(f.Message, maxNames) {
-		clues = append(clues, match[1])
+		words = append(words, match[1])
 	}
-	return strings.Join(clues, " ")
+	return strings.Join(words, " ")
 }
 
 // SaysTheSameAs reports whether two failures make the same complaint.
 func (f *Upstream) SaysTheSameAs(other *Upstream) bool {
-	return f.Code == other.Code && incidental.ReplaceAllString(f.Clues(), "") == incidental.ReplaceAllString(other.Clues(), "")
+	return f.Code == other.Code && incidental.ReplaceAllString(f.Complaint(), "") == incidental.ReplaceAllString(other.Complaint(), "")
 }

@@ -39,8 +39,8 @@ var (
 )
 
 // OwnWords returns the message without what it quotes from the request. A
-// provider's error that a gateway quotes is kept. Match clues against this, and
-// look in Message only for the name of the field that a clue is about.
+// provider's error that a gateway quotes is kept. Match patterns against this, and
+// look in Message only for the name of the field that a match is about.
 func (f *Upstream) OwnWords() string { return withoutQuotations(f.Message) }
 
 func withoutQuotations(message string) string {

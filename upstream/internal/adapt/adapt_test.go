@@ -16,13 +16,13 @@ import (
 func TestManualListsTheAdaptations(t *testing.T) {
 	page, err := os.ReadFile(testkit.Path(t, "docs", "adaptation.md"))
 	testkit.Must(t, err)
-	rows := regexp.MustCompile("(?m)^\\| `([a-z_]+)` \\|.*\\| (.*) \\|").FindAllStringSubmatch(string(page), -1)
-	if len(rows) != len(table) {
-		t.Fatalf("the manual has %d rows, and the code has %d", len(rows), len(table))
+	rules := regexp.MustCompile("(?m)^\\| `([a-z_]+)` \\|.*\\| (.*) \\|").FindAllStringSubmatch(string(page), -1)
+	if len(rules) != len(table) {
+		t.Fatalf("the manual has %d rules, and the code has %d", len(rules), len(table))
 	}
-	for i, row := range rows {
-		if row[1] != table[i].name || (row[2] != "Nothing") != table[i].lossy {
-			t.Errorf("the manual says that %s loses %q; the code has %s, lossy %v", row[1], row[2], table[i].name, table[i].lossy)
+	for i, rule := range rules {
+		if rule[1] != table[i].name || (rule[2] != "Nothing") != table[i].lossy {
+			t.Errorf("the manual says that %s loses %q; the code has %s, lossy %v", rule[1], rule[2], table[i].name, table[i].lossy)
 		}
 	}
 }
@@ -35,11 +35,11 @@ func TestProfilesNameRealAdaptations(t *testing.T) {
 	}
 }
 
-func TestLessonsAreBoundedInTimeAndNumber(t *testing.T) {
+func TestLearnedStepsAreBoundedInTimeAndNumber(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m, scope, steps := NewMemory(), Scope{Tenant: "t", Thread: "a"}, Set{{Row: AlternateRoles}, {Row: TextOnly}}
+		m, scope, steps := NewMemory(), Scope{Tenant: "t", Thread: "a"}, Set{{Rule: AlternateRoles}, {Rule: TextOnly}}
 		m.Keep(scope, steps)
-		time.Sleep(lessonLife - time.Second)
+		time.Sleep(learnedLife - time.Second)
 		m.Keep(scope, steps)
 		if got := m.Recall(scope); !slices.Equal(got, steps) {
 			t.Errorf("recalled %v", got)
@@ -48,8 +48,8 @@ func TestLessonsAreBoundedInTimeAndNumber(t *testing.T) {
 		if got := m.Recall(scope); len(got) != 0 {
 			t.Errorf("after its life, recalled %v", got)
 		}
-		for i := range maxLessons + 1 {
-			m.Keep(Scope{Thread: fmt.Sprint(i)}, Set{{Row: TextOnly}})
+		for i := range maxLearned + 1 {
+			m.Keep(Scope{Thread: fmt.Sprint(i)}, Set{{Rule: TextOnly}})
 		}
 		if got := m.Recall(Scope{Thread: "0"}); len(got) != 0 {
 			t.Errorf("the oldest of too many is still there: %v", got)

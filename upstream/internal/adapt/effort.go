@@ -37,7 +37,7 @@ func nearestEffort(effort string, choices []string) string {
 // none. taken lists those that the model is known to take, and may be nil.
 func (s Set) effortFor(asked string, taken []string) string {
 	effort := asked
-	if slices.Contains(s, Step{Row: NearestEffort}) {
+	if slices.Contains(s, Step{Rule: NearestEffort}) {
 		if len(taken) == 0 {
 			taken = usualEfforts
 		}
@@ -59,7 +59,7 @@ func proposeEfforts(s Situation, current Set, words string) []Set {
 	if asked == "" || refused == "" {
 		return nil
 	}
-	leaveOut := Set{{Row: NearestEffort, Effort: refused}}
+	leaveOut := Set{{Rule: NearestEffort, Effort: refused}}
 	if slices.ContainsFunc(current, func(step Step) bool { return step.Instead == refused }) {
 		return []Set{leaveOut}
 	}
@@ -68,7 +68,7 @@ func proposeEfforts(s Situation, current Set, words string) []Set {
 	if len(choices) == 0 {
 		choices = slices.DeleteFunc(slices.Clone(usualEfforts), isRefused)
 	}
-	return []Set{{{Row: NearestEffort, Effort: refused, Instead: nearestEffort(refused, choices)}}, leaveOut}
+	return []Set{{{Rule: NearestEffort, Effort: refused, Instead: nearestEffort(refused, choices)}}, leaveOut}
 }
 
 func (r *Rewriter) rewriteEffort(fields rawjson.Object, taken []string) rawjson.Object {

@@ -37,7 +37,7 @@ func (r *Rewriter) SentFields(fields rawjson.Object) rawjson.Object {
 // Drops reports whether drop_field leaves out a setting. It is for one that an API
 // writes deep in a request, where [Rewriter.SentFields] does not look.
 func (r *Rewriter) Drops(path string) bool {
-	return slices.Contains(r.set, Step{Row: DropField, Field: path}) && r.Use(DropField)
+	return slices.Contains(r.set, Step{Rule: DropField, Field: path}) && r.Use(DropField)
 }
 
 func (r *Rewriter) swapTokenLimit(fields rawjson.Object) rawjson.Object {
@@ -103,7 +103,7 @@ func proposeDrops(_ Situation, _ Set, words string) []Set {
 	var named Set
 	for _, setting := range droppable {
 		if anyOf(setting.words).MatchString(words) {
-			named = append(named, Step{Row: DropField, Field: setting.path})
+			named = append(named, Step{Rule: DropField, Field: setting.path})
 		}
 	}
 	return []Set{named}

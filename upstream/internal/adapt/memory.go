@@ -10,11 +10,11 @@ import (
 )
 
 const (
-	maxLessons = 8192
-	lessonLife = 12 * time.Hour // after which the provider is asked afresh
+	maxLearned  = 8192
+	learnedLife = 12 * time.Hour // after which the provider is asked afresh
 )
 
-// Scope says whom a lesson is for. Tenants never share one, since a refusal may
+// Scope says whom learned steps are for. Tenants never share any, since a refusal may
 // be due to what one of them sent.
 type Scope struct {
 	Tenant, Model string
@@ -32,7 +32,8 @@ func (s Scope) threadKey() key {
 
 type key [sha256.Size]byte
 
-type lesson struct {
+// learned is the steps that one scope has needed.
+type learned struct {
 	tenant  string
 	steps   Set
 	expires time.Time
@@ -40,17 +41,17 @@ type lesson struct {
 
 // Memory keeps what has worked with one upstream, so that the next turn is right
 // at once and the prompt cache holds. It is safe for concurrent use.
-type Memory struct{ lessons *lru.Cache[key, lesson] }
+type Memory struct{ byScope *lru.Cache[key, learned] }
 
 // NewMemory returns an empty memory.
 func NewMemory() *Memory {
-	lessons, _ := lru.New[key, lesson](maxLessons) // The only error is for a size that is not positive.
-	return &Memory{lessons}
+	byScope, _ := lru.New[key, learned](maxLearned) // The only error is for a size that is not positive.
+	return &Memory{byScope}
 }
 
 // Recall returns the steps that a scope has needed.
 func (m *Memory) Recall(s Scope) Set {
-	if m.lessons.Len() == 0 {
+	if m.byScope.Len() == 0 {
 		return nil
 	}
 	return m.get(s.modelKey()).With(m.get(s.threadKey())...)
@@ -58,25 +59,25 @@ func (m *Memory) Recall(s Scope) Set {
 
 // Keep replaces the steps that a scope needs.
 func (m *Memory) Keep(s Scope, steps Set) {
-	m.put(s.modelKey(), s.Tenant, steps.Where(func(step Step) bool { return !table[step.Row].lossy }))
+	m.put(s.modelKey(), s.Tenant, steps.Where(func(step Step) bool { return !table[step.Rule].lossy }))
 	if s.Thread != "" {
-		m.put(s.threadKey(), s.Tenant, steps.Where(func(step Step) bool { return table[step.Row].lossy }))
+		m.put(s.threadKey(), s.Tenant, steps.Where(func(step Step) bool { return table[step.Rule].lossy }))
 	}
 }
 
-// Learned returns the rows that a tenant has needed, or that anyone has if tenant is empty.
-func (m *Memory) Learned(tenant string) (rows Rows) {
+// Learned returns the rules that a tenant has needed, or that anyone has if tenant is empty.
+func (m *Memory) Learned(tenant string) (rules Rules) {
 	now := time.Now()
-	for _, l := range m.lessons.Values() {
+	for _, l := range m.byScope.Values() {
 		if (tenant == "" || l.tenant == tenant) && now.Before(l.expires) {
-			rows |= l.steps.Rows()
+			rules |= l.steps.Rules()
 		}
 	}
-	return rows
+	return rules
 }
 
 func (m *Memory) get(k key) Set {
-	if l, ok := m.lessons.Get(k); ok && time.Now().Before(l.expires) {
+	if l, ok := m.byScope.Get(k); ok && time.Now().Before(l.expires) {
 		return l.steps
 	}
 	return nil
@@ -85,8 +86,8 @@ func (m *Memory) get(k key) Set {
 func (m *Memory) put(k key, tenant string, steps Set) {
 	switch {
 	case len(steps) == 0:
-		m.lessons.Remove(k)
-	case !slices.Equal(steps, m.get(k)): // A lesson that is only repeated does not live longer.
-		m.lessons.Add(k, lesson{tenant, steps, time.Now().Add(lessonLife)})
+		m.byScope.Remove(k)
+	case !slices.Equal(steps, m.get(k)): // Steps that are only repeated do not live longer.
+		m.byScope.Add(k, learned{tenant, steps, time.Now().Add(learnedLife)})
 	}
 }

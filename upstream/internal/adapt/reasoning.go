@@ -27,24 +27,24 @@ var unreadableReasoning, boundReasoning = anyOf(unreadableWords), anyOf(boundWor
 // proposeReasoning leaves out as little as it can. Reasoning that cannot be read
 // is in the past, so what the upstream makes from now on can still go back to it.
 func proposeReasoning(s Situation, current Set, words string) []Set {
-	first := Step{Row: OwnReasoningOnly}
+	first := Step{Rule: OwnReasoningOnly}
 	isBound := boundReasoning.MatchString(words)
 	if (isBound || unreadableReasoning.MatchString(words)) && current.reasoningCutoff() == 0 {
 		first.Before = s.Length
 	}
-	ways := []Set{{first}, {{Row: OwnReasoningOnly, Before: everywhere}}}
+	ways := []Set{{first}, {{Rule: OwnReasoningOnly, Before: everywhere}}}
 	if isBound {
-		return append([]Set{{{Row: OwnReasoningOnly, ByUpstream: true}}}, ways...)
+		return append([]Set{{{Rule: OwnReasoningOnly, ByUpstream: true}}}, ways...)
 	}
 	return ways
 }
 
 // UpstreamDropsReasoning reports whether the upstream is to skip reasoning that is
-// bound to a different conversation. A later step of the same row means that this
+// bound to a different conversation. A later step of the same rule means that this
 // did not help, and takes its place.
 func (s Set) UpstreamDropsReasoning() (drops bool) {
 	for _, step := range s {
-		if step.Row == OwnReasoningOnly {
+		if step.Rule == OwnReasoningOnly {
 			drops = step.ByUpstream
 		}
 	}
@@ -53,7 +53,7 @@ func (s Set) UpstreamDropsReasoning() (drops bool) {
 
 // leavesOutItems reports whether own_reasoning_only applies to the context's items.
 func (s Set) leavesOutItems() bool {
-	return slices.ContainsFunc(s, func(step Step) bool { return step.Row == OwnReasoningOnly && !step.ByUpstream })
+	return slices.ContainsFunc(s, func(step Step) bool { return step.Rule == OwnReasoningOnly && !step.ByUpstream })
 }
 
 // isUnwelcome reports whether own_reasoning_only leaves an item out.

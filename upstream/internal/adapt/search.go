@@ -31,21 +31,21 @@ type Situation struct {
 
 // Permits reports whether statefuld may take a step of its own accord.
 func (s Situation) Permits(step Step) bool {
-	switch worsens := table[step.Row].worsens; {
-	case step.Row == Plain && (!s.Native || s.ProfileIsNamed):
+	switch hidesAnError := table[step.Rule].hidesAnError; {
+	case step.Rule == Plain && (!s.Native || s.ProfileIsNamed):
 		return false
 	case step.Before != everywhere && step.Before > s.Length:
 		return false // The history has been compacted since, so the position means nothing.
-	case worsens != nil && !s.Attended:
-		return !worsens(s)
+	case hidesAnError != nil && !s.Attended:
+		return !hidesAnError(s)
 	}
 	return true
 }
 
 // Trial encodes the request under a set. The result is worth a call if one of the
-// wanted rows has changed it, and it has not been sent before. Then Trial returns
+// wanted rules has changed it, and it has not been sent before. Then Trial returns
 // a function that makes it the request of the next call, and otherwise nil.
-type Trial func(set Set, wanted Rows) (choose func())
+type Trial func(set Set, wanted Rules) (choose func())
 
 // Search looks for a set that one upstream accepts for one request.
 type Search struct {
@@ -57,7 +57,7 @@ type Search struct {
 	calls      int
 	isProven   bool // the last refusal is known to be no passing fault
 	isRepeat   bool // the current call is the same as the one before, to find that out
-	triedBlind bool // the table's blind rows have been tried together
+	triedBlind bool // the table's blind rules have been tried together
 }
 
 // NewSearch starts from a set that is already known to be needed.
@@ -87,7 +87,7 @@ func (s *Search) Next(f *failure.Upstream, try Trial) *failure.Upstream {
 		if !permitted {
 			continue
 		}
-		choose := try(set, steps.Rows())
+		choose := try(set, steps.Rules())
 		if choose == nil {
 			continue
 		}
@@ -115,22 +115,22 @@ func (s *Search) note(f *failure.Upstream) *failure.Upstream {
 // proposals yields the steps to try on a refusal, best first.
 func (s *Search) proposals(f *failure.Upstream) iter.Seq[Set] {
 	words := wordsOf(f)
-	var strong, faint []Row
-	for row := range Row(len(table)) {
-		switch a := table[row]; {
-		case a.clue.MatchString(words) && row != Plain:
-			strong = append(strong, row)
-		// A server error has many causes, so there only a clear clue counts.
-		case a.clue.MatchString(words), f.IsAboutForm() && a.faintClue != nil && a.faintClue.MatchString(words):
-			faint = append(faint, row)
+	var strong, faint []Rule
+	for rule := range Rule(len(table)) {
+		switch a := table[rule]; {
+		case a.pattern.MatchString(words) && rule != Plain:
+			strong = append(strong, rule)
+		// A server error has many causes, so there a faint pattern does not count.
+		case a.pattern.MatchString(words), f.IsAboutForm() && a.faintPattern != nil && a.faintPattern.MatchString(words):
+			faint = append(faint, rule)
 		}
 	}
 	var all []Set
-	for _, row := range append(strong, faint...) {
-		if propose := table[row].propose; propose != nil {
+	for _, rule := range append(strong, faint...) {
+		if propose := table[rule].propose; propose != nil {
 			all = append(all, propose(s.situation, s.kept, words)...)
 		} else {
-			all = append(all, Set{{Row: row}})
+			all = append(all, Set{{Rule: rule}})
 		}
 	}
 	return func(yield func(Set) bool) {
@@ -147,9 +147,9 @@ func (s *Search) proposals(f *failure.Upstream) iter.Seq[Set] {
 }
 
 func (s *Search) blindSteps() (steps Set) {
-	for row := range Row(len(table)) {
-		if _, permitted := s.extended(Set{{Row: row}}); permitted && table[row].blind {
-			steps = append(steps, Step{Row: row})
+	for rule := range Rule(len(table)) {
+		if _, permitted := s.extended(Set{{Rule: rule}}); permitted && table[rule].blind {
+			steps = append(steps, Step{Rule: rule})
 		}
 	}
 	return steps
@@ -157,8 +157,8 @@ func (s *Search) blindSteps() (steps Set) {
 
 // extended returns the kept set with some more steps, and whether those are permitted.
 func (s *Search) extended(steps Set) (Set, bool) {
-	if s.situation.Native && steps.NeedsLowering() && !s.kept.Rows().Has(Plain) {
-		steps = steps.With(Step{Row: Plain})
+	if s.situation.Native && steps.NeedsLowering() && !s.kept.Rules().Has(Plain) {
+		steps = steps.With(Step{Rule: Plain})
 	}
 	return s.kept.With(steps...), len(steps.Where(s.situation.Permits)) == len(steps)
 }
@@ -166,5 +166,5 @@ func (s *Search) extended(steps Set) (Set, bool) {
 // MayHaveCaused reports whether a refusal speaks of what a step has changed. A
 // provider's rules can change, and a remembered step can then be the fault.
 func (step Step) MayHaveCaused(f *failure.Upstream) bool {
-	return f.MayBeAboutForm() && table[step.Row].clue.MatchString(wordsOf(f))
+	return f.MayBeAboutForm() && table[step.Rule].pattern.MatchString(wordsOf(f))
 }

@@ -5,10 +5,10 @@ import (
 	"slices"
 )
 
-// Step is one row, applied in one way. Most rows have only one way, and then all
-// but Row is zero.
+// Step is one rule, applied in one way. Most rules have only one way, and then all
+// but Rule is zero.
 type Step struct {
-	Row Row
+	Rule Rule
 
 	// Effort is the effort that was refused, and Instead what to send for it. An
 	// empty Instead leaves it out. With no Effort, all that are not usual are replaced.
@@ -42,22 +42,22 @@ func (s Set) Where(keep func(Step) bool) Set {
 	return slices.DeleteFunc(slices.Clone(s), func(step Step) bool { return !keep(step) })
 }
 
-// Rows returns the rows that the set applies.
-func (s Set) Rows() (rows Rows) {
+// Rules returns the rules that the set applies.
+func (s Set) Rules() (rules Rules) {
 	for _, step := range s {
-		rows = rows.with(step.Row)
+		rules = rules.with(step.Rule)
 	}
-	return rows
+	return rules
 }
 
 // NeedsLowering reports whether a step of the set can do nothing to a native request.
 func (s Set) NeedsLowering() bool {
-	return slices.ContainsFunc(s, func(step Step) bool { return table[step.Row].needsLowering })
+	return slices.ContainsFunc(s, func(step Step) bool { return table[step.Rule].needsLowering })
 }
 
 // isLossy reports whether the model gets less under the set than the client sent.
 func (s Set) isLossy() bool {
-	return slices.ContainsFunc(s, func(step Step) bool { return table[step.Row].lossy })
+	return slices.ContainsFunc(s, func(step Step) bool { return table[step.Rule].lossy })
 }
 
 // CacheKey is equal for two sets that do the same to a context. The steps that
@@ -66,14 +66,14 @@ func (s Set) CacheKey() string {
 	if len(s) == 0 {
 		return ""
 	}
-	var rows Rows
+	var rules Rules
 	for _, step := range s {
-		if !step.ByUpstream && !table[step.Row].onlyFields {
-			rows = rows.with(step.Row)
+		if !step.ByUpstream && !table[step.Rule].onlyFields {
+			rules = rules.with(step.Rule)
 		}
 	}
-	if rows != 0 {
-		return fmt.Sprint(rows, s.reasoningCutoff())
+	if rules != 0 {
+		return fmt.Sprint(rules, s.reasoningCutoff())
 	}
 	return ""
 }
@@ -86,19 +86,19 @@ func (s Set) reasoningCutoff() (position int) {
 	return position
 }
 
-// Rows is a set of rows.
-type Rows uint16
+// Rules is a set of rules.
+type Rules uint16
 
-func (r Rows) with(row Row) Rows { return r | 1<<row }
+func (r Rules) with(rule Rule) Rules { return r | 1<<rule }
 
-// Has reports whether a row is in the set.
-func (r Rows) Has(row Row) bool { return r&(1<<row) != 0 }
+// Has reports whether a rule is in the set.
+func (r Rules) Has(rule Rule) bool { return r&(1<<rule) != 0 }
 
-// Names returns the names of the rows, in the table's order.
-func (r Rows) Names() (names []string) {
-	for row := range Row(len(table)) {
-		if r.Has(row) {
-			names = append(names, row.String())
+// Names returns the names of the rules, in the table's order.
+func (r Rules) Names() (names []string) {
+	for rule := range Rule(len(table)) {
+		if r.Has(rule) {
+			names = append(names, rule.String())
 		}
 	}
 	return names

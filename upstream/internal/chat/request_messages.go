@@ -43,7 +43,7 @@ func (d dialect) spellStep(list *rawjson.Body, step lower.Message, rewriter *ada
 	if !step.Answers() {
 		return
 	}
-	sealed := mergeSeals(step.Said)
+	sealed := mergeSeals(step.Texts)
 	reasoningField := cmp.Or(d.profile.ReasoningField, sealed.Field)
 	lacksReasoning := reasoningField != seal.ReasoningContentField || !step.HasReasoning()
 	mustReason := len(step.Calls) > 0 && lacksReasoning && rewriter.Use(adapt.ReasoningOnSteps)
@@ -55,7 +55,7 @@ func (d dialect) spellStep(list *rawjson.Body, step lower.Message, rewriter *ada
 	// Anyone can write a seal, so only the names that we know become a field.
 	if (reasoningField == seal.ReasoningContentField || reasoningField == seal.ReasoningField) && d.sends(reasoningField) {
 		list.Syntax(`,"` + reasoningField + `":"`)
-		writeSaid(list, step, true)
+		writeTexts(list, step, true)
 		if mustReason && !step.HasReasoning() {
 			list.Syntax(lower.NoReasoning)
 		}
@@ -78,21 +78,21 @@ func spellContent(list *rawjson.Body, step lower.Message, withThinkTags bool, re
 	list.Syntax(`,"content":"`)
 	if withThinkTags {
 		list.Syntax("<think>")
-		writeSaid(list, step, true)
+		writeTexts(list, step, true)
 		list.Syntax("</think>")
 	}
-	writeSaid(list, step, false)
+	writeTexts(list, step, false)
 	list.Syntax(`"`)
 }
 
 func (d dialect) sends(field string) bool { return !slices.Contains(d.dropped, field) }
 
-// writeSaid adds a step's reasoning, or else its answer, as the inside of a JSON
+// writeTexts adds a step's reasoning, or else its answer, as the inside of a JSON
 // string. The texts are joined as they were streamed, with nothing between them.
-func writeSaid(list *rawjson.Body, step lower.Message, reasoning bool) {
-	for _, said := range step.Said {
-		if said.IsReasoning == reasoning {
-			said.Parts.WriteText(list, "")
+func writeTexts(list *rawjson.Body, step lower.Message, reasoning bool) {
+	for _, text := range step.Texts {
+		if text.IsReasoning == reasoning {
+			text.Parts.WriteText(list, "")
 		}
 	}
 }

@@ -11,10 +11,10 @@ import (
 )
 
 // mergeSeals gathers all that the seals of a step say must go back.
-func mergeSeals(step []*lower.Said) (all seal.Data) {
+func mergeSeals(step []*lower.Text) (all seal.Data) {
 	var entries []rawjson.Value
-	for _, said := range step {
-		sealed := said.Seal
+	for _, text := range step {
+		sealed := text.Seal
 		if sealed == nil {
 			continue
 		}

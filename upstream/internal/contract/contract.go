@@ -1,6 +1,6 @@
 // Package contract says what becomes of each part of a request on its way to each
 // upstream API. The rule is to do what was asked, to refuse it by name, or to say in
-// the response that it was left out. table.go has a row for every field, tool type
+// the response that it was left out. table.go has a clause for every field, tool type
 // and item type of OpenAI's SDK, and the manual's table is written from it.
 package contract
 
@@ -39,8 +39,8 @@ const (
 // Fates has a fate for each [Form].
 type Fates [4]Fate
 
-// A Row is one part of a request.
-type Row struct {
+// A Clause says what becomes of one part of a request.
+type Clause struct {
 	// Name is that of a field, "field.member", or one of the prefixes and a type or a value.
 	Name  string
 	Fates Fates
@@ -60,22 +60,22 @@ const (
 // Logprobs is the name of the value of include that asks for them.
 const Logprobs = Include + "message.output_text.logprobs"
 
-var byName = func() map[string]Row {
-	rows := map[string]Row{}
-	for _, row := range Table {
-		rows[row.Name] = row
+var byName = func() map[string]Clause {
+	clauses := map[string]Clause{}
+	for _, clause := range Table {
+		clauses[clause.Name] = clause
 	}
-	return rows
+	return clauses
 }()
 
 // FateOf returns what becomes of a setting. One that the table lacks is sent only in the native form.
 func FateOf(setting rawjson.Member, form Form) Fate {
-	row, isKnown := byName[setting.Name]
+	clause, isKnown := byName[setting.Name]
 	if !isKnown {
-		row.Fates = nativeOnly
+		clause.Fates = nativeOnly
 	}
-	fate := row.Fates[form]
-	if (fate == Dropped || fate == Refused || fate == Taken) && row.isIdle(setting.Value) {
+	fate := clause.Fates[form]
+	if (fate == Dropped || fate == Refused || fate == Taken) && clause.isIdle(setting.Value) {
 		return Needless
 	}
 	return fate
@@ -83,15 +83,15 @@ func FateOf(setting rawjson.Member, form Form) Fate {
 
 // Matters reports whether a response must tell of a setting that was not sent, whatever the reason.
 func Matters(setting rawjson.Member) bool {
-	row := byName[setting.Name]
-	return !row.isIdle(setting.Value) && row.Fates[Plain] != Ours && row.Fates[Plain] != Needless
+	clause := byName[setting.Name]
+	return !clause.isIdle(setting.Value) && clause.Fates[Plain] != Ours && clause.Fates[Plain] != Needless
 }
 
-func (r Row) isIdle(value rawjson.Value) bool {
-	return value.Blank() || slices.Contains(r.Idle, string(value))
+func (c Clause) isIdle(value rawjson.Value) bool {
+	return value.Blank() || slices.Contains(c.Idle, string(value))
 }
 
-// groups are the fields whose members each have a row.
+// groups are the fields whose members each have a clause.
 var groups = []string{"reasoning", "text", "prompt_cache_options", "stream_options", "access_programs", "image"}
 
 // Settings yields a field under the names that the table has for it: its own, or those

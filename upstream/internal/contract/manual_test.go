@@ -22,36 +22,36 @@ var sections = []struct{ title, prefix string }{
 	{"Fields", ""}, {"Values of `include`", Include}, {"Tools", Tool}, {"Options of a function or a custom tool", ToolMember}, {"Items", Item},
 }
 
-func prefixOf(row Row) string {
+func prefixOf(clause Clause) string {
 	for _, section := range sections[1:] {
-		if strings.HasPrefix(row.Name, section.prefix) {
+		if strings.HasPrefix(clause.Name, section.prefix) {
 			return section.prefix
 		}
 	}
 	return ""
 }
 
-func noteOf(row Row) string {
+func noteOf(clause Clause) string {
 	var takers []string
 	for _, p := range profile.All {
-		if slices.Contains(p.ChatFields, row.Name) {
+		if slices.Contains(p.ChatFields, clause.Name) {
 			takers = append(takers, "`"+p.Name+"`")
 		}
 	}
 	if takers == nil {
-		return row.Note
+		return clause.Note
 	}
-	return strings.TrimSpace(row.Note + " On Chat, it is sent with the profile " + strings.Join(takers, " or ") + ".")
+	return strings.TrimSpace(clause.Note + " On Chat, it is sent with the profile " + strings.Join(takers, " or ") + ".")
 }
 
 func tables() string {
 	var b strings.Builder
 	for _, section := range sections {
 		fmt.Fprintf(&b, "\n## %s\n\n| Name | Native | Plain | Chat | Messages | Note |\n|---|---|---|---|---|---|\n", section.title)
-		for _, row := range Table {
-			if f := row.Fates; prefixOf(row) == section.prefix {
-				fmt.Fprintf(&b, "| `%s` | %s | %s | %s | %s | %s |\n", strings.TrimPrefix(row.Name, section.prefix),
-					fateWords[f[Native]], fateWords[f[Plain]], fateWords[f[Chat]], fateWords[f[Messages]], noteOf(row))
+		for _, clause := range Table {
+			if f := clause.Fates; prefixOf(clause) == section.prefix {
+				fmt.Fprintf(&b, "| `%s` | %s | %s | %s | %s | %s |\n", strings.TrimPrefix(clause.Name, section.prefix),
+					fateWords[f[Native]], fateWords[f[Plain]], fateWords[f[Chat]], fateWords[f[Messages]], noteOf(clause))
 			}
 		}
 	}

@@ -1,6 +1,6 @@
 package contract
 
-// The patterns that most rows have.
+// The patterns that most clauses have.
 var (
 	everywhere    = Fates{}
 	nowhere       = Fates{Native: Dropped, Plain: Dropped, Chat: Dropped, Messages: Dropped}
@@ -12,9 +12,9 @@ var (
 // lowered is for what a native upstream is sent, and has one fate in all the other forms.
 func lowered(fate Fate) Fates { return Fates{Plain: fate, Chat: fate, Messages: fate} }
 
-// Table has every part of a request. The lowering reads the rows of fields. The code
-// for each type of tool and item is its own, and a test holds it to these rows.
-var Table = []Row{
+// Table has every part of a request. The lowering reads the clauses of fields. The code
+// for each type of tool and item is its own, and a test holds it to these clauses.
+var Table = []Clause{
 	{Name: "model", Fates: everywhere},
 	{Name: "input", Fates: everywhere},
 	{Name: "instructions", Fates: everywhere},

@@ -26,9 +26,9 @@ func WithHint(err error, request *lower.Encoded, noRoute wire.Hint) error {
 	switch {
 	case f.NoRoute():
 		return f.With(noRoute)
-	case badForm && request.Native && aboutDialect.MatchString(f.Clues()):
+	case badForm && request.Native && aboutDialect.MatchString(f.Complaint()):
 		return f.With(wire.HintProfile)
-	case badForm && aboutField.MatchString(f.Clues()):
+	case badForm && aboutField.MatchString(f.Complaint()):
 		return f.With(wire.HintDropField)
 	}
 	return f

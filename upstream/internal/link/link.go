@@ -39,7 +39,7 @@ type link struct {
 	endpoint *endpoint.Endpoint
 	sockets  *Pool
 	scrub    func(string) string
-	origin   string // marks this link's reasoning if it is one provider among several, and else is empty
+	origin   []string // marks this link's reasoning if it is one provider among several, and else is empty
 
 	// remembered finds a response by the digest of its context and its output.
 	remembered *lru.Cache[digest, farResponse]

@@ -48,7 +48,7 @@ func (ids Approvals) note(a *approval) {
 }
 
 // ForLink is [ForLink] for each item of a context in turn.
-func (ids Approvals) ForLink(item wire.Item, origin string) (rawjson.Value, error) {
+func (ids Approvals) ForLink(item wire.Item, origin []string) (rawjson.Value, error) {
 	h := wire.HeaderOf(item.JSON)
 	sent, err := forLink(h, item, origin)
 	a := approvalOf(h, item)

@@ -28,8 +28,8 @@ func leadingSystem(pieces []*piece) (parts Parts, end int) {
 // turnStart returns the first thing that the model has said since the user last
 // spoke, if it has called a tool since then. A message that only follows a tool's
 // output travels with that output, and does not end the model's turn.
-func turnStart(pieces []*piece) *Said {
-	var first *Said
+func turnStart(pieces []*piece) *Text {
+	var first *Text
 	called, userSpoke := false, false
 	for _, p := range slices.Backward(pieces) {
 		switch {
@@ -40,7 +40,7 @@ func turnStart(pieces []*piece) *Said {
 		case p.byModel() && (userSpoke || !called):
 			return first
 		case p.byModel():
-			first = &p.Said
+			first = &p.Text
 		}
 	}
 	return first
@@ -74,7 +74,7 @@ func pair(pieces []*piece) []*piece {
 
 // arrange turns pieces into messages, in the order that strict servers need:
 // each step is whole, and the outputs of its calls follow it directly.
-func (d *draft) arrange(pieces, partners []*piece) []Message {
+func (e *encoding) arrange(pieces, partners []*piece) []Message {
 	messages := make([]Message, 0, len(pieces))
 	for i := 0; i < len(pieces); i++ {
 		switch p := pieces[i]; {
@@ -84,7 +84,7 @@ func (d *draft) arrange(pieces, partners []*piece) []Message {
 			messages = append(messages, Message{Author: User, Parts: p.Parts})
 		case p.byModel():
 			end := stepEnd(pieces, partners, i)
-			messages = d.appendStep(messages, pieces[i:end], partners[i:end])
+			messages = e.appendStep(messages, pieces[i:end], partners[i:end])
 			i = end - 1
 		}
 	}
@@ -111,20 +111,20 @@ func stepEnd(pieces, partners []*piece, i int) int {
 
 // appendStep appends a step and the outputs of its calls. Only a user message
 // can hold media, so any that they have follows in one.
-func (d *draft) appendStep(messages []Message, pieces, partners []*piece) []Message {
+func (e *encoding) appendStep(messages []Message, pieces, partners []*piece) []Message {
 	at := len(messages)
 	messages = append(messages, Message{Author: Model})
 	var media Parts
 	for i, p := range pieces {
 		switch p.role {
 		case assistant, reasoning:
-			messages[at].Said = append(messages[at].Said, &p.Said)
+			messages[at].Texts = append(messages[at].Texts, &p.Text)
 			media = appendMedia(media, p)
 		case call:
-			id := d.sentCallID(p.callID)
+			id := e.sentCallID(p.callID)
 			messages[at].Calls = append(messages[at].Calls, Call{
-				ID: id, Name: d.tools.nameOf(p.tool), Arguments: p.arguments, UpstreamID: p.UpstreamID, ClientID: p.callID,
-				SaidBefore: len(messages[at].Said),
+				ID: id, Name: e.tools.NameOf(p.tool), Arguments: p.arguments, UpstreamID: p.UpstreamID, ClientID: p.callID,
+				TextsBefore: len(messages[at].Texts),
 			})
 			messages = append(messages, Message{Author: Tool, CallID: id, Parts: textOfOutput(p, partners[i])})
 			media = appendMedia(media, partners[i])

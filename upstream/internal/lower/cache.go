@@ -14,45 +14,44 @@ import (
 
 // A thread is a context as it was last lowered. Its slices never change once it is cached.
 type thread struct {
-	sources []source // one for each piece, kept apart so that checking them is one quick pass
+	stamps  []stamp // one for each piece, kept apart so that checking them is one quick pass
 	pieces  []*piece
 	prefix  *prefix
 	offer   *offer
 	size    int64
-	adapted adapt.Rows // the adaptations that changed any piece
+	adapted adapt.Rules // the adaptations that changed any piece
 
 	droppedFromItems contract.Names
 	updates          rawjson.Object // the latest value of each setting that an item has replaced
 }
 
-// A source is what a piece was made from.
-type source struct {
+// A stamp tells which item a piece was made from, and has what each turn must know of that piece.
+type stamp struct {
 	first          *byte // keeps the item's bytes alive, so that no other item can come to have this address
 	length         int
 	weight         int64
-	adapted        adapt.Rows
+	adapted        adapt.Rules
 	dropsOrUpdates bool // few pieces do, so the others need not be read
 }
 
 // update makes the thread that of a new context, and lowers only the items that
 // it lacks. A piece is used again only for the very same bytes in memory, so a
 // wrong thread name can cost time, but cannot change a request.
-func (t *thread) update(count int, item func(int) wire.Item, lower func(int, wire.Item) (*piece, error)) error {
+func (t *thread) update(context []wire.Item, lower func(position int) (*piece, error)) error {
 	const threadOverhead = 1 << 10
-	before := *t
-	*t = thread{sources: make([]source, count), pieces: make([]*piece, count), prefix: before.prefix, offer: before.offer, size: threadOverhead}
+	before, count := *t, len(context)
+	*t = thread{stamps: make([]stamp, count), pieces: make([]*piece, count), prefix: before.prefix, offer: before.offer, size: threadOverhead}
 	if t.prefix != nil && t.prefix.pieces > count {
 		t.prefix = nil
 	}
-	for i := range count {
-		it := item(i)
-		s := source{length: len(it.JSON)}
+	for i, item := range context {
+		s := stamp{length: len(item.JSON)}
 		if s.length > 0 {
-			s.first = &it.JSON[0]
+			s.first = &item.JSON[0]
 		}
-		if i < len(before.sources) && before.sources[i].first == s.first && before.sources[i].length == s.length {
-			s, t.pieces[i] = before.sources[i], before.pieces[i]
-		} else if p, err := lower(i, it); err != nil {
+		if i < len(before.stamps) && before.stamps[i].first == s.first && before.stamps[i].length == s.length {
+			s, t.pieces[i] = before.stamps[i], before.pieces[i]
+		} else if p, err := lower(i); err != nil {
 			return err
 		} else {
 			s.weight, s.adapted, t.pieces[i] = int64(s.length)+p.weight(), p.adapted, p
@@ -61,7 +60,7 @@ func (t *thread) update(count int, item func(int) wire.Item, lower func(int, wir
 				t.prefix = nil
 			}
 		}
-		t.sources[i], t.size = s, t.size+s.weight
+		t.stamps[i], t.size = s, t.size+s.weight
 		t.adapted |= s.adapted
 		if s.dropsOrUpdates {
 			t.droppedFromItems, t.updates = t.droppedFromItems.With(t.pieces[i].dropped...), t.updates.With(t.pieces[i].update...)
@@ -120,4 +119,16 @@ func (c *Cache) put(name cacheKey, entry cached) {
 	for c.size += entry.size; c.size > c.limit; {
 		c.entries.RemoveOldest()
 	}
+}
+
+// Schemas is part of [tools.SchemaCache].
+func (c *Cache) Schemas(key string) []rawjson.Value { return c.get(cacheKey{name: key}).schemas }
+
+// KeepSchemas is part of [tools.SchemaCache].
+func (c *Cache) KeepSchemas(key string, schemas []rawjson.Value) {
+	entry := cached{schemas: schemas}
+	for _, schema := range schemas {
+		entry.size += int64(len(schema))
+	}
+	c.put(cacheKey{name: key}, entry)
 }

@@ -22,22 +22,22 @@ func (l *Lowerer) isLegalCallID(id string) bool {
 }
 
 // countCalls notes how many calls of the prefix have the id of a call that follows it.
-func (d *draft) countCalls(prefix, rest []*piece) {
-	d.earlierCalls = map[string]int{}
+func (e *encoding) countCalls(prefix, rest []*piece) {
+	e.earlierCalls = map[string]int{}
 	for _, p := range rest {
 		if p.role == call {
-			d.earlierCalls[p.callID] = 0
+			e.earlierCalls[p.callID] = 0
 		}
 	}
-	if len(d.earlierCalls) == 0 {
+	if len(e.earlierCalls) == 0 {
 		return
 	}
 	for _, p := range prefix {
 		if p.role != call {
 			continue
 		}
-		if n, comesAgain := d.earlierCalls[p.callID]; comesAgain {
-			d.earlierCalls[p.callID] = n + 1
+		if n, comesAgain := e.earlierCalls[p.callID]; comesAgain {
+			e.earlierCalls[p.callID] = n + 1
 		}
 	}
 }
@@ -45,10 +45,10 @@ func (d *draft) countCalls(prefix, rest []*piece) {
 // sentCallID returns the id under which the next call goes upstream. Some models
 // number their calls afresh in each answer, and other gateways leave very long
 // ids behind, but servers want ids that are short and unique in the whole context.
-func (d *draft) sentCallID(id string) rawjson.Value {
-	repeat := d.earlierCalls[id]
-	d.earlierCalls[id]++
-	if repeat > 0 || !d.isLegalCallID(id) || d.rewriter.ShortensCallID(id) {
+func (e *encoding) sentCallID(id string) rawjson.Value {
+	repeat := e.earlierCalls[id]
+	e.earlierCalls[id]++
+	if repeat > 0 || !e.isLegalCallID(id) || e.rewriter.ShortensCallID(id) {
 		id = adapt.HashedCallID(id, repeat)
 	}
 	return rawjson.Quote(id)
@@ -56,8 +56,8 @@ func (d *draft) sentCallID(id string) rawjson.Value {
 
 // withShortCallIDs replaces the call ids in a native item, if an adaptation asks for that.
 // Besides its own, an item may have that of the program which made the call.
-func (d *draft) withShortCallIDs(h wire.Header, item rawjson.Value) rawjson.Value {
-	if !d.rewriter.Applies(adapt.ShortCallIDs) {
+func (e *encoding) withShortCallIDs(h wire.Header, item rawjson.Value) rawjson.Value {
+	if !e.rewriter.Applies(adapt.ShortCallIDs) {
 		return item
 	}
 	paths := []string{"call_id", "caller.caller_id"}
@@ -66,7 +66,7 @@ func (d *draft) withShortCallIDs(h wire.Header, item rawjson.Value) rawjson.Valu
 	}
 	for _, path := range paths {
 		o := item.Object()
-		if id := o.GetPath(path).Str(); id != "" && d.rewriter.ShortensCallID(id) {
+		if id := o.GetPath(path).Str(); id != "" && e.rewriter.ShortensCallID(id) {
 			item = o.WithPath(rawjson.Text(path, adapt.HashedCallID(id, 0))).Raw()
 		}
 	}

@@ -49,7 +49,7 @@ type Settings struct {
 	Listed rawjson.Value
 	// TurnStart is how the model began a turn that it is still in, because the
 	// context ends in the output of a call. It is empty for a turn that began with a call.
-	TurnStart *Said
+	TurnStart *Text
 
 	Adapt    adapt.Set
 	Rewriter *adapt.Rewriter
@@ -104,7 +104,7 @@ type Message struct {
 	Parts  Parts         // of the user's message, or of a tool's output
 	CallID rawjson.Value // the call that a tool's output answers
 
-	Said  []*Said // the reasoning and the text of the model's step, in order
+	Texts []*Text // the reasoning and the text of the model's step, in order
 	Calls []Call
 
 	// EndsRequest is set on the last message of this request, and on that of the
@@ -117,20 +117,20 @@ func (m Message) Answers() bool { return len(m.Calls) > 0 || m.HasText() }
 
 // HasText reports whether a step has any text that is not reasoning.
 func (m Message) HasText() bool {
-	return slices.ContainsFunc(m.Said, func(s *Said) bool { return !s.IsReasoning && s.Parts.HasText() })
+	return slices.ContainsFunc(m.Texts, func(s *Text) bool { return !s.IsReasoning && s.Parts.HasText() })
 }
 
 // HasReasoning reports whether a step has the text of any reasoning.
 func (m Message) HasReasoning() bool {
-	return slices.ContainsFunc(m.Said, func(s *Said) bool { return s.IsReasoning && s.Parts.HasText() })
+	return slices.ContainsFunc(m.Texts, func(s *Text) bool { return s.IsReasoning && s.Parts.HasText() })
 }
 
 // NoReasoning is what reasoning_on_steps sends for a step in which the model did
 // not reason. It is not empty, because DeepSeek's Responses API refuses that.
 const NoReasoning = " "
 
-// Said is one item of reasoning or text.
-type Said struct {
+// Text is one item of reasoning or text.
+type Text struct {
 	IsReasoning bool
 	Parts       Parts
 	UpstreamID  rawjson.Value
@@ -142,9 +142,9 @@ type Said struct {
 
 // Call is a call of a tool, as a call of a function.
 type Call struct {
-	ID, Name   rawjson.Value
-	Arguments  rawjson.Value // a JSON string that holds a JSON object
-	UpstreamID rawjson.Value // of the item
-	ClientID   string        // the call id that the client knows it by
-	SaidBefore int           // how many of the step's Said came before it
+	ID, Name    rawjson.Value
+	Arguments   rawjson.Value // a JSON string that holds a JSON object
+	UpstreamID  rawjson.Value // of the item
+	ClientID    string        // the call id that the client knows it by
+	TextsBefore int           // how many of the step's Texts came before it
 }

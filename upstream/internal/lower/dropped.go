@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/upstream/internal/contract"
 )
 
@@ -12,7 +13,7 @@ import (
 func (p *piece) drop(name string) { p.dropped = p.dropped.With(name) }
 
 // drop notes something of a request that the upstream will not get.
-func (d *draft) drop(name string) { d.dropped = d.dropped.With(name) }
+func (e *encoding) drop(name string) { e.dropped = e.dropped.With(name) }
 
 // clientNames gives the client's name for the fields that lowering sends under another.
 var clientNames = map[string]string{
@@ -21,37 +22,37 @@ var clientNames = map[string]string{
 }
 
 // noteRemovedFields names the client's settings that the operator or an adaptation has taken out.
-func (d *draft) noteRemovedFields() {
-	removed := slices.Clip(d.opts.Drop)
-	for _, step := range d.request.Adapt {
+func (e *encoding) noteRemovedFields() {
+	removed := slices.Clip(e.opts.Drop)
+	for _, step := range e.request.Adapt {
 		if step.Field != "" {
 			removed = append(removed, step.Field)
 		}
 	}
 	for _, path := range removed {
-		if !d.native {
+		if !e.native {
 			path = cmp.Or(clientNames[path], path)
 		}
-		d.noteRemoved(path)
+		e.noteRemoved(path)
 	}
 }
 
-func (d *draft) noteRemoved(path string) {
-	for _, field := range d.request.Fields {
+func (e *encoding) noteRemoved(path string) {
+	for _, field := range e.request.Fields {
 		for setting := range contract.Settings(field) {
 			if (field.Name == path || setting.Name == path) && contract.Matters(setting) {
-				d.drop(setting.Name)
+				e.drop(setting.Name)
 			}
 		}
 	}
 }
 
 // withoutUnsendable takes out of a native request what no upstream can act on behind statefuld.
-func (d *draft) withoutUnsendable(fields rawjson.Object) rawjson.Object {
+func (e *encoding) withoutUnsendable(fields rawjson.Object) rawjson.Object {
 	for _, field := range fields {
 		for setting := range contract.Settings(field) {
-			if contract.FateOf(setting, contract.Native) == contract.Dropped && !d.passes(field.Name) && !d.passes(setting.Name) {
-				d.drop(setting.Name)
+			if contract.FateOf(setting, contract.Native) == contract.Dropped && !e.passes(field.Name) && !e.passes(setting.Name) {
+				e.drop(setting.Name)
 				fields = fields.WithoutPaths(setting.Name)
 			}
 		}
@@ -59,16 +60,14 @@ func (d *draft) withoutUnsendable(fields rawjson.Object) rawjson.Object {
 	return fields
 }
 
-// toolOptions are the members of a tool that only a native upstream acts on.
-var toolOptions = []string{"async", "output_schema", "allowed_callers"}
-
-// isCalledDirectly reports whether the model itself may call a tool, and tells drop of the options that the tool loses.
-func isCalledDirectly(tool rawjson.Object, drop func(name string)) bool {
-	for _, name := range toolOptions {
-		if value := tool.Get(name); value != nil && contract.Matters(rawjson.Field(contract.ToolMember+name, value)) {
-			drop(contract.ToolMember + name)
+// readTools returns the tools of a list as functions, and tells drop of what is lost, by the contract's names.
+func readTools(list rawjson.Value, drop func(name string)) []tools.Tool {
+	return tools.Flatten(list, func(o tools.Omission) {
+		option := rawjson.Field(contract.ToolMember+o.Option.Name, o.Option.Value)
+		if o.IsWholeTool() {
+			drop(contract.Tool + o.Type)
+		} else if contract.Matters(option) {
+			drop(option.Name)
 		}
-	}
-	callers := slices.Collect(tool.Get("allowed_callers").Elements())
-	return callers == nil || slices.ContainsFunc(callers, func(caller rawjson.Value) bool { return caller.Str() == "direct" })
+	})
 }

@@ -14,41 +14,41 @@ var handledApart = []string{"instructions", "tools", "tool_choice", "parallel_to
 
 // readFields lowers all of a request but its context and its system text. It
 // also returns what the operator wants passed on untouched, by path.
-func (d *draft) readFields(fields rawjson.Object) (s *Settings, passed rawjson.Object, err error) {
+func (e *encoding) readFields(fields rawjson.Object) (s *Settings, passed rawjson.Object, err error) {
 	s = &Settings{
-		MaxOutput: d.defaultLimit(), Listed: d.request.Listed, TurnStart: turnStart(d.pieces),
-		Adapt: d.request.Adapt, Rewriter: d.rewriter, Drop: d.drop,
+		MaxOutput: e.defaultLimit(), Listed: e.request.Listed, TurnStart: turnStart(e.pieces),
+		Adapt: e.request.Adapt, Rewriter: e.rewriter, Drop: e.drop,
 	}
 	for _, field := range fields {
-		if field.Name != "instructions" && d.passes(field.Name) {
+		if field.Name != "instructions" && e.passes(field.Name) {
 			passed = append(passed, field)
 			continue
 		}
 		for setting := range contract.Settings(field) {
-			if field.Name != setting.Name && d.passes(setting.Name) {
+			if field.Name != setting.Name && e.passes(setting.Name) {
 				passed = append(passed, setting)
-			} else if err := d.readSetting(s, setting); err != nil {
+			} else if err := e.readSetting(s, setting); err != nil {
 				return nil, nil, err
 			}
 		}
 	}
-	return s, passed, d.offerTools(s, fields)
+	return s, passed, e.offerTools(s, fields)
 }
 
-func (d *draft) passes(path string) bool { return slices.Contains(d.opts.Pass, path) }
+func (e *encoding) passes(path string) bool { return slices.Contains(e.opts.Pass, path) }
 
 // readSetting does with one setting what the contract says. Only what that or the profile
 // names is sent, because Codex often adds fields, and strict servers refuse unknown ones.
-func (d *draft) readSetting(s *Settings, setting rawjson.Member) error {
-	fate := contract.FateOf(setting, d.accepts.Form)
+func (e *encoding) readSetting(s *Settings, setting rawjson.Member) error {
+	fate := contract.FateOf(setting, e.accepts.Form)
 	switch {
 	case slices.Contains(handledApart, setting.Name):
 	case fate == contract.Sent && setting.Name == contract.Logprobs:
 		s.Logprobs = true
-	case fate == contract.Sent, slices.Contains(d.accepts.Fields, setting.Name):
+	case fate == contract.Sent, slices.Contains(e.accepts.Fields, setting.Name):
 		s.Fields = s.Fields.WithPath(setting)
 	case fate == contract.Dropped:
-		d.drop(setting.Name)
+		e.drop(setting.Name)
 	case fate == contract.Refused, fate == contract.Taken:
 		return wire.BadParam(setting.Name, "cannot be sent to this upstream, and leaving it out would change the answer.").With(wire.HintPassField)
 	}

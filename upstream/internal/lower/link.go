@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"slices"
+
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -13,11 +15,11 @@ import (
 // A seal with what only a far statefuld can use crosses unopened. Any other seal may
 // be our own, and the upstream may be no statefuld, so it is opened here, just as a
 // far statefuld would open it.
-func ForLink(item wire.Item, origin string) (rawjson.Value, error) {
+func ForLink(item wire.Item, origin []string) (rawjson.Value, error) {
 	return forLink(wire.HeaderOf(item.JSON), item, origin)
 }
 
-func forLink(h wire.Header, item wire.Item, origin string) (rawjson.Value, error) {
+func forLink(h wire.Header, item wire.Item, origin []string) (rawjson.Value, error) {
 	if h.Type != wire.Reasoning {
 		return undoOurChanges(h, item)
 	}
@@ -29,9 +31,9 @@ func forLink(h wire.Header, item wire.Item, origin string) (rawjson.Value, error
 		return item.JSON, nil // Only its id tells a far statefuld that it has lost a seal.
 	case sealed == nil:
 		return undoOurChanges(h, item)
-	case isMarkOf(origin, sealed.Origin):
-		return ForLink(withoutOrigin(item, *sealed), "")
-	case origin != "" && sealed.Origin != "":
+	case sealed.Origin != "" && slices.Contains(origin, sealed.Origin):
+		return ForLink(withoutOrigin(item, *sealed), nil)
+	case len(origin) > 0 && sealed.Origin != "":
 		return nil, nil
 	case sealed.HoldsOnlyCopies():
 		return undoOurChanges(h, item)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
 )
 
@@ -15,53 +16,53 @@ type prefix struct {
 	afterEntry bool // the dialect put an entry of its own before it
 	list       rawjson.Body
 	called     []namedTool // the tools that it calls, in order of first use
-	adapted    adapt.Rows  // the adaptations that changed it
+	adapted    adapt.Rules // the adaptations that changed it
 }
 
 type namedTool struct {
-	key  toolKey
+	key  tools.Key
 	name rawjson.Value
 }
 
 // writeList ends the body with the context's pieces from start on. Only what
 // follows the thread's prefix is spelled, and the prefix then grows by as much
 // of that as no later item can change.
-func (d *draft) writeList(start int, afterEntry bool) {
-	p := d.prefix
-	if p == nil || p.pieces <= start || p.afterEntry != afterEntry || !d.stillHolds(p) {
+func (e *encoding) writeList(start int, afterEntry bool) {
+	p := e.prefix
+	if p == nil || p.pieces <= start || p.afterEntry != afterEntry || !e.stillHolds(p) {
 		p = &prefix{pieces: start, afterEntry: afterEntry, list: rawjson.List(afterEntry)}
 	}
-	rest := d.pieces[p.pieces:]
+	rest := e.pieces[p.pieces:]
 	partners := pair(rest)
-	marked := d.markedLength(rest, partners)
+	marked := e.markedLength(rest, partners)
 	settled := settledLength(rest, partners, marked)
-	d.countCalls(d.pieces[:p.pieces], rest)
+	e.countCalls(e.pieces[:p.pieces], rest)
 
 	list := p.list
-	d.adapted |= d.rewriter.TakeUsed()
-	d.spell(&list, d.arrange(rest[:settled], partners[:settled]))
-	d.prefix = &prefix{
+	e.adapted |= e.rewriter.TakeUsed()
+	e.spell(&list, e.arrange(rest[:settled], partners[:settled]))
+	e.prefix = &prefix{
 		pieces: p.pieces + settled, afterEntry: afterEntry, list: list.Freeze(),
-		called: d.withCalled(p.called, rest[:settled]), adapted: p.adapted | d.rewriter.TakeUsed(),
+		called: e.withCalled(p.called, rest[:settled]), adapted: p.adapted | e.rewriter.TakeUsed(),
 	}
-	d.adapted |= d.prefix.adapted
+	e.adapted |= e.prefix.adapted
 
-	messages := d.endRequest(d.arrange(rest[settled:marked], partners[settled:marked]))
-	messages = append(messages, d.arrange(rest[marked:], partners[marked:])...)
-	d.spell(&list, d.endRequest(d.withoutPrefill(messages)))
-	d.body.Close(&list)
+	messages := e.endRequest(e.arrange(rest[settled:marked], partners[settled:marked]))
+	messages = append(messages, e.arrange(rest[marked:], partners[marked:])...)
+	e.spell(&list, e.endRequest(e.withoutPrefill(messages)))
+	e.body.Close(&list)
 }
 
 // spell adds messages to the list.
-func (d *draft) spell(list *rawjson.Body, messages []Message) {
+func (e *encoding) spell(list *rawjson.Body, messages []Message) {
 	isStart := list.Len() == 0
-	if isStart && d.accepts.Demands.UserAtEnds {
+	if isStart && e.accepts.Demands.UserAtEnds {
 		messages = withOpening(messages)
 	}
-	if d.rewriter.Applies(adapt.AlternateRoles) {
-		messages = d.alternate(messages, isStart)
+	if e.rewriter.Applies(adapt.AlternateRoles) {
+		messages = e.alternate(messages, isStart)
 	}
-	d.dialect.Spell(list, messages, d.rewriter)
+	e.dialect.Spell(list, messages, e.rewriter)
 }
 
 // settledLength returns how many pieces no later item can change. They end where
@@ -95,13 +96,13 @@ func (p *piece) answers() bool { return p.role == call || p.role == assistant &&
 // not if a tool has been renamed, if the step that followed it is gone, or if a
 // new output may belong to a call that the prefix shows as aborted. Nor would
 // it if its last message now needs a cache marker.
-func (d *draft) stillHolds(p *prefix) bool {
-	rest := d.pieces[p.pieces:]
+func (e *encoding) stillHolds(p *prefix) bool {
+	rest := e.pieces[p.pieces:]
 	partners := pair(rest)
 	if len(rest) == 0 || !rest[0].byModel() || !slices.ContainsFunc(rest[:stepEnd(rest, partners, 0)], (*piece).answers) {
 		return false
 	}
-	if d.markedLength(rest, partners) == 0 {
+	if e.markedLength(rest, partners) == 0 {
 		return false
 	}
 	for i, partner := range partners {
@@ -109,12 +110,12 @@ func (d *draft) stillHolds(p *prefix) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(p.called, func(t namedTool) bool { return !bytes.Equal(d.tools.nameOf(t.key), t.name) })
+	return !slices.ContainsFunc(p.called, func(t namedTool) bool { return !bytes.Equal(e.tools.NameOf(t.key), t.name) })
 }
 
 // withCalled returns a copy of called with the tools that pieces call for the first time.
-func (d *draft) withCalled(called []namedTool, pieces []*piece) []namedTool {
-	known := make(map[toolKey]bool, len(called))
+func (e *encoding) withCalled(called []namedTool, pieces []*piece) []namedTool {
+	known := make(map[tools.Key]bool, len(called))
 	for _, t := range called {
 		known[t.key] = true
 	}
@@ -122,7 +123,7 @@ func (d *draft) withCalled(called []namedTool, pieces []*piece) []namedTool {
 	for _, p := range pieces {
 		if p.role == call && !known[p.tool] {
 			known[p.tool] = true
-			called = append(called, namedTool{p.tool, d.tools.nameOf(p.tool)})
+			called = append(called, namedTool{p.tool, e.tools.NameOf(p.tool)})
 		}
 	}
 	return called

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/statefuld/statefuld/internal/tools"
+
 	"pgregory.net/rapid"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -55,12 +57,12 @@ func itemsOf(raws ...string) (items []wire.Item) {
 }
 
 func (r *rig) encode(fields rawjson.Object, items []wire.Item) (*lower.Encoded, error) {
-	return r.Encode(lower.Request{Thread: "thread", Fields: fields, Length: len(items), Item: func(i int) wire.Item { return items[i] }})
+	return r.Encode(lower.Request{Thread: "thread", Fields: fields, Context: items})
 }
 
 type fataler interface{ Fatalf(string, ...any) }
 
-func (r *rig) body(t fataler, fields string, items []wire.Item) (rawjson.Value, *lower.Toolset) {
+func (r *rig) body(t fataler, fields string, items []wire.Item) (rawjson.Value, *tools.Set) {
 	encoded, err := r.encode(rawjson.Value(fields).Object(), items)
 	if err != nil {
 		t.Fatalf("%v", err)

@@ -10,9 +10,9 @@ import "slices"
 // markedLength returns how many of the pieces the request before this one had:
 // those before the last answer. It returns all of them if there is no answer, or
 // if the API has no markers.
-func (d *draft) markedLength(pieces, partners []*piece) int {
+func (e *encoding) markedLength(pieces, partners []*piece) int {
 	length := len(pieces)
-	if !d.accepts.Demands.CacheMarkers {
+	if !e.accepts.Demands.CacheMarkers {
 		return length
 	}
 	foundOurs := false
@@ -21,10 +21,10 @@ func (d *draft) markedLength(pieces, partners []*piece) int {
 			i++
 			continue
 		}
-		// A program may add assistant messages of its own after the answer. Codex
-		// never does, and it does not always keep the ids that tell them apart.
+		// A program may add assistant messages of its own after the answer,
+		// and then only our ids tell the two apart.
 		end := stepEnd(pieces, partners, i)
-		isOurs := d.request.FromCodex || slices.ContainsFunc(pieces[i:end], func(p *piece) bool { return p.hasOurID && p.byModel() })
+		isOurs := e.request.OnlyModelsAnswer || slices.ContainsFunc(pieces[i:end], func(p *piece) bool { return p.hasOurID && p.byModel() })
 		if isOurs || !foundOurs {
 			length, foundOurs = i, isOurs
 		}
@@ -34,10 +34,10 @@ func (d *draft) markedLength(pieces, partners []*piece) int {
 }
 
 // endRequest marks the last of some messages, if the API has markers.
-func (d *draft) endRequest(messages []Message) []Message {
+func (e *encoding) endRequest(messages []Message) []Message {
 	for i, m := range slices.Backward(messages) {
 		if m.isWritten() {
-			messages[i].EndsRequest = d.accepts.Demands.CacheMarkers
+			messages[i].EndsRequest = e.accepts.Demands.CacheMarkers
 			break
 		}
 	}

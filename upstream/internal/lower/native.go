@@ -6,6 +6,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
+	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -13,7 +14,7 @@ var errDamagedSeal = errors.New("has an encrypted_content of statefuld's that is
 
 // nativePiece leaves an item as it is, but for what statefuld itself put in it,
 // and what no upstream takes.
-func (d *draft) nativePiece(p *piece, item wire.Item) (err error) {
+func (e *encoding) nativePiece(p *piece, item wire.Item) (err error) {
 	h := wire.HeaderOf(item.JSON)
 	if p.native, err = undoOurChanges(h, item); err != nil {
 		return err
@@ -21,7 +22,7 @@ func (d *draft) nativePiece(p *piece, item wire.Item) (err error) {
 	switch offersTools := h.Type == wire.AdditionalTools || h.Type == wire.ToolSearchOutput; {
 	case isOutputWithoutCall(h):
 		p.native = outputAsUserMessage(item.JSON)
-	case offersTools && !d.request.NoTools:
+	case offersTools && !e.request.NoTools:
 		p.toolList = item.JSON.Get("tools")
 	case h.Type == wire.AdditionalTools:
 		p.native = nil
@@ -33,7 +34,7 @@ func (d *draft) nativePiece(p *piece, item wire.Item) (err error) {
 		p.role = output
 	}
 	if h.CallID != "" && p.native != nil {
-		p.native = d.withShortCallIDs(h, p.native)
+		p.native = e.withShortCallIDs(h, p.native)
 	}
 	if len(p.native) > 0 && &p.native[0] != &item.JSON[0] {
 		p.copied = len(p.native)
@@ -52,7 +53,7 @@ func undoOurChanges(h wire.Header, item wire.Item) (rawjson.Value, error) {
 		}
 	}
 	_, _, hasOurID := wire.ParseItemID(h.ID)
-	item.JSON = withoutWrittenArguments(h, item.JSON)
+	item.JSON = tools.WithoutWrittenArguments(h, item.JSON)
 	switch {
 	case h.Type == wire.ApprovalRequest && (hasOurID || item.UpstreamID != ""):
 		return wire.AsUpstreamSentIt(item.JSON, wire.SentApprovalID(h.ID, item.UpstreamID)).Raw(), nil
@@ -73,19 +74,19 @@ func summaryText(sealed *seal.Data) rawjson.Value {
 }
 
 // writeNative adds the new items to the thread's prefix, which here is all of the list.
-func (d *draft) writeNative(fields rawjson.Object) {
-	if d.request.NoTools && !fields.Get("tools").Blank() {
+func (e *encoding) writeNative(fields rawjson.Object) {
+	if e.request.NoTools && !fields.Get("tools").Blank() {
 		fields = fields.Without("tools", "tool_choice", "parallel_tool_calls")
 	}
-	sent := d.finishFields(fields, nil).With(rawjson.Field("store", rawjson.Value("false")))
-	d.body.Open(d.request.Permitted(sent), "input")
-	d.toolLists = append(d.toolLists, fields.Get("tools"))
+	sent := e.finishFields(fields, nil).With(rawjson.Field("store", rawjson.Value("false")))
+	e.body.Open(e.request.Permitted(sent), "input")
+	e.toolLists = append(e.toolLists, fields.Get("tools"))
 
-	before := cmp.Or(d.prefix, &prefix{})
+	before := cmp.Or(e.prefix, &prefix{})
 	list, leftOut, approvals := before.list, map[string]bool{}, Approvals{}
-	for i, p := range d.pieces {
+	for i, p := range e.pieces {
 		if p.toolList != nil {
-			d.toolLists = append(d.toolLists, p.toolList)
+			e.toolLists = append(e.toolLists, p.toolList)
 		}
 		entry := p.native
 		switch {
@@ -103,6 +104,6 @@ func (d *draft) writeNative(fields rawjson.Object) {
 			list.Raw(approvals.rename(p.approval, entry))
 		}
 	}
-	d.prefix = &prefix{pieces: len(d.pieces), list: list.Freeze()}
-	d.body.Close(&list)
+	e.prefix = &prefix{pieces: len(e.pieces), list: list.Freeze()}
+	e.body.Close(&list)
 }

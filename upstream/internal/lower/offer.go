@@ -2,11 +2,11 @@ package lower
 
 import (
 	"bytes"
-	"maps"
 	"net/http"
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/contract"
 )
@@ -17,13 +17,13 @@ import (
 type offer struct {
 	// These are what it was made from.
 	list, choice rawjson.Value
-	finders      []*piece // the pieces that offer tools
+	toolItems    []*piece // the pieces that offer tools
 
-	tools      *Toolset
-	dropped    contract.Names
-	functions  []Function
-	mode, only rawjson.Value // as ToolChoice and ChosenTool in [Settings]
-	spelled    rawjson.Value // the functions in the dialect
+	tools     *tools.Set
+	dropped   contract.Names
+	functions []Function
+	chosen    tools.Choice
+	spelled   rawjson.Value // the functions in the dialect
 }
 
 // weight is about what an offer holds: its list, and that again as functions and in the dialect.
@@ -32,43 +32,47 @@ func (o *offer) weight() int64 {
 	if o == nil {
 		return 0
 	}
-	return int64(len(o.list) + len(o.choice) + 2*len(o.spelled) + perTool*len(o.tools.all))
+	return int64(len(o.list) + len(o.choice) + 2*len(o.spelled) + perTool*o.tools.Len())
 }
 
 // offerTools adds to the settings the request's tools and those in its context,
 // as far as tool_choice leaves them on offer.
-func (d *draft) offerTools(s *Settings, fields rawjson.Object) error {
-	finders, err := findersIn(d.pieces)
+func (e *encoding) offerTools(s *Settings, fields rawjson.Object) error {
+	toolItems, err := toolItemsIn(e.pieces)
 	if err != nil {
 		return err
 	}
 	list, choice := fields.Get("tools"), fields.Get("tool_choice").Or(nil)
-	if o := d.offer; o == nil || !bytes.Equal(o.list, list) || !bytes.Equal(o.choice, choice) || !slices.Equal(o.finders, finders) {
+	if o := e.offer; o == nil || !bytes.Equal(o.list, list) || !bytes.Equal(o.choice, choice) || !slices.Equal(o.toolItems, toolItems) {
 		// These are copies, so that the cache does not keep the whole request alive.
-		d.offer = &offer{list: bytes.Clone(list), choice: bytes.Clone(choice), finders: finders}
-		if err := d.offer.lower(d.request, d.opts.Cache); err != nil {
+		e.offer = &offer{list: bytes.Clone(list), choice: bytes.Clone(choice), toolItems: toolItems}
+		if err := e.offer.lower(e.request, e.opts.Cache); err != nil {
 			return err
 		}
 	}
-	o := d.offer
-	// The history may call tools that are no longer on offer, and naming those adds to the maps.
-	d.tools = &Toolset{all: o.tools.all, names: maps.Clone(o.tools.names), keys: maps.Clone(o.tools.keys)}
-	d.dropped = d.dropped.With(o.dropped...)
-	s.Tools, s.ToolChoice, s.ChosenTool, s.offer = o.functions, o.mode, o.only, o
+	o := e.offer
+	// The history may call tools that are no longer on offer, and naming those changes the set.
+	e.tools = o.tools.Clone()
+	e.dropped = e.dropped.With(o.dropped...)
+	s.Tools, s.ToolChoice, s.ChosenTool, s.offer = o.functions, o.chosen.Mode, o.chosen.Only, o
 	s.ParallelCalls = fields.Get("parallel_tool_calls").Or(nil)
 	return nil
 }
 
 // lower fills in an offer from what it is made of. For a request with NoTools it only names the tools.
-func (o *offer) lower(r *Request, cache *Cache) error {
-	o.tools = newToolset(flattenTools(o.list, func(name string) { o.dropped = o.dropped.With(name) }), o.finders)
+func (o *offer) lower(r *Request, cache *Cache) (err error) {
+	var found [][]tools.Tool
+	for _, p := range o.toolItems {
+		found = append(found, p.tools)
+	}
+	o.tools = tools.NewSet(readTools(o.list, func(name string) { o.dropped = o.dropped.With(name) }), found...)
 	if r.NoTools {
 		return nil
 	}
-	cache.lowerSchemas(r.Tenant, o.tools.all)
-	offered, err := o.choose()
-	for _, t := range offered {
-		o.functions = append(o.functions, Function{Name: o.tools.nameOf(t.key), Description: t.description, Parameters: t.parameters, Strict: t.strict})
+	o.tools.RewriteSchemas(cache, r.Tenant)
+	o.chosen, err = o.tools.Choose(o.choice)
+	for _, t := range o.chosen.Offered {
+		o.functions = append(o.functions, Function{Name: o.tools.NameOf(t.Key), Description: t.Description, Parameters: t.Parameters, Strict: t.Strict})
 	}
 	return err
 }
@@ -86,17 +90,17 @@ func (s *Settings) SpellTools(spell func(f Function, isLast bool) rawjson.Value)
 	return s.offer.spelled
 }
 
-// findersIn returns the pieces that offer tools. A context gathers those over many
+// toolItemsIn returns the pieces that offer tools. A context gathers those over many
 // requests, so they have a bound. Too many are called an overflow, so that Codex compacts.
-func findersIn(pieces []*piece) (finders []*piece, _ error) {
+func toolItemsIn(pieces []*piece) (toolItems []*piece, _ error) {
 	found := 0
 	for _, p := range pieces {
 		if len(p.tools) > 0 {
-			finders, found = append(finders, p), found+len(p.tools)
+			toolItems, found = append(toolItems, p), found+len(p.tools)
 		}
 	}
 	if found > wire.MaxFoundTools {
 		return nil, wire.Errorf(http.StatusBadRequest, wire.CodeOverflow, "The context's items hold %d tools. statefuld's limit is %d.", found, wire.MaxFoundTools).On("input")
 	}
-	return finders, nil
+	return toolItems, nil
 }

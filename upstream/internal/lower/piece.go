@@ -7,6 +7,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
+	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/contract"
@@ -30,8 +31,8 @@ type piece struct {
 	copied int           // how many bytes the piece holds that are not slices of the item
 	native rawjson.Value // under a native profile, all that is sent
 
-	adapted     adapt.Rows // the adaptations that changed it
-	leftOutCall string     // the call id, if it is a call that an adaptation left out
+	adapted     adapt.Rules // the adaptations that changed it
+	leftOutCall string      // the call id, if it is a call that an adaptation left out
 
 	dropped contract.Names // what of the item the upstream does not get
 	update  rawjson.Object // the settings that it replaces, by their paths
@@ -39,16 +40,16 @@ type piece struct {
 	hasOurID bool // statefuld named the item
 
 	role role
-	Said // its content, whatever its role
+	Text // its content, whatever its role
 
 	callID    string // of a call or an output
-	tool      toolKey
+	tool      tools.Key
 	arguments rawjson.Value // a JSON string that holds a JSON object
 	fault     Parts         // why a call did nothing, to be read in place of its output
 
 	approval *approval // under a native profile; nil for most items
 
-	tools    []tool        // those that the item offers
+	tools    []tools.Tool  // those that the item offers
 	toolList rawjson.Value // the same under a native profile, as the item has them
 }
 
@@ -82,12 +83,12 @@ func (l *Lowerer) plainPiece(p *piece, item wire.Item) error {
 		return readCompaction(p, raw)
 	case h.Type == wire.ConfigurationUpdate: // It changes the request's fields, and says nothing to the model.
 	case h.Type == wire.AdditionalTools:
-		p.tools = flattenTools(raw.Get("tools"), p.drop)
+		p.tools = readTools(raw.Get("tools"), p.drop)
 	case h.IsOutput():
 		p.role, p.callID = output, h.CallID
 		return l.readOutput(p, h.Type, raw)
 	case h.Type == wire.ToolSearchOutput: // It has no call id, so a server ran the search.
-		p.tools = flattenTools(raw.Get("tools"), p.drop)
+		p.tools = readTools(raw.Get("tools"), p.drop)
 	case h.IsCall():
 		p.role, p.callID = call, h.CallID
 		readCall(p, h.Type, raw)

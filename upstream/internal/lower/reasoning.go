@@ -2,7 +2,6 @@ package lower
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
@@ -124,8 +123,5 @@ func (l *Lowerer) isFromAnotherOrigin(item rawjson.Value) bool {
 		return false
 	}
 	sealed, _ := seal.Open(item.Get("encrypted_content")) // A damaged seal is refused when the item is lowered.
-	return sealed != nil && sealed.Origin != "" && !isMarkOf(l.opts.Origin, sealed.Origin)
+	return sealed != nil && sealed.Origin != "" && !slices.Contains(l.opts.Origin, sealed.Origin)
 }
-
-// isMarkOf reports whether a seal's mark is one of those in an [Options.Origin].
-func isMarkOf(origin, mark string) bool { return slices.Contains(strings.Fields(origin), mark) }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/contract"
@@ -12,15 +13,19 @@ import (
 
 // Request is a stateless Responses request.
 type Request struct {
-	Fields rawjson.Object // all but the input
-	Length int            // of the context
-	Item   func(position int) wire.Item
+	Fields  rawjson.Object // all but the input
+	Context []wire.Item
+	// NoUpstreamIDs keeps back the ids that upstreams gave the items, where those may be another upstream's.
+	NoUpstreamIDs bool
 	// Thread, if set, names a series of requests that share the work of lowering.
 	Thread string
 	Tenant string
 
-	FromCodex bool
-	NoTools   bool // offer none, wherever in the request they are
+	// NoPrefill says that an assistant message at the end of the context is not for the model to continue.
+	NoPrefill bool
+	// OnlyModelsAnswer says that the client writes no assistant messages of its own, so each is an answer, whatever its id.
+	OnlyModelsAnswer bool
+	NoTools          bool // offer none, wherever in the request they are
 	// OnlyFields, if set, names all that may be sent beside the context, by the
 	// upstream's names. It is for a route that takes less than a call to the model does.
 	OnlyFields []string
@@ -31,6 +36,15 @@ type Request struct {
 	Listed    rawjson.Value  // the model's entry in the upstream's list, or nil
 	SetFields rawjson.Object // the operator's, added unless the client gave them
 	Defaults  rawjson.Object // the profile's, added in the same way to a lowered request
+}
+
+// Item returns the item at a position of the context, with the id that may be sent for it.
+func (r *Request) Item(position int) wire.Item {
+	item := r.Context[position]
+	if r.NoUpstreamIDs {
+		item.UpstreamID = ""
+	}
+	return item
 }
 
 // cacheName tells apart the forms in which one thread's items can be sent.
@@ -52,17 +66,25 @@ func (r *Request) Permitted(fields rawjson.Object) rawjson.Object {
 // Encoded is a request that is ready to be sent.
 type Encoded struct {
 	Body    *rawjson.Body
-	Tools   *Toolset       // raises the calls of the answer
+	Tools   *tools.Set     // raises the calls of the answer; nil for a native request
 	Native  bool           // it is as the client wrote it
-	Adapted adapt.Rows     // the adaptations that changed it
+	Adapted adapt.Rules    // the adaptations that changed it
 	Dropped contract.Names // what the upstream does not get, and the client should know of
 	// Updates are the settings that the context's configuration_update items have replaced, by their paths.
 	Updates rawjson.Object
 	Header  http.Header // what an API adds to the headers of this request; may be nil
-	// ToolLists are the arrays of tools in a native request and in its context.
-	ToolLists []rawjson.Value
 	// Unwritten stands in the place of Body for an upstream that keeps state.
 	Unwritten *Request
 	// Moderated says that it asks for moderation, so that its answer should end with a verdict.
 	Moderated bool
+
+	toolLists []rawjson.Value // the arrays of tools in a native request and in its context
+}
+
+// Offered returns the request's tools. A native request has no Tools, so there they are gathered anew.
+func (e *Encoded) Offered() *tools.Set {
+	if e.Tools != nil {
+		return e.Tools
+	}
+	return tools.SetOf(e.toolLists...)
 }

@@ -59,7 +59,7 @@ func newAPI(c endpoint.APIConfig) endpoint.API {
 
 func (a messagesAPI) Encode(r lower.Request) (*lower.Encoded, error) {
 	// The limit has only one name here, and a request without it is refused.
-	r.Adapt = r.Adapt.Where(func(step adapt.Step) bool { return step.Row != adapt.TokenLimitName })
+	r.Adapt = r.Adapt.Where(func(step adapt.Step) bool { return step.Rule != adapt.TokenLimitName })
 	encoded, err := a.encoder.Encode(r)
 	if err == nil && r.Adapt.UpstreamDropsReasoning() {
 		encoded.Header = http.Header{betaHeader: {bindingBeta}}

@@ -93,7 +93,7 @@ func TestAnyHistoryIsLegalAndCachedAsItIsFresh(t *testing.T) {
 	})
 	testkit.Property(t, 1000, func(t *rapid.T) {
 		encoder, items := newEncoder("plain"), values(rapid.SliceOfN(item, 0, 14).Draw(t, "items")...)
-		set := rapid.SampledFrom([]adapt.Set{nil, {{Row: adapt.AlternateRoles}}}).Draw(t, "adaptations")
+		set := rapid.SampledFrom([]adapt.Set{nil, {{Rule: adapt.AlternateRoles}}}).Draw(t, "adaptations")
 		for range 6 {
 			request := requestOf("", items[:rapid.IntRange(0, len(items)).Draw(t, "length")])
 			request.Adapt = set
@@ -108,7 +108,7 @@ func TestAnyHistoryIsLegalAndCachedAsItIsFresh(t *testing.T) {
 // Codex uploads its history without the ids of some items.
 func TestCodexIsMarkedBeforeItsLastStep(t *testing.T) {
 	request := requestOf("", values(testkit.User("1"), withOurID(testkit.Assistant("2"), 1), testkit.User("3"), testkit.Assistant("4"), testkit.User("5")))
-	request.FromCodex = true
+	request.OnlyModelsAnswer = true
 	if _, markers := blocksOf(t, bodyOf(t, newEncoder("plain"), request)); !slices.Equal(markers, []int{3, 5}) {
 		t.Errorf("the markers are after blocks %v", markers)
 	}

@@ -33,20 +33,20 @@ func (d dialect) Spell(list *rawjson.Body, messages []lower.Message, rewriter *a
 // spellStep keeps thinking in its place among the calls. Text goes before the
 // calls that it followed, since some servers want a message to end in its calls.
 func (d dialect) spellStep(w *blockWriter, step lower.Message, rewriter *adapt.Rewriter) {
-	if len(step.Calls) > 0 && !slices.ContainsFunc(step.Said, isThinking) && rewriter.Use(adapt.ReasoningOnSteps) {
+	if len(step.Calls) > 0 && !slices.ContainsFunc(step.Texts, isThinking) && rewriter.Use(adapt.ReasoningOnSteps) {
 		w.thinking(lower.Parts{{Text: []byte(lower.NoReasoning)}}, &seal.Data{})
 	}
 	calls := step.Calls
-	for i, said := range rejoined(step.Said) {
+	for i, text := range rejoined(step.Texts) {
 		switch {
-		case isThinking(said):
-			for ; len(calls) > 0 && calls[0].SaidBefore <= i; calls = calls[1:] {
+		case isThinking(text):
+			for ; len(calls) > 0 && calls[0].TextsBefore <= i; calls = calls[1:] {
 				w.toolUse(calls[0])
 			}
-			w.thinking(said.Parts, said.Seal)
-		case said.IsReasoning: // It is from another API, and the lowering has named it as dropped.
-		case said.Parts.HasText():
-			w.text(assistantRole, said.Parts)
+			w.thinking(text.Parts, text.Seal)
+		case text.IsReasoning: // It is from another API, and the lowering has named it as dropped.
+		case text.Parts.HasText():
+			w.text(assistantRole, text.Parts)
 		}
 	}
 	for _, call := range calls {
@@ -57,20 +57,20 @@ func (d dialect) spellStep(w *blockWriter, step lower.Message, rewriter *adapt.R
 // rejoined puts each thinking block together again that reached the client as
 // several items, because other output came in between. The whole block takes the
 // place of its first item, and the later ones are left empty.
-func rejoined(step []*lower.Said) []*lower.Said {
+func rejoined(step []*lower.Text) []*lower.Text {
 	step = slices.Clone(step)
 	var unsigned []int
-	for i, said := range step {
+	for i, text := range step {
 		switch {
-		case !isThinking(said) || said.Seal.Redacted != "":
-		case said.Seal.Resumes && len(unsigned) > 0:
+		case !isThinking(text) || text.Seal.Redacted != "":
+		case text.Seal.Resumes && len(unsigned) > 0:
 			first := unsigned[0]
-			step[first] = &lower.Said{IsReasoning: true, Parts: slices.Concat(step[first].Parts, said.Parts), Seal: said.Seal}
-			step[i] = &lower.Said{}
-			if said.Seal.Signature != "" {
+			step[first] = &lower.Text{IsReasoning: true, Parts: slices.Concat(step[first].Parts, text.Parts), Seal: text.Seal}
+			step[i] = &lower.Text{}
+			if text.Seal.Signature != "" {
 				unsigned = unsigned[1:]
 			}
-		case said.Seal.Signature == "":
+		case text.Seal.Signature == "":
 			unsigned = append(unsigned, i)
 		}
 	}
@@ -78,8 +78,8 @@ func rejoined(step []*lower.Said) []*lower.Said {
 }
 
 // isThinking reports whether reasoning came as a block of the Messages API.
-func isThinking(said *lower.Said) bool {
-	return said.IsReasoning && said.Seal != nil && said.Seal.Field == seal.ThinkingField
+func isThinking(text *lower.Text) bool {
+	return text.IsReasoning && text.Seal != nil && text.Seal.Field == seal.ThinkingField
 }
 
 const userRole, assistantRole = "user", "assistant"

@@ -43,11 +43,11 @@ func TestRequestsFitAnthropicsTypes(t *testing.T) {
 	const common = `"model":"m","instructions":"rules","user":"u","reasoning":{"effort":"high"},"parallel_tool_calls":false,` +
 		`"text":{"format":{"type":"json_schema","schema":{"type":"object"}}},"tools":[{"type":"function","name":"f","description":"d","strict":true}]`
 	for _, choice := range []string{`"auto"`, `"none"`, `"required"`, `{"type":"function","name":"f"}`} {
-		for _, set := range []adapt.Set{nil, {{Row: adapt.ThinkingBudget}}} {
+		for _, set := range []adapt.Set{nil, {{Rule: adapt.ThinkingBudget}}} {
 			request := requestOf(common+`,"tool_choice":`+choice, items)
 			request.Adapt = set
 			wantKnownToSDK(t, bodyOf(t, newEncoder("plain"), request), &anthropic.MessageNewParams{})
-			request.Adapt = set.With(adapt.Step{Row: adapt.OwnReasoningOnly, ByUpstream: true})
+			request.Adapt = set.With(adapt.Step{Rule: adapt.OwnReasoningOnly, ByUpstream: true})
 			wantKnownToSDK(t, bodyOf(t, newEncoder("plain"), request), &anthropic.BetaMessageNewParams{})
 		}
 	}

@@ -37,10 +37,11 @@ func values(items ...string) (raws []rawjson.Value) {
 }
 
 func requestOf(fields string, items []rawjson.Value) lower.Request {
-	return lower.Request{
-		Thread: "thread", Fields: rawjson.Value("{" + fields + "}").Object(), Length: len(items),
-		Item: func(i int) wire.Item { return wire.Item{JSON: items[i]} },
+	r := lower.Request{Thread: "thread", Fields: rawjson.Value("{" + fields + "}").Object()}
+	for _, item := range items {
+		r.Context = append(r.Context, wire.Item{JSON: item})
 	}
+	return r
 }
 
 type fataler interface{ Fatalf(string, ...any) }
@@ -203,7 +204,7 @@ func TestWhatCannotBeSentIsRefusedByName(t *testing.T) {
 
 func TestReasoningOnSteps(t *testing.T) {
 	r := requestOf("", values(testkit.User("go"), testkit.Call("a", "f", "{}")))
-	r.Adapt = adapt.Set{{Row: adapt.ReasoningOnSteps}}
+	r.Adapt = adapt.Set{{Rule: adapt.ReasoningOnSteps}}
 	if body := bodyOf(t, newEncoder("plain"), r); !strings.Contains(string(body), `[{"type":"thinking","thinking":" ","signature":""},{"type":"tool_use"`) {
 		t.Errorf("the step has no filler: %s", body)
 	}

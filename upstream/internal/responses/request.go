@@ -56,31 +56,31 @@ func (dialect) Spell(list *rawjson.Body, messages []lower.Message, rewriter *ada
 
 // withLeadingReasoning applies reasoning_on_steps. Here the reasoning must be the step's first item.
 func withLeadingReasoning(step lower.Message, rewriter *adapt.Rewriter) lower.Message {
-	first := slices.IndexFunc(step.Said, func(said *lower.Said) bool { return said.Parts.HasText() })
-	if len(step.Calls) > 0 && (first < 0 || !step.Said[first].IsReasoning) && rewriter.Use(adapt.ReasoningOnSteps) {
-		filler := &lower.Said{IsReasoning: true, Parts: lower.Parts{{Text: []byte(lower.NoReasoning)}}}
-		step.Said = append([]*lower.Said{filler}, step.Said...)
+	first := slices.IndexFunc(step.Texts, func(text *lower.Text) bool { return text.Parts.HasText() })
+	if len(step.Calls) > 0 && (first < 0 || !step.Texts[first].IsReasoning) && rewriter.Use(adapt.ReasoningOnSteps) {
+		filler := &lower.Text{IsReasoning: true, Parts: lower.Parts{{Text: []byte(lower.NoReasoning)}}}
+		step.Texts = append([]*lower.Text{filler}, step.Texts...)
 	}
 	return step
 }
 
 // spellStep writes the calls last, because nothing may come between a call and its output.
 func spellStep(list *rawjson.Body, step lower.Message) {
-	for _, said := range step.Said {
+	for _, text := range step.Texts {
 		switch {
-		case !said.Parts.HasText():
+		case !text.Parts.HasText():
 			continue
-		case said.IsReasoning:
+		case text.IsReasoning:
 			list.Entry(`{"type":"reasoning","summary":[],"content":[{"type":"reasoning_text","text":`)
-			said.Parts.WriteString(list, lower.Paragraph)
+			text.Parts.WriteString(list, lower.Paragraph)
 			list.Syntax("}]")
-			list.Member(`,"encrypted_content":`, said.Encrypted)
+			list.Member(`,"encrypted_content":`, text.Encrypted)
 		default:
 			list.Entry(`{"type":"message","role":"assistant","status":"completed","content":[{"type":"output_text","annotations":[],"text":`)
-			said.Parts.WriteString(list, "")
+			text.Parts.WriteString(list, "")
 			list.Syntax("}]")
 		}
-		list.Member(`,"id":`, said.UpstreamID)
+		list.Member(`,"id":`, text.UpstreamID)
 		list.Syntax("}")
 	}
 	for _, call := range step.Calls {

@@ -1,12 +1,10 @@
-package lower
+package tools
 
 import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -86,51 +84,10 @@ func sameButForSpace(a, b []byte) bool {
 	return json.Compact(&compactA, a) == nil && json.Compact(&compactB, b) == nil && bytes.Equal(compactA.Bytes(), compactB.Bytes())
 }
 
-// withoutWrittenArguments takes our member off a call for an upstream that has the builtin itself.
-func withoutWrittenArguments(h wire.Header, item rawjson.Value) rawjson.Value {
+// WithoutWrittenArguments takes our member off a call for an upstream that has the builtin itself.
+func WithoutWrittenArguments(h wire.Header, item rawjson.Value) rawjson.Value {
 	if builtinCalledBy(h.Type) == nil || item.Get(writtenArguments) == nil {
 		return item
 	}
 	return item.Object().Without(writtenArguments).Raw()
-}
-
-// describeFault is what the model reads as the output of a call that did nothing.
-func describeFault(fault error) Parts {
-	text := rawjson.Quote(fmt.Sprintf("Nothing was done, because %v. Correct the arguments, and call the tool again.", fault))
-	return Parts{{Text: text.Escaped()}}
-}
-
-// describeCommands writes a shell's results as plain text, which a model reads
-// better than the same text escaped in JSON.
-func describeCommands(results rawjson.Value) string {
-	var blocks []string
-	for result := range results.Elements() {
-		lines := []string{fmt.Sprintf("Command %d %s.", len(blocks)+1, describeOutcome(result.Get("outcome")))}
-		for _, stream := range []string{"stdout", "stderr"} {
-			if text := result.Get(stream).Str(); text != "" {
-				lines = append(lines, stream+":", text)
-			}
-		}
-		blocks = append(blocks, strings.Join(lines, "\n"))
-	}
-	return strings.Join(blocks, "\n\n")
-}
-
-func describeOutcome(outcome rawjson.Value) string {
-	if outcome.Get("type").Str() == "timeout" {
-		return "timed out"
-	}
-	if code := outcome.Get("exit_code"); !code.Null() {
-		return "exited with code " + string(code)
-	}
-	return "ended"
-}
-
-// describePatch writes the result of an apply_patch call, whose status may be all that it has.
-func describePatch(item rawjson.Value) string {
-	verdict := "The patch was applied."
-	if item.Get("status").Str() == wire.Failed {
-		verdict = "The patch failed."
-	}
-	return strings.TrimSpace(verdict + "\n" + item.Get("output").Str())
 }

@@ -1,4 +1,4 @@
-package lower
+package tools
 
 import (
 	"bytes"
@@ -33,14 +33,14 @@ var costlySchemas = map[string]string{
 		withProperty(`{"title":"`+strings.Repeat("x", 4000)+`"}`, ``) + strings.Repeat(`]}`, 30),
 }
 
-func lowered(cache *Cache, tenant string, schemas ...string) (results []rawjson.Value) {
-	tools := make([]tool, len(schemas))
+func lowered(cache SchemaCache, tenant string, schemas ...string) (results []rawjson.Value) {
+	tools := make([]Tool, len(schemas))
 	for i, schema := range schemas {
-		tools[i].parameters = rawjson.Value(schema)
+		tools[i].Parameters = rawjson.Value(schema)
 	}
-	cache.lowerSchemas(tenant, tools)
+	(&Set{all: tools}).RewriteSchemas(cache, tenant)
 	for _, t := range tools {
-		results = append(results, t.parameters)
+		results = append(results, t.Parameters)
 	}
 	return results
 }
@@ -78,7 +78,7 @@ func TestASpentBudgetStillOffersEveryProperty(t *testing.T) {
 }
 
 func TestCostlySchemasAreLoweredOnceAndAlwaysAlike(t *testing.T) {
-	cache, schemas := NewCache(64<<20), slices.Repeat([]string{costlySchemas["nested unions"], ordinarySchema}, 6)
+	cache, schemas := mapCache{}, slices.Repeat([]string{costlySchemas["nested unions"], ordinarySchema}, 6)
 	lowered(cache, "a", schemas...)
 	first, again, others := lowered(cache, "a", schemas...), lowered(cache, "a", schemas...), lowered(cache, "b", schemas...)
 	if &first[0][0] != &again[0][0] || &first[0][0] == &others[0][0] {
@@ -96,7 +96,7 @@ func BenchmarkCostlySchemas(b *testing.B) {
 	for name, schema := range costlySchemas {
 		b.Run(name, func(b *testing.B) {
 			for schemas := slices.Repeat([]string{schema}, 256<<10/len(schema)); b.Loop(); {
-				lowered(noCache, "", schemas...)
+				lowered(mapCache{}, "", schemas...)
 			}
 		})
 	}

@@ -1,4 +1,4 @@
-package lower
+package tools
 
 import (
 	"slices"
@@ -113,7 +113,7 @@ func findBuiltin(matches func(*builtin) bool) *builtin {
 	return nil
 }
 
-func (b *builtin) key() toolKey { return toolKey{callType: b.callType, name: b.name} }
+func (b *builtin) key() Key { return Key{CallType: b.callType, Name: b.name} }
 
 // runsOnClient reports whether a builtin's declaration leaves it to the client. A
 // shell in a container is the vendor's to run, and must never run on the client instead.
@@ -123,7 +123,7 @@ func runsOnClient(declaration rawjson.Value) bool {
 }
 
 // asFunction returns the function that stands for a declaration of the builtin.
-func (b *builtin) asFunction(declaration rawjson.Value) tool {
+func (b *builtin) asFunction(declaration rawjson.Value) Tool {
 	var properties rawjson.Object
 	var required []rawjson.Value
 	for _, p := range b.parameters {
@@ -137,7 +137,7 @@ func (b *builtin) asFunction(declaration rawjson.Value) tool {
 		rawjson.Field("required", rawjson.Array(required...)), rawjson.Field("additionalProperties", rawjson.Value("false")),
 	}
 	description := b.description + describeSkills(declaration.Get("environment", "skills"))
-	return tool{key: b.key(), description: rawjson.Quote(description), parameters: schema.Raw()}
+	return Tool{Key: b.key(), Description: rawjson.Quote(description), Parameters: schema.Raw()}
 }
 
 func describeSkills(skills rawjson.Value) string {

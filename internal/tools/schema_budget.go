@@ -1,4 +1,4 @@
-package lower
+package tools
 
 import (
 	"bytes"
@@ -40,14 +40,21 @@ func (b *schemaBudget) rewrite(schema rawjson.Value) rawjson.Value {
 	return rewritten
 }
 
-// lowerSchemas replaces the parameters of all of a request's tools with ones that strict
+// A SchemaCache keeps rewritten schemas, for as long as it likes.
+type SchemaCache interface {
+	// Schemas returns nil for a key that it does not have.
+	Schemas(key string) []rawjson.Value
+	KeepSchemas(key string, schemas []rawjson.Value)
+}
+
+// RewriteSchemas replaces the parameters of all the tools with ones that strict
 // servers take. A request is written again for each adaptation that is considered and for
 // each fallback, so a result that was costly is cached under a digest of the schemas.
-func (c *Cache) lowerSchemas(tenant string, tools []tool) {
+func (s *Set) RewriteSchemas(cache SchemaCache, tenant string) {
 	var schemas []*rawjson.Value
 	digest := sha256.New()
-	for i := range tools {
-		schema := &tools[i].parameters
+	for i := range s.all {
+		schema := &s.all[i].Parameters
 		mended, isComposed := withObjectRoot(*schema)
 		if len(*schema) <= maxSchemaSize && (isComposed || mayNeedCleaning(mended)) {
 			schemas = append(schemas, schema)
@@ -59,8 +66,8 @@ func (c *Cache) lowerSchemas(tenant string, tools []tool) {
 	if len(schemas) == 0 {
 		return
 	}
-	key := cacheKey{name: string(digest.Sum(nil)) + tenant}
-	if known := c.get(key).schemas; known != nil {
+	key := string(digest.Sum(nil)) + tenant
+	if known := cache.Schemas(key); known != nil {
 		for i, schema := range schemas {
 			*schema = known[i]
 		}
@@ -71,11 +78,10 @@ func (c *Cache) lowerSchemas(tenant string, tools []tool) {
 		*schema = budget.rewrite(*schema)
 	}
 	if budget.total >= worthCaching {
-		var entry cached
+		var kept []rawjson.Value
 		for _, schema := range schemas {
-			entry.schemas = append(entry.schemas, bytes.Clone(*schema)) // An unchanged one would keep its request alive.
-			entry.size += int64(len(*schema))
+			kept = append(kept, bytes.Clone(*schema)) // An unchanged one would keep its request alive.
 		}
-		c.put(key, entry)
+		cache.KeepSchemas(key, kept)
 	}
 }

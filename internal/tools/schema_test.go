@@ -1,4 +1,4 @@
-package lower
+package tools
 
 import (
 	"bytes"
@@ -63,12 +63,15 @@ var rewrittenSchemas = map[string]struct{ schema, want string }{
 
 // objectSchema lowers the schema of a request's only tool.
 func objectSchema(schema rawjson.Value) rawjson.Value {
-	tools := []tool{{parameters: schema}}
-	noCache.lowerSchemas("", tools)
-	return tools[0].parameters
+	tools := []Tool{{Parameters: schema}}
+	(&Set{all: tools}).RewriteSchemas(mapCache{}, "")
+	return tools[0].Parameters
 }
 
-var noCache = NewCache(0)
+type mapCache map[string][]rawjson.Value
+
+func (c mapCache) Schemas(key string) []rawjson.Value              { return c[key] }
+func (c mapCache) KeepSchemas(key string, schemas []rawjson.Value) { c[key] = schemas }
 
 func TestSchemasAreRewritten(t *testing.T) {
 	for name, c := range rewrittenSchemas {

@@ -1,4 +1,4 @@
-package lower
+package tools
 
 import (
 	"errors"
@@ -60,7 +60,7 @@ func (b *builtin) readArguments(text []byte) (rawjson.Object, error) {
 		return nil, errors.New("the arguments are not a JSON object")
 	}
 	var arguments rawjson.Object
-	for name, value := range rawjson.Value(wholeNumbers(text)).Members() {
+	for name, value := range rawjson.Value(WholeNumbers(text)).Members() {
 		i := slices.IndexFunc(b.parameters, func(p parameter) bool { return p.name == string(name) })
 		switch {
 		case value.Null():

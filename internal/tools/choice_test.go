@@ -1,4 +1,4 @@
-package lower
+package tools
 
 import (
 	"fmt"
@@ -6,29 +6,18 @@ import (
 	"testing"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/wire"
 )
 
 func TestAllowedToolsAreOfferedOnce(t *testing.T) {
-	tools := flattenTools(rawjson.Value(`[{"type":"function","name":"a"},{"type":"function","name":"unwanted"},
+	tools := Flatten(rawjson.Value(`[{"type":"function","name":"a"},{"type":"function","name":"unwanted"},
 		{"type":"namespace","name":"n","tools":[{"type":"function","name":"a"},{"type":"custom","name":"b"}]}]`), nil)
 	var got []string
 	for _, allowed := range indexTools(tools).allowed(rawjson.Value(`[{"type":"custom","name":"b"},{"type":"function","name":"a"},
 		{"type":"namespace","name":"n"},{"type":"function","name":"a"},{"type":"function","namespace":"n","name":"unwanted"}]`)) {
-		got = append(got, allowed.key.flatName())
+		got = append(got, allowed.Key.flatName())
 	}
 	if want := []string{"n__b", "a", "n__a"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func TestToolsFoundOverManyTurnsAreBounded(t *testing.T) {
-	half := &piece{tools: make([]tool, wire.MaxFoundTools/2)}
-	if _, err := findersIn([]*piece{half, half}); err != nil {
-		t.Error(err)
-	}
-	if _, err := findersIn([]*piece{half, half, half}); err == nil || wire.AsError(err).Code != wire.CodeOverflow {
-		t.Errorf("got %v", err)
 	}
 }
 
@@ -39,7 +28,7 @@ func BenchmarkAllowedTools(b *testing.B) {
 			entries[i] = fmt.Appendf(nil, `{"type":"function","name":"tool_%d"}`, i)
 		}
 		list := rawjson.Array(entries...)
-		tools := flattenTools(list, nil)
+		tools := Flatten(list, nil)
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for b.Loop() {
 				indexTools(tools).allowed(list)

@@ -1,10 +1,11 @@
-package lower
+package codex
 
 import (
 	"fmt"
 	"testing"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/tools"
 )
 
 func TestCallsAreMended(t *testing.T) {
@@ -22,11 +23,12 @@ func TestCallsAreMended(t *testing.T) {
 	}
 	around := func(format, text string) string { return fmt.Sprintf(format, rawjson.Quote(text)) }
 	twoPatches := around(`{"a":%s,"b":"*** Begin Patch"}`, patch)
-	mender := NewMender(&Encoded{ToolLists: []rawjson.Value{
+	offered := tools.SetOf(
 		rawjson.Value(`[{"type":"web_search"},{"type":"function","name":"run"},{"type":"custom","name":"apply_patch"},{"type":"custom","name":"exec"}]`),
-		rawjson.Value(`[{"type":"namespace","name":"a","tools":[{"type":"function","name":"run"},{"type":"function","name":"find"},{"type":"function","name":"both"}]},` +
+		rawjson.Value(`[{"type":"namespace","name":"a","tools":[{"type":"function","name":"run"},{"type":"function","name":"find"},{"type":"function","name":"both"}]},`+
 			`{"type":"namespace","name":"b","tools":[{"type":"function","name":"both"},{"type":"custom","name":"note"}]}]`),
-	}})
+	)
+	mender := NewMender(func() *tools.Set { return offered })
 	for name, c := range map[string]struct{ call, want string }{ // With no want, the call stays.
 		"whole numbers":         {function("", "run", `{"a":[5.0, -10.00],"b":"\"2.0\\","c":1.0}`), function("", "run", `{"a":[5, -10],"b":"\"2.0\\","c":1}`)},
 		"other numbers":         {call: function("", "run", `[1.05,1.0e3,1.50,100]`)},

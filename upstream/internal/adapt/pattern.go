@@ -7,7 +7,7 @@ import (
 	"github.com/statefuld/statefuld/internal/failure"
 )
 
-// anyOf compiles a clue that matches any of the wordings as whole words, in the
+// anyOf compiles a pattern that matches any of the wordings as whole words, in the
 // singular or the plural. So "vision" is in "supports_vision", but not in "division".
 func anyOf(wordings ...string) *regexp.Regexp {
 	return regexp.MustCompile(`(?is)(?:\b|^|[^a-z])(?:` + strings.Join(wordings, "|") + `)s?(?:\b|$|[^a-z])`)
@@ -15,6 +15,8 @@ func anyOf(wordings ...string) *regexp.Regexp {
 
 var camelHump = regexp.MustCompile(`([a-z])([A-Z])`)
 
-// wordsOf returns the text in which a refusal's clues are looked for. A name such
+// wordsOf returns the text of a refusal that patterns are matched against. A name such
 // as ImageNotSupported is split into its words.
-func wordsOf(f *failure.Upstream) string { return camelHump.ReplaceAllString(f.Clues(), "${1}_${2}") }
+func wordsOf(f *failure.Upstream) string {
+	return camelHump.ReplaceAllString(f.Complaint(), "${1}_${2}")
+}
