@@ -4,7 +4,7 @@ import "github.com/statefuld/statefuld/internal/wire"
 
 // Error is a failure as a client is told of it. It has an HTTP Status, a Code, a
 // Message, the Param that it is about, a RetryAfter delay or NoRetry, and a Hint.
-// It is the same type as the Error of the packages upstream and ws.
+// It is the same type as the Error of package upstream.
 type Error = wire.Error
 
 // Hint names the setting that may mend an [Error]. See [Options.Advise]. Later

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/statefuld/statefuld/internal/middleware"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/turn"
+	"github.com/statefuld/statefuld/ws"
 )
 
 // create runs a turn over HTTP.
@@ -14,7 +14,7 @@ func (s *Server) create(compact bool) handler {
 	return func(r *request) (rawjson.Value, error) {
 		body, received, err := r.readBody()
 		call := turn.Call{
-			Caller: r.as(r.caller), Body: body, Received: received, Detach: r.detach, Compact: compact, Send: r.sendEvents, CannotStream: middleware.CheckStream(r.Response()),
+			Caller: r.as(r.caller), Body: body, Received: received, Detach: r.detach, Compact: compact, Send: r.sendEvents, CannotStream: ws.CheckStream(r.Response()),
 		}
 		switch {
 		case errors.Is(err, errNoRoom):

@@ -24,16 +24,17 @@ func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 	defer s.turns.CloseSocket(sock.turns)
 
 	received := s.metrics.ClientReceived.WithLabelValues("websocket")
-	o := ws.Options{
+	ws.Serve(r.Response(), r.Request().WithContext(r.ctx), ws.Options{
 		Create:         sock.create,
 		Interrupt:      sock.turns.Interrupt,
 		Received:       func(n int) { received.Add(float64(n)) },
 		MaxMessageSize: s.opts.MaxRequestSize,
 		Drain:          r.group.draining,
-	}
-	o.Internal.Meter, o.Internal.Refuse = s.meter, sock.refuse
-	o.Internal.Failed, o.Internal.Advise = sock.logFailure, s.opts.Advise
-	ws.Serve(r.Response(), r.Request().WithContext(r.ctx), o)
+		Meter:          s.meter,
+		Refuse:         sock.refuse,
+		Failed:         sock.logFailure,
+		Advise:         s.opts.Advise,
+	})
 	return nil, nil
 }
 

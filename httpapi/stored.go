@@ -4,10 +4,10 @@ import (
 	"context"
 	"strconv"
 
-	"github.com/statefuld/statefuld/internal/middleware"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/ws"
 )
 
 // This file has the routes that call no model.
@@ -29,7 +29,7 @@ func retrieve(r *request) (rawjson.Value, error) {
 		return nil, err
 	}
 	if stream || rawjson.Value(body).Get("stream").Kind() == 't' { // the Go SDK asks in the body of its GET
-		if err := middleware.CheckStream(r.Response()); err != nil {
+		if err := ws.CheckStream(r.Response()); err != nil {
 			return nil, err
 		}
 		return nil, r.tenant.Replay(r.ctx, r.Param("id"), after, r.sendEvents)

@@ -25,9 +25,9 @@ func (s *socket) handle(ctx context.Context, m message) {
 			err = s.handleOther(r)
 		}
 	case err != nil:
-	case m.noRoom != nil && s.opts.Internal.Refuse != nil:
+	case m.noRoom != nil && s.opts.Refuse != nil:
 		m.release()
-		s.reply(lane, func() error { return s.opts.Internal.Refuse(r, m.noRoom) })
+		s.reply(lane, func() error { return s.opts.Refuse(r, m.noRoom) })
 		return
 	case m.noRoom != nil:
 		err = m.noRoom
@@ -108,7 +108,7 @@ func laneOf(id rawjson.Value) (string, error) {
 		"'stream_id' must be 1 to 256 letters, digits, underscores, dots and hyphens.").On("stream_id")
 }
 
-func steerFailed(frame rawjson.Value, failure *Error) rawjson.Value {
+func steerFailed(frame rawjson.Value, failure *wire.Error) rawjson.Value {
 	steer := rawjson.Object{rawjson.Field("previous_response_id", frame.Get("previous_response_id")), rawjson.Field("input", frame.Get("input"))}
 	return rawjson.Object{
 		rawjson.Text("type", "response.steer.failed"), rawjson.Field("sequence_number", rawjson.Int(0)),

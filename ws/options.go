@@ -7,11 +7,6 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// Error is a failure as a client is told of it. Return one from Create to choose
-// the status, the code and the message of the error frame. Any other error is
-// sent as a 500 that says nothing of its cause.
-type Error = wire.Error
-
 // Request is one response.create frame.
 type Request struct {
 	Frame    []byte // not yet checked, beyond its type and lane
@@ -28,6 +23,8 @@ type Options struct {
 	// Create answers a request. It is called for one request of a lane at a
 	// time, and for several lanes at once. Its context ends when the client hangs
 	// up. An error is sent as an error frame, so return one only in place of events.
+	// An httpapi.Error chooses the status, the code and the message. Any other
+	// error is sent as a 500 that says nothing of its cause.
 	Create func(context.Context, Request) error
 
 	// Interrupt is told of each response.interrupt. It must not block.
@@ -43,15 +40,9 @@ type Options struct {
 	// it has answered those that it has, with a code that makes clients reconnect.
 	Drain <-chan struct{}
 
-	// Internal is for statefuld's own packages. It is not promised, and may change in any release.
-	Internal hooks
-}
-
-// hooks tie a socket to the limits and the log of package httpapi.
-type hooks struct {
 	// Meter, if set, lets the caller bound the memory of messages over many sockets.
 	// Each message is read through the reader that it returns, and release is called
-	// once the message is no longer held. If that reader fails with an [Error], the
+	// once the message is no longer held. If that reader fails with an httpapi.Error, the
 	// message is skipped and refused, and the socket stays usable.
 	Meter func(message io.Reader) (metered io.Reader, release func())
 
@@ -67,4 +58,6 @@ type hooks struct {
 	// Advise, if set, words the hint of an error that has one. What it returns is
 	// added to the error's message.
 	Advise wire.Advisor
+
+	maxExcess int64 // zero means defaultMaxExcess
 }

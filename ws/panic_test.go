@@ -12,7 +12,7 @@ import (
 func TestAPanicInCreateLeavesTheLaneUsable(t *testing.T) {
 	failures := make(chan error, 2)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		Serve(w, r, Options{Create: func(context.Context, Request) error { panic("a bug") }, Internal: hooks{Failed: func(err error) { failures <- err }}})
+		Serve(w, r, Options{Create: func(context.Context, Request) error { panic("a bug") }, Failed: func(err error) { failures <- err }})
 	}))
 	t.Cleanup(server.Close)
 	c := testkit.NewClient(t, server.URL, "key")

@@ -4,14 +4,15 @@ import (
 	"bufio"
 	"net"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/statefuld/statefuld/internal/wsconn"
 )
 
 // A rawConn is the connection under the WebSocket library. It adds what that lacks:
-// a count of bytes read, several messages in one write, and timeouts that ask
-// for progress, where one for a whole message would punish a large one.
+// a count of bytes read, and timeouts that ask for progress,
+// where one for a whole message would punish a large one.
 type rawConn struct {
 	net.Conn
 	read     atomic.Int64
@@ -21,9 +22,22 @@ type rawConn struct {
 	inMessage    atomic.Bool  // a message has begun to arrive, and is not yet whole
 	progress     atomic.Int64 // the bytes of messages when the read deadline was set; 0 if it is not set
 
-	writing       sync.Mutex // guards the two below, and keeps the frames of one call together
-	deadlineSetAt time.Time
-	saidGoodbye   bool // the closing frame has been written
+	frames             *wsconn.Writer // makes every call of Write, one at a time
+	writeDeadlineSetAt time.Time
+}
+
+// Write gives the client the stall timeout to take p. A failure closes the connection.
+func (c *rawConn) Write(p []byte) (int, error) {
+	// A deadline that was set a moment ago is as good, and setting one for every token would show in the profile.
+	if time.Since(c.writeDeadlineSetAt) >= time.Second {
+		c.writeDeadlineSetAt = time.Now()
+		_ = c.SetWriteDeadline(c.writeDeadlineSetAt.Add(stallTimeout)) // If the connection is closed, the write says so.
+	}
+	n, err := c.Conn.Write(p)
+	if err != nil {
+		_ = c.Close() // The reader notices, and ends the rest.
+	}
+	return n, err
 }
 
 func (c *rawConn) Read(p []byte) (int, error) {
@@ -82,6 +96,7 @@ func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	}
 	h.raw = &rawConn{Conn: conn, received: h.received}
 	h.raw.count(buffers.Reader.Buffered())
-	buffers.Writer.Reset(h.raw)
+	h.raw.frames = wsconn.NewWriter(h.raw, wsconn.Server)
+	buffers.Writer.Reset(h.raw.frames)
 	return h.raw, buffers, nil
 }

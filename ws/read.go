@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // read handles messages until the connection ends. It goes on while turns run,
@@ -43,8 +44,8 @@ func (s *socket) receive(source io.Reader) (message, error) {
 	s.raw.beginMessage()
 	defer s.raw.endMessage()
 	metered, release := source, func() {}
-	if s.opts.Internal.Meter != nil {
-		metered, release = s.opts.Internal.Meter(source)
+	if s.opts.Meter != nil {
+		metered, release = s.opts.Meter(source)
 	}
 	frame, err := io.ReadAll(io.LimitReader(metered, s.opts.MaxMessageSize+1))
 	size := int64(len(frame))
@@ -52,7 +53,7 @@ func (s *socket) receive(source io.Reader) (message, error) {
 		return message{frame: bytes.TrimPrefix(frame, []byte("\uFEFF")), release: release}, nil
 	}
 	release()
-	if _, refused := errors.AsType[*Error](err); err != nil && !refused {
+	if _, refused := errors.AsType[*wire.Error](err); err != nil && !refused {
 		return message{}, err
 	}
 	var short outline

@@ -2,36 +2,34 @@ package ws
 
 import (
 	"net/http"
-	"slices"
 
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/wsconn"
 )
 
 // send writes events as one message each. A failure ends the socket.
 func (s *socket) send(lane string, events [][]byte) error {
+	var ending []byte // takes the place of each event's closing brace
 	if lane != "" {
-		events = inLane(lane, events)
+		ending = []byte(`,"stream_id":"` + lane + `"}`) // A lane's name needs no escaping.
 	}
-	return s.raw.exclusively(func() error { return s.raw.writeMessages(events) })
-}
-
-// inLane returns copies of some events that name their lane. Its name needs no escaping.
-func inLane(lane string, events [][]byte) [][]byte {
-	ending := []byte(`,"stream_id":"` + lane + `"}`)
-	tagged := make([][]byte, len(events))
-	for i, event := range events {
-		tagged[i] = slices.Concat(event[:len(event)-1], ending)
-	}
-	return tagged
+	return s.raw.frames.WriteBatch(func(b *wsconn.Batch) {
+		for _, event := range events {
+			if ending != nil {
+				event = event[:len(event)-1]
+			}
+			b.Add(wsconn.Text|wsconn.Final, event, ending)
+		}
+	})
 }
 
 // refuse sends an error frame, which leaves the socket usable.
 func (s *socket) refuse(lane string, err error) {
-	_ = s.send(lane, [][]byte{wire.ErrorFrame(s.opts.Internal.Advise.Explain(err))}) // A failed write ends the socket.
+	_ = s.send(lane, [][]byte{wire.ErrorFrame(s.opts.Advise.Explain(err))}) // A failed write ends the socket.
 }
 
 // refuseUpgrade answers a handshake with an error.
-func (s *socket) refuseUpgrade(w http.ResponseWriter, e *Error) {
+func (s *socket) refuseUpgrade(w http.ResponseWriter, e *wire.Error) {
 	s.noteFailure(e)
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(e.Status)
@@ -39,7 +37,7 @@ func (s *socket) refuseUpgrade(w http.ResponseWriter, e *Error) {
 }
 
 func (s *socket) noteFailure(err error) {
-	if s.opts.Internal.Failed != nil {
-		s.opts.Internal.Failed(err)
+	if s.opts.Failed != nil {
+		s.opts.Failed(err)
 	}
 }

@@ -16,19 +16,15 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/statefuld/statefuld/internal/middleware"
-	"github.com/statefuld/statefuld/internal/subprotocol"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/wsconn"
 )
 
-// These are variables so that tests can shorten them.
-var (
+const (
 	pingInterval = 20 * time.Second // nginx closes a socket that is idle for 60 s
 	stallTimeout = 60 * time.Second // for a client that takes nothing, or stops in the middle of a message
+	closeTimeout = 2 * time.Second  // for the last frames of a closing socket
 )
-
-// closeTimeout is the time that a closing socket gets for its last frames.
-const closeTimeout = 2 * time.Second
 
 // A socket is one connection. The goroutine of Serve reads it, another pings it
 // and closes it, and each lane with work has a goroutine too.
@@ -38,9 +34,7 @@ type socket struct {
 	raw  *rawConn        // the connection under it, to which the socket writes its own frames
 	*lanes
 
-	zstd *subprotocol.Reader // nil until a message needs it
-
-	controls controls
+	zstd *wsconn.ZstdReader // nil until a message needs it
 }
 
 // Serve upgrades a request and serves the socket until it closes, and until
@@ -51,14 +45,14 @@ type socket struct {
 func Serve(w http.ResponseWriter, r *http.Request, o Options) {
 	o.MaxMessageSize = cmp.Or(o.MaxMessageSize, 128<<20)
 	s := &socket{opts: o, lanes: newLanes(o.MaxMessageSize)}
-	if err := middleware.CheckSocket(w); err != nil {
+	if err := checkSocket(w); err != nil {
 		s.refuseUpgrade(w, wire.AsError(err))
 		return
 	}
 	hijacker := &hijacker{ResponseWriter: w, received: o.Received}
 	conn, err := websocket.Accept(hijacker, r, &websocket.AcceptOptions{
 		InsecureSkipVerify: true,
-		Subprotocols:       []string{subprotocol.Name},
+		Subprotocols:       []string{wsconn.Subprotocol},
 		// The client's window is what saves the upload. We compress nothing, so
 		// the writer's 1.2 MB is never allocated.
 		CompressionMode:      websocket.CompressionContextTakeover,
@@ -82,8 +76,16 @@ func Serve(w http.ResponseWriter, r *http.Request, o Options) {
 	_ = conn.CloseNow() // It has failed or been closed already.
 	s.workers.Wait()
 	tender.Wait()
-	s.controls.writers.Wait()
+	s.raw.frames.Wait()
 }
+
+func (s *socket) onPing(_ context.Context, payload []byte) (libraryAnswers bool) {
+	s.raw.countControl(payload)
+	s.raw.frames.QueuePong(payload)
+	return false
+}
+
+func (s *socket) onPong(_ context.Context, payload []byte) { s.raw.countControl(payload) }
 
 // tend pings an idle socket, and closes it when the server stops.
 func (s *socket) tend(ctx context.Context) {
@@ -95,7 +97,7 @@ func (s *socket) tend(ctx context.Context) {
 		case <-ticker.C:
 			// This keeps proxies from closing the socket. A missing pong closes nothing: a
 			// client that reads only during a turn is not dead, and TCP finds one that is.
-			s.sendControl(pingFrame, nil)
+			s.raw.frames.QueuePing()
 		case <-drain:
 			drain, idle = nil, s.refuseNew()
 		case <-idle:

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/coder/websocket"
@@ -18,10 +19,7 @@ import (
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
-func TestMain(m *testing.M) {
-	pingInterval, stallTimeout = 50*time.Millisecond, 3*time.Second
-	goleak.VerifyTestMain(m)
-}
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // serve returns a client of a server, and a channel that is closed when its socket has been served.
 func serve(t *testing.T, o Options) (*testkit.Client, <-chan struct{}) {
@@ -86,27 +84,28 @@ func TestBadFramesLeaveTheSocketUsable(t *testing.T) {
 }
 
 func TestLanes(t *testing.T) {
-	gate, running := make(chan struct{}), new(atomic.Int32)
-	c, _ := serve(t, Options{Create: gated(gate, running)})
-	for n := range 2 * maxNamedLanes {
-		c.Send(`"stream_id":"lane%d","input":%d`, n%maxNamedLanes, n)
-	}
-	if turn := c.Ask(`"stream_id":"one-more"`); turn.Code() != "websocket_stream_limit_reached" || turn.Last().Get("stream_id").Str() != "one-more" {
-		t.Errorf("got %s", turn)
-	}
-	testkit.Eventually(t, "the lanes run", func() bool { return running.Load() >= maxRunning })
-	if time.Sleep(100 * time.Millisecond); running.Load() != maxRunning {
-		t.Errorf("%d run at once", running.Load())
-	}
-	close(gate)
-	answered := map[int]bool{}
-	for range 2 * maxNamedLanes {
-		e := c.Next()
-		n := e.Get("input").Count()
-		if answered[n] = true; e.Get("stream_id").Str() != fmt.Sprint("lane", n%maxNamedLanes) || !answered[n%maxNamedLanes] {
-			t.Fatalf("%s is in the wrong lane, or out of order", e)
+	synctest.Test(t, func(t *testing.T) {
+		gate, running := make(chan struct{}), new(atomic.Int32)
+		c, _ := serveInMemory(t, Options{Create: gated(gate, running)})
+		for n := range 2 * maxNamedLanes {
+			c.Send(`"stream_id":"lane%d","input":%d`, n%maxNamedLanes, n)
 		}
-	}
+		if turn := c.Ask(`"stream_id":"one-more"`); turn.Code() != "websocket_stream_limit_reached" || turn.Last().Get("stream_id").Str() != "one-more" {
+			t.Errorf("got %s", turn)
+		}
+		if synctest.Wait(); running.Load() != maxRunning {
+			t.Errorf("%d run at once", running.Load())
+		}
+		close(gate)
+		answered := map[int]bool{}
+		for range 2 * maxNamedLanes {
+			e := c.Next()
+			n := e.Get("input").Count()
+			if answered[n] = true; e.Get("stream_id").Str() != fmt.Sprint("lane", n%maxNamedLanes) || !answered[n%maxNamedLanes] {
+				t.Fatalf("%s is in the wrong lane, or out of order", e)
+			}
+		}
+	})
 }
 
 func TestQueueIsBounded(t *testing.T) {
@@ -134,55 +133,62 @@ func TestHangUpEndsRequests(t *testing.T) {
 }
 
 func TestClientThatTakesNothingIsDropped(t *testing.T) {
-	event := []byte(`{"x":"` + strings.Repeat("x", 10_000) + `"}`)
-	c, served := serve(t, Options{Create: func(_ context.Context, r Request) error {
-		for range 1 << 20 {
-			if err := r.Send([][]byte{event}); err != nil {
-				return err
+	synctest.Test(t, func(t *testing.T) {
+		event := []byte(`{"x":"` + strings.Repeat("x", 10_000) + `"}`)
+		c, served := serveInMemory(t, Options{Create: func(_ context.Context, r Request) error {
+			for range 1 << 20 {
+				if err := r.Send([][]byte{event}); err != nil {
+					return err
+				}
 			}
-		}
-		t.Error("10 GB were taken by nobody")
-		return nil
-	}})
-	c.Send(`"input":1`)
-	wait(t, served, "the client is dropped")
+			t.Error("10 GB were taken by nobody")
+			return nil
+		}})
+		c.Send(`"input":1`)
+		time.Sleep(stallTimeout)
+		wait(t, served, "the client is dropped")
+	})
 }
 
 func TestDrain(t *testing.T) {
-	gate, drain, running := make(chan struct{}), make(chan struct{}), new(atomic.Int32)
-	busy, _ := serve(t, Options{Create: gated(gate, running), Drain: drain})
-	idle, _ := serve(t, Options{Create: echo, Drain: drain})
-	deaf, deafServed := serve(t, Options{Create: echo, Drain: drain})
-	idle.Dial()
-	deaf.Dial()
-	busy.Send(`"input":1`)
-	testkit.Eventually(t, "it runs", func() bool { return running.Load() == 1 })
-	close(drain)
-	if e := idle.Next(); e.Get("code").Count() != int(websocket.StatusServiceRestart) {
-		t.Errorf("the idle socket got %s", e)
-	}
-	wait(t, deafServed, "a client that never reads is cut off")
-	if turn := busy.Ask(`"input":2`); turn.Code() != "server_shutting_down" {
-		t.Errorf("a new request got %s", turn)
-	}
-	close(gate)
-	if answer, end := busy.Next(), busy.Next(); answer.Get("input").Count() != 1 || end.Get("code").Count() != int(websocket.StatusServiceRestart) {
-		t.Errorf("the busy socket got %s and %s", answer, end)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		gate, drain, running := make(chan struct{}), make(chan struct{}), new(atomic.Int32)
+		busy, _ := serveInMemory(t, Options{Create: gated(gate, running), Drain: drain})
+		idle, _ := serveInMemory(t, Options{Create: echo, Drain: drain})
+		deaf, deafServed := serveInMemory(t, Options{Create: echo, Drain: drain})
+		idle.Dial()
+		deaf.Dial()
+		busy.Send(`"input":1`)
+		synctest.Wait()
+		close(drain)
+		if e := idle.Next(); e.Get("code").Count() != int(websocket.StatusServiceRestart) {
+			t.Errorf("the idle socket got %s", e)
+		}
+		wait(t, deafServed, "a client that never reads is cut off")
+		if turn := busy.Ask(`"input":2`); turn.Code() != "server_shutting_down" {
+			t.Errorf("a new request got %s", turn)
+		}
+		close(gate)
+		if answer, end := busy.Next(), busy.Next(); answer.Get("input").Count() != 1 || end.Get("code").Count() != int(websocket.StatusServiceRestart) {
+			t.Errorf("the busy socket got %s and %s", answer, end)
+		}
+	})
 }
 
 func TestPings(t *testing.T) {
-	c, _ := serve(t, Options{Create: echo})
-	pinged := make(chan struct{})
-	ping := sync.OnceFunc(func() { close(pinged) })
-	conn, _, err := websocket.Dial(t.Context(), c.URL, &websocket.DialOptions{ //nolint:bodyclose // Dial does
-		HTTPClient: c.HTTP, OnPingReceived: func(context.Context, []byte) bool { ping(); return true },
+	synctest.Test(t, func(t *testing.T) {
+		c, _ := serveInMemory(t, Options{Create: echo})
+		pinged := make(chan struct{})
+		ping := sync.OnceFunc(func() { close(pinged) })
+		conn, _, err := websocket.Dial(t.Context(), c.URL, &websocket.DialOptions{ //nolint:bodyclose // Dial does
+			HTTPClient: c.HTTP, OnPingReceived: func(context.Context, []byte) bool { ping(); return true },
+		})
+		testkit.Must(t, err)
+		c.Conn = conn
+		conn.CloseRead(t.Context())
+		wait(t, pinged, "a ping comes")
+		testkit.Must(t, conn.Ping(t.Context()))
 	})
-	testkit.Must(t, err)
-	c.Conn = conn
-	conn.CloseRead(t.Context())
-	wait(t, pinged, "a ping comes")
-	testkit.Must(t, conn.Ping(t.Context()))
 }
 
 func TestTakeoverMakesRepeatedToolsCheap(t *testing.T) {

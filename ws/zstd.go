@@ -1,6 +1,7 @@
 package ws
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -8,37 +9,37 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/statefuld/statefuld/internal/subprotocol"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/wsconn"
 )
 
-// maxExcess is how far past the size limit a zstd message is still decompressed.
+// defaultMaxExcess is how far past the size limit a zstd message is still decompressed.
 // The socket stays usable only if the message is read to its end, but a few
-// kilobytes of zstd can hold gigabytes. It is a variable so that tests can lower it.
-var maxExcess int64 = 64 << 20
+// kilobytes of zstd can hold gigabytes.
+const defaultMaxExcess = 64 << 20
 
 var errFarTooLarge = errors.New("a message is far larger than the size limit")
 
 // decompressed returns the content of a message. The library has undone deflate already.
 func (s *socket) decompressed(kind websocket.MessageType, source io.Reader) io.Reader {
-	if kind != websocket.MessageBinary || !strings.EqualFold(s.conn.Subprotocol(), subprotocol.Name) {
+	if kind != websocket.MessageBinary || !strings.EqualFold(s.conn.Subprotocol(), wsconn.Subprotocol) {
 		return source
 	}
 	if s.zstd == nil {
-		s.zstd = subprotocol.NewReader()
+		s.zstd = wsconn.NewZstdReader()
 	}
 	s.zstd.Begin(source)
-	return &boundedMessage{source: s.zstd, limit: s.opts.MaxMessageSize}
+	return &boundedMessage{source: s.zstd, limit: s.opts.MaxMessageSize, maxExcess: cmp.Or(s.opts.maxExcess, defaultMaxExcess)}
 }
 
 // A boundedMessage fails once it is more than maxExcess past its limit.
 type boundedMessage struct {
-	source      io.Reader
-	size, limit int64
+	source                 io.Reader
+	size, limit, maxExcess int64
 }
 
 func (m *boundedMessage) Read(p []byte) (int, error) {
-	if m.size-m.limit > maxExcess {
+	if m.size-m.limit > m.maxExcess {
 		return 0, errFarTooLarge
 	}
 	n, err := m.source.Read(p)
@@ -50,7 +51,7 @@ func (m *boundedMessage) Read(p []byte) (int, error) {
 // if err is the fault of the stream.
 func (s *socket) closeIfUnreadable(err error) {
 	isTooLarge := errors.Is(err, errFarTooLarge)
-	if !isTooLarge && !errors.Is(err, subprotocol.ErrDamaged) {
+	if !isTooLarge && !errors.Is(err, wsconn.ErrDamaged) {
 		return
 	}
 	defer s.cutOffSoon().Stop()

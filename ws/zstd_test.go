@@ -13,8 +13,9 @@ import (
 	"github.com/coder/websocket"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/statefuld/statefuld/internal/subprotocol"
 	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/wsconn"
 )
 
 // A zstdClient has agreed on the subprotocol.
@@ -28,12 +29,12 @@ type zstdClient struct {
 func serveZstd(t *testing.T, o Options) *zstdClient {
 	c := &zstdClient{t: t}
 	c.Client, _ = serve(t, o)
-	c.encoder = subprotocol.NewWriter(&c.wire)
-	conn, _, err := websocket.Dial(t.Context(), c.URL, &websocket.DialOptions{HTTPClient: c.HTTP, Subprotocols: []string{"other", subprotocol.Name}}) //nolint:bodyclose // Dial does
+	c.encoder = wsconn.NewZstdWriter(&c.wire)
+	conn, _, err := websocket.Dial(t.Context(), c.URL, &websocket.DialOptions{HTTPClient: c.HTTP, Subprotocols: []string{"other", wsconn.Subprotocol}}) //nolint:bodyclose // Dial does
 	testkit.Must(t, err)
 	conn.SetReadLimit(-1)
 	c.Conn = conn
-	if conn.Subprotocol() != subprotocol.Name {
+	if conn.Subprotocol() != wsconn.Subprotocol {
 		t.Fatalf("the subprotocol is %q", conn.Subprotocol())
 	}
 	return c
@@ -83,12 +84,12 @@ func TestBinaryIsPlainWithoutTheSubprotocol(t *testing.T) {
 
 func TestLimitsApplyAfterZstd(t *testing.T) {
 	var isFull atomic.Bool
-	c := serveZstd(t, Options{Create: echo, MaxMessageSize: 1 << 20, Internal: hooks{Meter: func(message io.Reader) (io.Reader, func()) {
+	c := serveZstd(t, Options{Create: echo, MaxMessageSize: 1 << 20, Meter: func(message io.Reader) (io.Reader, func()) {
 		if isFull.Load() {
-			message = io.MultiReader(io.LimitReader(message, 1000), iotest.ErrReader(&Error{Status: http.StatusServiceUnavailable, Code: "no_room"}))
+			message = io.MultiReader(io.LimitReader(message, 1000), iotest.ErrReader(&wire.Error{Status: http.StatusServiceUnavailable, Code: "no_room"}))
 		}
 		return message, func() {}
-	}}})
+	}})
 	for code, size := range map[string]int{"request_too_large": 2 << 20, "no_room": 300 << 10} {
 		isFull.Store(code == "no_room")
 		if turn := c.ask(strings.Repeat("x", size)); turn.Code() != code || turn.Last().Get("stream_id").Str() != "lane" {
@@ -100,10 +101,7 @@ func TestLimitsApplyAfterZstd(t *testing.T) {
 }
 
 func TestAZstdBombIsNotReadToItsEnd(t *testing.T) {
-	usual := maxExcess
-	maxExcess = 1 << 20
-	t.Cleanup(func() { maxExcess = usual })
-	c := serveZstd(t, Options{Create: echo, MaxMessageSize: 1 << 20})
+	c := serveZstd(t, Options{Create: echo, MaxMessageSize: 1 << 20, maxExcess: 1 << 20})
 	c.wantEcho("the stream has begun")
 	const runOf128KiB = "\x02\x00\x10x"
 	testkit.Must(t, c.Conn.Write(t.Context(), websocket.MessageBinary, bytes.Repeat([]byte(runOf128KiB), 8192)))

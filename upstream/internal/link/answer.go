@@ -27,7 +27,7 @@ const (
 // An answer is the far side's reply to one frame. It is for one goroutine.
 type answer struct {
 	ctx        context.Context // the call's, which ends the reads of its answer
-	conn       *Conn
+	conn       *socket
 	scrub      func(string) string
 	askedModel string
 	remember   func(output []rawjson.Value) // is called when the response completes; may be nil
@@ -122,7 +122,7 @@ func (a *answer) read(ctx context.Context) ([][]byte, error) {
 // isLost reports whether a socket has gone, or says that it is about to. Another may work.
 func isLost(err error) bool {
 	f, failed := errors.AsType[*failure.Upstream](err)
-	return errors.Is(err, ErrLost) || failed && (f.Code == wire.ShuttingDown().Code || f.Code == "websocket_connection_limit_reached")
+	return errors.Is(err, errLost) || failed && (f.Code == wire.ShuttingDown().Code || f.Code == "websocket_connection_limit_reached")
 }
 
 func (*answer) Repairs() repair.Set { return 0 }

@@ -6,6 +6,7 @@
 // context.go names each beginning of a context by a digest (digest.go). upload.go
 // finds the longest one that the far side has, and sends what follows it.
 // answer.go reads the reply, and event.go remembers the longer context that it makes.
+// The socket_ files carry the messages, and know nothing of what they mean.
 package link
 
 import (
@@ -37,7 +38,7 @@ type farResponse struct {
 type link struct {
 	endpoint.Bearer
 	endpoint *endpoint.Endpoint
-	sockets  *Pool
+	sockets  *socketPool
 	scrub    func(string) string
 	origin   []string // marks this link's reasoning if it is one provider among several, and else is empty
 
@@ -49,7 +50,7 @@ type link struct {
 }
 
 func newAPI(c endpoint.APIConfig) endpoint.API {
-	l := &link{endpoint: c.Endpoint, sockets: NewPool(c.Endpoint), scrub: c.Endpoint.Scrub}
+	l := &link{endpoint: c.Endpoint, sockets: newSocketPool(c.Endpoint), scrub: c.Endpoint.Scrub}
 	l.remembered, _ = lru.New[digest, farResponse](maxRemembered) // The only error is for a size that is not positive.
 	if c.MarksOrigin {
 		l.origin = c.Lowering.Origin

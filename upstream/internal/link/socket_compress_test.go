@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/coder/websocket"
+
+	"github.com/statefuld/statefuld/internal/wsconn"
 )
 
 var upstreams = map[string]http.HandlerFunc{
@@ -21,7 +23,7 @@ func TestMessagesArriveWhole(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := get(t, poolFor(t, serve(t, upstream)))
 			// The sizes lie around those of a short frame, a piece, a zstd block and its window.
-			for _, size := range []int{125, 126, 127, pieceSize, pieceSize + 4, pieceSize + 5, 128 << 10, 128<<10 + 1, 256 << 10, 1200 << 10, 100} {
+			for _, size := range []int{125, 126, 127, wsconn.PieceSize, wsconn.PieceSize + 4, wsconn.PieceSize + 5, 128 << 10, 128<<10 + 1, 256 << 10, 1200 << 10, 100} {
 				wantEcho(t, c, request(uint64(size%2), size-overhead))
 			}
 		})
@@ -30,13 +32,13 @@ func TestMessagesArriveWhole(t *testing.T) {
 
 // counted counts what is written to a connection.
 type counted struct {
-	io.ReadWriteCloser
+	io.Writer
 	written int
 }
 
 func (c *counted) Write(p []byte) (int, error) {
 	c.written += len(p)
-	return c.ReadWriteCloser.Write(p)
+	return c.Writer.Write(p)
 }
 
 func TestRepeatsCostLittle(t *testing.T) {
@@ -44,8 +46,8 @@ func TestRepeatsCostLittle(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c, err := poolFor(t, serve(t, upstreams[name])).dial(t.Context(), nil)
 			must(t, err)
-			wire := &counted{ReadWriteCloser: c.line.conn}
-			c.line.conn = wire
+			wire := &counted{Writer: c.frames.conn}
+			c.frames.Writer = wsconn.NewWriter(wire, wsconn.Client)
 			go c.run()
 			defer c.Close()
 			wantEcho(t, c, request(1, size))

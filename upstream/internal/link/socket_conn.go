@@ -11,11 +11,12 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/wsconn"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
 
-// ErrLost is in the chain of the error of a socket that was closed, cut or found dead.
-var ErrLost = errors.New("the socket was lost")
+// errLost is in the chain of the error of a socket that was closed, cut or found dead.
+var errLost = errors.New("the socket was lost")
 
 // These are the reasons for a socket's end that are no loss of the link.
 var (
@@ -27,79 +28,78 @@ var errClosedHere = errors.New("the socket was closed on this side")
 
 var lastID atomic.Uint64
 
-// A Conn is one socket. Send, Next and Close may run at the same time, but only
+// A socket is one WebSocket to the upstream. Send, Next and Close may run at the same time, but only
 // one Next at a time. After Release the borrower must not use it in any way.
-type Conn struct {
+type socket struct {
 	id    uint64
-	pool  *Pool
+	pool  *socketPool
 	owner owner
 
-	ws   *websocket.Conn // only reads; line.go says why
-	line *line
+	ws     *websocket.Conn // only reads and closes
+	frames *frameConn
 
 	life context.Context // its cause is why the socket ended
 	end  context.CancelCauseFunc
 	done chan struct{} // closed when the goroutines have ended
 
-	inbox    *inbox
-	controls chan control // the pings and pongs that wait to be written
+	inbox *inbox
 
 	sending sync.Mutex
-	writer  *messageWriter
+	writer  *wsconn.MessageWriter
 }
 
-func newConn(p *Pool) *Conn {
+func newSocket(p *socketPool) *socket {
 	life, end := context.WithCancelCause(context.Background())
-	return &Conn{
+	return &socket{
 		id: lastID.Add(1), pool: p, life: life, end: end, done: make(chan struct{}),
-		inbox: newInbox(), controls: make(chan control, maxWaitingControls),
+		inbox: newInbox(),
 	}
 }
 
 // ID names the socket. It is never 0, and no other socket ever has it.
-func (c *Conn) ID() uint64 { return c.id }
+func (s *socket) ID() uint64 { return s.id }
 
 // Release gives the socket back to the pool. Messages that have not been taken are
 // dropped, as are those that come before it is lent again.
-func (c *Conn) Release() { c.pool.put(c) }
+func (s *socket) Release() { s.pool.put(s) }
 
 // Close hangs up, without waiting.
-func (c *Conn) Close() { c.end(errClosedHere) }
+func (s *socket) Close() { s.end(errClosedHere) }
 
-func (c *Conn) hasEnded() bool { return c.life.Err() != nil }
+func (s *socket) hasEnded() bool { return s.life.Err() != nil }
 
 // run serves the socket until it ends.
-func (c *Conn) run() {
-	var workers sync.WaitGroup
-	workers.Go(func() { c.end(c.read()) })
-	workers.Go(c.writeControls)
-	c.watch()
-	_ = c.ws.CloseNow() // This ends any read or write. An error means that it was closed already.
-	workers.Wait()
+func (s *socket) run() {
+	var reader sync.WaitGroup
+	reader.Go(func() { s.end(s.read()) })
+	s.watch()
+	_ = s.ws.CloseNow() // This ends any read or write. An error means that it was closed already.
+	reader.Wait()
+	s.frames.Wait()
 }
 
 // watch returns when the socket has ended, and ends it if the link is dead.
-func (c *Conn) watch() {
-	pingAfter, deadAfter := c.pool.timing.pingAfter, c.pool.timing.deadAfter
-	for !c.hasEnded() {
-		quiet := c.line.quiet()
+func (s *socket) watch() {
+	pingAfter, deadAfter := s.pool.timing.pingAfter, s.pool.timing.deadAfter
+	for !s.hasEnded() {
+		quiet := s.frames.quiet()
 		switch {
 		case quiet >= deadAfter:
-			c.end(fmt.Errorf("nothing arrived for %v", deadAfter))
+			s.end(fmt.Errorf("nothing arrived for %v", deadAfter))
 		case quiet >= pingAfter:
-			c.sendControl(control{kind: pingFrame})
+			s.frames.QueuePing()
 		}
 		untilNextPing := pingAfter - quiet%pingAfter
 		select {
 		case <-time.After(min(untilNextPing, deadAfter-quiet)):
-		case <-c.life.Done():
+		case <-s.life.Done():
 		}
 	}
 }
 
 // failure says why the socket has ended.
-func (c *Conn) failure() *failure.Upstream {
-	e, reason := c.pool.endpoint, context.Cause(c.life)
+func (s *socket) failure() *failure.Upstream {
+	e, reason := s.pool.endpoint, context.Cause(s.life)
 	closed, wasClosed := errors.AsType[websocket.CloseError](reason)
 	switch {
 	case errors.Is(reason, errTooLarge):
@@ -112,5 +112,5 @@ func (c *Conn) failure() *failure.Upstream {
 		reason = fmt.Errorf("it closed the socket with code %d and reason %q", closed.Code, closed.Reason)
 	}
 	cut := e.Cut(reason)
-	return cut.Because(fmt.Errorf("%w: %w", ErrLost, cut.Cause))
+	return cut.Because(fmt.Errorf("%w: %w", errLost, cut.Cause))
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/internal/wsconn"
 	"github.com/statefuld/statefuld/ws"
 )
 
@@ -27,7 +28,7 @@ func deaf(t *testing.T) http.HandlerFunc {
 	return plain(func(context.Context, *websocket.Conn) { <-t.Context().Done() })
 }
 
-func quickConn(t *testing.T, upstream http.HandlerFunc, idleTimeout time.Duration) *Conn {
+func quickSocket(t *testing.T, upstream http.HandlerFunc, idleTimeout time.Duration) *socket {
 	t.Parallel()
 	p := poolFor(t, serve(t, upstream))
 	p.timing, p.endpoint.IdleTimeout = quick, idleTimeout
@@ -108,25 +109,25 @@ func TestTheCallerEndsAWait(t *testing.T) {
 }
 
 func TestSmallMessagesDoNotKeepADeadLinkAlive(t *testing.T) {
-	c := quickConn(t, deaf(t), time.Minute)
+	c := quickSocket(t, deaf(t), time.Minute)
 	testkit.Eventually(t, "the link is found dead", func() bool { return c.Send(t.Context(), strings.NewReader("hello")) != nil })
 	_, err := c.Next(t.Context())
 	wantFailure(t, err, failure.Cut, "nothing arrived for 800ms")
 }
 
 func TestADeadLinkEndsAnUpload(t *testing.T) {
-	wantFailure(t, quickConn(t, deaf(t), time.Minute).Send(t.Context(), endless{}), failure.Cut, "nothing arrived")
+	wantFailure(t, quickSocket(t, deaf(t), time.Minute).Send(t.Context(), endless{}), failure.Cut, "nothing arrived")
 }
 
 func TestAnUpstreamThatOnlyAnswersPings(t *testing.T) {
-	c := quickConn(t, plain(echo), 2*quick.deadAfter)
+	c := quickSocket(t, plain(echo), 2*quick.deadAfter)
 	_, err := c.Next(t.Context())
 	wantFailure(t, err, failure.Silent, "sent nothing for 1.6s")
 	await(t, "the socket's end", c.done)
 }
 
 func TestAnUpstreamThatTalksAndNeverReads(t *testing.T) {
-	c := quickConn(t, plain(func(ctx context.Context, conn *websocket.Conn) {
+	c := quickSocket(t, plain(func(ctx context.Context, conn *websocket.Conn) {
 		for conn.Write(ctx, websocket.MessageText, []byte("busy")) == nil {
 			time.Sleep(quick.pingAfter)
 		}
@@ -138,15 +139,15 @@ func TestAnUpstreamThatTalksAndNeverReads(t *testing.T) {
 // the message takes longer than either the link or the upstream may be silent.
 func TestASlowUploadIsNotADeadLink(t *testing.T) {
 	const pieces = 16
-	c := quickConn(t, plain(func(ctx context.Context, conn *websocket.Conn) {
+	c := quickSocket(t, plain(func(ctx context.Context, conn *websocket.Conn) {
 		_, message, err := conn.Reader(ctx)
 		for err == nil {
 			time.Sleep(quick.deadAfter / 8)
-			_, err = io.CopyN(io.Discard, message, pieceSize)
+			_, err = io.CopyN(io.Discard, message, wsconn.PieceSize)
 		}
 		_ = conn.Write(ctx, websocket.MessageText, []byte("done"))
 	}), quick.deadAfter)
-	must(t, c.Send(t.Context(), strings.NewReader(request(1, pieces*pieceSize))))
+	must(t, c.Send(t.Context(), strings.NewReader(request(1, pieces*wsconn.PieceSize))))
 	_, err := c.Next(t.Context())
 	must(t, err)
 }
@@ -160,11 +161,11 @@ func (r *trickle) Read(p []byte) (int, error) {
 	}
 	r.left--
 	time.Sleep(quick.deadAfter / 8)
-	return min(len(p), pieceSize), nil
+	return min(len(p), wsconn.PieceSize), nil
 }
 
 func TestProgressOfAnUploadIsLife(t *testing.T) {
-	must(t, quickConn(t, deaf(t), time.Minute).Send(t.Context(), &trickle{left: 16}))
+	must(t, quickSocket(t, deaf(t), time.Minute).Send(t.Context(), &trickle{left: 16}))
 }
 
 func TestASlowBorrowerHoldsTheUpstreamBack(t *testing.T) {
@@ -174,7 +175,7 @@ func TestASlowBorrowerHoldsTheUpstreamBack(t *testing.T) {
 			if size > 0 {
 				bound = maxQueuedBytes / size
 			}
-			c := quickConn(t, plain(func(ctx context.Context, conn *websocket.Conn) {
+			c := quickSocket(t, plain(func(ctx context.Context, conn *websocket.Conn) {
 				for n := range 3 * bound {
 					_ = conn.Write(ctx, websocket.MessageText, []byte(strconv.Itoa(n)+strings.Repeat(" ", size)))
 				}

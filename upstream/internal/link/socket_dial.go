@@ -9,20 +9,20 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/statefuld/statefuld/internal/failure"
-	"github.com/statefuld/statefuld/internal/subprotocol"
+	"github.com/statefuld/statefuld/internal/wsconn"
 )
 
 // dial opens a socket, whose goroutines have yet to be started.
-func (p *Pool) dial(ctx context.Context, header http.Header) (*Conn, error) {
-	c, h := newConn(p), &handshake{pool: p}
+func (p *socketPool) dial(ctx context.Context, header http.Header) (*socket, error) {
+	s, h := newSocket(p), &handshake{pool: p}
 	// The endpoint knows the URL. The library's errors would show it, with any key in its query.
 	ws, reply, err := websocket.Dial(ctx, "http://upstream", &websocket.DialOptions{ //nolint:bodyclose // The body is the socket.
 		HTTPClient:      &http.Client{Transport: h},
 		HTTPHeader:      header,
-		Subprotocols:    []string{subprotocol.Name},
+		Subprotocols:    []string{wsconn.Subprotocol},
 		CompressionMode: websocket.CompressionContextTakeover,
-		OnPingReceived:  c.onPing,
-		OnPongReceived:  c.onPong,
+		OnPingReceived:  s.onPing,
+		OnPongReceived:  s.onPong,
 	})
 	switch {
 	case h.failure != nil:
@@ -31,15 +31,15 @@ func (p *Pool) dial(ctx context.Context, header http.Header) (*Conn, error) {
 		return nil, failure.Newf(failure.Broken, "The upstream's WebSocket handshake is not valid: %s.", p.endpoint.Scrub(err.Error()))
 	}
 	ws.SetReadLimit(-1) // The reader has its own limit, which gives a clearer error.
-	c.ws, c.line, c.writer = ws, h.line, newMessageWriter(reply.Header, c.writePiece)
-	return c, nil
+	s.ws, s.frames, s.writer = ws, h.frames, wsconn.NewMessageWriter(reply.Header, s.writePiece)
+	return s, nil
 }
 
 // A handshake sends the library's request through the endpoint, and hands the
-// library a line in place of the connection.
+// library a frameConn in place of the connection.
 type handshake struct {
-	pool    *Pool
-	line    *line
+	pool    *socketPool
+	frames  *frameConn
 	failure error // as the endpoint gave it
 }
 
@@ -54,7 +54,7 @@ func (h *handshake) RoundTrip(request *http.Request) (*http.Response, error) {
 		_ = reply.Body.Close() // It is being thrown away, so an error changes nothing.
 		return nil, errors.New("the reply names no protocol to switch to")
 	}
-	h.line = newLine(conn)
-	reply.Body = h.line
+	h.frames = newFrameConn(conn)
+	reply.Body = h.frames
 	return reply, nil
 }

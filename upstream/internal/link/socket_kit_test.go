@@ -29,13 +29,13 @@ const secret = "sk-very-secret"
 // quick is for the tests that wait for a link to be found dead, or not.
 var quick = timing{dial: 5 * time.Second, pingAfter: 100 * time.Millisecond, deadAfter: 800 * time.Millisecond, idleLife: time.Minute}
 
-func poolFor(t *testing.T, base string) *Pool {
+func poolFor(t *testing.T, base string) *socketPool {
 	t.Helper()
 	parsed, err := baseurl.Parse(base)
 	must(t, err)
 	var drains sync.WaitGroup
 	e := endpoint.New(endpoint.Config{Base: parsed, IdleTimeout: 20 * time.Second, MaxEventSize: 8 << 20, Drains: &drains, Key: secret})
-	p := NewPool(e)
+	p := newSocketPool(e)
 	t.Cleanup(func() {
 		p.Close()
 		drains.Wait()
@@ -92,12 +92,12 @@ func request(seed uint64, size int) string {
 	return `{"type":"response.create","input":"` + string(text) + `"}`
 }
 
-func get(t *testing.T, p *Pool) *Conn {
+func get(t *testing.T, p *socketPool) *socket {
 	t.Helper()
 	return getFor(t, p, "", nil, 0)
 }
 
-func getFor(t *testing.T, p *Pool, tenant string, header http.Header, prefer uint64) *Conn {
+func getFor(t *testing.T, p *socketPool, tenant string, header http.Header, prefer uint64) *socket {
 	t.Helper()
 	c, err := p.Get(t.Context(), tenant, header, prefer)
 	must(t, err)
@@ -105,7 +105,7 @@ func getFor(t *testing.T, p *Pool, tenant string, header http.Header, prefer uin
 	return c
 }
 
-func wantEcho(t *testing.T, c *Conn, message string) {
+func wantEcho(t *testing.T, c *socket, message string) {
 	t.Helper()
 	must(t, c.Send(t.Context(), io.MultiReader(strings.NewReader(message[:1]), strings.NewReader(message[1:]))))
 	got, err := c.Next(t.Context())
@@ -121,7 +121,7 @@ func wantFailure(t *testing.T, err error, kind failure.Kind, words string) failu
 	if !ok || f.Kind != kind || !strings.Contains(f.Message, words) {
 		t.Fatalf("got %#v, want a failure of kind %s that says %q", err, kind, words)
 	}
-	if errors.Is(err, ErrLost) != (kind == failure.Cut) {
+	if errors.Is(err, errLost) != (kind == failure.Cut) {
 		t.Errorf("%v: only a cut socket is lost", err)
 	}
 	if strings.Contains(f.Message, secret) || f.Cause != nil && strings.Contains(f.Cause.Error(), secret) {

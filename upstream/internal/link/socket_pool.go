@@ -13,12 +13,6 @@ import (
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
 
-// This file carries messages to an upstream over WebSockets. It keeps the
-// sockets between exchanges, compresses what it sends, and tells a dead link from
-// a slow one. It knows nothing of what the messages mean.
-//
-// Every error is a [*failure.Upstream], or the cause of the caller's context.
-
 // maxIdle bounds the idle sockets of a pool, each of which holds a compressor of several megabytes.
 const maxIdle = 32
 
@@ -30,22 +24,20 @@ type timing struct {
 	idleLife  time.Duration
 }
 
-// defaultTiming is a variable so that tests can shorten it.
-var defaultTiming = timing{dial: 10 * time.Second, pingAfter: 10 * time.Second, deadAfter: 30 * time.Second, idleLife: 10 * time.Minute}
-
-// A Pool has the sockets to one endpoint. It is safe for concurrent use.
-type Pool struct {
+// A socketPool keeps the sockets to one endpoint between exchanges. It is safe for concurrent use.
+// Every error of a pool or a socket is a [*failure.Upstream], or the cause of the caller's context.
+type socketPool struct {
 	endpoint *endpoint.Endpoint
 	timing   timing
 
 	mu      sync.Mutex
-	running map[*Conn]struct{} // the sockets whose goroutines have not ended
-	idle    []idleConn         // the most recently used is last
+	running map[*socket]struct{} // the sockets whose goroutines have not ended
+	idle    []idleSocket         // the most recently used is last
 	closed  bool
 }
 
-type idleConn struct {
-	*Conn
+type idleSocket struct {
+	*socket
 	expiry *time.Timer
 }
 
@@ -57,41 +49,44 @@ func ownerOf(tenant string, header http.Header) owner {
 	return sha256.Sum256(fmt.Appendf(nil, "%q %q", tenant, header))
 }
 
-// NewPool returns a pool. It opens no socket yet.
-func NewPool(e *endpoint.Endpoint) *Pool {
-	return &Pool{endpoint: e, timing: defaultTiming, running: map[*Conn]struct{}{}}
+// newSocketPool returns a pool. It opens no socket yet.
+func newSocketPool(e *endpoint.Endpoint) *socketPool {
+	return &socketPool{
+		endpoint: e, running: map[*socket]struct{}{},
+		timing: timing{dial: 10 * time.Second, pingAfter: 10 * time.Second, deadAfter: 30 * time.Second, idleLife: 10 * time.Minute},
+	}
 }
 
 // Get lends a socket for one exchange, which must end with Release or Close. Only
 // sockets that were opened for the same tenant and with the same header are shared.
 // Get takes the idle one whose ID is prefer, else the most recently used, else a new one.
-func (p *Pool) Get(ctx context.Context, tenant string, header http.Header, prefer uint64) (*Conn, error) {
+func (p *socketPool) Get(ctx context.Context, tenant string, header http.Header, prefer uint64) (*socket, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	owner := ownerOf(tenant, header)
-	if c := p.takeIdle(owner, prefer); c != nil {
-		return c, nil
+	if s := p.takeIdle(owner, prefer); s != nil {
+		return s, nil
 	}
-	c, err := p.dial(ctx, header)
+	s, err := p.dial(ctx, header)
 	if err != nil {
 		return nil, err
 	}
-	c.owner = owner
+	s.owner = owner
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.running[c] = struct{}{}
+	p.running[s] = struct{}{}
 	go func() {
-		defer close(c.done)
-		c.run()
-		p.forget(c)
+		defer close(s.done)
+		s.run()
+		p.forget(s)
 	}()
-	return c, nil
+	return s, nil
 }
 
 // Close closes the idle sockets, and waits for the goroutines of all that are closed.
 // A socket that is lent, now or later, is closed when it is released.
-func (p *Pool) Close() {
+func (p *socketPool) Close() {
 	p.mu.Lock()
 	p.closed = true
 	for len(p.idle) > 0 {
@@ -99,70 +94,70 @@ func (p *Pool) Close() {
 	}
 	running := slices.Collect(maps.Keys(p.running))
 	p.mu.Unlock()
-	for _, c := range running {
-		if c.hasEnded() {
-			<-c.done
+	for _, s := range running {
+		if s.hasEnded() {
+			<-s.done
 		}
 	}
 }
 
 // takeIdle returns nil if the owner has no idle socket.
-func (p *Pool) takeIdle(owner owner, prefer uint64) *Conn {
+func (p *socketPool) takeIdle(owner owner, prefer uint64) *socket {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	best := -1
-	for i, c := range p.idle {
-		if c.owner != owner || c.hasEnded() {
+	for i, s := range p.idle {
+		if s.owner != owner || s.hasEnded() {
 			continue
 		}
 		best = i
-		if c.id == prefer {
+		if s.id == prefer {
 			break
 		}
 	}
 	if best < 0 {
 		return nil
 	}
-	c := p.removeIdle(best)
-	c.inbox.setIdle(false)
-	return c
+	s := p.removeIdle(best)
+	s.inbox.setIdle(false)
+	return s
 }
 
-func (p *Pool) put(c *Conn) {
+func (p *socketPool) put(s *socket) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed || c.hasEnded() {
-		c.Close()
+	if p.closed || s.hasEnded() {
+		s.Close()
 		return
 	}
 	if len(p.idle) == maxIdle {
 		p.removeIdle(0).Close()
 	}
-	c.inbox.setIdle(true)
-	p.idle = append(p.idle, idleConn{Conn: c, expiry: time.AfterFunc(p.timing.idleLife, func() { p.closeIfIdle(c) })})
+	s.inbox.setIdle(true)
+	p.idle = append(p.idle, idleSocket{socket: s, expiry: time.AfterFunc(p.timing.idleLife, func() { p.closeIfIdle(s) })})
 }
 
-func (p *Pool) closeIfIdle(c *Conn) {
+func (p *socketPool) closeIfIdle(s *socket) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	i := slices.IndexFunc(p.idle, func(idle idleConn) bool { return idle.Conn == c })
+	i := slices.IndexFunc(p.idle, func(idle idleSocket) bool { return idle.socket == s })
 	if i >= 0 {
 		p.removeIdle(i).Close()
 	}
 }
 
 // forget drops a socket that has ended.
-func (p *Pool) forget(c *Conn) {
-	p.closeIfIdle(c)
+func (p *socketPool) forget(s *socket) {
+	p.closeIfIdle(s)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	delete(p.running, c)
+	delete(p.running, s)
 }
 
 // removeIdle needs p.mu to be held.
-func (p *Pool) removeIdle(i int) *Conn {
+func (p *socketPool) removeIdle(i int) *socket {
 	idle := p.idle[i]
 	idle.expiry.Stop()
 	p.idle = slices.Delete(p.idle, i, i+1)
-	return idle.Conn
+	return idle.socket
 }

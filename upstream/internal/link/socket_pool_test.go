@@ -11,7 +11,7 @@ import (
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
-func (p *Pool) counts() (idle, running int) {
+func (p *socketPool) counts() (idle, running int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return len(p.idle), len(p.running)
@@ -59,7 +59,7 @@ func TestOnlyTheSameOwnerSharesASocket(t *testing.T) {
 
 func TestIdleSocketsAreBounded(t *testing.T) {
 	p := poolFor(t, serve(t, plain(echo)))
-	var all []*Conn
+	var all []*socket
 	for range maxIdle + 1 {
 		all = append(all, get(t, p))
 	}

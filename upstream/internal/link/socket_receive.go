@@ -12,23 +12,23 @@ import (
 // the next call. Those that came before the socket's end are given before its error.
 // If ctx ends, the socket stays open. If the upstream is silent for the endpoint's
 // idle timeout, the socket is closed.
-func (c *Conn) Next(ctx context.Context) ([][]byte, error) {
-	patience := c.pool.endpoint.IdleTimeout
+func (s *socket) Next(ctx context.Context) ([][]byte, error) {
+	patience := s.pool.endpoint.IdleTimeout
 	for ctx.Err() == nil {
-		hadEnded := c.hasEnded()
-		messages := c.inbox.take()
+		hadEnded := s.hasEnded()
+		messages := s.inbox.take()
 		switch {
 		case len(messages) > 0:
 			return messages, nil
 		case hadEnded:
-			return nil, c.failure()
+			return nil, s.failure()
 		}
 		select {
-		case <-c.inbox.news:
-		case <-c.life.Done():
+		case <-s.inbox.news:
+		case <-s.life.Done():
 		case <-ctx.Done():
 		case <-time.After(patience):
-			c.Close()
+			s.Close()
 			return nil, endpoint.Silent(patience)
 		}
 	}
@@ -37,11 +37,11 @@ func (c *Conn) Next(ctx context.Context) ([][]byte, error) {
 
 // read fills the inbox, and returns why it cannot go on. It runs for an idle socket
 // too, to answer pings and to notice the end.
-func (c *Conn) read() error {
-	limit := c.pool.endpoint.MaxEventSize
+func (s *socket) read() error {
+	limit := s.pool.endpoint.MaxEventSize
 	for {
-		c.waitForRoom()
-		_, source, err := c.ws.Reader(context.Background()) // Closing the socket ends the wait.
+		s.waitForRoom()
+		_, source, err := s.ws.Reader(context.Background()) // Closing the socket ends the wait.
 		if err != nil {
 			return err
 		}
@@ -52,18 +52,29 @@ func (c *Conn) read() error {
 		if int64(len(message)) > limit {
 			return errTooLarge
 		}
-		c.inbox.put(message)
+		s.inbox.put(message)
 	}
 }
 
 // waitForRoom holds the upstream back while the borrower is slow to take its messages.
-func (c *Conn) waitForRoom() {
-	for c.inbox.isFull() && !c.hasEnded() {
-		c.line.pause()
+func (s *socket) waitForRoom() {
+	for s.inbox.isFull() && !s.hasEnded() {
+		s.frames.pause()
 		select {
-		case <-c.inbox.room:
-		case <-c.life.Done():
+		case <-s.inbox.room:
+		case <-s.life.Done():
 		}
-		c.line.resume()
+		s.frames.resume()
+	}
+}
+
+func (s *socket) onPing(_ context.Context, payload []byte) (libraryAnswers bool) {
+	s.frames.QueuePong(payload)
+	return false
+}
+
+func (s *socket) onPong(_ context.Context, payload []byte) {
+	if string(payload) == uploadMark {
+		s.inbox.news.raise()
 	}
 }

@@ -1,6 +1,4 @@
-// Package middleware finds out whether the middleware of a program that embeds
-// statefuld has left a reply able to stream, or to become a socket.
-package middleware
+package ws
 
 import (
 	"net/http"
@@ -11,7 +9,8 @@ import (
 const remedy = "Give each wrapper of the http.ResponseWriter the method Unwrap() http.ResponseWriter, " +
 	"and keep statefuld out of http.TimeoutHandler and of other middleware that buffers replies."
 
-// CheckStream returns an error if events cannot be flushed through w.
+// CheckStream returns an error if middleware keeps events from being flushed through w.
+// It is for a server that also streams over HTTP. [Serve] checks by itself what a socket needs.
 func CheckStream(w http.ResponseWriter) error {
 	switch innermost(w).(type) {
 	case http.Flusher, interface{ FlushError() error }:
@@ -22,8 +21,8 @@ func CheckStream(w http.ResponseWriter) error {
 	return e
 }
 
-// CheckSocket returns an error if the connection cannot be taken over through w.
-func CheckSocket(w http.ResponseWriter) error {
+// checkSocket returns an error if middleware keeps the connection from being taken over through w.
+func checkSocket(w http.ResponseWriter) error {
 	if _, ok := innermost(w).(http.Hijacker); ok {
 		return nil
 	}

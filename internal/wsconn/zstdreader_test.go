@@ -1,4 +1,4 @@
-package subprotocol
+package wsconn
 
 import (
 	"bytes"
@@ -13,8 +13,8 @@ import (
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
-// pieces returns the messages as they cross the wire.
-func pieces(t testing.TB, start func(io.Writer) *zstd.Encoder, messages ...[]byte) (compressed [][]byte) {
+// onTheWire returns the messages as they cross the wire.
+func onTheWire(t testing.TB, start func(io.Writer) *zstd.Encoder, messages ...[]byte) (compressed [][]byte) {
 	var wire bytes.Buffer
 	encoder := start(&wire)
 	for _, message := range messages {
@@ -28,8 +28,8 @@ func pieces(t testing.TB, start func(io.Writer) *zstd.Encoder, messages ...[]byt
 }
 
 func wantMessages(t *testing.T, messages ...[]byte) {
-	r := NewReader()
-	for i, piece := range pieces(t, NewWriter, messages...) {
+	r := NewZstdReader()
+	for i, piece := range onTheWire(t, NewZstdWriter, messages...) {
 		r.Begin(iotest.DataErrReader(bytes.NewReader(piece)))
 		if got, err := io.ReadAll(r); err != nil || !bytes.Equal(got, messages[i]) {
 			t.Fatalf("message %d has %d bytes, and came as %d: %v", i, len(messages[i]), len(got), err)
@@ -47,8 +47,8 @@ func TestEachMessageEndsWhereItWasFlushed(t *testing.T) {
 
 func TestDamageIsNamed(t *testing.T) {
 	text := []byte(strings.Repeat("some words ", 100))
-	whole := pieces(t, NewWriter, text)[0]
-	wide := pieces(t, func(w io.Writer) *zstd.Encoder {
+	whole := onTheWire(t, NewZstdWriter, text)[0]
+	wide := onTheWire(t, func(w io.Writer) *zstd.Encoder {
 		encoder, _ := zstd.NewWriter(w, zstd.WithWindowSize(2*window), zstd.WithEncoderConcurrency(1))
 		return encoder
 	}, text)[0]
@@ -58,7 +58,7 @@ func TestDamageIsNamed(t *testing.T) {
 		message []byte
 		words   string
 	}{{text, "magic"}, {whole[:len(whole)-1], "whole block"}, {whole[:2], "whole block"}, {wide, "window is larger"}, {wideSegment, "window is larger"}} {
-		r := NewReader()
+		r := NewZstdReader()
 		r.Begin(bytes.NewReader(c.message))
 		if _, err := io.ReadAll(r); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), c.words) {
 			t.Errorf("got %v, want a word on %q", err, c.words)
@@ -67,9 +67,9 @@ func TestDamageIsNamed(t *testing.T) {
 }
 
 func TestAFailedConnectionIsNoDamage(t *testing.T) {
-	whole, errCut := pieces(t, NewWriter, []byte("some words"))[0], errors.New("cut")
+	whole, errCut := onTheWire(t, NewZstdWriter, []byte("some words"))[0], errors.New("cut")
 	for size := range len(whole) + 1 {
-		r := NewReader()
+		r := NewZstdReader()
 		r.Begin(io.MultiReader(bytes.NewReader(whole[:size]), iotest.ErrReader(errCut)))
 		if _, err := io.ReadAll(r); !errors.Is(err, errCut) || errors.Is(err, ErrDamaged) {
 			t.Errorf("after %d bytes: %v", size, err)
@@ -77,10 +77,10 @@ func TestAFailedConnectionIsNoDamage(t *testing.T) {
 	}
 }
 
-// FuzzReader takes its input both as the content of two messages and as their
-// compressed form. What the Reader accepts must be what zstd's own reader finds.
-func FuzzReader(f *testing.F) {
-	seed := pieces(f, NewWriter, []byte(`{"type":"response.create","input":"one"}`), []byte(`{"type":"response.create","input":"two"}`))
+// FuzzZstdReader takes its input both as the content of two messages and as their
+// compressed form. What the ZstdReader accepts must be what zstd's own reader finds.
+func FuzzZstdReader(f *testing.F) {
+	seed := onTheWire(f, NewZstdWriter, []byte(`{"type":"response.create","input":"one"}`), []byte(`{"type":"response.create","input":"two"}`))
 	f.Add(seed[0], seed[1])
 	f.Add(seed[0][:9], seed[0][9:])
 	f.Add([]byte{}, []byte("\x50\x2a\x4d\x18\x01\x00\x00\x00x"))
@@ -88,7 +88,7 @@ func FuzzReader(f *testing.F) {
 		wantMessages(t, first, second)
 
 		const enough = 4 * window
-		r := NewReader()
+		r := NewZstdReader()
 		var got []byte
 		for _, message := range [][]byte{first, second} {
 			r.Begin(bytes.NewReader(message))
@@ -115,14 +115,14 @@ func BenchmarkStream(b *testing.B) {
 	b.Run("write", func(b *testing.B) {
 		b.SetBytes(int64(len(source)))
 		for b.Loop() {
-			pieces(b, NewWriter, source)
+			onTheWire(b, NewZstdWriter, source)
 		}
 	})
 	b.Run("read", func(b *testing.B) {
 		b.SetBytes(int64(len(source)))
-		piece := pieces(b, NewWriter, source)[0]
+		piece := onTheWire(b, NewZstdWriter, source)[0]
 		for b.Loop() {
-			r := NewReader()
+			r := NewZstdReader()
 			r.Begin(bytes.NewReader(piece))
 			_, err := io.Copy(io.Discard, r)
 			testkit.Must(b, err)

@@ -1,4 +1,4 @@
-package subprotocol
+package wsconn
 
 import (
 	"bufio"
@@ -15,12 +15,12 @@ const maxBlock = 128 << 10
 // ErrDamaged is wrapped by every error that is the fault of the stream, and not of the connection.
 var ErrDamaged = errors.New("the zstd stream is damaged")
 
-// A Reader decompresses the messages of one socket, each in its turn. It runs no
+// A ZstdReader decompresses the messages of one socket, each in its turn. It runs no
 // goroutine, and needs no closing. After an error other than [io.EOF] it is useless.
 //
-// The decoder cannot go on once it has met the end of its input. So the Reader
+// The decoder cannot go on once it has met the end of its input. So the ZstdReader
 // takes one whole block at a time, and asks for another only if the message has more bytes.
-type Reader struct {
+type ZstdReader struct {
 	message message
 	input   *bufio.Reader // reads message
 	decoder *zstd.Decoder
@@ -29,10 +29,10 @@ type Reader struct {
 	unread []byte // the end of block
 }
 
-// NewReader returns a reader for a new stream.
-func NewReader() *Reader {
+// NewZstdReader returns a reader for a new stream.
+func NewZstdReader() *ZstdReader {
 	// The spare byte makes the decoder stop at the end of a block, and never inside one.
-	r := &Reader{block: make([]byte, maxBlock+1)}
+	r := &ZstdReader{block: make([]byte, maxBlock+1)}
 	r.input = bufio.NewReader(&r.message)
 	decoder, err := zstd.NewReader(r.input, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window), zstd.WithDecoderMaxMemory(window))
 	if err != nil {
@@ -44,9 +44,9 @@ func NewReader() *Reader {
 
 // Begin makes Read give the content of the next message, and then [io.EOF]. The
 // message before it must have been read to its end.
-func (r *Reader) Begin(compressed io.Reader) { r.message = message{source: compressed} }
+func (r *ZstdReader) Begin(compressed io.Reader) { r.message = message{source: compressed} }
 
-func (r *Reader) Read(p []byte) (int, error) {
+func (r *ZstdReader) Read(p []byte) (int, error) {
 	if len(r.unread) == 0 {
 		if err := r.decodeBlock(); err != nil {
 			return 0, err
@@ -57,7 +57,7 @@ func (r *Reader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (r *Reader) decodeBlock() error {
+func (r *ZstdReader) decodeBlock() error {
 	if _, err := r.input.Peek(1); err != nil {
 		return err
 	}
