@@ -7,6 +7,7 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/ws"
 )
 
@@ -57,7 +58,7 @@ func byItem(method func(resource.Tenant, context.Context, string, string) (rawjs
 	}
 }
 
-func paged(method func(resource.Tenant, context.Context, string, resource.Page) (rawjson.Value, error)) handler {
+func paged(method func(resource.Tenant, context.Context, string, state.Page) (rawjson.Value, error)) handler {
 	return func(r *request) (rawjson.Value, error) {
 		page, err := resource.ParsePage(r.QueryParams())
 		if err != nil {

@@ -43,7 +43,7 @@ func (s *Store) endRun(ctx context.Context, f *foundHead, status Status) error {
 	if err := s.replaceHead(ctx, f, h); err != nil && conflictOf(err) == "" {
 		return err
 	}
-	s.nudge(ctx, f, s.ownerOf(ctx, f))
+	s.wake(ctx, f, s.ownerOf(ctx, f))
 	return nil
 }
 
@@ -60,7 +60,7 @@ func (s *Store) settle(ctx context.Context, tenant string, f *foundHead) (*found
 		if owner == s.process.id || time.Now().After(deadline) {
 			err = s.endRun(ctx, f, Lost)
 		} else {
-			s.nudge(ctx, f, owner)
+			s.wake(ctx, f, owner)
 			err = pause(ctx, retakeTime()/20)
 		}
 		if err != nil {

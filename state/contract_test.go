@@ -281,7 +281,7 @@ func testOutgrownTree(r *rig) {
 
 func testItems(r *rig) {
 	id := r.turn(Turn{Parent: r.turn(Turn{}, "a")}, "b")
-	entries, err := r.replica().InputItems(r.Context(), r.tenant, id)
+	entries, _, err := r.replica().InputPage(r.Context(), r.tenant, id, Page{})
 	if err != nil || len(entries) != 3 {
 		r.Fatalf("got %s, %v", entries, err)
 	}
@@ -359,7 +359,7 @@ func testRun(r *rig) {
 	d, _ := r.start(Turn{Parent: r.turn(Turn{}, "a")})
 	other.wantBegin(ErrNotFound, Turn{Parent: d.ID()})
 	var seen []string
-	testkit.Must(r, other.Follow(r.Context(), r.tenant, d.ID(), func(entries [][]byte) error {
+	end, err := other.Follow(r.Context(), r.tenant, d.ID(), func(entries [][]byte) error {
 		for _, entry := range entries { // each entry that arrives makes the run go on
 			if seen = append(seen, string(entry)); len(seen) < 20 {
 				testkit.Must(r, d.Log(r.Context(), [][]byte{fmt.Append(nil, len(seen))}))
@@ -368,9 +368,10 @@ func testRun(r *rig) {
 			}
 		}
 		return nil
-	}))
-	if len(seen) != 20 || seen[19] != "19" {
-		r.Errorf("followed %q", seen)
+	})
+	testkit.Must(r, err)
+	if len(seen) != 20 || seen[19] != "19" || end.Status != Finished {
+		r.Errorf("followed %q to the end %q", seen, end.Status)
 	}
 	testkit.Must(r, other.Cancel(r.Context(), r.tenant, d.ID())) // too late
 	other.wantContext(Turn{Parent: d.ID()}, "a A b B")

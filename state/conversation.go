@@ -73,13 +73,7 @@ func (s *Store) DeleteConversation(ctx context.Context, tenant, id string) error
 	return s.apply(ctx, c.key, kv.Change{Drop: true})
 }
 
-// ConversationItems lists a conversation's items, oldest first.
-func (s *Store) ConversationItems(ctx context.Context, tenant, id string) ([]Entry, error) {
-	entries, _, err := s.ConversationPage(ctx, tenant, id, Page{})
-	return entries, err
-}
-
-// ConversationPage returns a part of [Store.ConversationItems], and whether more follows it.
+// ConversationPage returns a part of a conversation's items, and whether more follows it.
 func (s *Store) ConversationPage(ctx context.Context, tenant, id string, p Page) (entries []Entry, more bool, err error) {
 	err = s.viewConversation(ctx, tenant, id, func(v *view, _ bool) error {
 		entries, more, err = v.page(p)

@@ -37,7 +37,7 @@ func (r *rig) deleteItem(conversation, id string) {
 
 func (r *rig) listedIDs(conversation string) (ids []string) {
 	r.Helper()
-	entries, err := r.ConversationItems(r.Context(), r.tenant, conversation)
+	entries, _, err := r.ConversationPage(r.Context(), r.tenant, conversation, Page{})
 	testkit.Must(r, err)
 	for _, e := range entries {
 		ids = append(ids, e.ID)
@@ -170,7 +170,7 @@ func BenchmarkConversation(b *testing.B) {
 		b.Cleanup(func() { _ = s.Close() })
 		c, err := s.CreateConversation(b.Context(), "", []byte("{}"), items(numberedWords(size)...))
 		testkit.Must(b, err)
-		all, err := s.ConversationItems(b.Context(), "", c.ID)
+		all, _, err := s.ConversationPage(b.Context(), "", c.ID, Page{})
 		testkit.Must(b, err)
 		b.Run(fmt.Sprint("page/", size), func(b *testing.B) {
 			for b.Loop() {

@@ -28,13 +28,8 @@ type Page struct {
 // request for its next page.
 const pagingLife = time.Minute
 
-// InputItems lists the whole context that a stored response was made from.
-func (s *Store) InputItems(ctx context.Context, tenant, id string) ([]Entry, error) {
-	entries, _, err := s.InputPage(ctx, tenant, id, Page{})
-	return entries, err
-}
-
-// InputPage returns a part of [Store.InputItems], and whether more follows it.
+// InputPage returns a part of the context that a stored response was made from,
+// and whether more follows it.
 func (s *Store) InputPage(ctx context.Context, tenant, id string, p Page) (entries []Entry, more bool, err error) {
 	f, err := s.find(ctx, tenant, id)
 	if err != nil {

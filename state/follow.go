@@ -3,6 +3,7 @@ package state
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -20,23 +21,38 @@ const (
 var (
 	errLogExpired = fmt.Errorf("%w: its events have expired", ErrNotFound)
 	errLogCut     = fmt.Errorf("%w: the store has lost some of its events", ErrNotFound)
+
+	errEndNotStored = errors.New("the run has stopped, but the store does not have its end")
 )
 
 // Follow gives the log of a background run to each, in order and from the start,
-// and returns when the run has ended and all of the log is given. each is also
-// called with no entries while it waits, which it does through a short outage of
-// the store. A log that has expired, or is not whole, is [ErrNotFound].
-func (s *Store) Follow(ctx context.Context, tenant, id string, each func(entries [][]byte) error) error {
+// until the run has ended and all of the log is given. each is also called with no
+// entries while it waits, which it does through a short outage of the store. A log
+// that has expired, or is not whole, is [ErrNotFound].
+//
+// It returns the end that belongs to the entries given, which is [Finished] only if
+// they were the whole log. A later [Store.Get] may tell of another end, because a
+// store can lose the write that cancelled a run, and the run then goes on.
+func (s *Store) Follow(ctx context.Context, tenant, id string, each func(entries [][]byte) error) (*Response, error) {
 	parsed, ok := wire.ParseID(id)
 	if !ok || parsed.Class != wire.Stored {
-		return ErrNotFound
+		return nil, ErrNotFound
 	}
 	key := keyOf(tenant, parsed)
 	f := &follower{store: s, key: logKey(key, parsed), each: each}
-	if r := s.process.run(leaseKey(key, parsed)); r != nil {
-		return f.followHere(ctx, r.log)
+	r := s.process.run(leaseKey(key, parsed))
+	if r == nil {
+		return f.followStore(ctx, tenant, id)
 	}
-	return f.followStore(ctx, tenant, id)
+	if err := f.followHere(ctx, r.log); err != nil {
+		return nil, err
+	}
+	// A run whose log was closed early is never stored as finished, so the head can be read afterwards.
+	end, err := s.Get(ctx, tenant, id)
+	if err == nil && end.Status == Running {
+		return nil, errEndNotStored
+	}
+	return end, err
 }
 
 // A follower is a place in a log.
@@ -121,47 +137,48 @@ func (f *follower) outlast(ctx context.Context, try func() error) error {
 }
 
 // followStore follows a run that has ended, or that another process runs.
-func (f *follower) followStore(ctx context.Context, tenant, id string) error {
+func (f *follower) followStore(ctx context.Context, tenant, id string) (end *Response, err error) {
 	followers := &f.store.process.following
 	followers.Add(1)
 	defer followers.Add(-1)
 	for wait := fastestPoll; ; wait = min(2*wait, slowestPoll) {
-		before, ended := f.batch, false
-		err := f.outlast(ctx, func() (err error) {
-			ended, err = f.poll(ctx, tenant, id)
+		before := f.batch
+		err = f.outlast(ctx, func() (err error) {
+			end, err = f.poll(ctx, tenant, id)
 			return err
 		})
-		if err != nil || ended {
-			return err
+		if err != nil || end != nil {
+			return end, err
 		}
 		if f.batch > before {
 			wait = fastestPoll
 		}
 		if err := f.each(nil); err != nil {
-			return err
+			return nil, err
 		}
 		if err := pause(ctx, paced(wait, pollGap, followers.Load())); err != nil {
-			return err
+			return nil, err
 		}
 	}
 }
 
-func (f *follower) poll(ctx context.Context, tenant, id string) (ended bool, err error) {
+// poll gives what is new in the store's log, and returns the run's end, or nil while it runs.
+func (f *follower) poll(ctx context.Context, tenant, id string) (*Response, error) {
 	// The head comes first: a run's log is whole before its head says that it has finished.
 	head, err := f.store.find(ctx, tenant, id)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	whole, err := f.read(ctx)
 	switch {
 	case err != nil || head.Status == Running:
-		return false, err
+		return nil, err
 	case f.batch == 0:
-		return true, errLogExpired
+		return nil, errLogExpired
 	case head.Status == Finished && !whole:
-		return true, errLogCut
+		return nil, errLogCut
 	}
-	return true, nil
+	return f.store.responseOf(ctx, head)
 }
 
 // read gives the batches that the store has, and reports whether they are the whole log.
@@ -183,7 +200,7 @@ func (f *follower) read(ctx context.Context) (whole bool, err error) {
 				return string(end) == strconv.Itoa(f.batch), nil
 			}
 			if batch == nil {
-				// Earlier versions wrote neither an owner nor an end, but wrote on past a lost batch.
+				// A log that the first release stored has neither an owner nor an end, and may have a gap.
 				return !slices.ContainsFunc(batches[i:], func(b []byte) bool { return b != nil }), nil
 			}
 			if err := f.give(batch, true); err != nil {

@@ -77,7 +77,7 @@ func TestDeletingFromAFullRedis(t *testing.T) {
 	for _, turn := range []Turn{{}, {Parent: child}, {Conversation: conversation}} {
 		r.wantBegin(ErrUnavailable, turn)
 	}
-	entries, err := r.ConversationItems(t.Context(), r.tenant, conversation)
+	entries, _, err := r.ConversationPage(t.Context(), r.tenant, conversation, Page{})
 	testkit.Must(t, err)
 	_, err = r.DeleteConversationItem(t.Context(), r.tenant, conversation, entries[0].ID)
 	testkit.Must(t, err)

@@ -17,8 +17,8 @@ const (
 )
 
 // maxKeptLogs bounds the bytes that all runs keep of what they have written, for
-// their followers and to repair the store's copy. Tests lower it.
-var maxKeptLogs int64 = 32 << 20
+// their followers and to repair the store's copy.
+const maxKeptLogs = 32 << 20
 
 // errLogGone says that the store lacks a batch that it had acknowledged.
 var errLogGone = errors.New("a part of the log is gone")

@@ -45,6 +45,11 @@ func (s *Store) Get(ctx context.Context, tenant, id string) (*Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.responseOf(ctx, f)
+}
+
+// responseOf returns a response as it stood when its head was read.
+func (s *Store) responseOf(ctx context.Context, f *foundHead) (*Response, error) {
 	fields := []string{settingsPrefix + f.Settings}
 	if f.Status == Finished {
 		fields = append(fields, recordField(f.Record))
@@ -76,7 +81,7 @@ func (s *Store) Delete(ctx context.Context, tenant, id string) error {
 		return err
 	}
 	if f.Status == Running {
-		defer s.nudge(ctx, f, s.ownerOf(ctx, f)) // The owner is named in the log, so it is looked up now.
+		defer s.wake(ctx, f, s.ownerOf(ctx, f)) // The owner is named in the log, so it is looked up now.
 	}
 	if f.Logged {
 		if err := s.discardRun(ctx, f); err != nil {

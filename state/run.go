@@ -25,7 +25,7 @@ type run struct {
 	key     string
 	started *foundHead // the running head
 	log     *logWriter
-	nudged  chan struct{}
+	woken   chan struct{}
 
 	server   context.Context // When it ends, the run no longer waits for the store.
 	cancel   context.CancelCauseFunc
@@ -52,7 +52,7 @@ func (d *Draft) Start(ctx context.Context, r Record, first [][]byte) (context.Co
 	s, key := d.store, keyOf(d.turn.Tenant, d.id)
 	running, cancel := context.WithCancelCause(ctx)
 	run := &run{
-		store: s, tenant: d.turn.Tenant, id: d.id, key: key, server: ctx, cancel: cancel, nudged: make(chan struct{}, 1),
+		store: s, tenant: d.turn.Tenant, id: d.id, key: key, server: ctx, cancel: cancel, woken: make(chan struct{}, 1),
 		log: &logWriter{store: s, key: logKey(key, d.id), changed: make(chan struct{})},
 	}
 	lease, err := d.announce(ctx, run, r, first)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/testkit"
@@ -43,7 +44,7 @@ func tapStore(s *Store) (*Store, *tappedBackend) {
 	return &Store{opts: s.opts, backend: tap, shared: s.shared, cache: newCache(s.opts.CacheSize), process: newProcess()}, tap
 }
 
-// tapped returns a process of its own on the same data. It receives no nudges.
+// tapped returns a process of its own on the same data. It receives no wake-ups.
 func (r *rig) tapped() (*rig, *tappedBackend) {
 	s, tap := tapStore(r.Store)
 	return &rig{r.T, s, r.url, r.tenant}, tap
@@ -51,7 +52,7 @@ func (r *rig) tapped() (*rig, *tappedBackend) {
 
 func (r *rig) followed(id string) (log string, err error) {
 	var seen []string
-	err = r.Follow(r.Context(), r.tenant, id, func(entries [][]byte) error {
+	_, err = r.Follow(r.Context(), r.tenant, id, func(entries [][]byte) error {
 		for _, entry := range entries {
 			seen = append(seen, string(entry))
 		}
@@ -95,7 +96,7 @@ func TestCancelAtEachStepOfARunsEnd(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 				defer cancel()
 				_ = other.Cancel(ctx, r.tenant, d.ID()) // It waits in vain if the run is being added.
-				if entries, _ := other.ConversationItems(t.Context(), r.tenant, conversation); other.status(d.ID()) == Finished && len(entries) != 3 {
+				if entries, _, _ := other.ConversationPage(t.Context(), r.tenant, conversation, Page{}); other.status(d.ID()) == Finished && len(entries) != 3 {
 					t.Errorf("at step %d it is finished, but not in its conversation", step)
 				}
 			}
@@ -171,15 +172,19 @@ func TestPollWaitsForALapsedLease(t *testing.T) {
 }
 
 func TestRunsEndIsRetriedWithinABound(t *testing.T) {
-	defer func(usual time.Duration) { longestOutage = usual }(longestOutage)
-	longestOutage = retryInterval
-	r, tap := open(t, "memory", Options{}).tapped()
-	d, _ := r.start(Turn{})
-	tap.beforeChange(func(string, kv.Change) error { return errors.New("away") })
-	r.wantErr(ErrUnavailable, d.Commit(t.Context(), exchange("b")))
-	d.Close()
-	tap.before.Store(nil)
-	r.wantStatus(d.ID(), Lost)
+	synctest.Test(t, func(t *testing.T) {
+		r, tap := open(t, "memory", Options{}).tapped()
+		d, _ := r.start(Turn{})
+		tap.beforeChange(func(string, kv.Change) error { return errors.New("away") })
+		began := time.Now()
+		r.wantErr(ErrUnavailable, d.Commit(t.Context(), exchange("b")))
+		if waited := time.Since(began); waited < longestOutage || waited > longestOutage+retryInterval {
+			t.Errorf("it tried for %v", waited)
+		}
+		d.Close()
+		tap.before.Store(nil)
+		r.wantStatus(d.ID(), Lost)
+	})
 }
 
 func TestRunRepairsLostWrites(t *testing.T) {
@@ -204,9 +209,8 @@ func TestRunRepairsLostWrites(t *testing.T) {
 }
 
 func TestLogThatMemoryCannotRepairIsNotWhole(t *testing.T) {
-	defer func(usual int64) { maxKeptLogs = usual }(maxKeptLogs)
-	maxKeptLogs = 0
 	r := open(t, "memory", Options{})
+	r.process.logBytes.Add(maxKeptLogs) // as if other runs had taken all the room
 	whole, _ := r.start(Turn{})
 	cut, _ := r.start(Turn{})
 	for _, entry := range []string{"1", "2"} {
@@ -222,7 +226,7 @@ func TestLogThatMemoryCannotRepairIsNotWhole(t *testing.T) {
 		whole.Close()
 		cut.Close()
 	}
-	if held := r.process.logBytes.Load(); held != 0 {
+	if held := r.process.logBytes.Load() - maxKeptLogs; held != 0 {
 		t.Errorf("%d bytes are still counted", held)
 	}
 }
@@ -310,7 +314,33 @@ func TestLogThatVanishesUnderAFollowerIsNotWhole(t *testing.T) {
 	}
 	testkit.Must(t, d.Commit(t.Context(), exchange("b")))
 	d.Close()
-	r.wantErr(errLogCut, r.Follow(t.Context(), r.tenant, d.ID(), func([][]byte) error {
+	_, err := r.Follow(t.Context(), r.tenant, d.ID(), func([][]byte) error {
 		return r.apply(t.Context(), d.run.log.key, kv.Change{Drop: true})
-	}))
+	})
+	r.wantErr(errLogCut, err)
+}
+
+func TestOwnersFollowerGetsNoEndThatTheStoreForgot(t *testing.T) {
+	r := open(t, "memory", Options{})
+	d, running := r.start(Turn{})
+	testkit.Must(t, r.Cancel(t.Context(), r.tenant, d.ID()))
+	<-running.Done()
+	started := d.run.started
+	testkit.Must(t, r.apply(t.Context(), started.key, kv.Change{Set: []kv.Pair{{Field: started.field(), Value: started.stored}}}))
+	_, err := r.followed(d.ID())
+	r.wantErr(errEndNotStored, err)
+}
+
+func TestStoredLogWithNoOwnerOpensUnlessItHasAGap(t *testing.T) {
+	r := open(t, "memory", Options{})
+	d, _ := r.start(Turn{})
+	r.logNow(d, "1")
+	r.logNow(d, "2")
+	testkit.Must(t, d.Commit(t.Context(), exchange("b")))
+	d.Close()
+	testkit.Must(t, r.apply(t.Context(), d.run.log.key, kv.Change{Delete: []string{ownerField, logEndField}}))
+	r.wantLog(d.ID(), "0 1 2")
+	testkit.Must(t, r.apply(t.Context(), d.run.log.key, kv.Change{Delete: []string{"1"}}))
+	_, err := r.followed(d.ID())
+	r.wantErr(errLogCut, err)
 }

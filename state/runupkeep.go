@@ -44,10 +44,10 @@ func (r *run) tend(running context.Context, lease *lease) {
 	}
 	repeat(s.flushPace, func(ctx context.Context) error { return r.flush(ctx, false) })
 	repeat(func() time.Duration { return max(r.log.life()/5, flushInterval) }, r.renewKeys)
-	if s.shared { // A replica of an earlier version sends no nudge when it cancels.
+	if s.shared { // A wake-up can be lost, so the run also looks by itself.
 		repeat(s.watchPace, r.check)
 	}
-	workers.Go(func() { r.answerNudges(running, lease) })
+	workers.Go(func() { r.answerWakeUps(running, lease) })
 
 	r.stop = sync.OnceFunc(func() {
 		r.cancel(nil)
@@ -59,12 +59,12 @@ func (r *run) tend(running context.Context, lease *lease) {
 	})
 }
 
-func (r *run) answerNudges(running context.Context, lease *lease) {
+func (r *run) answerWakeUps(running context.Context, lease *lease) {
 	for {
 		select {
 		case <-running.Done():
 			return
-		case <-r.nudged:
+		case <-r.woken:
 			if r.check(running) == nil && r.store.shared {
 				_ = lease.renew(running) // A reader may be waiting for it. The lease's own renewals go on.
 			}

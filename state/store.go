@@ -108,7 +108,7 @@ func (s *Store) startWorkers(ctx context.Context) {
 	s.workers.Go(func() { s.sweep(ctx) })
 	s.workers.Go(func() { s.watchHealth(ctx) })
 	if s.shared {
-		s.workers.Go(func() { s.receiveNudges(ctx) })
+		s.workers.Go(func() { s.receiveWakeUps(ctx) })
 		s.workers.Go(func() { s.watchEviction(ctx) })
 		s.workers.Go(func() { s.watchDeletions(ctx) })
 	}

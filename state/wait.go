@@ -38,8 +38,8 @@ func paced(shortest, gap time.Duration, n int64) time.Duration {
 
 const retryInterval = 250 * time.Millisecond
 
-// longestOutage is how long a run or a follower waits for the store. Tests shorten it.
-var longestOutage = 2 * time.Minute
+// longestOutage is how long a run or a follower waits for the store.
+const longestOutage = 2 * time.Minute
 
 // outlast repeats try while the store is away, until the deadline or the end of
 // ctx. It always tries once, and returns the last try's error.

@@ -24,7 +24,7 @@ func conversationOf(t *testing.T, item string) (Tenant, string) {
 func TestDeepItemIsListed(t *testing.T) {
 	deep := strings.Repeat("[", 9999) + strings.Repeat("]", 9999)
 	tenant, id := conversationOf(t, `{"type":"mcp_list_tools","x":`+deep+`}`)
-	page, err := tenant.ConversationItems(t.Context(), id, Page{Limit: 1})
+	page, err := tenant.ConversationItems(t.Context(), id, state.Page{Limit: 1})
 	if err != nil || !bytes.Contains(page, []byte(deep)) {
 		t.Errorf("got %.100s, %v", page, err)
 	}

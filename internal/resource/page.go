@@ -13,13 +13,10 @@ import (
 
 const defaultLimit, maxLimit = 20, 100
 
-// Page selects a part of a list of items.
-type Page = state.Page
-
 // ParsePage reads the limit, order and after parameters.
-func ParsePage(query url.Values) (Page, error) {
+func ParsePage(query url.Values) (state.Page, error) {
 	order := query.Get("order")
-	p := Page{Limit: defaultLimit, Descending: order != "asc", After: query.Get("after")}
+	p := state.Page{Limit: defaultLimit, Descending: order != "asc", After: query.Get("after")}
 	if query.Has("order") && order != "asc" && order != "desc" {
 		return p, wire.BadParam("order", `must be "asc" or "desc".`)
 	}
@@ -34,13 +31,13 @@ func ParsePage(query url.Values) (Page, error) {
 }
 
 // InputItems returns a page of the context that a response was made from.
-func (t Tenant) InputItems(ctx context.Context, id string, page Page) (rawjson.Value, error) {
+func (t Tenant) InputItems(ctx context.Context, id string, page state.Page) (rawjson.Value, error) {
 	entries, more, err := t.Store.InputPage(ctx, t.Name, id, page)
 	return list(entries, more), explainPage(err, "Response", id)
 }
 
 // ConversationItems returns a page of a conversation's items.
-func (t Tenant) ConversationItems(ctx context.Context, id string, page Page) (rawjson.Value, error) {
+func (t Tenant) ConversationItems(ctx context.Context, id string, page state.Page) (rawjson.Value, error) {
 	entries, more, err := t.Store.ConversationPage(ctx, t.Name, id, page)
 	return list(entries, more), explainPage(err, "Conversation", id)
 }

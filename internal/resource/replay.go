@@ -23,22 +23,18 @@ func (t Tenant) Replay(ctx context.Context, id string, after int, send func([][]
 // always gets a terminal event, even if the run cannot be followed to its end.
 func (t Tenant) Follow(ctx context.Context, response rawjson.Value, after int, send func([][]byte) error) error {
 	id, r := response.Get("id").Str(), &replay{after: after, send: send}
-	err := t.Store.Follow(ctx, t.Name, id, r.sendUnseen)
+	end, err := t.Store.Follow(ctx, t.Name, id, r.sendUnseen)
 	if r.undelivered != nil || err != nil && !r.begun {
 		return Explain(err, "Response", id)
 	}
-	var stored *state.Response
-	if err == nil {
-		stored, err = t.Store.Get(ctx, t.Name, id)
-	}
 	// The log has no terminal event, since a run can be ended from outside.
 	switch {
-	case err != nil || stored.Status == state.Running:
+	case err != nil:
 		return r.sendFailure(cutShort(response, Explain(err, "Response", id)))
-	case stored.Status == state.Lost:
-		return r.sendFailure(present(stored))
+	case end.Status == state.Lost:
+		return r.sendFailure(present(end))
 	}
-	response = present(stored)
+	response = present(end)
 	status := response.Get("status").Str()
 	if status == wire.Cancelled { // The SDKs know no event for this.
 		status = wire.Failed

@@ -12,15 +12,16 @@ import (
 )
 
 // A replica with many runs looks at each one's head only now and then. So a
-// replica that ends a run, or misses its lease, nudges the owner to look at once.
-// Each process has one hash of nudges, which it reads in a single call however
+// replica that ends a run, or misses its lease, wakes the owner, which looks at once.
+// Each process has one hash of wake-ups, which it reads in a single call however
 // many runs it has. A field stands for all the runs whose nodes end in its two digits.
 
-const nudgeLife = time.Minute
+const wakeLife = time.Minute
 
-func nudgeKey(processID string) string { return "statefuld:1:nudges:" + processID }
+// wakeKey says "nudges" because replicas of earlier releases, which may share the store, use that key.
+func wakeKey(processID string) string { return "statefuld:1:nudges:" + processID }
 
-func nudgeField(node string) string { return node[len(node)-2:] }
+func wakeField(node string) string { return node[len(node)-2:] }
 
 // ownerOf returns the id of the process that answers for a run, or "" if that is not known.
 func (s *Store) ownerOf(ctx context.Context, f *foundHead) string {
@@ -34,27 +35,27 @@ func (s *Store) ownerOf(ctx context.Context, f *foundHead) string {
 	return string(values[0])
 }
 
-// nudge asks the owner of a run to look at it. A nudge that fails only costs time,
+// wake asks the owner of a run to look at it. A wake-up that fails only costs time,
 // since the owner will look anyway.
-func (s *Store) nudge(ctx context.Context, f *foundHead, owner string) {
+func (s *Store) wake(ctx context.Context, f *foundHead, owner string) {
 	if r := s.process.run(leaseKey(f.key, f.id)); r != nil {
-		r.nudge()
+		r.wake()
 	} else if owner != "" && owner != s.process.id {
-		_ = s.apply(ctx, nudgeKey(owner), kv.Change{
-			Set: []kv.Pair{{Field: nudgeField(f.id.Node), Value: []byte(uuid.NewString())}}, TTL: nudgeLife,
+		_ = s.apply(ctx, wakeKey(owner), kv.Change{
+			Set: []kv.Pair{{Field: wakeField(f.id.Node), Value: []byte(uuid.NewString())}}, TTL: wakeLife,
 		})
 	}
 }
 
-func (r *run) nudge() {
+func (r *run) wake() {
 	select {
-	case r.nudged <- struct{}{}:
+	case r.woken <- struct{}{}:
 	default: // One is waiting already.
 	}
 }
 
-// receiveNudges passes other replicas' nudges to this process's runs until ctx ends.
-func (s *Store) receiveNudges(ctx context.Context) {
+// receiveWakeUps passes other replicas' wake-ups to this process's runs until ctx ends.
+func (s *Store) receiveWakeUps(ctx context.Context) {
 	fields := make([]string, 256)
 	for i := range fields {
 		fields[i] = fmt.Sprintf("%02x", i)
@@ -64,7 +65,7 @@ func (s *Store) receiveNudges(ctx context.Context) {
 		if s.process.running.Load() == 0 {
 			return
 		}
-		now, err := s.get(ctx, nudgeKey(s.process.id), 0, fields...)
+		now, err := s.get(ctx, wakeKey(s.process.id), 0, fields...)
 		if err != nil {
 			return
 		}
@@ -76,8 +77,8 @@ func (s *Store) receiveNudges(ctx context.Context) {
 		}
 		before = now
 		for _, value := range s.process.runs.Range {
-			if r, _ := value.(*run); changed[nudgeField(r.id.Node)] {
-				r.nudge()
+			if r, _ := value.(*run); changed[wakeField(r.id.Node)] {
+				r.wake()
 			}
 		}
 	})
