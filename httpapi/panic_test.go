@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/upstream"
 )
@@ -27,7 +28,7 @@ func (t *trap) Write(p []byte) (int, error) {
 
 // oneTurnAtATime makes a turn that keeps its slot block the next.
 func oneTurnAtATime() Options {
-	return Options{Team: Team{Keys: map[string]KeyRules{"*": {MaxConcurrentTurns: 1}}}, Keys: []Key{{Name: "ann", Secret: "sk-one"}}}
+	return Options{Team: team.Policy{Keys: map[string]team.Rules{"*": {MaxConcurrentTurns: 1}}}, Keys: []Key{{Name: "ann", Secret: "sk-one"}}}
 }
 
 func TestAPanicFailsOnlyItsTurn(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/openai/openai-go/v3/responses"
 
 	"github.com/statefuld/statefuld/internal/ledger"
+	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
@@ -19,14 +20,14 @@ import (
 
 // ruledConfig gives the rig's client, ann, some rules. The model "m" falls back to "free" and then
 // to "dear". An answer of the mock's has 18 tokens, which cost 18 on "m", and 180 on "dear".
-func ruledConfig(up *testkit.Upstream, rules KeyRules) config {
+func ruledConfig(up *testkit.Upstream, rules team.Rules) config {
 	return config{
 		Options: Options{
 			Keys:      []Key{{Name: "ann", Secret: "sk-one"}, {Name: "ann", Secret: "sk-spare"}, {Name: "bob", Secret: "sk-bob"}},
 			Keepalive: 20 * time.Millisecond,
-			Team: Team{
-				Keys:   map[string]KeyRules{"ann": rules},
-				Prices: map[string]Price{"m": {Input: 1e6, Output: 1e6}, "dear": {Input: 10e6, Output: 10e6}},
+			Team: team.Policy{
+				Keys:   map[string]team.Rules{"ann": rules},
+				Prices: map[string]team.Price{"m": {Input: 1e6, Output: 1e6}, "dear": {Input: 10e6, Output: 10e6}},
 			},
 		},
 		routes: &upstream.Routes{
@@ -39,7 +40,7 @@ func ruledConfig(up *testkit.Upstream, rules KeyRules) config {
 	}
 }
 
-func ruledRig(t *testing.T, rules KeyRules) *rig {
+func ruledRig(t *testing.T, rules team.Rules) *rig {
 	up := testkit.NewUpstream(t)
 	r := serve(t, "", ruledConfig(up, rules))
 	r.up = up
@@ -113,7 +114,7 @@ func TestNoWayRoundABudget(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := ruledRig(t, KeyRules{Budget: Budget{Cost: 100}})
+			r := ruledRig(t, team.Rules{Budget: team.Budget{Cost: 100}})
 			spend(t, r)
 			testkit.Eventually(t, "the budget is spent", func() bool { return r.annSpent().Cost >= 100 })
 			wantBudgetRefusals(t, r)
@@ -149,7 +150,7 @@ func wantBudgetRefusals(t *testing.T, r *rig) {
 
 func TestARefusalCostsNothing(t *testing.T) {
 	t.Parallel()
-	r := ruledRig(t, KeyRules{Budget: Budget{Tokens: 100}})
+	r := ruledRig(t, team.Rules{Budget: team.Budget{Tokens: 100}})
 	r.up.Then(testkit.Refuse(http.StatusBadRequest, "maximum context length exceeded"),
 		testkit.Stream(`{"type":"error","error":{"code":"context_length_exceeded","message":"too long"}}`))
 	for range 2 {
@@ -162,7 +163,7 @@ func TestARefusalCostsNothing(t *testing.T) {
 func TestReplicasShareABudget(t *testing.T) {
 	t.Parallel()
 	up := testkit.NewUpstream(t)
-	c := ruledConfig(up, KeyRules{Budget: Budget{Tokens: 36, Per: "week"}})
+	c := ruledConfig(up, team.Rules{Budget: team.Budget{Tokens: 36, Per: "week"}})
 	c.store, c.StoreUsage = testkit.NewRedis(t).URL, true
 	a, b := serve(t, "", c), serve(t, "", c)
 	for _, r := range []*rig{a, b} {
@@ -178,7 +179,7 @@ func TestReplicasShareABudget(t *testing.T) {
 
 func TestTheSDKDoesNotRetryASpentBudget(t *testing.T) {
 	t.Parallel()
-	r := ruledRig(t, KeyRules{Budget: Budget{Tokens: 1}})
+	r := ruledRig(t, team.Rules{Budget: team.Budget{Tokens: 1}})
 	r.client().Must(`"input":"hi"`)
 	params := responses.ResponseNewParams{Model: "m", Input: responses.ResponseNewParamsInputUnion{OfString: openai.String("hi")}}
 	refused(r.sdk("sk-one").Responses.New(t.Context(), params, option.WithMaxRetries(2)))(t, http.StatusTooManyRequests, wire.CodeBudget)
@@ -189,7 +190,7 @@ func TestTheSDKDoesNotRetryASpentBudget(t *testing.T) {
 
 func TestAKeyReachesOnlyItsModels(t *testing.T) {
 	t.Parallel()
-	r := ruledRig(t, KeyRules{Models: []string{"m"}})
+	r := ruledRig(t, team.Rules{Models: []string{"m"}})
 	c := r.client()
 	for _, model := range []string{"dear", "best", "unlisted"} {
 		for _, path := range []string{"", "/compact", "/input_tokens"} {
@@ -206,14 +207,14 @@ func TestAKeyReachesOnlyItsModels(t *testing.T) {
 	if list := c.Do("GET", "/v1/models", "").Body; strings.Count(string(list), `"id"`) != 1 || c.Do("GET", "/v1/models/best", "").Status != http.StatusForbidden {
 		t.Errorf("it is offered %s", list)
 	}
-	r.SetTeam(Team{})
+	r.SetTeam(team.Policy{})
 	r.up.ThenOnPost(testkit.Say("ok"))
 	askModel(t, c, "best", `"input":"hi"`)
 }
 
 func TestTurnsAtOnce(t *testing.T) {
 	t.Parallel()
-	r := ruledRig(t, KeyRules{MaxConcurrentTurns: 1, Budget: Budget{Tokens: 36}})
+	r := ruledRig(t, team.Rules{MaxConcurrentTurns: 1, Budget: team.Budget{Tokens: 36}})
 	resume := make(chan struct{})
 	r.up.Then(testkit.Paused("takes a while", resume))
 	r.post(`"model":"m","input":"hi","background":true`)
@@ -242,11 +243,11 @@ func TestTurnsAtOnce(t *testing.T) {
 }
 
 func TestCodexShowsWhatIsLeft(t *testing.T) {
-	team := Team{Keys: map[string]KeyRules{"*": {Budget: Budget{Tokens: 36, Per: "day"}}}}
+	policy := team.Policy{Keys: map[string]team.Rules{"*": {Budget: team.Budget{Tokens: 36, Per: "day"}}}}
 	testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {
 		for _, way := range []string{"socket", "http", "link"} {
 			var url string
-			if c := (config{Options: Options{Team: team}}); way == "link" {
+			if c := (config{Options: Options{Team: policy}}); way == "link" {
 				url = newLinkRig(t, c).near.url
 			} else {
 				url = newRig(t, c).url

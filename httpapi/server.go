@@ -32,7 +32,7 @@ type Options struct {
 	// server's own: anyone could spend it.
 	AllowAnyKey bool
 	// Team has the rules for keys, and the prices of models.
-	Team Team
+	Team team.Policy
 	// StoreUsage keeps the counts of usage in the store, where they outlast a restart and
 	// all replicas share them. Otherwise they are in memory. It needs [Server.Shutdown] to be called.
 	StoreUsage bool

@@ -10,13 +10,14 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/internal/ledger"
+	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
 func withAdmin() config {
 	return config{Options: Options{
 		Keys: []Key{{"ann", "sk-ann"}, {"bobby", "sk-bob"}, {"root", "sk-root"}, {"idler", "sk-idle"}, {"", "sk-nameless"}},
-		Team: Team{Keys: map[string]KeyRules{"root": {Admin: true}, "*": {Budget: Budget{Tokens: 1e6, Per: "day"}}}},
+		Team: team.Policy{Keys: map[string]team.Rules{"root": {Admin: true}, "*": {Budget: team.Budget{Tokens: 1e6, Per: "day"}}}},
 	}}
 }
 
@@ -62,7 +63,7 @@ func TestReadersSeeOnlyTheirOwn(t *testing.T) {
 
 	wantShown(t, r.reader("sk-ann").Do("GET", "/metrics", ""), 403, "admin_only")
 	wantShown(t, r.reader("sk-root").Do("GET", "/metrics", ""), 200)
-	r.SetTeam(Team{})
+	r.SetTeam(team.Policy{})
 	wantShown(t, r.reader("sk-ann").Do("GET", "/metrics", ""), 200)
 	wantShown(t, r.reader("sk-root").Do("GET", "/status", ""), 200, "!anns-model")
 }

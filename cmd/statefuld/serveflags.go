@@ -1,6 +1,6 @@
 package main
 
-import "github.com/statefuld/statefuld/httpapi"
+import "github.com/statefuld/statefuld/internal/team"
 
 // sourceFlags say where the models are. serve and codex both have them.
 type sourceFlags struct {
@@ -47,6 +47,6 @@ type serveCmd struct {
 	LogRefusals         bool   `group:"Running" env:"STATEFULD_LOG_REFUSALS" help:"Log the message of a 400, 413, 422 or 500 too. It may quote the request."`
 
 	isPrivate    bool            // It is the server that the codex command starts.
-	team         httpapi.Team    // that of the config file in force
+	team         team.Policy     // that of the config file in force
 	keyVariables map[string]bool // those that it names as key_env; nil until it has been read
 }
