@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -39,7 +40,13 @@ func launchSignalled(u *launchUser, terminal *os.File) launched {
 	if terminal != nil {
 		cmd.Stdin = terminal
 	}
-	testkit.Must(u.t, cmd.Start())
+	// Under nohup, or in a script's background, the tests ignore these signals, and a
+	// child would inherit that. A signal that we catch is back at its default in a child.
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGHUP, syscall.SIGINT)
+	err := cmd.Start()
+	signal.Stop(caught)
+	testkit.Must(u.t, err)
 	l := launched{cmd, u.t, notes}
 	l.awaitNotes("")
 	return l

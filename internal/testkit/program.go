@@ -96,7 +96,7 @@ func FreeAddr(t testing.TB) string {
 type Process struct {
 	Addr string
 	Dir  string   // its working and home folder
-	Env  []string // besides PATH and HOME
+	Env  []string // besides PATH, HOME and GORACE
 
 	t    testing.TB
 	argv []string
@@ -124,7 +124,7 @@ func (p *Process) Start() *Process {
 	defer log.Close()
 	cmd, done := exec.CommandContext(context.Background(), p.argv[0], p.argv[1:]...), make(chan struct{})
 	cmd.Dir, cmd.Stdout, cmd.Stderr = p.Dir, log, log
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.Dir}, p.Env...)
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.Dir, "GORACE=" + os.Getenv("GORACE")}, p.Env...)
 	Must(p.t, cmd.Start())
 	p.cmd, p.done = cmd, done
 	go func() {

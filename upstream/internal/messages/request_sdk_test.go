@@ -1,3 +1,7 @@
+// Anthropic's SDK is slow to compile with the race detector, so .ci/run runs this file in a step of its own.
+
+//go:build !race
+
 package messages
 
 import (
