@@ -94,6 +94,7 @@ func TestAFallbackTellsWhyTheFirstModelFailed(t *testing.T) {
 }
 
 func TestTheMetricsFollowTheStore(t *testing.T) {
+	t.Parallel()
 	redis := testkit.NewRedis(t)
 	r := newRig(t, config{store: redis.URL, Options: Options{Version: "v1.2.3"}})
 	wantWords(t, r.scrape(), "statefuld_store_up 1", "statefuld_store_errors_total 0", `version="v1.2.3"} 1`)

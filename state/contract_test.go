@@ -126,6 +126,7 @@ func (r *rig) newConversation(words ...string) string {
 }
 
 func TestContract(t *testing.T) {
+	t.Parallel()
 	for name, url := range map[string]func(*testing.T) func(*testing.T) string{
 		"memory": func(*testing.T) func(*testing.T) string { return fixed("memory") },
 		"file": func(*testing.T) func(*testing.T) string {

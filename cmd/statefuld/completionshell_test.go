@@ -12,6 +12,7 @@ import (
 )
 
 func TestTabInRealShells(t *testing.T) {
+	t.Parallel()
 	const startOfLine, left = "\x01", "\x02"
 	for shell, flags := range map[string][]string{"bash": {"--norc"}, "zsh": {"-f"}, "fish": {"--no-config"}} {
 		t.Run(shell, func(t *testing.T) {

@@ -54,6 +54,7 @@ client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp; uwsgi_
 }
 
 func TestLinkThroughTheProxiesOfTheManual(t *testing.T) {
+	t.Parallel()
 	for name, startProxy := range map[string]func(*testing.T, proxySetting){"Caddy": startCaddy, "nginx": startNginx} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
