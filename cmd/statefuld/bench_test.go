@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/bench"
-	"github.com/statefuld/statefuld/cmd/statefuld/internal/loopback"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/demo"
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
@@ -59,7 +59,7 @@ func uploadOfCodex(t *testing.T, o testkit.CodexOptions, sockets, deflate bool) 
 	}
 	target, err := url.Parse(startServer(t, "--upstream", up.URL).URL)
 	testkit.Must(t, err)
-	meter, err := loopback.Serve(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+	meter, err := demo.Serve(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		if r.SetURL(target); !deflate {
 			r.Out.Header.Del("Sec-Websocket-Extensions")
 		}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/demo"
-	"github.com/statefuld/statefuld/cmd/statefuld/internal/loopback"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/upstream"
 )
@@ -45,7 +44,7 @@ func (c *serveCmd) openUpstreams(log *slog.Logger) (upstreams, error) {
 
 func (c *serveCmd) openDemo(log *slog.Logger) (upstreams, error) {
 	log.Warn("the upstream is the scripted demo, and no real model will answer; set --upstream or STATEFULD_UPSTREAM for one")
-	model, err := loopback.Serve(demo.Handler(4 * int64(c.MaxRequestSize)))
+	model, err := demo.Serve(demo.Handler(4 * int64(c.MaxRequestSize)))
 	if err != nil {
 		return upstreams{}, err
 	}

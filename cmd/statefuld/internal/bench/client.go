@@ -3,15 +3,12 @@ package bench
 import (
 	"bytes"
 	"context"
-	"io"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/coder/websocket"
-
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/apiclient"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -25,14 +22,17 @@ var codexHeader = http.Header{
 	"Authorization": {"Bearer bench"}, "Originator": {"statefuld_bench"}, "X-Codex-Turn-Metadata": {strings.Repeat("m", 1100)},
 }
 
+func newAPIClient() *apiclient.Client {
+	return &apiclient.Client{Transport: &http.Transport{}, MaxBody: 2 * MaxContext, Header: codexHeader, SocketHeader: codexHeader}
+}
+
 // A client sends a thread as Codex does: it keeps the whole history, and on a
 // socket sends only what the server lacks.
 type client struct {
-	url      string
-	way      *Way
-	http     http.Client
-	socket   *websocket.Conn // nil over HTTP
-	deflater *deflater       // nil without deflate
+	url    string
+	way    *Way
+	api    *apiclient.Client
+	socket *apiclient.Socket // nil over HTTP
 
 	fields  rawjson.Object
 	history []rawjson.Value
@@ -40,15 +40,7 @@ type client struct {
 }
 
 func newClient(url string, t *Thread, way *Way) *client {
-	c := &client{url: url, way: way, fields: t.Fields, history: slices.Clone(t.Prewarm)}
-	c.http.Transport = &http.Transport{DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(ctx, network, address)
-		if way.deflate {
-			c.deflater = newDeflater(conn)
-		}
-		return conn, err
-	}}
-	return c
+	return &client{url: url, way: way, api: newAPIClient(), fields: t.Fields, history: slices.Clone(t.Prewarm)}
 }
 
 // open makes the first socket and sends the prewarm. Over HTTP there is neither.
@@ -63,18 +55,9 @@ func (c *client) open(ctx context.Context) error {
 	return err
 }
 
-func (c *client) dial(ctx context.Context) error {
-	options := &websocket.DialOptions{HTTPClient: &c.http, HTTPHeader: codexHeader}
-	if c.way.deflate {
-		options.CompressionMode = websocket.CompressionContextTakeover
-	}
-	socket, _, err := websocket.Dial(ctx, c.url, options) //nolint:bodyclose // Dial closes the body.
-	if err != nil {
-		return err
-	}
-	socket.SetReadLimit(2 * MaxContext)
-	c.socket = socket
-	return nil
+func (c *client) dial(ctx context.Context) (err error) {
+	c.socket, err = c.api.Dial(ctx, c.url, c.way.deflate)
+	return err
 }
 
 // reconnect does what Codex does when its connection has dropped. It starts a new
@@ -97,9 +80,9 @@ func (c *client) changeEffort() {
 
 func (c *client) close() {
 	if c.socket != nil {
-		_ = c.socket.CloseNow() // Codex also closes without a handshake.
+		c.socket.Close()
 	}
-	c.http.CloseIdleConnections()
+	c.api.CloseIdle()
 }
 
 // take sends one step, and returns how long its answer took.
@@ -147,35 +130,17 @@ func (c *client) exchange(ctx context.Context, request rawjson.Value) ([]rawjson
 }
 
 func (c *client) overSocket(ctx context.Context, request rawjson.Value) (last rawjson.Value, err error) {
-	if c.deflater != nil {
-		err = c.deflater.write(request)
-	} else {
-		err = c.socket.Write(ctx, websocket.MessageText, request)
-	}
+	err = c.socket.Send(ctx, request)
 	for err == nil && !wire.IsTerminal(last) {
-		_, last, err = c.socket.Read(ctx)
+		last, err = c.socket.Next(ctx)
 	}
 	return last, err
 }
 
 func (c *client) overHTTP(ctx context.Context, request rawjson.Value) (last rawjson.Value, err error) {
-	stream, err := post(ctx, &c.http, c.url, request)
+	stream, err := c.api.Fetch(ctx, http.MethodPost, c.url, request)
 	if at := bytes.LastIndex(stream, []byte("\ndata: ")); at >= 0 {
 		return stream[at+len("\ndata: "):], err
 	}
 	return stream, err // With no event in it, the reply is the body of an error.
-}
-
-func post(ctx context.Context, client *http.Client, url string, body []byte) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header = codexHeader
-	reply, err := client.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer reply.Body.Close()
-	return io.ReadAll(io.LimitReader(reply.Body, 2*MaxContext))
 }

@@ -11,7 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/statefuld/statefuld/cmd/statefuld/internal/loopback"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/apiclient"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/demo"
 	"github.com/statefuld/statefuld/httpapi"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -24,7 +25,7 @@ const MaxContext = 256 << 20
 
 // A server is a statefuld with its defaults, on loopback.
 type server struct {
-	*loopback.Server
+	*demo.Server
 	api      *httpapi.Server
 	upstream *upstream.Client
 	sockets  *cutter
@@ -37,7 +38,7 @@ func newServer(store *state.Store, upstreamURL string, options upstream.Options)
 	}
 	s := &server{upstream: client, api: httpapi.New(store, client, httpapi.Options{MaxRequestSize: 2 * MaxContext})}
 	s.sockets = newCutter(s.api)
-	s.Server, err = loopback.Serve(s.sockets)
+	s.Server, err = demo.Serve(s.sockets)
 	if err != nil {
 		client.Close()
 		return nil, err
@@ -54,14 +55,14 @@ func (s *server) close(ctx context.Context) {
 // A rig is the server whose upload is counted, and a scripted model behind it.
 type rig struct {
 	front  *server
-	back   *loopback.Server
+	back   *demo.Server
 	model  *model
-	direct http.Client
+	direct *apiclient.Client
 }
 
 func newRig(store *state.Store) (r *rig, err error) {
-	r = &rig{model: &model{}, direct: http.Client{Transport: &http.Transport{}}}
-	r.back, err = loopback.Serve(r.model)
+	r = &rig{model: &model{}, direct: newAPIClient()}
+	r.back, err = demo.Serve(r.model)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +76,7 @@ func newRig(store *state.Store) (r *rig, err error) {
 
 func (r *rig) close(ctx context.Context) {
 	r.front.close(ctx)
-	r.direct.CloseIdleConnections()
+	r.direct.CloseIdle()
 	r.back.Close()
 }
 
@@ -100,7 +101,7 @@ func (r *rig) startNearSide(ctx context.Context) (url string, stop func(), err e
 // postDirectly times what a request would cost with no statefuld in between.
 func (r *rig) postDirectly(ctx context.Context, body []byte) (time.Duration, error) {
 	began := time.Now()
-	_, err := post(ctx, &r.direct, r.back.URL, body)
+	_, err := r.direct.Fetch(ctx, http.MethodPost, r.back.URL, body)
 	return time.Since(began), err
 }
 

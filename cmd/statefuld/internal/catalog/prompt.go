@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/statefuld/statefuld/cmd/statefuld/internal/loopback"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/demo"
 	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
@@ -58,7 +58,7 @@ func capture(ctx context.Context, codexPath string) (string, error) {
 	defer cancel()
 
 	prompts := make(chan string, 1)
-	listener, err := loopback.Serve(refuser(prompts))
+	listener, err := demo.Serve(refuser(prompts))
 	if err != nil {
 		return "", err
 	}

@@ -1,5 +1,7 @@
 // Package demo is a scripted model for trying statefuld without a key. Like the
 // upstreams that statefuld is for, it keeps no state and sends no deltas.
+//
+// Its [Server] also runs the other stand-ins for a model that the command has.
 package demo
 
 import (

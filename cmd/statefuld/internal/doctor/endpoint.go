@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/apiclient"
 	"github.com/statefuld/statefuld/internal/baseurl"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -29,7 +30,7 @@ const (
 type endpoint struct {
 	opts    Options
 	base    *url.URL
-	http    *http.Client
+	direct  *apiclient.Client        // for the Responses API
 	clients map[api]*upstream.Client // one for each translated API
 	api     api                      // the one that the checks use
 	fields  rawjson.Object           // sent with every request
@@ -47,11 +48,7 @@ func newEndpoint(o Options) (*endpoint, error) {
 	e := &endpoint{
 		opts: o, base: base, api: responsesAPI, clients: map[api]*upstream.Client{},
 		fields: commonFields(o.Model),
-		http: &http.Client{
-			// A kept connection that the endpoint has just closed would spoil a check.
-			Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: 15 * time.Second, DisableKeepAlives: true},
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
+		direct: newDirectClient(o),
 	}
 	for _, over := range translatedAPIs {
 		client, err := upstream.New(o.URL, upstream.Options{

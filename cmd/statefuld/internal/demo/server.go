@@ -1,6 +1,4 @@
-// Package loopback runs an HTTP server on a free port of this machine, for the
-// built-in models and for measuring.
-package loopback
+package demo
 
 import (
 	"context"
@@ -11,7 +9,7 @@ import (
 	"time"
 )
 
-// Server is a running server.
+// A Server runs a handler on a free port of this machine.
 type Server struct {
 	URL string
 
