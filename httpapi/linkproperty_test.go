@@ -85,11 +85,12 @@ func whatIsRead(r testkit.Request) (items []string) {
 	return items
 }
 
-// Each history is sent over the link and straight to a server like the far one, and the two models must read the same.
+// Each history is sent over the link and straight to a server like the far one, and the model must read the same.
 func TestTheModelReadsTheSameWithAndWithoutALink(t *testing.T) {
 	for name, options := range map[string]upstream.Options{"native": {}, "plain": {Profile: "plain"}, "chat": {API: "chat"}} {
 		t.Run(name, func(outer *testing.T) {
-			link, direct := newLinkRig(outer, config{upstream: options}), newRig(outer, config{upstream: options})
+			link := newLinkRig(outer, config{upstream: options})
+			direct := serve(outer, link.up.URL, config{upstream: options})
 			linked, straight := link.near.client(), direct.client()
 			testkit.Property(outer, 40, func(t *rapid.T) {
 				histories := [][]string{{testkit.User(fewWords.Draw(t, "first"))}}
@@ -107,8 +108,9 @@ func TestTheModelReadsTheSameWithAndWithoutALink(t *testing.T) {
 					}
 					link.up.Always(drawAnswer(t, options.API == "chat", fmt.Sprint("call_", len(history))))
 					output := postHistory(t, linked, history)
+					overLink := link.up.Last()
 					postHistory(t, straight, history)
-					if got, want := whatIsRead(link.up.Last()), whatIsRead(direct.up.Last()); !slices.Equal(got, want) {
+					if got, want := whatIsRead(overLink), whatIsRead(link.up.Last()); !slices.Equal(got, want) {
 						t.Fatalf("the model read\n%s\nwant\n%s", got, want)
 					}
 					histories = append(histories, slices.Concat(history, asClientKeeps(t, output), []string{testkit.User(fewWords.Draw(t, "next"))}))

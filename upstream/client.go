@@ -16,7 +16,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
@@ -77,12 +76,11 @@ var ErrProfile = errors.New("no such profile")
 // exist or does not suit the profile.
 var ErrAdaptation = errors.New("no such adaptation")
 
-// Client calls one upstream, or the providers of some [Routes]. It is safe for concurrent use.
+// Client calls the providers of some [Routes]. It is safe for concurrent use.
 type Client struct {
-	isRouted bool // it was made by NewRouter
-	table    atomic.Pointer[table]
-	cache    *lower.Cache
-	drains   sync.WaitGroup // the goroutines that read finished replies to their end
+	table  atomic.Pointer[table]
+	cache  *lower.Cache
+	drains sync.WaitGroup // the goroutines that read finished replies to their end
 
 	reloading sync.Mutex
 }
@@ -90,37 +88,24 @@ type Client struct {
 // New returns a client for the upstream at a base URL. A trailing slash, or a
 // pasted /responses, /chat/completions or /messages, makes no difference; a query is kept.
 func New(baseURL string, o Options) (*Client, error) {
-	only := Provider{Name: report.OnlyUpstream, URL: baseURL, Options: o, PassClientKey: o.Key == "", Default: true}
-	c := &Client{}
-	if err := c.start(Routes{Providers: []Provider{only}, CacheSize: o.CacheSize}); err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	return c, nil
+	c, err := NewRouter(RoutesTo(baseURL, o))
+	return c, errors.Unwrap(err) // The caller wrote no routes, so a place in them would say nothing.
 }
 
 // NewRouter returns a client that sends each request to the provider of its model.
 // A thread can change provider at any turn. The error is a [*RouteError].
 func NewRouter(r Routes) (*Client, error) {
-	c := &Client{isRouted: true}
-	if err := c.start(r); err != nil {
+	c := &Client{cache: lower.NewCache(cmp.Or(r.CacheSize, 64<<20))}
+	c.table.Store(&table{})
+	if err := c.Reload(r); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *Client) start(r Routes) error {
-	c.cache = lower.NewCache(cmp.Or(r.CacheSize, 64<<20))
-	t, err := c.newTable(r, &table{})
-	c.table.Store(t)
-	return err
-}
-
-// Reload replaces the routes of a client that was made by [NewRouter]. Plans that
-// have begun go on with the old ones, which also stay in force after an error.
+// Reload replaces the client's routes. Plans that have begun go on with the old
+// ones, which also stay in force after an error.
 func (c *Client) Reload(r Routes) error {
-	if !c.isRouted {
-		return errors.New("a client for one upstream has no routes to reload")
-	}
 	c.reloading.Lock()
 	defer c.reloading.Unlock()
 	old := c.table.Load()
@@ -137,8 +122,7 @@ func (c *Client) Reload(r Routes) error {
 	return nil
 }
 
-// Profile returns the name of the profile in use. For a router it is that of the
-// default provider, or "" if there is none.
+// Profile returns the name of the default provider's profile, or "" if there is no such provider.
 func (c *Client) Profile() string {
 	if p := c.table.Load().catchAll; p != nil {
 		return p.profile.Name

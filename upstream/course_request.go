@@ -55,14 +55,14 @@ func (p *Plan) requestFor(ctx context.Context, to *route, accepts profile.Profil
 	r := p.request
 	request := lower.Request{
 		Fields: p.fields, Thread: r.Thread, Tenant: r.Tenant, Context: r.Context,
-		NoUpstreamIDs: p.isRouted, // Nothing says which provider gave a stored item its id.
+		NoUpstreamIDs: !to.provider.marks.verbatim, // Nothing says which provider gave a stored item its id.
 		NoPrefill:     codex.Is(r.Header), OnlyModelsAnswer: codex.Is(r.Header),
 		// A model that is offered tools may call one, and Codex would then take its last answer for the summary.
 		NoTools: codex.IsCompaction(r.Header, p.fields),
 		Efforts: accepts.Efforts, SetFields: to.setFields, Defaults: accepts.Defaults, MaxOutput: to.MaxOutputTokens,
 		OnlyFields: p.onlyFields,
 	}
-	if p.isRouted {
+	if to.UpstreamModel != p.fields.Get("model").Str() {
 		request.Fields = request.Fields.With(rawjson.Text("model", to.UpstreamModel))
 	}
 	if to.provider.kind.NeedsListing {

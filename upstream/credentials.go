@@ -15,7 +15,7 @@ import (
 // chooseCredentials decides whether the client's key is passed on. A user and
 // password in the URL go as Basic, which net/http does for any request that has
 // no Authorization of its own. So a key of the operator's that needs that header wins.
-func (p *provider) chooseCredentials(base *url.URL, isRouted bool) {
+func (p *provider) chooseCredentials(base *url.URL) {
 	hasHeader := p.Options.Header.Get("Authorization") != ""
 	p.usesClientsKey = p.PassClientKey && !p.Options.NoClientKey && !hasHeader
 	if base.User == nil {
@@ -25,10 +25,7 @@ func (p *provider) chooseCredentials(base *url.URL, isRouted bool) {
 	if hasHeader || p.Options.Key != "" && !keyHasOwnHeader {
 		p.logger.Warn("the user and password in the upstream's URL are not sent, because its key takes the Authorization header; remove one of the two")
 	}
-	switch {
-	case !isRouted: // Passing the key on was only the default.
-		p.usesClientsKey = false
-	case p.usesClientsKey && !keyHasOwnHeader:
+	if p.usesClientsKey && !keyHasOwnHeader {
 		p.usesClientsKey = false
 		p.logger.Warn("the client's key is not passed on, because the user and password in the upstream's URL take the Authorization header; remove one of the two")
 	}

@@ -36,10 +36,10 @@ func (Internal) Restrict(r Request, check func(model string) error) Request {
 	return r
 }
 
-// Route names the model of the [Routes] to which a plan's latest call went, or is "" if there
-// are no routes. It differs from [Target.Model] only if the far side of a link chose another.
+// Route names the model of the [Routes] to which a plan's latest call went, or is "" before
+// the first. It differs from [Target.Model] only if the far side of a link chose another.
 func (Internal) Route(p *Plan) string {
-	if p.course == nil || !p.isRouted {
+	if p.course == nil {
 		return ""
 	}
 	return p.course.route.Name

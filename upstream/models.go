@@ -13,7 +13,7 @@ import (
 // and then those of the default provider. A provider that has no list adds none.
 func (c *Client) Models(ctx context.Context, clientHeader http.Header) ([]byte, error) {
 	t := c.table.Load()
-	listings := c.listings(ctx, t.providers, clientHeader)
+	listings := t.listings(ctx, t.providers, clientHeader)
 	var entries []rawjson.Value
 	for _, r := range t.routes {
 		entries = append(entries, r.describe(listings[r.provider]))
@@ -28,7 +28,7 @@ func (c *Client) Models(ctx context.Context, clientHeader http.Header) ([]byte, 
 				entries = append(entries, t.catchAll.completed(entry.Object()))
 			}
 		}
-		if !c.isRouted {
+		if t.passesThrough {
 			list = rest.whole.Object() // It may have more than the list, such as a catalog for Codex.
 		}
 	}
@@ -42,7 +42,7 @@ func (c *Client) Model(ctx context.Context, clientHeader http.Header, id string)
 	if err != nil {
 		return nil, err
 	}
-	l := c.listings(ctx, []*provider{r.provider}, clientHeader)[r.provider]
+	l := t.listings(ctx, []*provider{r.provider}, clientHeader)[r.provider]
 	switch {
 	case t.byName[id] != nil:
 		return r.describe(l), nil
@@ -52,11 +52,11 @@ func (c *Client) Model(ctx context.Context, clientHeader http.Header, id string)
 	return nil, cmp.Or(l.err, t.notFound(id))
 }
 
-// listings asks some providers for their lists, all at once. With one upstream
-// and no routes, statefuld has nothing to add of its own, so it caches nothing.
-func (c *Client) listings(ctx context.Context, providers []*provider, client http.Header) map[*provider]*listing {
+// listings asks some providers for their lists, all at once. Routes that pass through
+// have no list of their own to serve meanwhile, so they get a fresh one, however long it takes.
+func (t *table) listings(ctx context.Context, providers []*provider, client http.Header) map[*provider]*listing {
 	get := (*provider).listing
-	if !c.isRouted {
+	if t.passesThrough {
 		get = (*provider).fetchListing
 	}
 	var mu sync.Mutex

@@ -21,13 +21,27 @@ type marks struct {
 	// host is the mark of earlier releases, which tells only the host, the port and the API.
 	// It is empty if several providers have it, since any of them may have made such reasoning.
 	host string
+	// verbatim says that the provider's own encrypted_content and item ids cross statefuld as
+	// they are, which leaves no room for a mark. That is only for routes that pass through.
+	verbatim bool
 }
 
-// marksOfAll returns the marks of each of the providers that are configured together.
-func marksOfAll(configs []Provider) []marks {
-	all := make([]marks, len(configs))
-	for i, config := range configs {
+// forAnswers returns the mark to put on new reasoning, or "" if it gets none.
+func (m marks) forAnswers() string {
+	if m.verbatim {
+		return ""
+	}
+	return m.origin
+}
+
+// marksOfAll returns the marks of each provider of some routes.
+func marksOfAll(routes Routes) []marks {
+	all := make([]marks, len(routes.Providers))
+	for i, config := range routes.Providers {
 		all[i] = marksOf(config)
+		// The other APIs have no items, so their reasoning comes in a seal of ours in any case.
+		kind, _ := kindOf(config.Options) // The mistake is reported when the provider is made.
+		all[i].verbatim = routes.passThrough() && (kind.CanBeNative || kind.KeepsState)
 	}
 	unshared := slices.Clone(all)
 	for i, own := range all {

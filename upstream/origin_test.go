@@ -26,7 +26,7 @@ func TestAnOriginIsThePlaceAndTheAPI(t *testing.T) {
 		chatAt("https://llm.example/v1", http.Header{"X-Title": {"mine"}, "X-Provider-Key": {"secret"}}),
 	} {
 		if got := marksOf(same); got != want {
-			t.Errorf("%s has the marks %q, want %q", same.URL, got, want)
+			t.Errorf("%s has the marks %+v, want %+v", same.URL, got, want)
 		}
 	}
 	seen := map[string]bool{want.origin: true, want.host: true}
@@ -79,6 +79,38 @@ func TestReasoningGoesOnlyToThePathThatMadeIt(t *testing.T) {
 		isSent, isReported := strings.Contains(string(up.Last().Body), "THOUGHT"), slices.Contains(plan.Dropped(), "input.reasoning")
 		if isSent != step.isSent || isReported == isSent || plan.Target().Origin != marksOf(step.providers[0]).origin {
 			t.Errorf("%s: %+v got %s, without %q", step.name, plan.Target(), up.Last().Body, plan.Dropped())
+		}
+	}
+}
+
+func TestOnlyRoutesThatPassThroughLeaveItemsAsTheyAre(t *testing.T) {
+	up := testkit.NewUpstream(t)
+	only := Provider{Name: "a", URL: up.URL, Default: true}
+	chat := only
+	chat.Options.API = "chat"
+	c := newClient(t, up.URL, Options{})
+	for _, step := range []struct {
+		name     string
+		routes   Routes
+		verbatim bool
+	}{
+		{"one URL", RoutesTo(up.URL, Options{}), true},
+		{"one default provider", Routes{Providers: []Provider{only}}, true},
+		{"a model", Routes{Providers: []Provider{only}, Models: []Model{{Name: "m", Provider: "a"}}}, false},
+		{"a second provider", Routes{Providers: []Provider{only, chatAt(up.URL, nil)}}, false},
+		{"the one provider again", Routes{Providers: []Provider{only}}, true},
+		{"an API with no items", Routes{Providers: []Provider{chat}}, false},
+	} {
+		testkit.Must(t, c.Reload(step.routes))
+		r := request(`{}`, testkit.Assistant("fine"), testkit.User("two"))
+		r.Context[0].UpstreamID = "msg_own"
+		plan := c.Plan(r)
+		stream, err := plan.Call(t.Context())
+		testkit.Must(t, err)
+		stream.Close()
+		sent := up.Last().Body
+		if strings.Contains(string(sent), "msg_own") != step.verbatim || (plan.Target().Origin == "") != step.verbatim || sent.Get("model") != nil {
+			t.Errorf("%s: %+v got %s", step.name, plan.Target(), sent)
 		}
 	}
 }

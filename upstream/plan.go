@@ -17,10 +17,9 @@ import (
 // before any of its output has been used, ask [Plan.Revise] whether to make
 // another: in an adapted form, or to a fallback. A Plan is for one goroutine.
 type Plan struct {
-	request  Request
-	fields   rawjson.Object
-	isRouted bool
-	err      error // why no model can be asked
+	request Request
+	fields  rawjson.Object
+	err     error // why no model can be asked
 
 	onlyFields []string // set when tokens are counted, since that route takes fewer fields
 
@@ -47,7 +46,7 @@ func (f failedRoute) isOverflow() bool {
 
 // Plan prepares a request.
 func (c *Client) Plan(r Request) *Plan {
-	p := &Plan{request: r, fields: rawjson.Value(r.Fields).Object(), isRouted: c.isRouted}
+	p := &Plan{request: r, fields: rawjson.Value(r.Fields).Object()}
 	if p.asked, p.err = c.table.Load().find(p.fields.Get("model").Str()); p.err != nil {
 		return p
 	}
@@ -169,8 +168,7 @@ func (p *Plan) Dropped() []string {
 	return p.course.encoded.Dropped.With(p.course.relayed.Dropped...)
 }
 
-// Target is where a call went. For a client that was made by [New] it is empty,
-// unless the far side of a link has chosen another model.
+// Target is where a call went.
 type Target struct {
 	Model, Provider string // by their names in the [Routes]
 	// Origin must mark the answer's reasoning, so that it goes back to no other
@@ -183,9 +181,7 @@ func (p *Plan) Target() Target {
 	switch c := p.course; {
 	case c == nil:
 		return Target{}
-	case !p.isRouted:
-		return Target{Model: c.relayed.Model}
 	default:
-		return Target{Model: cmp.Or(c.relayed.Model, c.route.Name), Provider: c.provider.Name, Origin: c.provider.origin}
+		return Target{Model: cmp.Or(c.relayed.Model, c.route.Name), Provider: c.provider.Name, Origin: c.provider.marks.forAnswers()}
 	}
 }

@@ -38,8 +38,7 @@ type provider struct {
 	endpoint *endpoint.Endpoint
 	api      endpoint.API
 	logger   *slog.Logger
-	origin   string // marks the reasoning that it makes
-	marks    marks  // of the reasoning that it is sent
+	marks    marks
 
 	usesClientsKey bool // calls are made on each client's account, and not the operator's
 
@@ -60,23 +59,21 @@ func (c *Client) newProvider(config Provider, marks marks) (*provider, *RouteErr
 	if mistake != nil {
 		return nil, mistake
 	}
-	p := &provider{Provider: config, kind: kind, origin: marks.origin, marks: marks, logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)), memory: adapt.NewMemory(), rests: newRests(), listings: newListings()}
-	if c.isRouted {
-		p.logger = p.logger.With("upstream", config.Name)
-	}
+	logger := cmp.Or(o.Logger, slog.New(slog.DiscardHandler)).With("upstream", config.Name)
+	p := &provider{Provider: config, kind: kind, marks: marks, logger: logger, memory: adapt.NewMemory(), rests: newRests(), listings: newListings()}
 	if mistake = p.chooseProfile(base.Hostname()); mistake != nil {
 		return nil, mistake
 	}
 	if p.setFields, p.adapt, mistake = p.withRewrites(o.SetFields, o.Adapt); mistake != nil {
 		return nil, mistake
 	}
-	p.chooseCredentials(base, c.isRouted)
+	p.chooseCredentials(base)
 	p.endpoint = endpoint.New(endpoint.Config{
 		Base: base, Key: o.Key, Header: o.Header, Drains: &c.drains, PassesClientsKey: p.usesClientsKey,
 		IdleTimeout:  cmp.Or(o.IdleTimeout, 10*time.Minute),
 		MaxEventSize: min(cmp.Or(o.MaxEventSize, 128<<20), math.MaxInt32),
 	})
-	p.api = p.kind.New(endpoint.APIConfig{Endpoint: p.endpoint, Profile: p.profile, MarksOrigin: c.isRouted, Lowering: lower.Options{
+	p.api = p.kind.New(endpoint.APIConfig{Endpoint: p.endpoint, Profile: p.profile, MarksOrigin: !marks.verbatim, Lowering: lower.Options{
 		Pass: slices.Clone(o.PassFields), Drop: slices.Clone(o.DropFields), Origin: []string{marks.origin, marks.host}, Cache: c.cache,
 	}})
 	return p, nil

@@ -1,6 +1,11 @@
 package upstream
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/statefuld/statefuld/internal/baseurl"
+	"github.com/statefuld/statefuld/internal/report"
+)
 
 // Routes says which provider serves each model. See [NewRouter].
 type Routes struct {
@@ -10,6 +15,18 @@ type Routes struct {
 	// CacheSize is not used, and [Client.Reload] does not change this one.
 	CacheSize int64
 }
+
+// RoutesTo returns the routes that send every model to one upstream. That upstream
+// gets each client's key, unless the options or the URL have credentials for it.
+func RoutesTo(baseURL string, o Options) Routes {
+	only := Provider{Name: report.OnlyUpstream, URL: baseURL, Options: o, Default: true}
+	only.PassClientKey = o.Key == "" && !o.NoClientKey && !baseurl.HasUser(withHTTPScheme(only))
+	return Routes{Providers: []Provider{only}, CacheSize: o.CacheSize}
+}
+
+// passThrough reports whether the routes have nothing to choose or to add: there
+// is one provider, and it gets every model under the client's name for it.
+func (r Routes) passThrough() bool { return len(r.Providers) == 1 && len(r.Models) == 0 }
 
 // Provider is one upstream.
 type Provider struct {

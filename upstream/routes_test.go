@@ -183,7 +183,5 @@ func TestAFailedReloadChangesNothing(t *testing.T) {
 	if follow(c, asking("a")).want(t, 1, ""); p.a.Last().N != 1 {
 		t.Error("the route has changed")
 	}
-	if newClient(t, p.a.URL, Options{}).Reload(Routes{}) == nil {
-		t.Error("a client for one upstream was reloaded")
-	}
+
 }

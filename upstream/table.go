@@ -18,6 +18,8 @@ type table struct {
 	routes    []*route          // of the listed models, in order
 	byName    map[string]*route // by their names and their aliases
 	catchAll  *provider         // serves the models that are not listed; may be nil
+
+	passesThrough bool // see [Routes.passThrough]
 }
 
 // A route is one model at one provider.

@@ -11,8 +11,8 @@ import (
 // newTable checks some routes. A provider that is the same in the old table is
 // taken over, with all that it has learned.
 func (c *Client) newTable(routes Routes, old *table) (*table, error) {
-	t := &table{byName: map[string]*route{}}
-	marks := marksOfAll(routes.Providers)
+	t := &table{byName: map[string]*route{}, passesThrough: routes.passThrough()}
+	marks := marksOfAll(routes)
 	for i, config := range routes.Providers {
 		if mistake := t.addProvider(c, config, marks[i], old); mistake != nil {
 			mistake.Index = i

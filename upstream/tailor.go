@@ -18,9 +18,6 @@ func (Internal) Tailor(p *Plan, write func(Recipient) (rawjson.Object, []wire.It
 		return
 	}
 	next := p.waiting[0]
-	to := Recipient{IsLink: next.provider.kind.KeepsState}
-	if p.isRouted {
-		to.Route = next.Name
-	}
+	to := Recipient{Route: next.Name, IsLink: next.provider.kind.KeepsState}
 	p.fields, p.request.Context = write(to)
 }

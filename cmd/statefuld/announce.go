@@ -89,14 +89,13 @@ func (c *serveCmd) keyToUse(routes upstream.Routes) string {
 		return "one of statefuld's keys"
 	}
 	for _, p := range routes.Providers {
-		if p.PassClientKey {
+		if p.PassClientKey && c.Config == "" {
+			return "your key for the upstream"
+		} else if p.PassClientKey {
 			return "your key for " + p.Name
 		}
 	}
-	if c.Config != "" || c.Upstream == "demo" || c.UpstreamKey != nil {
-		return "any value"
-	}
-	return "your key for the upstream"
+	return "any value"
 }
 
 func (c *serveCmd) baseURL(host string, addr net.Addr) string {

@@ -34,7 +34,7 @@ func (c *codexCmd) chooseModels(ctx context.Context, up upstreams, preferred fun
 	switch {
 	case model == "" && len(models) == 0:
 		return nil, "", fmt.Errorf("%s lists no models; check it, or name one with --model", c.source().name)
-	case model == "" && len(models) > 1 && c.hasOneUpstream():
+	case model == "" && len(models) > 1 && c.Server == "" && c.Config == "":
 		// A provider's own list is in no useful order, and may begin with a model for speech.
 		return nil, "", fmt.Errorf("give --model; %s has %s", c.source().name, listed(models))
 	case model == "":
@@ -48,8 +48,6 @@ func (c *codexCmd) chooseModels(ctx context.Context, up upstreams, preferred fun
 	}
 	return models, model, checkProvider(ctx, up.routes, model)
 }
-
-func (c *codexCmd) hasOneUpstream() bool { return c.Server == "" && c.Config == "" }
 
 func (c *codexCmd) listModels(ctx context.Context, client *upstream.Client) ([]catalog.Model, error) {
 	list, err := client.Models(ctx, nil)
@@ -75,8 +73,8 @@ func (c *codexCmd) unlistedModel(ctx context.Context, up upstreams, models []cat
 		entry = aliased[0]
 	}
 	entry.ID = c.Model
-	hasDefault := config.DefaultUpstream(up.routes) != ""
-	if err != nil && !c.hasOneUpstream() && !hasDefault && len(models) > 0 {
+	listIsWhole := c.Server != "" || config.DefaultUpstream(up.routes) == ""
+	if err != nil && listIsWhole && len(models) > 0 {
 		return entry, fmt.Errorf("--model: there is no model %q; the models are %s", c.Model, listed(models))
 	}
 	return entry, nil
@@ -93,7 +91,7 @@ func checkProvider(ctx context.Context, routes upstream.Routes, model string) er
 		name = m.Provider
 	}
 	i := slices.IndexFunc(routes.Providers, func(p upstream.Provider) bool { return p.Name == name })
-	if i < 0 {
+	if i < 0 || len(routes.Models) == 0 { // With no models of the file's, the list was that provider's own.
 		return nil
 	}
 	provider := routes.Providers[i]

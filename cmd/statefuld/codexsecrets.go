@@ -25,14 +25,11 @@ func (c *codexCmd) secrets(flags *serveCmd, routes upstream.Routes) launch.Secre
 	for _, name := range append([]string{serverKeyVariable, variableOf("upstream-key"), variableOf("api-key")}, s.Variables...) {
 		s.Values = append(s.Values, strings.TrimSpace(os.Getenv(name)))
 	}
-	for _, address := range []string{flags.Upstream, os.Getenv(variableOf("upstream")), os.Getenv(variableOf("store"))} {
+	for _, address := range []string{os.Getenv(variableOf("upstream")), os.Getenv(variableOf("store"))} {
 		s.Values = append(s.Values, secretsInURL(address)...)
 	}
 	header, _ := parseHeaders(c.UpstreamHeader) // A run that uses them has checked them.
 	s.Values = append(s.Values, credentialsIn(header)...)
-	for _, key := range values(flags.UpstreamKey) {
-		s.Values = append(s.Values, strings.TrimSpace(key))
-	}
 	for _, p := range routes.Providers {
 		s.Values = append(s.Values, p.Options.Key)
 		s.Values = append(s.Values, secretsInURL(p.URL)...)

@@ -2,14 +2,12 @@ package main
 
 import (
 	"fmt"
-	"log/slog"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
 )
 
-// loadConfig reads the config file, checks it against the flags, and adds the
-// flags that hold for every upstream.
-func (c *serveCmd) loadConfig(log *slog.Logger) (*config.File, error) {
+// loadConfig reads the config file, and checks it against the flags.
+func (c *serveCmd) loadConfig() (*config.File, error) {
 	file, err := config.Load(c.Config)
 	if err != nil {
 		return nil, err
@@ -23,12 +21,8 @@ func (c *serveCmd) loadConfig(log *slog.Logger) (*config.File, error) {
 	case c.hasClientKeys() && file.PassClientKeyAt != "":
 		return nil, fmt.Errorf("%s: cannot be combined with --api-key or --api-key-file: statefuld's own keys would go to that upstream", file.PassClientKeyAt)
 	}
-	routes := &file.Routes
-	routes.CacheSize = c.upstreamCacheSize()
-	for i := range routes.Providers {
-		options := &routes.Providers[i].Options
-		c.setCommonOptions(options, log)
-		options.Advise = advisePermanentInFile(routes.Providers[i].Name)
+	for i, p := range file.Routes.Providers {
+		file.Routes.Providers[i].Options.Advise = advisePermanentInFile(p.Name)
 	}
 	return file, nil
 }

@@ -33,7 +33,7 @@ func (s runningServer) serve(ctx context.Context, listener net.Listener, handler
 		select {
 		case <-reload:
 			s.reloadKeys()
-			s.reloadConfig()
+			s.reloadSettings()
 			s.flags.warnOfIdleRules(s.log)
 		case err := <-stopped:
 			s.drain(ctx, web)
@@ -63,11 +63,11 @@ func (s runningServer) reloadKeys() {
 }
 
 // reloadConfig puts the config file in force again, or logs why it cannot.
-func (s runningServer) reloadConfig() {
+func (s runningServer) reloadSettings() {
 	if s.flags.Config == "" {
 		return
 	}
-	file, err := s.flags.loadConfig(s.log)
+	file, err := s.flags.loadSettings(s.log)
 	if err == nil {
 		err = s.upstream.Reload(file.Routes)
 	}

@@ -47,6 +47,7 @@ type serveCmd struct {
 	LogRefusals         bool   `group:"Running" env:"STATEFULD_LOG_REFUSALS" help:"Log the message of a 400, 413, 422 or 500 too. It may quote the request."`
 
 	isPrivate    bool            // It is the server that the codex command starts.
+	demoURL      string          // where the scripted model listens, if it is the upstream
 	team         team.Policy     // that of the config file in force
 	keyVariables map[string]bool // those that it names as key_env; nil until it has been read
 }

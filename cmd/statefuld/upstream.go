@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -20,57 +21,64 @@ const upstreamCacheShare = 4
 // upstreams is what serve sends its requests to.
 type upstreams struct {
 	client *upstream.Client
-	routes upstream.Routes // those of the config file at the start, if there is one
+	routes upstream.Routes // as they were at the start
 	close  func()
 }
 
-// openUpstreams makes the client for the config file, the demo or --upstream.
-func (c *serveCmd) openUpstreams(log *slog.Logger) (upstreams, error) {
-	switch {
-	case c.Config != "":
-		file, err := c.loadConfig(log)
+// openUpstreams makes the client for the routes of the config file or the flags.
+func (c *serveCmd) openUpstreams(log *slog.Logger) (up upstreams, err error) {
+	stopDemo := func() {}
+	if c.Config == "" && c.Upstream == "demo" {
+		log.Warn("the upstream is the scripted demo, and no real model will answer; set --upstream or STATEFULD_UPSTREAM for one")
+		model, err := demo.Serve(demo.Handler(4 * int64(c.MaxRequestSize)))
 		if err != nil {
-			return upstreams{}, err
+			return up, err
 		}
-		c.team = file.Team
-		client, err := upstream.NewRouter(file.Routes)
-		return upstreams{client: client, routes: file.Routes, close: client.Close}, err
-	case c.Upstream == "demo":
-		return c.openDemo(log)
+		c.demoURL, stopDemo = model.URL, model.Close
 	}
-	client, err := c.newUpstream(c.Upstream, log)
-	return upstreams{client: client, close: client.Close}, err
-}
-
-func (c *serveCmd) openDemo(log *slog.Logger) (upstreams, error) {
-	log.Warn("the upstream is the scripted demo, and no real model will answer; set --upstream or STATEFULD_UPSTREAM for one")
-	model, err := demo.Serve(demo.Handler(4 * int64(c.MaxRequestSize)))
+	settings, err := c.loadSettings(log)
+	if err == nil {
+		c.team, up.routes = settings.Team, settings.Routes
+		up.client, err = upstream.NewRouter(settings.Routes)
+	}
 	if err != nil {
-		return upstreams{}, err
+		stopDemo()
+		return up, err
 	}
-	client, err := c.newUpstream(model.URL, log)
+	up.close = func() {
+		up.client.Close()
+		stopDemo()
+	}
+	return up, nil
+}
+
+// loadSettings returns what the config file says, or what a file would say in place
+// of the flags. It adds the flags that hold for every upstream.
+func (c *serveCmd) loadSettings(log *slog.Logger) (*config.File, error) {
+	load := c.loadConfig
+	if c.Config == "" {
+		load = c.flagsAsConfig
+	}
+	file, err := load()
 	if err != nil {
-		model.Close()
-		return upstreams{}, err
+		return nil, err
 	}
-	return upstreams{client: client, close: func() {
-		client.Close()
-		model.Close()
-	}}, nil
+	file.Routes.CacheSize = max(1, int64(c.CacheSize)/upstreamCacheShare)
+	for i := range file.Routes.Providers {
+		o := &file.Routes.Providers[i].Options
+		o.NoAutoAdapt, o.Logger = c.NoAutoAdapt, log
+		o.IdleTimeout, o.MaxEventSize = time.Duration(c.UpstreamIdleTimeout), int64(c.MaxRequestSize)
+	}
+	return file, nil
 }
 
-func (c *serveCmd) upstreamCacheSize() int64 { return max(1, int64(c.CacheSize)/upstreamCacheShare) }
-
-// setCommonOptions applies the flags that hold for every upstream.
-func (c *serveCmd) setCommonOptions(o *upstream.Options, log *slog.Logger) {
-	o.NoAutoAdapt = c.NoAutoAdapt
-	o.IdleTimeout = time.Duration(c.UpstreamIdleTimeout)
-	o.MaxEventSize = int64(c.MaxRequestSize)
-	o.Logger = log
+// flagOfMistake names the flag behind each field of an [upstream.RouteError].
+var flagOfMistake = map[string]string{
+	"Profile": "--profile", "Adapt": "--adapt", "PassFields": "--pass-field", "DropFields": "--drop-field", "SetFields": "--set-field",
 }
 
-// newUpstream makes the client that the flags describe.
-func (c *serveCmd) newUpstream(url string, log *slog.Logger) (*upstream.Client, error) {
+// flagsAsConfig returns the routes that --upstream and its flags describe.
+func (c *serveCmd) flagsAsConfig() (*config.File, error) {
 	header, err := parseHeaders(c.UpstreamHeader)
 	if err != nil {
 		return nil, err
@@ -82,23 +90,16 @@ func (c *serveCmd) newUpstream(url string, log *slog.Logger) (*upstream.Client, 
 	for i, name := range c.Adapt {
 		c.Adapt[i] = strings.TrimSpace(name)
 	}
-	options := upstream.Options{
+	routes := upstream.RoutesTo(cmp.Or(c.demoURL, c.Upstream), upstream.Options{
 		API: c.UpstreamAPI, Profile: c.Profile, PassFields: c.PassField, DropFields: c.DropField,
-		SetFields: setFields, Adapt: c.Adapt, Advise: advisePermanent, CacheSize: c.upstreamCacheSize(),
+		SetFields: setFields, Adapt: c.Adapt, Advise: advisePermanent,
 		Key: strings.TrimSpace(strings.Join(values(c.UpstreamKey), "")), Header: header,
 		NoClientKey: c.hasClientKeys() || c.Upstream == "demo",
+	})
+	if mistake := config.CheckRoutes(routes); mistake != nil {
+		return nil, fmt.Errorf("%s: %w", cmp.Or(flagOfMistake[mistake.Field], "--upstream"), mistake.Err)
 	}
-	c.setCommonOptions(&options, log)
-	up, err := upstream.New(url, options)
-	switch {
-	case errors.Is(err, upstream.ErrProfile):
-		return nil, fmt.Errorf("--profile: %w", err)
-	case errors.Is(err, upstream.ErrAdaptation):
-		return nil, fmt.Errorf("--adapt: %w", err)
-	case err != nil:
-		return nil, fmt.Errorf("--upstream: %w", err)
-	}
-	return up, nil
+	return &config.File{Routes: routes}, nil
 }
 
 // parseSetFields reads settings of the form NAME=JSON into one JSON object.

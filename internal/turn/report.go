@@ -47,9 +47,6 @@ func (t *turn) reportCalls(r *report.Turn) {
 	for _, a := range t.attempts {
 		call := t.reportOf(a)
 		r.Calls, r.Model, r.Upstream = append(r.Calls, call), call.Model, call.Upstream
-		if call.Upstream == "" && (call.Accepted || call.Cause != nil) {
-			r.Upstream = report.OnlyUpstream
-		}
 		r.Repairs = append(r.Repairs, a.repairs...)
 		r.Adapted = append(r.Adapted, a.adapted...)
 	}

@@ -20,11 +20,11 @@ type farContext struct {
 	keepable int
 }
 
-func newFarContext(r *lower.Request, origin []string) (*farContext, error) {
+func newFarContext(r *lower.Request, marks lower.LinkMarks) (*farContext, error) {
 	c := &farContext{digests: []digest{sha256.Sum256([]byte(r.Tenant))}}
 	approvals := lower.Approvals{}
 	for position := range r.Context {
-		item, err := approvals.ForLink(r.Item(position), origin)
+		item, err := approvals.ForLink(r.Item(position), marks)
 		if err != nil {
 			return nil, lower.UnsendableItem(position, err)
 		}
@@ -45,7 +45,7 @@ func newFarContext(r *lower.Request, origin []string) (*farContext, error) {
 func (c *farContext) withOutput(output []rawjson.Value) (_ digest, ok bool) {
 	d := c.digests[c.keepable]
 	for _, original := range output {
-		item, err := lower.ForLink(asStored(original), nil)
+		item, err := lower.ForLink(asStored(original), lower.LinkMarks{})
 		if err != nil || item == nil {
 			return d, false
 		}

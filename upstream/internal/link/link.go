@@ -40,7 +40,7 @@ type link struct {
 	endpoint *endpoint.Endpoint
 	sockets  *socketPool
 	scrub    func(string) string
-	origin   []string // marks this link's reasoning if it is one provider among several, and else is empty
+	marks    lower.LinkMarks
 
 	// remembered finds a response by the digest of its context and its output.
 	remembered *lru.Cache[digest, farResponse]
@@ -52,9 +52,7 @@ type link struct {
 func newAPI(c endpoint.APIConfig) endpoint.API {
 	l := &link{endpoint: c.Endpoint, sockets: newSocketPool(c.Endpoint), scrub: c.Endpoint.Scrub}
 	l.remembered, _ = lru.New[digest, farResponse](maxRemembered) // The only error is for a size that is not positive.
-	if c.MarksOrigin {
-		l.origin = c.Lowering.Origin
-	}
+	l.marks = lower.LinkMarks{Own: c.Lowering.Origin, Always: c.MarksOrigin}
 	return l
 }
 

@@ -41,7 +41,7 @@ type base struct {
 }
 
 func (l *link) newUpload(r *lower.Request, header http.Header) (*upload, error) {
-	c, err := newFarContext(r, l.origin)
+	c, err := newFarContext(r, l.marks)
 	u := &upload{link: l, context: c, tenant: r.Tenant}
 	u.handshake, u.fields = splitHeader(header, r.Fields)
 	return u, err

@@ -48,9 +48,9 @@ func (ids Approvals) note(a *approval) {
 }
 
 // ForLink is [ForLink] for each item of a context in turn.
-func (ids Approvals) ForLink(item wire.Item, origin []string) (rawjson.Value, error) {
+func (ids Approvals) ForLink(item wire.Item, marks LinkMarks) (rawjson.Value, error) {
 	h := wire.HeaderOf(item.JSON)
-	sent, err := forLink(h, item, origin)
+	sent, err := forLink(h, item, marks)
 	a := approvalOf(h, item)
 	ids.note(a)
 	return ids.rename(a, sent), err

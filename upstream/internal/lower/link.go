@@ -8,18 +8,24 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
+// LinkMarks tell a link's own reasoning from that of others.
+type LinkMarks struct {
+	Own []string // as [Options.Origin]
+	// Always says that we mark all of the link's reasoning. Otherwise another mark may be the far side's.
+	Always bool
+}
+
 // ForLink returns an item as an upstream that keeps state takes it, or nil if it is
-// to be left out. origin is as in [Options], or is empty if we put no mark on
-// that upstream's reasoning.
+// to be left out.
 //
 // A seal with what only a far statefuld can use crosses unopened. Any other seal may
 // be our own, and the upstream may be no statefuld, so it is opened here, just as a
 // far statefuld would open it.
-func ForLink(item wire.Item, origin []string) (rawjson.Value, error) {
-	return forLink(wire.HeaderOf(item.JSON), item, origin)
+func ForLink(item wire.Item, marks LinkMarks) (rawjson.Value, error) {
+	return forLink(wire.HeaderOf(item.JSON), item, marks)
 }
 
-func forLink(h wire.Header, item wire.Item, origin []string) (rawjson.Value, error) {
+func forLink(h wire.Header, item wire.Item, marks LinkMarks) (rawjson.Value, error) {
 	if h.Type != wire.Reasoning {
 		return undoOurChanges(h, item)
 	}
@@ -31,9 +37,9 @@ func forLink(h wire.Header, item wire.Item, origin []string) (rawjson.Value, err
 		return item.JSON, nil // Only its id tells a far statefuld that it has lost a seal.
 	case sealed == nil:
 		return undoOurChanges(h, item)
-	case sealed.Origin != "" && slices.Contains(origin, sealed.Origin):
-		return ForLink(withoutOrigin(item, *sealed), nil)
-	case len(origin) > 0 && sealed.Origin != "":
+	case sealed.Origin != "" && slices.Contains(marks.Own, sealed.Origin):
+		return ForLink(withoutOrigin(item, *sealed), LinkMarks{})
+	case marks.Always && sealed.Origin != "":
 		return nil, nil
 	case sealed.HoldsOnlyCopies():
 		return undoOurChanges(h, item)

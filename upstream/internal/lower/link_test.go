@@ -29,11 +29,16 @@ func TestWhichSealsCrossALink(t *testing.T) {
 		"no mark, and no earlier one": {[]string{"link", ""}, sealed(seal.Data{Encrypted: []byte(`"OWN"`)}), own},
 		"another provider's mark":     {[]string{"link"}, sealed(seal.Data{Origin: "other", Signature: "S"}), ""},
 	} {
-		if got, err := ForLink(wire.Item{JSON: rawjson.Value(c.item)}, c.origin); err != nil || string(got) != c.want {
+		if got, err := ForLink(wire.Item{JSON: rawjson.Value(c.item)}, LinkMarks{Own: c.origin, Always: c.origin != nil}); err != nil || string(got) != c.want {
 			t.Errorf("%s: got %s and %v, want %s", name, got, err, c.want)
 		}
 	}
-	if _, err := ForLink(wire.Item{JSON: rawjson.Value(`{"type":"reasoning","encrypted_content":"statefuld.v1.!"}`)}, nil); err == nil {
+	for item, want := range map[string]string{sealed(seal.Data{Origin: "link", Signature: "S"}): sealed(signed), sealed(farMarked): sealed(farMarked)} {
+		if got, err := ForLink(wire.Item{JSON: rawjson.Value(item)}, LinkMarks{Own: []string{"link"}}); err != nil || string(got) != want {
+			t.Errorf("a link that marks no longer got %s and %v, want %s", got, err, want)
+		}
+	}
+	if _, err := ForLink(wire.Item{JSON: rawjson.Value(`{"type":"reasoning","encrypted_content":"statefuld.v1.!"}`)}, LinkMarks{}); err == nil {
 		t.Error("a damaged seal has crossed")
 	}
 }

@@ -1,10 +1,18 @@
 package config
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/statefuld/statefuld/upstream"
 )
+
+// CheckRoutes returns the first mistake in some routes, or nil.
+func CheckRoutes(routes upstream.Routes) *upstream.RouteError {
+	_, err := upstream.NewRouter(routes) // A router that has made no call holds nothing to release.
+	mistake, _ := errors.AsType[*upstream.RouteError](err)
+	return mistake
+}
 
 // FindModel returns the model that has a name, as its own or as an alias.
 func FindModel(routes upstream.Routes, name string) (upstream.Model, bool) {
