@@ -56,8 +56,8 @@ func TestFlagsOrConfigFile(t *testing.T) {
 		{flags: "--config=", refusal: "--config is empty"},
 		{flags: "--config own.toml --upstream demo", refusal: "--upstream cannot be combined"},
 		{variable: "STATEFULD_CONFIG=own.toml", flags: "--profile auto", refusal: "--profile cannot be combined"},
-		{flags: "--config own.toml --allow-any-key", refusal: `line 5: key_env in [[upstream]] "a": --allow-any-key`},
-		{flags: "--config pass.toml --api-key HIDDEN", refusal: "line 5: pass_client_key"},
+		{flags: "--config own.toml --allow-any-key", refusal: `: key_env in [[upstream]] "a": --allow-any-key`},
+		{flags: "--config pass.toml --api-key HIDDEN", refusal: ": pass_client_key in"},
 		{flags: "--upstream demo --upstream-api messages", refusal: "only the Responses API"},
 	} {
 		t.Run(c.variable+" "+c.flags, func(t *testing.T) {
@@ -115,7 +115,7 @@ func TestConfigIsReadAgain(t *testing.T) {
 	writeFile(t, path, defaultUpstream(up.URL, "bad_key = 1"))
 	reload("line 5: bad_key")
 	writeFile(t, path, defaultUpstream(up.URL, "pass_client_key = true"))
-	reload("line 5: pass_client_key")
+	reload(": pass_client_key in")
 }
 
 func TestFlagsHoldForTheUpstreamsOfAFile(t *testing.T) {

@@ -1,25 +1,18 @@
 // Package config reads the TOML file that names upstreams and models, and gives rules to keys.
 //
-// Every error names the file, and the line and the key where there is one. No
-// error quotes a value that could be a secret.
+// Every error names the file, the table and the key, and the line where go-toml gives
+// one. No error quotes a value that could be a secret.
 package config
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/upstream"
-)
-
-// The tables that a file may have.
-const (
-	upstreamTable = "upstream"
-	modelTable    = "model"
-	keyTable      = "key"
 )
 
 // File is a config file that has been checked, and whose keys have been read.
@@ -38,48 +31,38 @@ type File struct {
 
 // Load reads a config file, and the variables and key files that it names.
 func Load(path string) (*File, error) {
-	root, err := parse(path)
+	doc, err := decode(path)
 	if err != nil {
 		return nil, err
 	}
-	if err := root.checkTableNames(); err != nil {
-		return nil, err
-	}
-	upstreams, err := root.tables(upstreamTable)
-	if err != nil {
-		return nil, err
-	}
-	models, err := root.tables(modelTable)
-	if err != nil {
-		return nil, err
-	}
-	keys, err := root.tables(keyTable)
-	if err != nil {
-		return nil, err
-	}
-
-	f := &File{KeyVariables: map[string]bool{}, Team: team.Policy{Keys: map[string]team.Rules{}, Prices: map[string]team.Price{}}}
-	for _, t := range upstreams {
-		if err := f.addUpstream(t); err != nil {
-			return nil, err
-		}
-	}
-	for _, t := range models {
-		if err := f.addModel(t); err != nil {
-			return nil, err
-		}
-	}
-	if len(upstreams) == 0 {
+	if len(doc.Upstreams) == 0 {
 		return nil, fmt.Errorf("%s: the file has no [[upstream]]; it needs one, with a name and a url", path)
 	}
-	// A router that has made no call holds nothing to release.
-	if _, err := upstream.NewRouter(f.Routes); err != nil {
-		return nil, locate(err, root, upstreams, models)
+	f := &File{KeyVariables: map[string]bool{}, Team: team.Policy{Keys: map[string]team.Rules{}, Prices: map[string]team.Price{}}}
+	root := place{file: path}
+	upstreamAt := func(i int) place { return root.in("upstream").table(i, doc.Upstreams[i].Name) }
+	modelAt := func(i int) place { return root.in("model").table(i, doc.Models[i].Name) }
+	for i, t := range doc.Upstreams {
+		if err := f.addUpstream(upstreamAt(i), t); err != nil {
+			return nil, err
+		}
 	}
-	if len(models) == 0 && DefaultUpstream(f.Routes) == "" {
-		return nil, upstreams[0].errorf("", "no request could reach it; add a [[model]], or default = true")
+	for i, t := range doc.Models {
+		if err := f.addModel(modelAt(i), t); err != nil {
+			return nil, err
+		}
 	}
-	if err := f.addKeys(keys); err != nil {
+	if mistake := CheckRoutes(f.Routes); mistake != nil {
+		at := upstreamAt
+		if mistake.Model {
+			at = modelAt
+		}
+		return nil, at(mistake.Index).in(keyOfField[mistake.Field]).errorf("%w", mistake.Err)
+	}
+	if len(doc.Models) == 0 && DefaultUpstream(f.Routes) == "" {
+		return nil, upstreamAt(0).errorf("no request could reach it; add a [[model]], or default = true")
+	}
+	if err := f.addKeys(root.in("key"), doc.Keys); err != nil {
 		return nil, err
 	}
 	return f, nil
@@ -113,15 +96,19 @@ var keyOfField = map[string]string{
 	"InputModalities": "input_modalities", "Efforts": "efforts", "ContextWindow": "context_window", "MaxOutputTokens": "max_output_tokens",
 }
 
-// locate words a mistake in the routes in terms of the file.
-func locate(err error, root table, upstreams, models []table) error {
-	mistake, ok := errors.AsType[*upstream.RouteError](err)
-	if !ok {
-		return root.errorf("", "%w", err)
+// trimmed removes the space around each text of a list, in place.
+func trimmed(list []string) []string {
+	for i := range list {
+		list[i] = strings.TrimSpace(list[i])
 	}
-	tables := upstreams
-	if mistake.Model {
-		tables = models
+	return list
+}
+
+func checkChoices(at place, choices []string, given ...string) error {
+	for _, text := range given {
+		if !slices.Contains(choices, text) {
+			return at.errorf("%q is not one of %s", text, strings.Join(choices, ", "))
+		}
 	}
-	return tables[mistake.Index].errorf(keyOfField[mistake.Field], "%w", mistake.Err)
+	return nil
 }

@@ -94,7 +94,7 @@ upstream = "b"
 	if want := map[string]team.Price{"m": {Input: 0.5, CacheWrite: 0.5, Output: 2}}; !reflect.DeepEqual(f.Team.Prices, want) {
 		t.Errorf("the prices are %v", f.Team.Prices)
 	}
-	if !strings.HasSuffix(f.PassClientKeyAt, `line 18: pass_client_key in [[upstream]] "b"`) {
+	if !strings.HasSuffix(f.PassClientKeyAt, `: pass_client_key in [[upstream]] "b"`) {
 		t.Errorf("pass_client_key is at %s", f.PassClientKeyAt)
 	}
 }
@@ -145,11 +145,11 @@ func TestSecretsAreFound(t *testing.T) {
 	for settings, want := range map[string]string{
 		"url = 'http://h?api-version=1'\nheaders.X-Title = 't'\npass_client_key = true": "",
 
-		"url = 'http://h'\nkey_env = 'A_KEY'":     "line 4: key_env",
-		"url = 'http://h'\nkey_file = 'key'":      "line 4: key_file",
-		"url = 'http://h'\nheaders.api-key = 'k'": "line 4: headers",
-		"url = 'http://u:p@h'":                    "line 3: url",
-		"url = 'http://h?key=k'":                  "line 3: url",
+		"url = 'http://h'\nkey_env = 'A_KEY'":     ": key_env",
+		"url = 'http://h'\nkey_file = 'key'":      ": key_file",
+		"url = 'http://h'\nheaders.api-key = 'k'": ": headers",
+		"url = 'http://u:p@h'":                    ": url",
+		"url = 'http://h?key=k'":                  ": url",
 	} {
 		got := load(t, dir, "[[upstream]]\nname = 'a'\n"+settings+"\n"+modelM).SecretAt
 		if !strings.Contains(got, want) || want == "" && got != "" {

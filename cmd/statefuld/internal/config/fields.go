@@ -2,9 +2,9 @@ package config
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
+
+	"github.com/statefuld/statefuld/upstream"
 )
 
 // IsReserved reports whether a request could not be made or read without this
@@ -16,36 +16,33 @@ func IsReserved(field string) bool {
 // CanSet reports whether a setting may add this field to requests.
 func CanSet(field string) bool { return !IsReserved(field) && field != "store" }
 
-// fieldNames takes a list of a request's fields.
-func fieldNames(into *[]string) func(any) error {
-	return func(value any) error {
-		if err := list(into)(value); err != nil {
-			return err
+func checkFieldNames(at place, o upstream.Options) error {
+	for key, fields := range map[string][]string{"pass_fields": o.PassFields, "drop_fields": o.DropFields} {
+		if i := slices.IndexFunc(fields, IsReserved); i >= 0 {
+			return at.in(key).errorf("cannot name %q, which every request needs", fields[i])
 		}
-		if i := slices.IndexFunc(*into, IsReserved); i >= 0 {
-			return fmt.Errorf("cannot name %q, which every request needs", (*into)[i])
-		}
-		return nil
 	}
+	for _, field := range o.DropFields {
+		if slices.Contains(o.PassFields, field) {
+			return at.in("drop_fields").errorf("pass_fields names %q too", field)
+		}
+	}
+	return nil
 }
 
-// fieldValues takes a table of a request's fields, as a JSON object.
-func fieldValues(into *[]byte) func(any) error {
-	return func(value any) error {
-		fields, ok := value.(map[string]any)
-		if !ok {
-			return wrongType("a table, such as { max_tokens = 32000 }", value)
-		}
-		for name := range fields {
-			if !CanSet(name) {
-				return fmt.Errorf("cannot set %q, which statefuld sets itself", name)
-			}
-		}
-		object, err := json.Marshal(fields)
-		if err != nil {
-			return errors.New("has a value that JSON cannot carry, such as inf or nan")
-		}
-		*into = object
-		return nil
+// fieldsAsJSON returns a table of a request's fields as a JSON object, or nil if there is no table.
+func fieldsAsJSON(at place, fields map[string]any) ([]byte, error) {
+	if fields == nil {
+		return nil, nil
 	}
+	for name := range fields {
+		if !CanSet(name) {
+			return nil, at.errorf("cannot set %q, which statefuld sets itself", name)
+		}
+	}
+	object, err := json.Marshal(fields)
+	if err != nil {
+		return nil, at.errorf("has a value that JSON cannot carry, such as inf or nan")
+	}
+	return object, nil
 }

@@ -1,23 +1,21 @@
 package config
 
 import (
-	"fmt"
-	"math"
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/statefuld/statefuld/internal/team"
 )
 
 // addKeys reads the [[key]] tables. The one named "*" goes first, since the others start from it.
-func (f *File) addKeys(tables []table) error {
+func (f *File) addKeys(at place, tables []keyTable) error {
 	for _, wantAnyone := range []bool{true, false} {
-		for _, t := range tables {
-			var name string
-			_ = text(&name)(t.values["name"]) // addKey reports a bad name.
-			if (name == team.Anyone) != wantAnyone {
+		for i, t := range tables {
+			if t.Name = strings.TrimSpace(t.Name); (t.Name == team.Anyone) != wantAnyone {
 				continue
 			}
-			if err := f.addKey(t); err != nil {
+			if err := f.addKey(at.table(i, t.Name), t); err != nil {
 				return err
 			}
 		}
@@ -25,68 +23,54 @@ func (f *File) addKeys(tables []table) error {
 	return nil
 }
 
-func (f *File) addKey(t table) error {
-	var name string
+func (f *File) addKey(at place, t keyTable) (err error) {
+	if _, isTaken := f.Team.Keys[t.Name]; isTaken {
+		return at.in("name").errorf("another [[key]] is named %q", t.Name)
+	}
 	rules := f.Team.Keys[team.Anyone]
-	err := t.read([]setting{
-		{"name", text(&name)},
-		{"admin", boolean(&rules.Admin)},
-		{"models", f.modelNames(&rules.Models)},
-		{"max_concurrent_turns", count(&rules.MaxConcurrentTurns)},
-		{"budget", innerTable(`{ cost = 50, per = "month" }`)},
-	}, "name")
-	if err != nil {
-		return err
+	rules.Admin = *cmp.Or(t.Admin, &rules.Admin)
+	rules.MaxConcurrentTurns = cmp.Or(int(t.MaxConcurrentTurns), rules.MaxConcurrentTurns)
+	if t.Models != nil {
+		rules.Models, err = f.modelNames(at.in("models"), trimmed(t.Models))
 	}
-	if _, isTaken := f.Team.Keys[name]; isTaken {
-		return t.errorf("name", "another [[key]] is named %q", name)
+	if t.Budget != nil && err == nil {
+		rules.Budget, err = f.budget(at.in("budget"), *t.Budget)
 	}
-	if t.has("budget") {
-		if rules.Budget, err = f.readBudget(t.inner("budget")); err != nil {
-			return err
-		}
-	}
-	f.Team.Keys[name] = rules
-	return nil
+	f.Team.Keys[t.Name] = rules
+	return err
 }
 
-// modelNames takes names or aliases, and keeps the models' own names. "*" stands for all models.
-func (f *File) modelNames(into *[]string) func(any) error {
-	return func(value any) error {
-		var names []string
-		if err := list(&names)(value); err != nil {
-			return err
+// modelNames turns names or aliases into the models' own names. "*" stands for all models.
+func (f *File) modelNames(at place, names []string) ([]string, error) {
+	for i, name := range names {
+		if m, found := FindModel(f.Routes, name); found {
+			names[i] = m.Name
+		} else if name != "*" && DefaultUpstream(f.Routes) == "" {
+			return nil, at.errorf("no model is named %q", name)
 		}
-		for i, name := range names {
-			if m, found := FindModel(f.Routes, name); found {
-				names[i] = m.Name
-			} else if name != "*" && DefaultUpstream(f.Routes) == "" {
-				return fmt.Errorf("no model is named %q", name)
-			}
-		}
-		*into = names
-		if slices.Contains(names, "*") {
-			*into = nil
-		}
-		return nil
 	}
+	if slices.Contains(names, "*") {
+		return nil, nil
+	}
+	return names, nil
 }
 
-// readBudget reads a budget. An empty table is none, so that a key can be spared the budget of "*".
-func (f *File) readBudget(t table) (b team.Budget, _ error) {
-	if len(t.values) == 0 {
-		return b, nil
-	}
-	err := t.read([]setting{{"tokens", countUpTo(&b.Tokens, math.MaxInt64)}, {"cost", amount(&b.Cost)}, {"per", choice(&b.Per, team.Periods)}}, "per")
+// budget checks a budget. An empty table is none, so that a key can be spared the budget of "*".
+func (f *File) budget(at place, t budgetTable) (team.Budget, error) {
+	b := team.Budget{Tokens: t.Tokens, Cost: *cmp.Or(t.Cost, new(0.0)), Per: strings.TrimSpace(t.Per)}
 	switch {
-	case err != nil:
-		return b, err
-	case t.has("cost") && b.Cost == 0:
-		return b, t.errorf("cost", "must be above zero; to stop a key, write models = []")
-	case !t.has("cost") && !t.has("tokens"):
-		return b, t.errorf("", "needs tokens or cost")
-	case t.has("cost") && len(f.Team.Prices) == 0:
-		return b, t.errorf("cost", "no [[model]] has a price, so this key could use none")
+	case t == budgetTable{}:
+		return b, nil
+	case b.Per == "":
+		return b, at.in("per").errorf("is missing")
+	case !slices.Contains(team.Periods, b.Per):
+		return b, checkChoices(at.in("per"), team.Periods, b.Per)
+	case t.Cost != nil && b.Cost == 0:
+		return b, at.in("cost").errorf("must be above zero; to stop a key, write models = []")
+	case b.Cost == 0 && b.Tokens == 0:
+		return b, at.errorf("needs tokens or cost")
+	case b.Cost > 0 && len(f.Team.Prices) == 0:
+		return b, at.in("cost").errorf("no [[model]] has a price, so this key could use none")
 	}
 	return b, nil
 }

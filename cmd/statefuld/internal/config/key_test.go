@@ -46,9 +46,9 @@ models = []
 
 func TestMistakesInAKey(t *testing.T) {
 	for keys, want := range map[string]string{ //nolint:gosec // These are tables of rules, and hold no secret.
-		"admin = true":                                     "line 7: name in [[key]] number 1: is missing",
-		"name = 'k'\n[[key]]\nname = 'k'":                  `line 10: name in [[key]] "k": another [[key]]`,
-		"name = 'k'\nmodels = ['n']":                       `line 9: models in [[key]] "k": no model is named "n"`,
+		"admin = true":                                     ": name in [[key]] number 1: is missing",
+		"name = 'k'\n[[key]]\nname = 'k'":                  `: name in [[key]] "k": another [[key]]`,
+		"name = 'k'\nmodels = ['n']":                       `: models in [[key]] "k": no model is named "n"`,
 		"name = 'k'\nbudget = { tokens = 1 }":              "budget.per in [[key]] \"k\": is missing",
 		"name = 'k'\nbudget = { per = 'day' }":             "needs tokens or cost",
 		"name = 'k'\nbudget = { tokens = 1, per = 'age' }": `"age" is not one of day, week, month`,

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -10,51 +11,17 @@ import (
 
 var modalities = []string{"text", "image", "file", "audio", "video"}
 
-// addModel reads a [[model]].
-func (f *File) addModel(t table) error {
-	var m upstream.Model
-	err := t.read([]setting{
-		{"name", text(&m.Name)},
-		{"upstream", text(&m.Provider)},
-		{"upstream_model", text(&m.UpstreamModel)},
-		{"aliases", list(&m.Aliases)},
-		{"fallback", list(&m.Fallback)},
-		{"set_fields", fieldValues(&m.SetFields)},
-		{"adapt", list(&m.Adapt)},
-		{"description", prose(&m.Description)},
-		{"context_window", count(&m.ContextWindow)},
-		{"max_output_tokens", count(&m.MaxOutputTokens)},
-		{"input_modalities", list(&m.InputModalities, modalities...)},
-		{"efforts", list(&m.Efforts, wire.Efforts...)},
-		{"price", innerTable("{ input = 0.25, output = 1 }")},
-	}, "name", "upstream")
-	if err != nil {
-		return err
+func (f *File) addModel(at place, t modelTable) (err error) {
+	m := upstream.Model{
+		Name: strings.TrimSpace(t.Name), Provider: strings.TrimSpace(t.Upstream), UpstreamModel: strings.TrimSpace(cmp.Or(t.UpstreamModel, t.Name)),
+		Aliases: trimmed(t.Aliases), Fallback: trimmed(t.Fallback), Adapt: trimmed(t.Adapt),
+		Description: strings.TrimSpace(string(t.Description)), ContextWindow: int(t.ContextWindow), MaxOutputTokens: int(t.MaxOutputTokens),
+		InputModalities: trimmed(t.InputModalities), Efforts: trimmed(t.Efforts),
 	}
-	m.UpstreamModel = cmp.Or(m.UpstreamModel, m.Name)
-	if t.has("price") {
-		if f.Team.Prices[m.Name], err = readPrice(t.inner("price")); err != nil {
-			return err
-		}
+	m.SetFields, err = fieldsAsJSON(at.in("set_fields"), t.SetFields)
+	if p := t.Price; p != nil {
+		f.Team.Prices[m.Name] = team.Price{Input: p.Input, Output: p.Output, Cached: *cmp.Or(p.Cached, &p.Input), CacheWrite: *cmp.Or(p.CacheWrite, &p.Input)}
 	}
 	f.Routes.Models = append(f.Routes.Models, m)
-	return nil
-}
-
-// readPrice takes the price of input for a cache price that is absent.
-func readPrice(t table) (team.Price, error) {
-	var p team.Price
-	err := t.read([]setting{
-		{"input", amount(&p.Input)},
-		{"cached", amount(&p.Cached)},
-		{"cache_write", amount(&p.CacheWrite)},
-		{"output", amount(&p.Output)},
-	}, "input", "output")
-	if !t.has("cached") {
-		p.Cached = p.Input
-	}
-	if !t.has("cache_write") {
-		p.CacheWrite = p.Input
-	}
-	return p, err
+	return cmp.Or(err, checkChoices(at.in("input_modalities"), modalities, m.InputModalities...), checkChoices(at.in("efforts"), wire.Efforts, m.Efforts...))
 }

@@ -4,24 +4,55 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 )
 
-// parse returns the top level of a TOML file.
-func parse(path string) (table, error) {
+// decode reads a file into a document, and refuses one of another shape.
+func decode(path string) (*document, error) {
 	text, err := ReadText(path)
 	if err != nil {
-		return table{}, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	var values map[string]any
 	if err := toml.Unmarshal(text, &values); err != nil {
-		return table{}, syntaxError(path, text, err)
+		return nil, syntaxError(path, text, err)
 	}
-	return table{file: path, lines: indexLines(text), values: values}, nil
+	doc := &document{}
+	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(doc)
+	if mistakes := checkKeys(place{file: path}, values, reflect.TypeFor[document]()); mistakes != nil {
+		m := withLine(mistakes, err, text)
+		return nil, m.errorf("%s", m.message)
+	}
+	if err != nil {
+		return nil, syntaxError(path, text, err)
+	}
+	return doc, nil
+}
+
+// withLine returns the mistake at which the decoder has stopped, with its line, or else the
+// first. Inside an inline table the decoder names only a part of a key's path, and inside
+// nested lists its line is wrong, so the line must have the key on it.
+func withLine(mistakes []mistake, err error, text []byte) mistake {
+	decodeErr, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok || len(decodeErr.Key()) == 0 {
+		return mistakes[0]
+	}
+	row, _ := decodeErr.Position()
+	key, line := decodeErr.Key(), bytes.Split(text, []byte("\n"))[row-1]
+	for _, m := range mistakes {
+		isThere := m.path[0] == key[0] && (len(m.path) == 1 || len(key) > 1 && slices.Contains(m.path[1:], key[1]))
+		if m.stopsDecoder && isThere && bytes.Contains(line, []byte(m.path[len(m.path)-1])) {
+			m.line = row
+			return m
+		}
+	}
+	return mistakes[0]
 }
 
 // assignment matches a line that sets a key, and the first character of the value.

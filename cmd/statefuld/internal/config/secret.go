@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/baseurl"
@@ -20,24 +21,16 @@ func URLHasSecret(rawURL string) bool {
 }
 
 // checkOneKey refuses an upstream that has two keys, of which only one could be sent.
-func checkOneKey(t table, p upstream.Provider) error {
+func checkOneKey(at place, t upstreamTable, o upstream.Options) error {
 	// The Messages API has a header of its own for the key, which leaves this one to a gateway.
-	headerIsKey := p.Options.Header.Get("Authorization") != "" && p.Options.API != "messages"
-	var first string
-	for _, key := range t.keys() {
-		givesKey := key == "key_env" || key == "key_file" || key == "pass_client_key" && p.PassClientKey || key == "headers" && headerIsKey
-		if givesKey && first != "" {
-			return t.errorf(key, "cannot be combined with %s; give one of key_env, key_file, pass_client_key and an Authorization header", first)
-		}
-		if givesKey {
-			first = key
-		}
+	headerIsKey := o.Header.Get("Authorization") != "" && o.API != "messages"
+	isGiven := map[string]bool{"key_file": t.KeyFile != "", "key_env": t.KeyEnv != "", "pass_client_key": t.PassClientKey, "headers": headerIsKey}
+	given := slices.DeleteFunc([]string{"key_file", "key_env", "pass_client_key", "headers"}, func(key string) bool { return !isGiven[key] })
+	if len(given) > 1 {
+		return at.in(given[1]).errorf("cannot be combined with %s; give one of key_env, key_file, pass_client_key and an Authorization header", given[0])
 	}
 	return nil
 }
-
-// A keySource says where an upstream's key is. The zero value means that it has none.
-type keySource struct{ variable, file string }
 
 // People paste the key itself where its variable or file belongs. So a message
 // quotes the setting only if it has the usual shape of a name.
@@ -46,23 +39,24 @@ var (
 	usualPath     = regexp.MustCompile(`^([/~.]|[A-Za-z]:[/\\])|\.[a-z]{1,6}$`)
 )
 
-func (s keySource) read(t table) (string, error) {
+// readKey returns the key from the variable or the file that the table names, or "" if it names neither.
+func (t upstreamTable) readKey(at place) (string, error) {
 	switch {
-	case s.variable != "":
-		key, err := keyFromVariable(s.variable)
-		if err != nil && usualVariable.MatchString(s.variable) {
-			return "", t.errorf("key_env", "the variable %s %w", s.variable, err)
+	case t.KeyEnv != "":
+		key, err := keyFromVariable(t.KeyEnv)
+		if err != nil && usualVariable.MatchString(t.KeyEnv) {
+			return "", at.in("key_env").errorf("the variable %s %w", t.KeyEnv, err)
 		} else if err != nil {
-			return "", t.errorf("key_env", "the variable %w; give its name, with no $, and not the key itself", err)
+			return "", at.in("key_env").errorf("the variable %w; give its name, with no $, and not the key itself", err)
 		}
 		return key, nil
-	case s.file != "":
-		path := resolve(s.file, filepath.Dir(t.file))
+	case t.KeyFile != "":
+		path := resolve(t.KeyFile, filepath.Dir(at.file))
 		key, err := keyFromFile(path)
-		if err != nil && usualPath.MatchString(s.file) {
-			return "", t.errorf("key_file", "the file %s %w", path, err)
+		if err != nil && usualPath.MatchString(t.KeyFile) {
+			return "", at.in("key_file").errorf("the file %s %w", path, err)
 		} else if err != nil {
-			return "", t.errorf("key_file", "the file %w; give its path, from the config file's folder, and not the key itself", err)
+			return "", at.in("key_file").errorf("the file %w; give its path, from the config file's folder, and not the key itself", err)
 		}
 		return key, nil
 	}

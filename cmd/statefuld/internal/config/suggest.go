@@ -12,12 +12,18 @@ var otherNames = map[string]string{
 	"upstream_header": "headers", "provider": "upstream", "model": "upstream_model",
 }
 
-// suggestKey says what may have been meant by a key that is not among the settings.
-func suggestKey(key string, settings []setting) string {
-	var keys []string
-	for _, s := range settings {
-		keys = append(keys, s.key)
+// describeUnknown says what may have been meant by a key that is not among the known ones.
+func describeUnknown(key string, known []string, isTopLevel bool) string {
+	if !isTopLevel {
+		return "unknown key; " + suggestKey(key, known)
 	}
+	if name := nearest(key, known); name != "" {
+		return "unknown table; did you mean [[" + name + "]]?"
+	}
+	return "unknown table or key; the file has only [[upstream]], [[model]] and [[key]] tables, and other settings are flags or variables"
+}
+
+func suggestKey(key string, keys []string) string {
 	meant := otherNames[key]
 	if !slices.Contains(keys, meant) {
 		meant = nearest(key, keys)

@@ -1,0 +1,65 @@
+package config
+
+// A document is a config file as it is written. A zero value stands for a key that is
+// absent, since [checkShape] refuses one that is given. Where zero is valid, there is a pointer.
+type document struct {
+	Upstreams []upstreamTable `toml:"upstream"`
+	Models    []modelTable    `toml:"model"`
+	Keys      []keyTable      `toml:"key"`
+}
+
+type upstreamTable struct {
+	Name          string            `toml:"name" is:"required"`
+	URL           string            `toml:"url" is:"required"`
+	API           string            `toml:"api"`
+	Profile       string            `toml:"profile"`
+	KeyEnv        string            `toml:"key_env"`
+	KeyFile       string            `toml:"key_file"`
+	PassClientKey bool              `toml:"pass_client_key"`
+	Headers       map[string]string `toml:"headers"`
+	PassFields    []string          `toml:"pass_fields"`
+	DropFields    []string          `toml:"drop_fields"`
+	SetFields     map[string]any    `toml:"set_fields"`
+	Adapt         []string          `toml:"adapt"`
+	Default       bool              `toml:"default"`
+}
+
+type modelTable struct {
+	Name            string         `toml:"name" is:"required"`
+	Upstream        string         `toml:"upstream" is:"required"`
+	UpstreamModel   string         `toml:"upstream_model"`
+	Aliases         []string       `toml:"aliases"`
+	Fallback        []string       `toml:"fallback"`
+	SetFields       map[string]any `toml:"set_fields"`
+	Adapt           []string       `toml:"adapt"`
+	Description     prose          `toml:"description"`
+	ContextWindow   int32          `toml:"context_window"`
+	MaxOutputTokens int32          `toml:"max_output_tokens"`
+	InputModalities []string       `toml:"input_modalities"`
+	Efforts         []string       `toml:"efforts"`
+	Price           *priceTable    `toml:"price"`
+}
+
+// prose is text that may be empty, or have several lines.
+type prose string
+
+type priceTable struct {
+	Input      float64  `toml:"input" is:"required"`
+	Cached     *float64 `toml:"cached"`
+	CacheWrite *float64 `toml:"cache_write"`
+	Output     float64  `toml:"output" is:"required"`
+}
+
+type keyTable struct {
+	Name               string       `toml:"name" is:"required"`
+	Admin              *bool        `toml:"admin"`
+	Models             []string     `toml:"models"`
+	MaxConcurrentTurns int32        `toml:"max_concurrent_turns"`
+	Budget             *budgetTable `toml:"budget"`
+}
+
+type budgetTable struct {
+	Tokens int64    `toml:"tokens"`
+	Cost   *float64 `toml:"cost"`
+	Per    string   `toml:"per"`
+}
