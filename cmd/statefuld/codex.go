@@ -9,7 +9,6 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/statefuld/statefuld/cmd/statefuld/internal/catalog"
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
 )
 
@@ -79,7 +78,7 @@ func (c *codexCmd) fillCatalog(ctx context.Context, up upstreams, user *launch.U
 	if err != nil {
 		return err
 	}
-	r.Prompt, err = catalog.Prompt(ctx, r.Program)
+	r.Prompt, err = launch.Prompt(ctx, r.Program)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	} else if err != nil {
@@ -96,7 +95,7 @@ func (c *codexCmd) print(ctx context.Context, con console, flags *serveCmd, prog
 		return err
 	}
 	defer up.close()
-	models, model, err := c.chooseModels(ctx, up, func([]catalog.Model) string { return "" })
+	models, model, err := c.chooseModels(ctx, up, func([]launch.Model) string { return "" })
 	if err != nil {
 		return err
 	}

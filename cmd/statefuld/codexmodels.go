@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/statefuld/statefuld/cmd/statefuld/internal/catalog"
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/upstream"
 )
@@ -22,7 +22,7 @@ const (
 
 // chooseModels returns the models for Codex's catalog, and the one to start with.
 // Asking for them also shows whether the server is there and takes the key.
-func (c *codexCmd) chooseModels(ctx context.Context, up upstreams, preferred func([]catalog.Model) string) ([]catalog.Model, string, error) {
+func (c *codexCmd) chooseModels(ctx context.Context, up upstreams, preferred func([]launch.Model) string) ([]launch.Model, string, error) {
 	tooSlow := failure.Newf(failure.Silent, "No answer came within %v.", listTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, tooSlow)
 	defer cancel()
@@ -39,7 +39,7 @@ func (c *codexCmd) chooseModels(ctx context.Context, up upstreams, preferred fun
 		return nil, "", fmt.Errorf("give --model; %s has %s", c.source().name, listed(models))
 	case model == "":
 		model = models[0].ID
-	case !slices.ContainsFunc(models, func(m catalog.Model) bool { return m.ID == model }):
+	case !slices.ContainsFunc(models, func(m launch.Model) bool { return m.ID == model }):
 		entry, err := c.unlistedModel(ctx, up, models)
 		if err != nil {
 			return nil, "", err
@@ -49,10 +49,10 @@ func (c *codexCmd) chooseModels(ctx context.Context, up upstreams, preferred fun
 	return models, model, checkProvider(ctx, up.routes, model)
 }
 
-func (c *codexCmd) listModels(ctx context.Context, client *upstream.Client) ([]catalog.Model, error) {
+func (c *codexCmd) listModels(ctx context.Context, client *upstream.Client) ([]launch.Model, error) {
 	list, err := client.Models(ctx, nil)
 	if err == nil {
-		return catalog.ParseList(list)
+		return launch.ParseModels(list)
 	}
 	err = cmp.Or(context.Cause(ctx), err)
 	if err := c.source().explain(err); err != nil {
@@ -66,10 +66,10 @@ func (c *codexCmd) listModels(ctx context.Context, client *upstream.Client) ([]c
 
 // unlistedModel returns the entry for a --model that is not in the list. It may
 // be an alias, or go to a provider that does not list all that it serves.
-func (c *codexCmd) unlistedModel(ctx context.Context, up upstreams, models []catalog.Model) (catalog.Model, error) {
-	var entry catalog.Model
+func (c *codexCmd) unlistedModel(ctx context.Context, up upstreams, models []launch.Model) (launch.Model, error) {
+	var entry launch.Model
 	found, err := up.client.Model(ctx, nil, c.Model)
-	if aliased, _ := catalog.ParseList(fmt.Appendf(nil, `{"data":[%s]}`, found)); len(aliased) == 1 {
+	if aliased, _ := launch.ParseModels(fmt.Appendf(nil, `{"data":[%s]}`, found)); len(aliased) == 1 {
 		entry = aliased[0]
 	}
 	entry.ID = c.Model
@@ -143,7 +143,7 @@ func oneLine(err error) string {
 }
 
 // listed names the first of some models.
-func listed(models []catalog.Model) string {
+func listed(models []launch.Model) string {
 	var ids []string
 	for _, m := range models[:min(len(models), maxModelsShown)] {
 		ids = append(ids, m.ID)

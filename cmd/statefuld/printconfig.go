@@ -11,7 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/statefuld/statefuld/cmd/statefuld/internal/catalog"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
 )
 
 const lastingSettings = `# Put these keys at the top of ~/.codex/config.toml, above any [table], in place
@@ -26,19 +26,19 @@ const lastingSettings = `# Put these keys at the top of ~/.codex/config.toml, ab
 
 // printConfig prints the settings with which Codex uses a server by itself, as the
 // desktop app and the IDE extension must. It writes the catalog file that they name.
-func printConfig(ctx context.Context, out io.Writer, codexPath, serverURL, providerID, model string, models []catalog.Model) error {
+func printConfig(ctx context.Context, out io.Writer, codexPath, serverURL, providerID, model string, models []launch.Model) error {
 	if err := checkPrintable(serverURL); err != nil {
 		return err
 	}
-	prompt, err := catalog.Prompt(ctx, codexPath)
+	prompt, err := launch.Prompt(ctx, codexPath)
 	if err != nil {
 		return err
 	}
-	path, err := saveCatalog(serverURL, catalog.Build(models, prompt))
+	path, err := saveCatalog(serverURL, launch.Catalog(models, prompt))
 	if err != nil {
 		return fmt.Errorf("cannot write the catalog file: %w", err)
 	}
-	settings := catalog.Settings{Model: model, ProviderID: providerID, BaseURL: serverURL, KeyEnv: serverKeyVariable, CatalogPath: path}
+	settings := launch.ServerSettings{Model: model, ProviderID: providerID, BaseURL: serverURL, KeyEnv: serverKeyVariable, CatalogPath: path}
 	// The encoder starts the tables with an empty one, which the user's file may define already.
 	keys, tables, _ := bytes.Cut(settings.TOML(), []byte("\n[model_providers]\n"))
 	_, err = fmt.Fprintf(out, lastingSettings, keys, serverKeyVariable, tables)

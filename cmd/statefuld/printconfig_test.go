@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/statefuld/statefuld/cmd/statefuld/internal/catalog"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
@@ -49,7 +49,7 @@ func TestPrintedConfigWorks(t *testing.T) {
 	testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {
 		up, files := testkit.NewUpstream(t), t.TempDir()
 		s := startServer(t, "--api-key", "sk-HIDDEN", "--config", writeFile(t, filepath.Join(files, "models.toml"), fmt.Sprintf(twoModels, up.URL)))
-		models, err := catalog.ParseList(s.client("sk-HIDDEN").Do(http.MethodGet, "/v1/models", "").Body)
+		models, err := launch.ParseModels(s.client("sk-HIDDEN").Do(http.MethodGet, "/v1/models", "").Body)
 		testkit.Must(t, err)
 		var printed strings.Builder
 		testkit.Must(t, printConfig(t.Context(), &printed, o.Program, s.URL+"/v1", "my team", "ZEBRA", models))
@@ -91,7 +91,7 @@ func TestPrintConfigRefusesAURLWithASecret(t *testing.T) {
 	dir := useConfigDir(t)
 	for _, url := range []string{"http://me:HIDDEN@127.0.0.1:1/v1", "http://127.0.0.1:1/v1?key=HIDDEN", "http://me:HIDDEN@127.0.0.1:x"} {
 		var printed strings.Builder
-		err := printConfig(t.Context(), &printed, "no-codex", url, "statefuld", "m", []catalog.Model{{ID: "m"}})
+		err := printConfig(t.Context(), &printed, "no-codex", url, "statefuld", "m", []launch.Model{{ID: "m"}})
 		if said := fmt.Sprint(err, &printed); !strings.Contains(said, "plain --server URL") || strings.Contains(said, "HIDDEN") {
 			t.Errorf("%s: %s", url, said)
 		}

@@ -1,5 +1,7 @@
 // Package launch runs the user's own Codex against a private server, and leaves
-// the user's Codex settings as they were.
+// the user's Codex settings as they were. It also makes the catalog that fills
+// Codex's /model picker. A catalog has to bring its own prompt, so Codex's
+// model-neutral one is taken from the user's binary.
 //
 // Each run gets a profile file of its own in Codex's home. Overrides on the
 // command line would be simpler, but an older Codex drops them when the user adds
@@ -13,8 +15,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-
-	"github.com/statefuld/statefuld/cmd/statefuld/internal/catalog"
 )
 
 // A Run is what Codex needs to know of the private server.
@@ -22,7 +22,7 @@ type Run struct {
 	Program      string // the path of Codex
 	ProviderID   string
 	BaseURL, Key string
-	Models       []catalog.Model
+	Models       []Model
 	Model        string  // the one of Models to start with
 	Prompt       string  // Codex's own. Without it, Codex gets no catalog.
 	Secrets      Secrets // kept from Codex and from the model's commands
@@ -54,7 +54,7 @@ func (u *User) Launch(r Run) error {
 		return err
 	}
 	u.guardShell(profile, r.Secrets, os.Environ())
-	if err := files.write(profile, catalog.Build(r.Models, r.Prompt)); err != nil {
+	if err := files.write(profile, Catalog(r.Models, r.Prompt)); err != nil {
 		return fmt.Errorf("cannot write to Codex's home: %w", err)
 	}
 

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/statefuld/statefuld/cmd/statefuld/internal/catalog"
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
@@ -74,7 +73,7 @@ func TestProfileLeadsEveryJobToUs(t *testing.T) {
 		profile: mustParse(t, "model_provider = 'usual'\nweb_search = 'live'\nshell_environment_policy.set.MINE = 'kept'\n"+
 			"model_providers.ours = { base_url = 'http://old', auth.command = 'old' }"),
 	}
-	run := Run{ProviderID: "ours", BaseURL: "http://private", Model: "a", Models: []catalog.Model{{ID: "a"}, {ID: "b"}}}
+	run := Run{ProviderID: "ours", BaseURL: "http://private", Model: "a", Models: []Model{{ID: "a"}, {ID: "b"}}}
 	profile, err := u.profileFor(run, "")
 	testkit.Must(t, err)
 	for path, want := range map[string]string{

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-
-	"github.com/statefuld/statefuld/cmd/statefuld/internal/catalog"
 )
 
 const providersKey = "model_providers"
@@ -19,7 +17,7 @@ var sideModels = [][]string{
 // profileFor returns the profile of a run: the user's own, their earlier choices,
 // and on top of those the settings that lead Codex to the private server.
 func (u *User) profileFor(r Run, catalogPath string) (settings, error) {
-	ours, err := parseSettings(catalog.Settings{
+	ours, err := parseSettings(ServerSettings{
 		Model: r.Model, ProviderID: r.ProviderID, BaseURL: r.BaseURL, KeyEnv: keyVariable, CatalogPath: catalogPath,
 	}.TOML())
 	if err != nil {

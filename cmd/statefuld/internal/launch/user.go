@@ -5,8 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-
-	"github.com/statefuld/statefuld/cmd/statefuld/internal/catalog"
 )
 
 // A User is how someone has set up Codex, and how they call it this time.
@@ -67,7 +65,7 @@ func codexHome() (string, error) {
 
 // PreferredModel returns the model that the user last chose in Codex, or else
 // that their settings name. It returns "" if neither is among the models.
-func (u *User) PreferredModel(models []catalog.Model) string {
+func (u *User) PreferredModel(models []Model) string {
 	for _, layer := range []settings{u.choices, u.profile, u.config} {
 		if model := layer.text("model"); isListed(models, model) {
 			return model
@@ -76,6 +74,6 @@ func (u *User) PreferredModel(models []catalog.Model) string {
 	return ""
 }
 
-func isListed(models []catalog.Model, id string) bool {
-	return slices.ContainsFunc(models, func(m catalog.Model) bool { return m.ID == id })
+func isListed(models []Model, id string) bool {
+	return slices.ContainsFunc(models, func(m Model) bool { return m.ID == id })
 }

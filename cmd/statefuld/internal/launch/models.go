@@ -1,4 +1,4 @@
-package catalog
+package launch
 
 import (
 	"errors"
@@ -14,12 +14,12 @@ type Model struct {
 	InputModalities, Efforts []string
 }
 
-// ParseList reads the answer to GET /models. It keeps the order, and leaves out
+// ParseModels reads the answer to GET /models. It keeps the order, and leaves out
 // entries that have no id or repeat one. The list may be empty.
 //
 // Parts of an entry come from a provider unchecked, so a fact of the wrong type
 // counts as not known and does not cost the user the whole list.
-func ParseList(list []byte) ([]Model, error) {
+func ParseModels(list []byte) ([]Model, error) {
 	if err := rawjson.Validate(list); err != nil {
 		return nil, fmt.Errorf("the list of models is not JSON: %w", err)
 	}

@@ -1,17 +1,17 @@
-package catalog
+package launch
 
 import "github.com/pelletier/go-toml/v2"
 
-// Settings point Codex at a statefuld.
-type Settings struct {
+// ServerSettings point Codex at a statefuld.
+type ServerSettings struct {
 	Model       string // the model to start with, and the one for Codex's background jobs
 	ProviderID  string // Codex files threads under it
 	BaseURL     string
 	KeyEnv      string // the variable from which Codex takes its key
-	CatalogPath string // the absolute path of the file that Build made
+	CatalogPath string // the absolute path of the file that Catalog made
 }
 
-// codexConfig is the part of Codex's config.toml that Settings decide.
+// codexConfig is the part of Codex's config.toml that ServerSettings decide.
 type codexConfig struct {
 	Model       string              `toml:"model"`
 	ProviderID  string              `toml:"model_provider"`
@@ -37,7 +37,7 @@ type memories struct {
 }
 
 // TOML returns the settings as a config.toml: first the top-level keys, then the tables.
-func (s Settings) TOML() []byte {
+func (s ServerSettings) TOML() []byte {
 	text, err := toml.Marshal(codexConfig{
 		Model:       s.Model,
 		ProviderID:  s.ProviderID,

@@ -1,8 +1,4 @@
-// Package catalog tells Codex about statefuld's models. It makes the catalog
-// file that fills Codex's /model picker, and the settings that point Codex at a
-// server. A catalog has to bring its own prompt, so the package also takes
-// Codex's model-neutral one from the user's binary.
-package catalog
+package launch
 
 import (
 	"cmp"
@@ -62,12 +58,12 @@ type truncation struct {
 	Limit int    `json:"limit"`
 }
 
-// Build returns the file that Codex's model_catalog_json names. The models keep
+// Catalog returns the file that Codex's model_catalog_json names. The models keep
 // their order. Codex does not start on a catalog that has none.
 //
 // Where nothing is known of a model, it gets a window of 128,000 tokens, images,
 // and the efforts low, medium and high, of which none is sent until the user picks one.
-func Build(models []Model, prompt string) []byte {
+func Catalog(models []Model, prompt string) []byte {
 	var file struct {
 		Models []entry `json:"models"`
 	}

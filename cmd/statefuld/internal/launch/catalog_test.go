@@ -1,4 +1,4 @@
-package catalog
+package launch
 
 import (
 	"reflect"
@@ -11,8 +11,8 @@ import (
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
-func TestParseList(t *testing.T) {
-	got, err := ParseList([]byte(` {"data": [
+func TestParseModels(t *testing.T) {
+	got, err := ParseModels([]byte(` {"data": [
 		{"id":"z","description":"Z","context_window":64000,"input_modalities":["text"],"efforts":["low","",3,"high"]},
 		{"id":"odd","description":{},"context_window":"big","input_modalities":"text","efforts":{"low":"yes"}},
 		{"id":"negative","context_window":-1},
@@ -26,19 +26,19 @@ func TestParseList(t *testing.T) {
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if got, err := ParseList([]byte(`{"data":[]}`)); err != nil || len(got) != 0 {
+	if got, err := ParseModels([]byte(`{"data":[]}`)); err != nil || len(got) != 0 {
 		t.Errorf("an empty list gave %v, %v", got, err)
 	}
 	for _, list := range []string{``, `<html>`, `{"data":[`, `[]`, `{"data":{}}`, `{"error":{"message":"no"}}`} {
-		if _, err := ParseList([]byte(list)); err == nil {
+		if _, err := ParseModels([]byte(list)); err == nil {
 			t.Errorf("%q passed as a list", list)
 		}
 	}
 }
 
-func TestBuild(t *testing.T) {
+func TestCatalog(t *testing.T) {
 	const prompt = "a \"prompt\"\n"
-	file := rawjson.Value(Build([]Model{
+	file := rawjson.Value(Catalog([]Model{
 		{ID: "unknown"},
 		{ID: "deaf", ContextWindow: 64000, InputModalities: []string{"text", "audio"}, Efforts: []string{"none", "low", "medium"}},
 		{ID: "sighted", ContextWindow: 1_000_000, InputModalities: []string{"image", "file"}, Efforts: []string{"low", "high", "max"}},
@@ -68,7 +68,7 @@ func TestBuild(t *testing.T) {
 }
 
 func TestSettingsKeepAnyText(t *testing.T) {
-	s := Settings{Model: "it's \"m\"\n", ProviderID: "a.b c", BaseURL: "http://127.0.0.1:1/v1", KeyEnv: "KEY", CatalogPath: `C:\Users\O'Neil\models.json`}
+	s := ServerSettings{Model: "it's \"m\"\n", ProviderID: "a.b c", BaseURL: "http://127.0.0.1:1/v1", KeyEnv: "KEY", CatalogPath: `C:\Users\O'Neil\models.json`}
 	var got codexConfig
 	testkit.Must(t, toml.Unmarshal(s.TOML(), &got))
 	if got.Model != s.Model || got.CatalogPath != s.CatalogPath || got.Providers[got.ProviderID].BaseURL != s.BaseURL || got.Memories != (memories{s.Model, s.Model}) {
