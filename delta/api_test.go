@@ -72,38 +72,13 @@ func TestErrIsSetOnlyForTheUpstreamsFailure(t *testing.T) {
 	}
 }
 
-func TestRestartWorksUntilAnItemHasGoneOut(t *testing.T) {
-	for event, want := range map[string]bool{
-		"failed": true,
-		shortHi:  false,
-		`output_item.done 0 "item":` + testkit.Assistant("Hi"): false,
-	} {
-		s := delta.New(delta.Options{})
-		s.Push(expandEvent(event))
-		if s.HasOutput() == want || s.Restart() != want || s.Done() {
-			t.Errorf("after %s Restart should return %v, and leave the stream running", event, want)
-		}
-	}
-}
-
-func TestInterruptEndsOnlyARunningResponse(t *testing.T) {
-	for event, want := range map[string]string{shortHi: wire.Incomplete, "completed": wire.Completed} {
-		s := delta.New(delta.Options{})
-		s.Push(expandEvent(event))
-		s.Interrupt()
-		if got := s.Result(time.Time{}).Status; got != want {
-			t.Errorf("after %s the status is %s, want %s", event, got, want)
-		}
-	}
-}
-
 func TestRaiseIsAskedOnceWithoutArgumentsAndOnceWithThem(t *testing.T) {
 	var asked []string
 	raise := func(call []byte) []byte {
 		asked = append(asked, rawjson.Value(call).Get("arguments").Str())
 		return raiseByName(call)
 	}
-	repair(delta.Options{Raise: raise}, testkit.Events(testkit.Call("c", "as_custom", `{"a": 1}`))...)
+	raising(raise, delta.Options{}, testkit.Events(testkit.Call("c", "as_custom", `{"a": 1}`))...)
 	if want := []string{"", `{"a": 1}`}; !slices.Equal(asked, want) {
 		t.Errorf("it was asked with %q, want %q", asked, want)
 	}
@@ -192,7 +167,7 @@ func TestWholeCallsAreRaisedOnceWithTheirFields(t *testing.T) {
 		asked = append(asked, string(call))
 		return call
 	}
-	turn, _ := repair(delta.Options{Raise: raise, WholeCalls: true}, events...)
+	turn, _ := raising(raise, delta.Options{WholeCalls: true}, events...)
 	testkit.Must(t, turn.Check(false))
 	if want := []string{`{"type":"custom_tool_call","name":"patch","input":"text","vendor":1}`}; !slices.Equal(asked, want) {
 		t.Errorf("Raise was asked with %q, want %q", asked, want)

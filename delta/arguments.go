@@ -3,6 +3,8 @@ package delta
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"io"
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -13,31 +15,31 @@ import (
 // mendArguments repairs a function call whose arguments are several JSON objects
 // in a row. The call keeps the first that counts, and each further one becomes a
 // call to the same function, next in line. Call it only when the arguments are all there.
-func (s *Stream) mendArguments(src *source) {
-	if src.kind != wire.FunctionCall || src.cut {
+func (out *Output) mendArguments() {
+	if out.kind != wire.FunctionCall || out.cut {
 		return
 	}
-	objects := splitArguments(src.text())
+	objects := splitArguments(out.Text())
 	if objects == nil {
 		return
 	}
-	s.repairs |= repair.JoinedArguments
-	src.replace(src.texts[0], objects[0])
-	src.argumentsMended = true
-	if src.isRepeat() {
+	out.step.repairs |= repair.JoinedArguments
+	out.replace(out.texts[0], objects[0])
+	out.argumentsMended = true
+	if out.isRepeat() {
 		return // The original has been split already.
 	}
-	var calls []*source
+	var calls []*Output
 	for _, object := range objects[1:] {
-		call := s.sources.add(&source{kind: src.kind, name: src.name, fields: src.fields, order: src.order, madeByUs: true, done: true, queued: true})
-		call.claim(call.newText(arguments), object)
+		call := out.step.add(&Output{kind: out.kind, name: out.name, fields: out.fields, order: out.order, madeByUs: true, done: true, queued: true})
+		call.extend(call.newText(arguments), object)
 		calls = append(calls, call)
 	}
 	// An open call is not in the queue, and then these go to its front.
-	s.enqueue(src)
-	s.queue = slices.Insert(s.queue, slices.Index(s.queue, src)+1, calls...)
+	out.enqueue()
+	out.step.queue = slices.Insert(out.step.queue, slices.Index(out.step.queue, out)+1, calls...)
 	for _, call := range calls {
-		s.enqueue(call)
+		call.enqueue()
 	}
 }
 
@@ -91,4 +93,48 @@ func canonical(text []byte) []byte {
 	}
 	spelled, _ := json.Marshal(value) // What was decoded can be encoded.
 	return spelled
+}
+
+// noteRestatement is called before a fragment is added to a call's arguments. Some
+// servers repeat, in each fragment, all that came before it.
+func (out *Output) noteRestatement(fragment []byte) {
+	all := out.Text()
+	if len(fragment) > 0 && bytes.HasPrefix(fragment, bytes.TrimPrefix(all[out.restatedAt:], []byte("{}"))) {
+		out.restatedAt = len(all)
+	}
+}
+
+// unrepeated returns a call's arguments without such repeats. An honest fragment can
+// look like one, so arguments that are whole as they were appended are left alone.
+func (out *Output) unrepeated() []byte {
+	all := out.Text()
+	if restated := all[out.restatedAt:]; out.restatedAt > 0 && !isWholeJSON(all) && isWholeJSON(restated) {
+		return restated
+	}
+	return all
+}
+
+// settleArguments gives a call that was written in fragments its final arguments.
+func (out *Output) settleArguments() {
+	switch whole := out.unrepeated(); {
+	case len(whole) < len(out.Text()):
+		out.step.repairs |= repair.RepeatedArguments
+		out.replace(out.texts[0], whole)
+	case isBlank(whole) && out.name != "":
+		out.receive(out.texts[0], []byte("{}"))
+	}
+	out.mendArguments()
+}
+
+// isWholeJSON reports whether text is one or more JSON values, with none cut short.
+func isWholeJSON(text []byte) bool {
+	if rawjson.Valid(text) {
+		return true
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	for values := 0; ; values++ {
+		if err := decoder.Decode(new(json.RawMessage)); err != nil {
+			return values > 0 && errors.Is(err, io.EOF)
+		}
+	}
 }

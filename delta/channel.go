@@ -28,21 +28,4 @@ var (
 	summaryText   = newChannel("reasoning_summary_text", "text", wire.Reasoning, "summary", "summary_text")
 	arguments     = newChannel("function_call_arguments", "arguments", wire.FunctionCall, "", "")
 	customInput   = newChannel("custom_tool_call_input", "input", wire.CustomCall, "", "")
-
-	channels = map[string]*channel{
-		"output_text": outputText, "refusal": refusalText, "reasoning_text": reasoningText,
-		"reasoning_summary_text": summaryText, "function_call_arguments": arguments, "custom_tool_call_input": customInput,
-	}
-	otherNames = map[string]*channel{"reasoning": reasoningText, "reasoning_summary": summaryText, "text": outputText}
 )
-
-// partChannel returns nil for a part that holds no text.
-func partChannel(subject, partType string) *channel {
-	if subject == "reasoning_summary_part" || partType == summaryText.partType {
-		return summaryText
-	}
-	if partType == reasoningText.partType {
-		return reasoningText
-	}
-	return messageChannel(partType)
-}

@@ -1,20 +1,31 @@
-// Package delta turns whatever an upstream streams into a well-formed Responses
-// stream, in which every text arrives as deltas. It is a pure state machine,
-// with no I/O, clock or goroutine.
+// Package delta writes a well-formed Responses stream, in which every text arrives as
+// deltas, from whatever upstreams send. It is a pure state machine, with no I/O, clock
+// or goroutine. [Stream] is all that a program needs in order to repair one stream.
 //
-// It never patches an event. It works in three steps:
+// # The Writer
 //
-//   - It reads each event for what it says (event.go, classify.go), and finds the
-//     upstream item that it is about (match.go) by one table of rules (rules.go).
-//   - It adds the event (take.go, take_item.go) to what is known of that item
-//     (source.go) and its texts (text.go).
-//   - It decides whose turn it is (schedule.go), and writes new events (emit.go,
-//     emit_part.go).
+// A [Writer] is one response (writer.go), and a [Step] is one model's answer in it
+// (step.go, step_end.go). They alone keep the stream guarantee, and they know nothing
+// of any upstream's events.
 //
-// A delta that has the same form as the one before it skips the first step (run.go).
+//   - An API opens an [Output], appends to it and closes it (step_write.go), or writes
+//     running text (prose.go). The caller may add items of its own (own.go).
+//   - Each delta passes through [Output.append] (text.go), which takes out a thought
+//     between tags (thought*.go). Calls are mended (arguments.go), get their ids
+//     (callid.go) and are raised (raise.go). What is only sent again is dropped (repeat.go).
+//   - The step decides whose turn it is (schedule.go), and the events are written
+//     and numbered (emit*.go, item.go).
 //
-// terminal.go and listing.go read the terminal event, and end.go has the ways in which
-// a stream ends. Four kinds of fault have a file each: arguments.go, damage.go,
-// repeat.go and thought.go. reasoning.go has the copies of reasoning that some
-// clients need, and notes.go has logprobs and annotations.
+// # The Repairer
+//
+// A [Repairer] stands in front of a step, for a Responses stream only. Its files are
+// repair*.go. It never patches an event.
+//
+//   - It reads each event for what it says (repair_event.go, repair_classify.go), and finds
+//     the item that it is about (repair_match.go) by one table of rules (repair_rules.go).
+//     A delta that has the same form as the one before it skips this (repair_run.go).
+//   - It gives the step what is new in the event (repair_take*.go, repair_text.go).
+//   - It compares the terminal event's output with what was streamed (repair_terminal.go,
+//     repair_final.go), and fails the step if a damaged event was never made up for
+//     (repair_damage.go, repair_end.go).
 package delta

@@ -1,143 +1,136 @@
 package delta
 
 import (
-	"crypto/sha256"
-	"fmt"
+	"bytes"
+	"slices"
 	"strconv"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// begin clears the events of the last call, and starts the stream if need be.
-func (s *Stream) begin() {
-	s.buf, s.out = s.buf[:0], s.out[:0]
-	if s.sequence > 0 {
-		return
-	}
-	first := wire.InProgress
-	if s.opts.Queued {
-		first = wire.Queued
-	}
-	s.emitResponse("response.created", wire.Outcome{Status: first}, nil)
-	s.emitResponse("response.in_progress", wire.Outcome{Status: wire.InProgress}, nil)
+// largeEvent is the size from which an event gets memory of its own, which is never used again.
+const largeEvent = 256 << 10
+
+// An eventBuffer holds the events that have been written and not yet flushed.
+type eventBuffer struct {
+	started  bool
+	sequence int
+	buf      []byte
+	events   [][]byte
+	hasLarge bool
 }
 
-// startEvent opens an event at the end of the buffer, and returns where.
-func (s *Stream) startEvent(name string) int {
-	start := len(s.buf)
-	s.buf = append(append(append(s.buf, `{"type":"`...), name...), `","sequence_number":`...)
-	s.buf = strconv.AppendInt(s.buf, int64(s.sequence), 10)
-	s.sequence++
+// Flush returns the events that were written since the last Flush, each a JSON object on
+// one line. They are valid until the next call on the Writer or its step.
+func (w *Writer) Flush() [][]byte {
+	events := w.events
+	w.buf, w.events = w.buf[:0], w.events[:0]
+	if w.hasLarge {
+		w.events, w.hasLarge = nil, false // The list must not keep a large event alive.
+	}
+	return events
+}
+
+// withEscapes guesses how much room a text needs as JSON, with the members around it.
+func withEscapes(size int) int { return size + size/8 + 256 }
+
+// startEvent opens an event with about size bytes of text at the end of the buffer, and
+// returns where. Every event is numbered here.
+func (w *Writer) startEvent(name string, size int) int {
+	w.Start()
+	if size > largeEvent {
+		w.buf = make([]byte, 0, withEscapes(size))
+	}
+	start := len(w.buf)
+	w.buf = append(append(append(w.buf, `{"type":"`...), name...), `","sequence_number":`...)
+	w.buf = strconv.AppendInt(w.buf, int64(w.sequence), 10)
+	w.sequence++
 	return start
 }
 
-func (s *Stream) endEvent(start int) {
-	s.buf = append(s.buf, '}')
-	s.out = append(s.out, s.buf[start:len(s.buf):len(s.buf)])
-}
-
-func (s *Stream) emit(name string, members ...rawjson.Member) { s.emitAt(name, nil, members...) }
-
-func (s *Stream) emitAt(name string, at []byte, members ...rawjson.Member) {
-	start := s.startEvent(name)
-	s.buf = rawjson.Object(members).AppendMembers(append(s.buf, at...))
-	s.endEvent(start)
-}
-
-func (s *Stream) emitResponse(name string, outcome wire.Outcome, output [][]byte) {
-	start := s.startEvent(name)
-	response := rawjson.Value(s.opts.Response)
-	if len(s.served) > 0 {
-		response = response.Object().With(s.served...).Raw()
+func (w *Writer) endEvent(start int) {
+	w.buf = append(w.buf, '}')
+	w.events = append(w.events, slices.Clip(w.buf[start:]))
+	if len(w.buf)-start > largeEvent {
+		w.buf, w.hasLarge = nil, true
 	}
-	s.buf = rawjson.AppendMerged(append(s.buf, `,"response":`...), response, rawjson.Marshal(outcome), wire.Output(output...))
-	s.endEvent(start)
 }
 
-func (s *Stream) openItem(src *source) {
-	s.sendLead()
-	it := &item{src: src, index: len(s.finished), isContinuation: src.shown, inList: map[string][]*part{}}
-	it.id = s.opts.ItemID(src.kind, it.index)
-	if src.isTool() || src.raisedToOtherType {
-		it.callID = s.uniqueCallID(src.callID, it.id)
+// emitAt writes an event. at has the members that place it in an item, if it is about one.
+func (w *Writer) emitAt(name string, at []byte, members ...rawjson.Member) {
+	if w.opts.Silent {
+		return
 	}
-	it.copies, it.origin = s.copiesFor(src), s.origin
-	it.renameReference = s.renameReference
-	s.noteApproval(it)
-	s.open, src.shown = it, true
-	s.size += overhead
-	s.emit("response.output_item.added", rawjson.Field("output_index", rawjson.Int(it.index)), rawjson.Field("item", it.render(true)))
+	start := w.startEvent(name, 0)
+	w.buf = rawjson.Object(members).AppendMembers(append(w.buf, at...))
+	w.endEvent(start)
 }
 
-// uniqueCallID returns the upstream's call id, since some upstreams need it back.
-// If that is missing or already used, it derives another.
-func (s *Stream) uniqueCallID(id, itemID string) string {
-	id = string(rawjson.ValidUTF8([]byte(id)))
-	for id == "" || s.callIDs[id] {
-		s.repairs |= repair.CallID
-		id = fmt.Sprintf("call_%.12x", sha256.Sum256([]byte(id+itemID)))
+func (w *Writer) emitResponse(name string, outcome wire.Outcome, output []*item) {
+	if w.opts.Silent {
+		return
 	}
-	s.callIDs[id] = true
-	return id
-}
-
-// place returns the members that put an event in the open item.
-func (it *item) place() rawjson.Object {
-	return rawjson.Object{rawjson.Text("item_id", it.id), rawjson.Field("output_index", rawjson.Int(it.index))}
-}
-
-// closeItem sends the rest of the open item, and its done events.
-func (s *Stream) closeItem(status string) {
-	it, src := s.open, s.open.src
-	if src.kind == wire.FunctionCall && isBlank(src.text()) {
-		t := src.textAt(&event{channel: arguments, part: -1})
-		t.body = append(t.body, "{}"...)
-		t.received = len(t.body)
+	response, size := rawjson.Value(w.opts.Response), 0
+	if len(w.served) > 0 {
+		response = response.Object().With(w.served...).Raw()
 	}
-	for _, t := range src.texts[src.firstUnsent:] {
-		if t.final == nil || t.part == nil { // An open part ends with its final text instead.
-			s.emitText(t, len(t.body))
+	for _, it := range output {
+		size += len(it.json())
+	}
+	start := w.startEvent(name, len(response)+size)
+	w.buf = rawjson.AppendMerged(append(w.buf, `,"response":`...), response, rawjson.Marshal(outcome))
+	w.buf = append(w.buf[:len(w.buf)-len("}")], `,"output":[`...)
+	for _, it := range output {
+		w.buf = append(append(w.buf, it.json()...), ',')
+	}
+	w.buf = append(bytes.TrimSuffix(w.buf, []byte(",")), "]}"...)
+	w.endEvent(start)
+}
+
+// emitItem writes the event that opens an item, in which it is empty, or the one that closes it.
+func (w *Writer) emitItem(name string, it *item, empty bool) {
+	if w.opts.Silent {
+		return
+	}
+	start := w.startEvent(name, it.textSize())
+	w.buf = append(strconv.AppendInt(append(w.buf, `,"output_index":`...), int64(it.index), 10), `,"item":`...)
+	itemStart := len(w.buf)
+	w.buf = it.appendTo(w.buf, empty)
+	if !empty {
+		// The results and the terminal event need the same bytes, and a large event's are never overwritten.
+		it.rendered, it.renderedAt = slices.Clip(w.buf[itemStart:]), it.version()
+		if len(it.rendered) <= largeEvent {
+			it.rendered = bytes.Clone(it.rendered)
 		}
 	}
-	for _, p := range it.parts {
-		s.closePart(p)
-	}
-	s.copyToEmptySummary()
-	if src.kind == wire.ShellCall {
-		s.emitCommands()
-	}
-	if !src.done && !s.Done() {
-		s.repairs |= repair.OverlappingItems
-	}
-	it.status = status
-	if src.cut {
-		it.status = wire.Incomplete
-	}
-	it.opaqueFrom, it.opaqueTo = src.opaqueSent, max(src.opaqueSent, len(src.finalOpaque()))
-	src.opaqueSent = it.opaqueTo
-	src.firstUnsent, src.awaitingArguments = len(src.texts), false
-	s.emit("response.output_item.done", rawjson.Field("output_index", rawjson.Int(it.index)), rawjson.Field("item", it.render(false)))
-	s.open, s.finished = nil, append(s.finished, it)
+	w.endEvent(start)
 }
 
-// relay passes on a hosted tool's progress, if it is about the open item, or an annotation.
-func (s *Stream) relay(e *event) {
-	if e.kind == wire.Message {
-		s.takeAnnotation(e)
+func (w *Writer) emitPart(name string, p *part) {
+	if w.opts.Silent {
 		return
 	}
-	if s.open == nil || s.open.src.kind != e.kind {
+	start := w.startEvent(name, len(p.value))
+	w.buf = p.appendTo(append(append(w.buf, p.at...), `,"part":`...))
+	w.endEvent(start)
+}
+
+// emitPartEnd writes the done events of a part of the open item.
+func (w *Writer) emitPartEnd(p *part) {
+	if w.opts.Silent {
 		return
 	}
-	it := s.open
-	if s.sources.examine(it.src, e).conflicts() > 0 {
-		return
+	start := w.startEvent(p.channel.done, len(p.value))
+	w.buf = appendText(append(w.buf, p.at...), p.channel.field, p.value)
+	switch p.channel {
+	case outputText:
+		w.buf = append(append(w.buf, `,"logprobs":`...), p.notes(p.text.allLogprobs())...)
+	case arguments:
+		w.buf = appendText(w.buf, "name", []byte(w.open.name()))
 	}
-	var fields rawjson.Object
-	for _, name := range []string{"partial_image_index", "partial_image_b64"} {
-		fields = append(fields, rawjson.Field(name, rawjson.ValidUTF8(e.raw.Get(name).OneLine())))
+	w.endEvent(start)
+	if p.channel.list != "" {
+		w.emitPart(p.channel.partDone, p)
 	}
-	s.emitAt(e.name, it.place().AppendMembers(nil), fields...)
 }

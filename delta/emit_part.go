@@ -10,24 +10,24 @@ import (
 // emitReceived sends what the upstream has streamed of the open item. A text that
 // is known only from a claim waits, in case its deltas come, until a later one
 // is streamed.
-func (s *Stream) emitReceived() {
-	src := s.open.src
-	last := len(src.texts) - 1
-	for last >= src.firstUnsent && src.texts[last].received <= src.texts[last].sent {
+func (s *Step) emitReceived() {
+	out := s.w.open.output
+	last := len(out.texts) - 1
+	for last >= out.firstUnsent && out.texts[last].received <= out.texts[last].sent {
 		last--
 	}
-	for i := src.firstUnsent; i <= last; i++ {
-		if t := src.texts[i]; i == last || t.received > 0 && !t.closed {
+	for i := out.firstUnsent; i <= last; i++ {
+		if t := out.texts[i]; i == last || t.received > 0 && !t.closed {
 			s.emitText(t, t.received)
 		} else {
 			s.emitText(t, len(t.body))
 		}
 	}
-	src.firstUnsent = max(src.firstUnsent, last)
+	out.firstUnsent = max(out.firstUnsent, last)
 }
 
 // emitText sends a text up to an offset, in a new part if it has none.
-func (s *Stream) emitText(t *text, upTo int) {
+func (s *Step) emitText(t *text, upTo int) {
 	if upTo <= t.sent {
 		return
 	}
@@ -40,18 +40,22 @@ func (s *Stream) emitText(t *text, upTo int) {
 	s.emitDelta(t.part, upTo)
 }
 
-func (s *Stream) emitDelta(p *part, upTo int) {
+func (s *Step) emitDelta(p *part, upTo int) {
 	t := p.text
 	if upTo <= t.sent {
 		return
 	}
-	start := s.startEvent(p.channel.delta)
-	s.buf = append(append(s.buf, p.at...), `,"delta":`...)
-	s.buf = rawjson.AppendQuote(s.buf, t.body[t.sent:upTo])
-	if p.channel == outputText {
-		s.buf = t.appendUnsentLogprobs(append(s.buf, `,"logprobs":`...), upTo)
+	if s.w.opts.Silent {
+		t.sent = upTo
+		return
 	}
-	s.endEvent(start)
+	start := s.w.startEvent(p.channel.delta, upTo-t.sent)
+	s.w.buf = append(append(s.w.buf, p.at...), `,"delta":`...)
+	s.w.buf = rawjson.AppendQuote(s.w.buf, t.body[t.sent:upTo])
+	if p.channel == outputText {
+		s.w.buf = t.appendUnsentLogprobs(append(s.w.buf, `,"logprobs":`...), upTo)
+	}
+	s.w.endEvent(start)
 	if p.copy != nil {
 		s.emitCopyDelta(p.copy, t.body[t.sent:upTo])
 	}
@@ -59,9 +63,9 @@ func (s *Stream) emitDelta(p *part, upTo int) {
 }
 
 // openPart starts a part for a text. The part before it is closed if the upstream has closed it.
-func (s *Stream) openPart(t *text) {
-	it, p := s.open, &part{text: t, channel: t.channel, from: t.sent}
-	if p.channel == refusalText && s.opts.RefusalAsText {
+func (s *Step) openPart(t *text) {
+	it, p := s.w.open, &part{text: t, channel: t.channel, from: t.sent}
+	if p.channel == refusalText && s.w.opts.RefusalAsText {
 		p.channel = outputText
 	}
 	at, siblings := it.place(), it.inList[p.channel.list]
@@ -75,7 +79,7 @@ func (s *Stream) openPart(t *text) {
 	it.parts, it.inList[p.channel.list] = append(it.parts, p), append(siblings, p)
 	s.size += overhead
 	if p.channel.list != "" {
-		s.emitAt(p.channel.partAdded, p.at, rawjson.Field("part", p.render()))
+		s.w.emitPart(p.channel.partAdded, p)
 	}
 	if it.copies.asItStreams && p.channel == reasoningText {
 		s.openCopy(p)
@@ -83,7 +87,7 @@ func (s *Stream) openPart(t *text) {
 }
 
 // closePart sends the rest of a part and its done events, unless it is closed already.
-func (s *Stream) closePart(p *part) {
+func (s *Step) closePart(p *part) {
 	t := p.text
 	if t.part != p {
 		return
@@ -94,17 +98,7 @@ func (s *Stream) closePart(p *part) {
 	}
 	s.emitText(t, len(t.body))
 	p.value, t.part = t.body[p.from:len(t.body):len(t.body)], nil
-	done := rawjson.Object{rawjson.Field(p.channel.field, rawjson.Quote(p.value))}
-	switch p.channel {
-	case outputText:
-		done = append(done, rawjson.Field("logprobs", p.notes(t.allLogprobs())))
-	case arguments:
-		done = append(done, rawjson.Text("name", s.open.name()))
-	}
-	s.emitAt(p.channel.done, p.at, done...)
-	if p.channel.list != "" {
-		s.emitAt(p.channel.partDone, p.at, rawjson.Field("part", p.render()))
-	}
+	s.w.emitPartEnd(p)
 	if p.copy != nil {
 		s.closeCopy(p)
 	}

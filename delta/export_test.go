@@ -5,6 +5,9 @@ import (
 	"testing"
 )
 
+// NewStream is New with options for the step.
+var NewStream = newStream
+
 // RuleNames returns the names of the matching rules, in order.
 func RuleNames() []string {
 	var names []string

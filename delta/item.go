@@ -1,7 +1,9 @@
 package delta
 
 import (
+	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -9,22 +11,25 @@ import (
 
 // An item is one output item as the client sees it.
 type item struct {
-	src    *source
+	output *Output
 	id     string
 	index  int
 	callID string
 	status string
 
-	isContinuation bool // its source already has an earlier item
+	isContinuation bool // its output already has an earlier item
 	copies         reasoningCopies
-	origin         string // see [Stream.MarkOrigin]
-
-	renameReference func(fields rawjson.Object) rawjson.Object
+	origin         string // see [StepOptions.Origin]
 
 	parts  []*part
 	inList map[string][]*part // the same, by "content" and "summary"
 
-	opaqueFrom, opaqueTo int // which of the source's opaque parts it holds, once it is closed
+	opaqueFrom, opaqueTo int // which of the output's opaque parts it holds, once it is closed
+
+	own rawjson.Value // what it was made from, if it is our own
+
+	rendered   rawjson.Value
+	renderedAt version
 }
 
 // A part is the stretch of a text that one item holds.
@@ -37,89 +42,123 @@ type part struct {
 	copy    *part    // the part of the summary that repeats it, if any
 }
 
-// render returns the item as it stands, or as it was before any of its text.
-// Fields are read from the source each time, so that late ones reach the
-// terminal event and the state.
-func (it *item) render(empty bool) rawjson.Value {
-	src, status := it.src, it.status
+// A version tells whether a closed item has changed, as it does when a field comes late.
+type version struct {
+	revision int
+	name     string
+	done     bool
+}
+
+func (it *item) version() version { return version{it.output.revision, it.output.name, it.output.done} }
+
+// json returns a closed item. Its text may be large, so it is rendered again only if it has
+// changed, or if it names an approval request, whose id may have become known since.
+func (it *item) json() rawjson.Value {
+	if it.rendered == nil || it.renderedAt != it.version() || it.output.fields.Get(wire.ApprovalReference) != nil {
+		it.rendered, it.renderedAt = slices.Clip(it.appendTo(make([]byte, 0, withEscapes(it.textSize())), false)), it.version()
+	}
+	return it.rendered
+}
+
+func (it *item) textSize() (size int) {
+	for _, parts := range it.inList {
+		for _, p := range parts {
+			size += len(p.value)
+		}
+	}
+	return size
+}
+
+// appendTo appends the item as it stands, or as it was before any of its text. The texts
+// are quoted straight into dst, so that they are copied once.
+func (it *item) appendTo(dst []byte, empty bool) []byte {
+	out, status := it.output, it.status
 	if empty {
 		status = wire.InProgress
 	}
-	o := rawjson.Object{rawjson.Text("id", it.id), rawjson.Text("type", src.kind), rawjson.Text("status", status)}
-	switch src.kind {
+	head := rawjson.Object{rawjson.Text("id", it.id), rawjson.Text("type", out.kind), rawjson.Text("status", status)}
+	var rest rawjson.Object
+	switch out.kind {
 	case wire.Message:
-		o = append(o, rawjson.Text("role", "assistant"), it.renderList("content", empty))
+		dst = it.appendList(openObject(dst, append(head, rawjson.Text("role", "assistant"))), "content", empty)
+		rest = it.fields()
 	case wire.Reasoning:
-		o = append(o, it.renderList("summary", empty), it.renderList("content", empty))
-		return rawjson.ValidUTF8(o.With(withOrigin(it.withSeal(it.fields()), it.origin)...).Raw())
+		dst = it.appendList(it.appendList(openObject(dst, head), "summary", empty), "content", empty)
+		rest = withOrigin(it.withSeal(it.fields()), it.origin)
 	case wire.FunctionCall, wire.CustomCall:
 		var input []byte
 		if len(it.parts) > 0 {
 			input = it.parts[0].value
 		}
-		o = append(o, rawjson.Text("call_id", it.callID), rawjson.Text("name", it.name()), rawjson.Field(callChannel(src.kind).field, rawjson.Quote(input)))
+		field := callChannel(out.kind).field
+		dst = appendText(openObject(dst, append(head, rawjson.Text("call_id", it.callID), rawjson.Text("name", it.name()))), field, input)
+		rest = it.fields().Without("call_id", "name", field)
 	default:
-		return it.renderWhole(o, empty)
+		dst = openObject(dst, it.wholeMembers(head, empty))
 	}
-	return rawjson.ValidUTF8(o.With(it.fields()...).Raw())
+	return append(appendMembers(dst, rest), '}')
 }
 
-// renderWhole renders an item that we do not know with the fields that it came with.
-func (it *item) renderWhole(o rawjson.Object, empty bool) rawjson.Value {
-	fields := it.renameReference(it.src.fields)
-	if it.src.raisedToOtherType {
+// wholeMembers gives an item that we do not know the fields that it came with.
+func (it *item) wholeMembers(o rawjson.Object, empty bool) rawjson.Object {
+	fields := it.output.step.w.renameReference(it.output.fields)
+	if it.output.raisedToOtherType {
 		o = append(o, rawjson.Text("call_id", it.callID))
 	} else if fields.Get("status") == nil {
 		o = o.Without("status")
 	}
-	if empty && it.src.kind == wire.ShellCall {
+	if empty && it.output.kind == wire.ShellCall {
 		fields = withoutCommands(fields)
 	}
-	if empty || !it.src.done {
+	if empty || !it.output.done {
 		fields = fields.Without("status")
 	}
-	return rawjson.ValidUTF8(o.With(fields...).Raw())
+	return o.With(fields...)
 }
 
 func (it *item) name() string {
-	if it.src.raised != nil {
-		return cmp.Or(it.src.raised.name, it.src.name)
+	if it.output.raised != nil {
+		return cmp.Or(it.output.raised.name, it.output.name)
 	}
-	return it.src.name
+	return it.output.name
 }
 
 // fields returns what else the upstream put on the item. A continuation gets
 // only the phase, because sealed reasoning must go back once.
 func (it *item) fields() rawjson.Object {
 	var fields rawjson.Object
-	for _, m := range it.src.fields {
+	for _, m := range it.output.fields {
 		if !m.Value.Blank() && (!it.isContinuation || m.Name == "phase") {
 			fields = append(fields, m)
 		}
 	}
-	if it.src.raised != nil {
-		fields = fields.With(it.src.raised.fields...)
+	if it.output.raised != nil {
+		fields = fields.With(it.output.raised.fields...)
 	}
 	return fields
 }
 
-func (it *item) renderList(list string, empty bool) rawjson.Member {
-	var parts []rawjson.Value
+func (it *item) appendList(dst []byte, list string, empty bool) []byte {
+	dst = append(append(append(dst, `,"`...), list...), `":[`...)
 	if !empty {
 		for _, p := range it.inList[list] {
-			parts = append(parts, p.render())
+			dst = append(p.appendTo(dst), ',')
 		}
-		parts = append(parts, it.src.opaque[it.opaqueFrom:it.opaqueTo]...)
+		for _, opaque := range it.output.opaque[it.opaqueFrom:it.opaqueTo] {
+			dst = append(append(dst, rawjson.ValidUTF8(opaque)...), ',')
+		}
 	}
-	return rawjson.Field(list, rawjson.Array(parts...))
+	return append(bytes.TrimSuffix(dst, []byte(",")), ']')
 }
 
-func (p *part) render() rawjson.Value {
-	o := rawjson.Object{rawjson.Text("type", p.channel.partType), rawjson.Field(p.channel.field, rawjson.Quote(p.value))}
+func (p *part) appendTo(dst []byte) []byte {
+	dst = appendText(openObject(dst, rawjson.Object{rawjson.Text("type", p.channel.partType)}), p.channel.field, p.value)
 	if p.channel == outputText {
-		o = append(o, rawjson.Field("annotations", p.notes(p.text.allAnnotations())), rawjson.Field("logprobs", p.notes(p.text.allLogprobs())))
+		dst = rawjson.Object{
+			rawjson.Field("annotations", p.notes(p.text.allAnnotations())), rawjson.Field("logprobs", p.notes(p.text.allLogprobs())),
+		}.AppendMembers(dst)
 	}
-	return o.Raw()
+	return append(dst, '}')
 }
 
 // notes returns a list of the text's annotations or logprobs. They describe the whole text,
@@ -129,4 +168,23 @@ func (p *part) notes(list []rawjson.Value) rawjson.Value {
 		return rawjson.ValidUTF8(rawjson.Array(list...))
 	}
 	return rawjson.Value("[]")
+}
+
+// openObject appends an object that lacks its closing brace. It must have a member.
+func openObject(dst []byte, members rawjson.Object) []byte {
+	start := len(dst)
+	dst = appendMembers(dst, members)
+	dst[start] = '{'
+	return dst
+}
+
+// appendMembers appends members to an open object, as valid UTF-8.
+func appendMembers(dst []byte, members rawjson.Object) []byte {
+	start := len(dst)
+	dst = members.AppendMembers(dst)
+	return append(dst[:start], rawjson.ValidUTF8(dst[start:])...)
+}
+
+func appendText(dst []byte, name string, text []byte) []byte {
+	return rawjson.AppendQuote(append(append(append(dst, `,"`...), name...), `":`...), text)
 }

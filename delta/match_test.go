@@ -145,7 +145,7 @@ func TestEveryRuleIsNeeded(t *testing.T) {
 			}
 			delta.RemoveRule(t, name)
 			for i, sc := range needs[name] {
-				if sc.outcome(t, delta.Options{}) == sc.want {
+				if sc.outcome(t, nil) == sc.want {
 					t.Errorf("stream %d comes out right without the rule", i)
 				}
 			}

@@ -201,7 +201,7 @@ func TestRaiseMayDeclineTheWholeCall(t *testing.T) {
 		return []byte(ref("custom raised").item("text"))
 	}
 	sc := expect(callA+" | raised[text]", call0.done(argsA), call1.done(argsB), completed)
-	if got := sc.outcome(t, delta.Options{Raise: raise}); got != sc.want {
+	if got := sc.outcome(t, raise); got != sc.want {
 		t.Errorf("got %q, want %q", got, sc.want)
 	}
 }

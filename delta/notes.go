@@ -1,7 +1,6 @@
 package delta
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -9,36 +8,43 @@ import (
 )
 
 // notes are the logprobs and annotations that the upstream has streamed for a
-// text. It may also claim them whole, in the text's extra, and the fuller list holds.
+// text. It may also give them whole, in extra, and the fuller list holds.
 type notes struct {
+	extra        rawjson.Object
 	logprobs     wire.Logprobs
 	logprobsSent int // how many our own deltas have carried
 	annotations  []rawjson.Value
 }
 
-// takeLogprobs takes the logprobs of a delta, which adds answer to the text.
-func (src *source) takeLogprobs(t *text, list rawjson.Value, answer []byte) {
-	if !list.Blank() {
-		more := wire.ReadLogprobs(list)
+func (out *Output) addLogprobs(t *text, more wire.Logprobs) {
+	if len(more) > 0 {
 		t.logprobs = append(t.logprobs, more...)
-		src.size += more.Size()
+		out.step.size += more.Size()
+		out.revision++
 	}
-	if src.thought != nil && t.received == 0 && t.logprobsSent == 0 && len(answer) > 0 {
+}
+
+// dropThoughtsLogprobs is called before answer is added to a text. Only the answer has
+// logprobs, and those that have come by its first word may start with a thought's.
+func (out *Output) dropThoughtsLogprobs(t *text, answer []byte) {
+	if out.followsThought && t.received == 0 && t.logprobsSent == 0 && len(answer) > 0 {
 		t.logprobs = t.logprobs.From(answer)
 	}
 }
 
-// claimLogprobs takes the logprobs of a text's done event. They have no bytes, so
-// they count only where nothing else has told as much.
-func (src *source) claimLogprobs(t *text, list rawjson.Value) {
-	if whole := wire.ReadLogprobs(list); len(whole) > len(t.allLogprobs()) {
-		src.setExtra(t, rawjson.Object{rawjson.Field("logprobs", rawjson.Array(whole...))})
+func (out *Output) setExtra(t *text, extra rawjson.Object) {
+	if len(extra) == 0 {
+		return
 	}
+	out.revision++
+	out.step.size -= int64(len(t.extra.Raw()))
+	t.extra = t.extra.With(extra...)
+	out.step.size += int64(len(t.extra.Raw()))
 }
 
 func (t *text) allLogprobs() wire.Logprobs {
 	claimed := wire.Logprobs(slices.Collect(t.extra.Get("logprobs").Elements()))
-	if t.source.thought != nil {
+	if t.output.thought != nil {
 		claimed = claimed.From(t.value())
 	}
 	return fuller(claimed, t.logprobs)
@@ -70,30 +76,24 @@ func (t *text) appendUnsentLogprobs(dst []byte, upTo int) []byte {
 	return dst
 }
 
-// takeAnnotation adds an annotation to the latest part of the message that it is
-// about. If that part is closed, only the terminal event and the state can have it.
-func (s *Stream) takeAnnotation(e *event) {
-	it, annotation := s.latestMessage(), e.raw.Get("annotation")
-	if it == nil || len(it.parts) == 0 || annotation.Kind() != '{' || s.sources.examine(it.src, e).conflicts() > 0 {
-		return
-	}
-	p := it.parts[len(it.parts)-1]
-	t := p.text
-	annotation = bytes.Clone(rawjson.ValidUTF8(annotation.OneLine()))
-	if t.part == p {
-		s.emitAt("response.output_text.annotation.added", p.at,
+// annotate adds an annotation to a text. If its part is closed, only the terminal
+// event and the state can have it.
+func (s *Step) annotate(t *text, annotation rawjson.Value) {
+	if t.part != nil {
+		s.w.emitAt("response.output_text.annotation.added", t.part.at,
 			rawjson.Field("annotation_index", rawjson.Int(len(t.annotations))), rawjson.Field("annotation", annotation))
 	}
 	t.annotations = append(t.annotations, annotation)
+	t.output.revision++
 	s.size += int64(len(annotation))
 }
 
-func (s *Stream) latestMessage() *item {
-	if s.open != nil && s.open.src.kind == wire.Message {
-		return s.open
+func (s *Step) latestMessage() *item {
+	if s.w.open != nil && s.w.open.output.kind == wire.Message {
+		return s.w.open
 	}
-	for _, it := range slices.Backward(s.finished) {
-		if it.src.kind == wire.Message {
+	for _, it := range slices.Backward(s.items) {
+		if it.output.kind == wire.Message {
 			return it
 		}
 	}

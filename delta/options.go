@@ -1,6 +1,6 @@
 package delta
 
-// Options configure a [Stream]. The zero value works.
+// Options configure a [Writer]. The zero value works.
 type Options struct {
 	// Response is a JSON object, on one line, with the response's fields that do
 	// not depend on the answer: its id, model, settings and so on. Empty means
@@ -14,13 +14,7 @@ type Options struct {
 	// ItemID names the item at an output index. Nil numbers them: item_0, item_1.
 	ItemID func(itemType string, index int) string
 
-	// Raise, if set, is given a function call item and returns the item that
-	// the client should see. It is first asked without the arguments; if that
-	// changes the item's type, it is asked again when the call is whole. If it
-	// returns nil, the client sees the function call as it is.
-	Raise func(call []byte) []byte
-
-	// WholeCalls holds back each function or custom call until it is whole. Raise
+	// WholeCalls holds back each function or custom call until it is whole. [StepOptions.Raise]
 	// is then asked once, with all of the call's fields, and may also change its
 	// arguments or input. The client's deltas are those of what Raise returns.
 	WholeCalls bool
@@ -41,4 +35,31 @@ type Options struct {
 	// MaxOutput is the number of bytes of output at which the response fails.
 	// Zero means no bound.
 	MaxOutput int64
+
+	// Silent says that nobody reads the events. None are built, and since no
+	// client has seen anything, any step can be discarded.
+	Silent bool
+
+	// FindApproval lets items name an MCP approval request of an earlier response by the
+	// id that the client knows. It is given the upstream's id, and returns the client's, or "".
+	FindApproval func(upstreamID string) string
+}
+
+// StepOptions configure a [Step]. The zero value works.
+type StepOptions struct {
+	// Raise, if set, is given a function call item and returns the item that
+	// the client should see. It is first asked without the arguments; if that
+	// changes the item's type, it is asked again when the call is whole. If it
+	// returns nil, the client sees the function call as it is.
+	Raise func(call []byte) []byte
+
+	// Origin is for a caller with several upstreams, which must not be sent each other's
+	// reasoning. Every reasoning item carries it in a seal, in its encrypted_content, and the
+	// upstream's own encrypted_content moves inside that seal. The upstream's ids cannot be
+	// marked, so the results leave them out.
+	Origin string
+
+	// Inspect, if set, sees each batch of Responses events before a [Repairer] reads it,
+	// and may replace some of them in the slice. It is not called for any other API.
+	Inspect func(events [][]byte)
 }

@@ -5,12 +5,6 @@ import (
 	"github.com/statefuld/statefuld/internal/seal"
 )
 
-// MarkOrigin is for a caller with several upstreams, which must not be sent each other's
-// reasoning. Until the next [Stream.Restart], every reasoning item carries origin in a
-// seal, in its encrypted_content, and the upstream's own encrypted_content moves inside
-// that seal. The upstream's ids cannot be marked, so [Stream.Result] leaves them out.
-func (s *Stream) MarkOrigin(origin string) { s.origin = origin }
-
 // withOrigin returns a reasoning item's fields with the origin in its seal.
 func withOrigin(fields rawjson.Object, origin string) rawjson.Object {
 	if origin == "" {

@@ -18,8 +18,7 @@ func TestReasoningCarriesItsOrigin(t *testing.T) {
 		`,"encrypted_content":"` + signed.String() + `"`: {Origin: "here", Signature: "S"},
 		`,"encrypted_content":"` + marked.String() + `"`: {Origin: "here", Encrypted: rawjson.Quote(marked.String())},
 	} {
-		stream := delta.New(delta.Options{})
-		stream.MarkOrigin("here")
+		stream := delta.NewStream(delta.Options{}, delta.StepOptions{Origin: "here"})
 		var turn testkit.Turn
 		for _, e := range testkit.Events(`{"type":"reasoning","summary":[{"type":"summary_text","text":"Hm."}]`+encrypted+`}`, testkit.Assistant("Hi")) {
 			turn.Add(stream.Push([]byte(e))...)

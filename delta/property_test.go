@@ -22,8 +22,13 @@ import (
 
 // repair runs a whole stream through the package.
 func repair[T ~string | ~[]byte](o delta.Options, events ...T) (testkit.Turn, delta.Result) {
+	return raising(nil, o, events...)
+}
+
+// raising is repair with a function that raises calls.
+func raising[T ~string | ~[]byte](raise func([]byte) []byte, o delta.Options, events ...T) (testkit.Turn, delta.Result) {
 	var turn testkit.Turn
-	s := delta.New(o)
+	s := delta.NewStream(o, delta.StepOptions{Raise: raise})
 	for _, e := range events {
 		testkit.Lend(e, func(event []byte) { turn.Add(s.Push(event)...) })
 	}

@@ -10,53 +10,47 @@ import (
 
 // raise asks what the client should see of a call with this input. It returns
 // nil if the call stays as it is.
-func (s *Stream) raise(src *source, input []byte) *snapshot {
-	if s.opts.Raise == nil || src.kind != wire.FunctionCall && !s.opts.WholeCalls {
+func (s *Step) raise(out *Output, input []byte) *snapshot {
+	if s.options.Raise == nil || out.kind != wire.FunctionCall && !s.w.opts.WholeCalls {
 		return nil
 	}
 	call := rawjson.Object{
-		rawjson.Text("type", src.kind), rawjson.Text("name", src.name),
-		rawjson.Field(callChannel(src.kind).field, rawjson.Quote(input)),
+		rawjson.Text("type", out.kind), rawjson.Text("name", out.name),
+		rawjson.Field(callChannel(out.kind).field, rawjson.Quote(input)),
 	}
-	if s.opts.WholeCalls {
-		call = call.With(src.fields...)
+	if s.w.opts.WholeCalls {
+		call = call.With(out.fields...)
 	}
-	return readSnapshot(s.opts.Raise(call.Raw()))
+	return readSnapshot(s.options.Raise(call.Raw()))
 }
 
 // isRaisedWhole reports whether a call must be whole before the client sees any of it.
-func (s *Stream) isRaisedWhole(src *source) bool {
-	if s.opts.WholeCalls {
-		return src.isTool()
+func (s *Step) isRaisedWhole(out *Output) bool {
+	if s.w.opts.WholeCalls {
+		return out.isTool()
 	}
-	return s.changesType(src)
+	return s.changesType(out)
 }
 
 // changesType reports whether the client will see a function call as another type of item.
-func (s *Stream) changesType(src *source) bool {
-	if src.raised == nil && src.name != "" {
-		src.raised = s.raise(src, nil)
+func (s *Step) changesType(out *Output) bool {
+	if out.raised == nil && out.name != "" {
+		out.raised = s.raise(out, nil)
 	}
-	return src.raised != nil && src.raised.kind != src.kind
+	return out.raised != nil && out.raised.kind != out.kind
 }
 
 // openRaised opens the item that a whole call is raised to.
-func (s *Stream) openRaised(src *source) {
-	raised := s.raise(src, src.text())
-	if raised == nil || raised.kind == src.kind && bytes.Equal(raised.text(), src.text()) {
+func (s *Step) openRaised(out *Output) {
+	raised := s.raise(out, out.Text())
+	if raised == nil || raised.kind == out.kind && bytes.Equal(raised.text(), out.Text()) {
 		// The call needs no stand-in, so fields that come late still reach its item.
-		src.raised, src.repeat.of = raised, nil
-		s.openItem(src)
+		out.raised, out.repeat.of = raised, nil
+		s.openItem(out)
 		return
 	}
-	src.shown, src.done, src.awaitingArguments = true, true, false
-	// The call has been counted towards the output bound, so its stand-in has a ledger of its own.
-	standIn := &source{
-		ledger: &ledger{}, kind: raised.kind, callID: src.callID, name: cmp.Or(raised.name, src.name), fields: raised.fields,
-		done: true, raisedToOtherType: true,
-	}
-	for _, c := range raised.claims {
-		standIn.receive(standIn.newText(c.channel), c.text)
-	}
+	out.shown, out.done, out.awaitingArguments = true, true, false
+	standIn := s.w.wholeOutput(raised)
+	standIn.callID, standIn.name, standIn.id, standIn.raisedToOtherType = out.callID, cmp.Or(raised.name, out.name), "", true
 	s.openItem(standIn)
 }

@@ -20,50 +20,51 @@ type reasoningCopies struct {
 	asItStreams bool // the upstream cannot give one, so the copy need not wait for the item's end
 }
 
-func (s *Stream) copiesFor(src *source) reasoningCopies {
-	if src.kind != wire.Reasoning {
+func (s *Step) copiesFor(out *Output) reasoningCopies {
+	if out.kind != wire.Reasoning {
 		return reasoningCopies{}
 	}
-	inSummary := s.opts.ReasoningAsSummary
-	return reasoningCopies{inSeal: s.opts.SealReasoning, inSummary: inSummary, asItStreams: inSummary && src.hasOnlyRawReasoning()}
+	inSummary := s.w.opts.ReasoningAsSummary
+	return reasoningCopies{inSeal: s.w.opts.SealReasoning, inSummary: inSummary, asItStreams: inSummary && out.hasOnlyRawReasoning()}
 }
 
 // hasOnlyRawReasoning reports whether the reasoning comes from think tags or from
 // Chat Completions. An item made from the latter has a seal of ours, and no id.
-func (src *source) hasOnlyRawReasoning() bool {
-	sealed, _ := seal.Open(src.fields.Get(encryptedContent)) // A damaged seal tells nothing.
-	return src.madeByUs || sealed != nil && src.id == ""
+func (out *Output) hasOnlyRawReasoning() bool {
+	sealed, _ := seal.Open(out.fields.Get(encryptedContent)) // A damaged seal tells nothing.
+	return out.madeByUs || sealed != nil && out.id == ""
 }
 
 // openCopy starts a part of the summary that repeats a part of the content.
-func (s *Stream) openCopy(original *part) {
-	it := s.open
+func (s *Step) openCopy(original *part) {
+	it := s.w.open
 	summary := it.inList[summaryText.list]
 	at := append(it.place(), rawjson.Field(summaryText.index, rawjson.Int(len(summary))))
 	original.copy = &part{text: original.text, channel: summaryText, at: at.AppendMembers(nil)}
 	it.inList[summaryText.list] = append(summary, original.copy)
-	s.emitAt(summaryText.partAdded, original.copy.at, rawjson.Field("part", original.copy.render()))
+	s.w.emitPart(summaryText.partAdded, original.copy)
 }
 
-func (s *Stream) emitCopyDelta(p *part, delta []byte) {
-	start := s.startEvent(summaryText.delta)
-	s.buf = rawjson.AppendQuote(append(append(s.buf, p.at...), `,"delta":`...), delta)
-	s.endEvent(start)
+func (s *Step) emitCopyDelta(p *part, delta []byte) {
+	if s.w.opts.Silent {
+		return
+	}
+	start := s.w.startEvent(summaryText.delta, len(delta))
+	s.w.buf = rawjson.AppendQuote(append(append(s.w.buf, p.at...), `,"delta":`...), delta)
+	s.w.endEvent(start)
 }
 
 // closeCopy must be called once the original is closed.
-func (s *Stream) closeCopy(original *part) {
-	p := original.copy
-	p.value = original.value
-	s.emitAt(summaryText.done, p.at, rawjson.Field(summaryText.field, rawjson.Quote(p.value)))
-	s.emitAt(summaryText.partDone, p.at, rawjson.Field("part", p.render()))
+func (s *Step) closeCopy(original *part) {
+	original.copy.value = original.value
+	s.w.emitPartEnd(original.copy)
 }
 
 // copyToEmptySummary is for the end of the open item, when it is known whether
 // the upstream has a summary of its own.
-func (s *Stream) copyToEmptySummary() {
-	it := s.open
-	if !it.copies.inSummary || it.copies.asItStreams || it.src.hasSummary() {
+func (s *Step) copyToEmptySummary() {
+	it := s.w.open
+	if !it.copies.inSummary || it.copies.asItStreams || it.output.hasSummary() {
 		return
 	}
 	for _, p := range it.inList[reasoningText.list] {
@@ -73,8 +74,8 @@ func (s *Stream) copyToEmptySummary() {
 	}
 }
 
-func (src *source) hasSummary() bool {
-	return slices.ContainsFunc(src.track(summaryText).texts, (*text).hasWords)
+func (out *Output) hasSummary() bool {
+	return slices.ContainsFunc(out.byChannel[summaryText], (*text).hasWords)
 }
 
 // withSeal returns a reasoning item's fields with the encrypted_content that the
@@ -83,7 +84,7 @@ func (it *item) withSeal(fields rawjson.Object) rawjson.Object {
 	content := it.inList[reasoningText.list]
 	isCopied := it.copies.asItStreams || len(content) > 0 && content[0].copy != nil
 	// An item of the upstream's is not sealed at its start, as it may have no raw reasoning at all.
-	isSealed := it.copies.inSeal && (it.src.madeByUs || len(content) > 0)
+	isSealed := it.copies.inSeal && (it.output.madeByUs || len(content) > 0)
 	if !isCopied && !isSealed {
 		return fields
 	}

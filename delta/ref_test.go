@@ -115,9 +115,9 @@ type script struct {
 func expect(want string, events ...string) script { return script{want, events} }
 
 // outcome repairs the stream, checks that the result is well formed, and describes it.
-func (sc script) outcome(t *testing.T, o delta.Options) string {
+func (sc script) outcome(t *testing.T, raise func([]byte) []byte) string {
 	t.Helper()
-	turn, result := repair(o, sc.events...)
+	turn, result := raising(raise, delta.Options{}, sc.events...)
 	testkit.Must(t, turn.Check(slices.Contains(result.Repairs, "final_text_differs")))
 	var words []string
 	for _, item := range turn.Items() {
@@ -142,7 +142,7 @@ func (sc script) outcome(t *testing.T, o delta.Options) string {
 
 func (sc script) check(t *testing.T) {
 	t.Helper()
-	if got := sc.outcome(t, delta.Options{}); got != sc.want {
+	if got := sc.outcome(t, nil); got != sc.want {
 		t.Errorf("got %s, want %s, from\n%s", strconv.Quote(got), strconv.Quote(sc.want), strings.Join(sc.events, "\n"))
 	}
 }

@@ -5,17 +5,18 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/repair"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// A repeat follows a source that may be only an earlier one sent again. An item
-// cannot be taken back, so the source waits for as long as that is possible.
+// A repeat follows an output that may be only an earlier one sent again. An item
+// cannot be taken back, so the output waits for as long as that is possible.
 type repeat struct {
-	of *source // nil once the source has proved to be new
+	of *Output // nil once the output has proved to be new
 
 	text, offset int // how far into the original's texts the deltas have come
 }
 
-// follow takes the source's next delta, and ends the suspicion at the first byte
+// follow takes the output's next delta, and ends the suspicion at the first byte
 // that the original does not have. White space is not compared.
 func (r *repeat) follow(delta []byte) {
 	for _, b := range delta {
@@ -39,38 +40,42 @@ func (r *repeat) advanceOver(b byte) bool {
 	return false
 }
 
-func isSpace(b byte) bool { return b == ' ' || b == '\n' || b == '\t' || b == '\r' }
+func (out *Output) mayBeRepeat() bool { return out.repeat.of != nil }
 
-// compareWithOriginal ends the suspicion if an event's whole text has brought other words.
-func (src *source) compareWithOriginal() {
-	if src.isText() && src.mayBeRepeat() && !related(squeeze(src.text()), squeeze(src.repeat.of.text())) {
-		src.repeat.of = nil
-	}
-}
-
-func (src *source) mayBeRepeat() bool { return src.repeat.of != nil }
-
-// isRepeat reports whether the source, as it stands, only repeats an earlier one.
+// isRepeat reports whether the output, as it stands, only repeats an earlier one.
 // An item that is replayed may have lost its text on the way.
-func (src *source) isRepeat() bool {
-	original := src.repeat.of
+func (out *Output) isRepeat() bool {
+	original := out.repeat.of
 	if original == nil {
 		return false
 	}
-	if !src.isText() && !src.isTool() { // It has no text, so its fields are all that it says.
-		return !slices.ContainsFunc(src.fields, func(m rawjson.Member) bool { return !sameArguments(m.Value, original.fields.Get(m.Name)) })
+	if !out.isText() && !out.isTool() { // It has no text, so its fields are all that it says.
+		return !slices.ContainsFunc(out.fields, func(m rawjson.Member) bool { return !sameArguments(m.Value, original.fields.Get(m.Name)) })
 	}
-	_, equal := src.compareText(src.text(), original.text())
-	return equal || isPlaceholder(src.text()) && !original.madeByUs
+	_, _, equal := out.alike(out.Text(), original.Text())
+	return equal || isPlaceholder(out.Text()) && !original.madeByUs
 }
 
 // dropRepeat treats a repeat as sent. The original gets any field that it lacks,
 // such as the seal of a thought that first came between tags.
-func (src *source) dropRepeat() {
-	src.shown, src.opaqueSent = true, len(src.opaque)
-	for _, t := range src.texts {
+func (out *Output) dropRepeat() {
+	out.shown, out.opaqueSent = true, len(out.opaque)
+	for _, t := range out.texts {
 		t.sent = len(t.body)
 	}
-	src.repeat.of.takeFields(src.id, src.fields)
-	src.repairs |= repair.RepeatedEvent
+	out.repeat.of.takeFields(out.id, out.fields)
+	out.step.repairs |= repair.RepeatedEvent
+}
+
+// alike gives a text the repairs that the output's own has had, so that the two can be
+// compared. equal means that they differ at most in spacing, or in the order of JSON members.
+func (out *Output) alike(said, have []byte) (_, _ []byte, equal bool) {
+	if out.kind == wire.Message {
+		_, said = out.splitWhole(said)
+	}
+	if out.isCall() {
+		said, have = firstArguments(said), firstArguments(have)
+		return said, have, sameArguments(said, have) && !isBlank(said)
+	}
+	return said, have, sameWords(said, have) && !isBlank(said)
 }

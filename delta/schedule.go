@@ -6,51 +6,51 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// One item is open at a time, and the other sources wait in a queue, in the order
-// in which they began. A text gives way as soon as another source has something
+// One item is open at a time, and the other outputs wait in a queue, in the order
+// in which they began. A text gives way as soon as another output has something
 // to show, and what comes for it later goes in a continuation. A call never gives way.
 
-// enqueue puts a source in line if it has, or may come to have, something to show.
-func (s *Stream) enqueue(src *source) {
-	if s.open != nil && s.open.src == src {
+// enqueue puts an output in line if it has, or may come to have, something to show.
+func (out *Output) enqueue() {
+	if out.step.w.open != nil && out.step.w.open.output == out {
 		return
 	}
-	if src.shown && (!src.isText() || !src.hasUnsent()) {
+	if out.shown && (!out.isText() || !out.hasUnsent()) {
 		return
 	}
-	if src.isText() && src.repeat.of != nil && !src.done && !s.ending {
+	if out.isText() && out.repeat.of != nil && !out.done && !out.step.ending {
 		return // It may be a repeat. It waits outside the queue, where it holds nothing up.
 	}
-	if !src.queued {
-		at := len(s.queue)
-		if src.thoughtOf != nil && src.thoughtOf.queued {
-			at = slices.Index(s.queue, src.thoughtOf)
+	if !out.queued {
+		at := len(out.step.queue)
+		if out.thoughtOf != nil && out.thoughtOf.queued {
+			at = slices.Index(out.step.queue, out.thoughtOf)
 		}
-		src.queued, s.queue = true, slices.Insert(s.queue, at, src)
+		out.queued, out.step.queue = true, slices.Insert(out.step.queue, at, out)
 	}
-	if !src.ready && !src.isEmpty() && (src.done || src.hasUnsent()) {
-		src.ready = true
-		s.ready++
+	if !out.ready && !out.isEmpty() && (out.done || out.hasUnsent()) {
+		out.ready = true
+		out.step.ready++
 	}
 }
 
-func (s *Stream) dequeue() *source {
-	src := s.queue[0]
+func (s *Step) dequeue() *Output {
+	out := s.queue[0]
 	s.queue = s.queue[1:]
-	if src.ready {
+	if out.ready {
 		s.ready--
 	}
-	src.queued, src.ready = false, false
-	return src
+	out.queued, out.ready = false, false
+	return out
 }
 
-// advance sends all that can be sent. streaming is the source that has just had
+// advance sends all that can be sent. streaming is the output that has just had
 // a delta, if any.
-func (s *Stream) advance(streaming *source) {
+func (s *Step) advance(streaming *Output) {
 	for {
-		if s.open != nil {
+		if s.w.open != nil {
 			s.emitReceived()
-			if !s.mayClose(s.open.src, streaming) {
+			if !s.mayClose(s.w.open.output, streaming) {
 				return
 			}
 			s.closeItem(wire.Completed)
@@ -63,53 +63,61 @@ func (s *Stream) advance(streaming *source) {
 }
 
 // isOvertakenBy reports whether the upstream has gone on to stream another item.
-func (src *source) isOvertakenBy(streaming *source) bool { return streaming != nil && streaming != src }
+func (out *Output) isOvertakenBy(streaming *Output) bool { return streaming != nil && streaming != out }
 
 // needsNoMore reports whether a call has nothing left to wait for. A done call
 // with no usable arguments may get them from the terminal event, unless deltas
 // for another item show that this upstream does stream what it has.
-func (src *source) needsNoMore(streaming *source) bool {
-	return src.done && !src.cut && (!src.awaitingArguments || src.isOvertakenBy(streaming))
+func (out *Output) needsNoMore(streaming *Output) bool {
+	return out.done && !out.cut && (!out.awaitingArguments || out.isOvertakenBy(streaming))
 }
 
-func (s *Stream) mayClose(src, streaming *source) bool {
-	if src.damaged || src.thoughtOf != nil && src.thoughtOf.damaged {
+func (s *Step) mayClose(out, streaming *Output) bool {
+	if out.damaged || out.thoughtOf != nil && out.thoughtOf.damaged {
 		return false // Its whole form could not correct it once it was closed.
 	}
 	switch {
-	case src.isCall():
-		return src.needsNoMore(streaming)
-	case src.isText():
-		return src.done || s.ready > 0
+	case out.isCall():
+		return out.needsNoMore(streaming)
+	case out.isText():
+		return out.done || s.ready > 0
 	}
-	return src.done || src.isOvertakenBy(streaming)
+	return out.done || out.isOvertakenBy(streaming)
 }
 
-func (s *Stream) mayOpen(src, streaming *source) bool {
+func (s *Step) mayOpen(out, streaming *Output) bool {
 	switch {
-	case src.isEmpty(): // It only holds its place, until another source needs it. If damage has emptied it, it keeps the place.
-		return !src.damaged && (s.ready > 0 || src.done)
-	case src.mayBeRepeat():
-		return src.done
-	case !src.isCall():
+	case out.isEmpty(): // It only holds its place, until another output needs it. If damage has emptied it, it keeps the place.
+		return !out.damaged && (s.ready > 0 || out.done)
+	case out.mayBeRepeat():
+		return out.done
+	case !out.isCall():
 		return true
-	case !src.isTool(), s.isRaisedWhole(src): // It is sent whole.
-		return !src.damaged && src.needsNoMore(streaming)
+	case !out.isTool(), s.isRaisedWhole(out): // It is sent whole.
+		return !out.damaged && out.needsNoMore(streaming)
 	}
-	return src.name != "" && !src.cut && (src.callID != "" || src.done || src.streamed)
+	return out.name != "" && !out.cut && (out.callID != "" || out.done || out.streamed)
 }
 
-// openNext takes the first source from the queue, and opens an item if it needs one.
-func (s *Stream) openNext() {
-	src := s.dequeue()
+// openNext takes the first output from the queue, and opens an item if it needs one.
+func (s *Step) openNext() {
+	out := s.dequeue()
 	switch {
-	case src.isEmpty():
-	case src.isRepeat():
-		src.dropRepeat()
-	case s.isRaisedWhole(src):
-		s.openRaised(src)
+	case out.isEmpty():
+	case out.isRepeat():
+		out.dropRepeat()
+	case s.isRaisedWhole(out):
+		s.openRaised(out)
 	default:
-		src.repeat.of = nil
-		s.openItem(src)
+		out.repeat.of = nil
+		s.openItem(out)
 	}
+}
+
+// pending returns the outputs that are open or in line.
+func (s *Step) pending() []*Output {
+	if s.w.open == nil {
+		return s.queue
+	}
+	return append([]*Output{s.w.open.output}, s.queue...)
 }

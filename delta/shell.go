@@ -16,12 +16,12 @@ func withoutCommands(fields rawjson.Object) rawjson.Object {
 
 // emitCommands streams the commands of the open shell call. The call is whole by
 // now, so each command is one delta.
-func (s *Stream) emitCommands() {
-	for i, command := range slices.Collect(s.open.src.fields.Get("action").Get("commands").Elements()) {
-		at := append(s.open.place(), rawjson.Field("command_index", rawjson.Int(i))).AppendMembers(nil)
+func (s *Step) emitCommands() {
+	for i, command := range slices.Collect(s.w.open.output.fields.Get("action").Get("commands").Elements()) {
+		at := append(s.w.open.place(), rawjson.Field("command_index", rawjson.Int(i))).AppendMembers(nil)
 		text := rawjson.Quote(textOf(command))
-		s.emitAt("response.shell_call_command.added", at, rawjson.Text("command", ""))
-		s.emitAt("response.shell_call_command.delta", at, rawjson.Field("delta", text))
-		s.emitAt("response.shell_call_command.done", at, rawjson.Field("command", text))
+		s.w.emitAt("response.shell_call_command.added", at, rawjson.Text("command", ""))
+		s.w.emitAt("response.shell_call_command.delta", at, rawjson.Field("delta", text))
+		s.w.emitAt("response.shell_call_command.done", at, rawjson.Field("command", text))
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// A snapshot is a whole item as one event has it, put into regular form.
+// A snapshot is a whole item as it came in one piece, put into regular form.
 type snapshot struct {
 	kind, id, callID, name, status string
 

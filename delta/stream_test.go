@@ -187,8 +187,8 @@ func FuzzStream(f *testing.F) {
 		return []byte(`{"type":"custom_tool_call","name":"raised","input":` + string(rawjson.Value(call).Get("arguments")) + `}`)
 	}
 	f.Fuzz(func(t *testing.T, lines []byte) {
-		for _, o := range []delta.Options{{}, {Raise: toCustom, RefusalAsText: true, MaxOutput: 3000}} {
-			turn, result := repair(o, bytes.Split(lines, []byte("\n"))...)
+		for i, o := range []delta.Options{{}, {RefusalAsText: true, MaxOutput: 3000}} {
+			turn, result := raising([]func([]byte) []byte{nil, toCustom}[i], o, bytes.Split(lines, []byte("\n"))...)
 			testkit.Must(t, turn.Check(slices.Contains(result.Repairs, "final_text_differs")))
 			if turn.Status() != result.Status || len(turn.Items()) != len(result.Output) {
 				t.Fatalf("the result %+v is not the stream %s", result, turn)

@@ -69,7 +69,7 @@ type player struct {
 }
 
 func playTimeline(t *testing.T, timeline string) string {
-	p := &player{stream: delta.New(delta.Options{Raise: raiseByName})}
+	p := &player{stream: delta.NewStream(delta.Options{}, delta.StepOptions{Raise: raiseByName})}
 	p.turn.Add(p.stream.Push([]byte(`{"type":"response.created"}`))...)
 	for line := range strings.SplitSeq(timeline, "\n") {
 		if strings.HasPrefix(line, "<") {

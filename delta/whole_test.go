@@ -11,7 +11,7 @@ import (
 
 func TestWholeCallsMayBeChangedByRaise(t *testing.T) {
 	raise := func(call []byte) []byte { return bytes.ReplaceAll(call, []byte("old"), []byte("new")) }
-	turn, result := repair(delta.Options{Raise: raise, WholeCalls: true}, testkit.Events(
+	turn, result := raising(raise, delta.Options{WholeCalls: true}, testkit.Events(
 		`{"type":"function_call","call_id":"a","name":"f","namespace":"n","arguments":"{\"is\": \"old\"}"}`,
 		`{"type":"custom_tool_call","call_id":"b","name":"g","input":"an old text"}`,
 		testkit.Call("c", "f", `{"is": "right"}`),

@@ -32,28 +32,3 @@ func squeeze(b []byte) []byte {
 	}
 	return words
 }
-
-// covered returns how many bytes at the start of said are already in have, and
-// whether their words agree that far. White space is not compared, because parts
-// are often joined with other white space than they had.
-func covered(said, have []byte) (int, bool) {
-	left := len(squeeze(have))
-	if left == 0 || !related(squeeze(said), squeeze(have)) {
-		return 0, false
-	}
-	if bytes.HasPrefix(said, have) {
-		return len(have), true
-	}
-	if left >= len(squeeze(said)) {
-		return len(said), true
-	}
-	rest := said
-	for word := range bytes.FieldsSeq(said) {
-		taken := min(left, len(word))
-		rest, left = trimStart(rest)[taken:], left-taken
-		if left == 0 {
-			break
-		}
-	}
-	return len(said) - len(rest), true
-}

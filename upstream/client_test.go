@@ -1,8 +1,6 @@
 package upstream
 
 import (
-	"errors"
-	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -10,6 +8,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -34,13 +33,12 @@ func call(t testing.TB, c *Client, r Request) error {
 		return err
 	}
 	defer stream.Close()
-	for err == nil {
-		_, err = stream.Next()
+	for step := delta.NewWriter(delta.Options{}).Step(delta.StepOptions{}); !step.Done(); stream.Write(step) {
+		if err := stream.Wait(); err != nil {
+			return err
+		}
 	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
+	return nil
 }
 
 func TestBaseURL(t *testing.T) {

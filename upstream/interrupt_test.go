@@ -20,12 +20,12 @@ func TestInterruptInTheMiddleOfAChatLine(t *testing.T) {
 	stream, err := newClient(t, up.URL, Options{API: "chat"}).Call(ctx, Request{Fields: []byte(`{"model":"m"}`)})
 	testkit.Must(t, err)
 	defer stream.Close()
-	_, err = stream.Next()
+	err = stream.Wait()
 	testkit.Must(t, err)
 
 	interrupted := errors.New("interrupted")
 	interrupt(interrupted)
-	if events, err := stream.Next(); !errors.Is(err, interrupted) {
-		t.Errorf("got %q, %v", events, err)
+	if err := stream.Wait(); !errors.Is(err, interrupted) {
+		t.Errorf("got %v", err)
 	}
 }

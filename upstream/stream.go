@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
@@ -26,9 +27,11 @@ func newStream(answer endpoint.Answer, from *provider, request *lower.Encoded, i
 	return s
 }
 
-// Next waits for an event, and returns all that have arrived. They are valid
-// until the next call. At a clean end the error is [io.EOF].
-func (s *Stream) Next() ([][]byte, error) { return s.answer.Next() }
+// Wait blocks until there is something to write.
+func (s *Stream) Wait() error { return s.answer.Wait() }
+
+// Write gives what Wait got to a step.
+func (s *Stream) Write(step *delta.Step) { s.answer.Write(step) }
 
 // Raise turns a function call item of the answer into the call of the tool that
 // the request offered, which may have had a namespace, or been of another type.
@@ -41,9 +44,6 @@ func (s *Stream) Raise(call []byte) []byte {
 	}
 	return s.request.Tools.Raise(call)
 }
-
-// Repairs names the kinds of fault that were mended to get the events so far.
-func (s *Stream) Repairs() []string { return s.answer.Repairs().Names() }
 
 // Sent returns the size of the request's body, or on a link that of its frames.
 func (s *Stream) Sent() int64 { return s.sent }

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"sync"
 	"time"
 
+	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/turn/outlet"
@@ -65,17 +65,21 @@ func (t *turn) attempt(ctx context.Context, plan *upstream.Plan, out *outlet.Out
 		err = t.catch(func() error {
 			t.sayChanges(note{Adapted: a.adapted, Dropped: plan.Dropped()})
 			t.sayModel(a.target.Model)
-			out.Expect(answer.Raise, a.target.Origin)
-			return t.relay(answer, out, &a)
+			secrets := sync.OnceValue(t.toolSecrets)
+			out.Expect(delta.StepOptions{Raise: answer.Raise, Origin: a.target.Origin, Inspect: func(events [][]byte) {
+				scrubMCPEvents(events, secrets)
+				t.noteFarLimits(events)
+			}})
+			return t.relay(answer, out)
 		})
 		answer.Close()
-		a.untilEnd, a.sent, a.repairs = time.Since(began), answer.Sent(), answer.Repairs()
+		a.untilEnd, a.sent = time.Since(began), answer.Sent()
 	} else if f, refused := errors.AsType[*failure.Upstream](err); refused {
 		a.sent = f.Sent
 	}
 	a.Ending, a.shown = out.Ending(), t.out.HasOutput()
 	a.err = t.withoutToolSecrets(t.failureOf(err, a.Ending, answer))
-	a.repairs = append(a.repairs, a.Repairs...)
+	a.repairs, a.deltaBytes = a.Repairs, a.TextBytes
 	a.usage, _ = wire.ReadUsage(rawjson.Value(a.Outcome).Get("usage"))
 	return a
 }
@@ -96,25 +100,17 @@ func (t *turn) failureOf(err error, end outlet.Ending, answer *upstream.Stream) 
 }
 
 // relay passes an answer's events to an outlet until the answer has ended.
-func (t *turn) relay(answer *upstream.Stream, out *outlet.Outlet, a *attempt) error {
+func (t *turn) relay(answer *upstream.Stream, out *outlet.Outlet) error {
 	// The upstream has accepted the call, so the client can have response.created,
 	// even where the answer itself goes to another outlet.
 	if _, err := t.out.Push(); err != nil {
 		return err
 	}
-	secrets := sync.OnceValue(t.toolSecrets)
 	for {
-		events, err := answer.Next()
-		if errors.Is(err, io.EOF) {
-			return out.End()
-		}
-		if err != nil {
+		if err := answer.Wait(); err != nil {
 			return err
 		}
-		scrubMCPEvents(events, secrets)
-		t.noteDeltas(a, events)
-		t.noteFarLimits(events)
-		if done, err := out.Push(events...); done || err != nil {
+		if done, err := out.Write(answer.Write); done || err != nil {
 			return err
 		}
 	}

@@ -28,8 +28,8 @@ func (t *turn) openStream() {
 		SealReasoning:      !t.isCodex(),
 		ReasoningAsSummary: !t.isCodex() && t.asksForSummary(),
 		MaxOutput:          t.MaxSize,
+		FindApproval:       approvalFinder(t.context),
 	}, deliver)
-	t.out.FindApprovalsWith(approvalFinder(t.context))
 }
 
 // openBareStream gives a stream to a turn that was refused before it had one.

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/statefuld/statefuld/internal/failure"
-	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/window"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
@@ -35,16 +34,6 @@ func (t *turn) awaitSlot(ctx context.Context) (err error) {
 		return err
 	}
 	return t.member.CheckBudget(ctx) // The turns that it waited for may have spent the rest.
-}
-
-// noteDeltas keeps count of the text in an answer so far. That takes a second look
-// at every event, so it is done only where an estimate could be charged.
-func (t *turn) noteDeltas(a *attempt, events [][]byte) {
-	if t.member.HasBudget() {
-		for _, event := range events {
-			a.deltaBytes += max(0, len(rawjson.Value(event).Get("delta"))-len(`""`))
-		}
-	}
 }
 
 // estimateUsage guesses what a call used, if it may be billed and gave no counts. Without

@@ -24,7 +24,8 @@ func (o *Outlet) KeepAlive(interval time.Duration, catch func(func() error) erro
 				o.mu.Lock()
 				o.broken = cmp.Or(o.broken, catch(func() error {
 					// A failure needs no handling here: the transport ends the turn of a client that has gone.
-					_ = o.send(o.stream.Keepalive())
+					o.writer.Keepalive()
+					_ = o.send(o.writer.Flush())
 					return nil
 				}))
 				o.mu.Unlock()

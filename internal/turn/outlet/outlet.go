@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // ErrUndelivered is wrapped around the error of a delivery.
@@ -18,12 +20,14 @@ var ErrUndelivered = errors.New("cannot deliver events")
 // An Outlet repairs an upstream's events and delivers them. One goroutine may use
 // it, beside that of [Outlet.KeepAlive].
 type Outlet struct {
-	deliver func([][]byte) error     // nil if nobody wants events
-	raise   func(call []byte) []byte // of the attempt that is running
+	deliver func([][]byte) error // nil if nobody wants events
 
 	// mu orders the turn's goroutine and that of the keepalives.
 	mu       sync.Mutex
-	stream   *delta.Stream
+	writer   *delta.Writer
+	step     *delta.Step
+	outcome  wire.Outcome
+	failure  *failure.Upstream
 	started  bool // the client has had response.created
 	interval time.Duration
 	silence  *time.Timer
@@ -33,8 +37,8 @@ type Outlet struct {
 // New returns an outlet. If deliver is nil, it only builds the response.
 func New(options delta.Options, deliver func(events [][]byte) error) *Outlet {
 	o := &Outlet{deliver: deliver}
-	options.Raise = func(call []byte) []byte { return o.raise(call) }
-	o.stream = delta.New(options)
+	o.writer = delta.NewWriter(options)
+	o.step = o.writer.Step(delta.StepOptions{})
 	return o
 }
 
@@ -44,7 +48,8 @@ func (o *Outlet) Divert(deliver func(events [][]byte) error) (opening [][]byte) 
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.started, o.deliver = true, deliver
-	return o.stream.Push()
+	o.writer.Start()
+	return o.writer.Flush()
 }
 
 // Started reports whether response.created has gone out. A nil Outlet has not started.
@@ -57,23 +62,26 @@ func (o *Outlet) Started() bool {
 	return o.started
 }
 
-// Push takes events of the upstream's, and reports whether they ended its answer.
-// With none, it only starts the stream.
+// Push takes Responses events that make up a whole answer. With none, it only starts the stream.
 func (o *Outlet) Push(events ...[]byte) (done bool, err error) {
+	return o.Write(func(step *delta.Step) { delta.NewRepairer(step).Push(events...) })
+}
+
+// Write lets an answer write to the step, and reports whether that has ended it.
+func (o *Outlet) Write(write func(*delta.Step)) (done bool, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.broken != nil {
 		return false, o.broken
 	}
-	err = o.send(o.stream.Push(events...))
-	return o.stream.Done(), err
-}
-
-// End takes the clean end of the upstream's stream.
-func (o *Outlet) End() error {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.send(o.stream.End())
+	o.writer.Start()
+	write(o.step)
+	if o.step.Done() {
+		result := o.step.Result()
+		o.outcome, o.failure = result.Outcome, result.Failure
+		o.writer.End(o.outcome)
+	}
+	return o.step.Done(), o.send(o.writer.Flush())
 }
 
 // SendOwn sends an event of statefuld's own, which is no part of the response.
@@ -87,7 +95,7 @@ func (o *Outlet) SendOwn(event []byte) {
 func (o *Outlet) SendTerminal(at time.Time) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	_ = o.send(o.stream.Terminal(at)) // If this fails the client has gone, and nobody is left to tell.
+	_ = o.send(o.writer.Terminal(at)) // If this fails the client has gone, and nobody is left to tell.
 }
 
 func (o *Outlet) send(events [][]byte) error {

@@ -14,79 +14,86 @@ import (
 func (o *Outlet) Restart() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.stream.Restart()
+	o.replaceStep(delta.StepOptions{})
+}
+
+func (o *Outlet) replaceStep(options delta.StepOptions) {
+	if o.step.Discard() {
+		o.step, o.outcome, o.failure = o.writer.Step(options), wire.Outcome{}, nil
+	}
 }
 
 // Expect tells the outlet how to raise the calls of the answer that is about to
 // come, and how to mark its reasoning.
-func (o *Outlet) Expect(raise func(call []byte) []byte, origin string) {
+func (o *Outlet) Expect(options delta.StepOptions) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.raise = raise
-	o.stream.MarkOrigin(origin)
-}
-
-// FindApprovalsWith tells the outlet how to find the client's id for an earlier approval request.
-func (o *Outlet) FindApprovalsWith(find func(upstreamID string) string) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.stream.Internal().FindApprovalsWith(find)
+	o.replaceStep(options)
 }
 
 // SetResponse replaces the fields that the response has in the events that follow.
 func (o *Outlet) SetResponse(response []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.stream.Internal().SetResponse(response)
+	o.writer.SetResponse(response)
 }
 
 // SetUsage replaces the usage that the upstream reported.
 func (o *Outlet) SetUsage(usage []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.stream.Internal().SetUsage(usage)
+	o.outcome.Usage, _ = wire.ReadUsage(usage)
+	if o.outcome.Status != "" {
+		o.writer.End(o.outcome)
+	}
 }
 
 // SetEndTurn replaces the end_turn that the upstream reported.
 func (o *Outlet) SetEndTurn(ends bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.stream.Internal().SetEndTurn(ends)
+	o.outcome.EndTurn = &ends
+	o.writer.End(o.outcome)
 }
 
 // LeadWith has the output start with an item of statefuld's own.
 func (o *Outlet) LeadWith(item []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.stream.Internal().LeadWith(item)
+	o.writer.Lead(item)
 }
 
 // Interrupt ends the response with the items that it has finished.
 func (o *Outlet) Interrupt() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.stream.Interrupt()
+	if o.outcome.Status == "" {
+		o.outcome = wire.Outcome{Status: wire.Incomplete, IncompleteDetails: &wire.IncompleteDetails{Reason: "interrupted"}}
+		o.writer.End(o.outcome)
+	}
 }
 
 // Fail ends the response as failed.
 func (o *Outlet) Fail(f wire.Failure) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.stream.Fail(f.Code, f.Message)
+	o.outcome, o.failure = wire.Outcome{Status: wire.Failed, Error: &wire.Failure{Code: f.Code, Message: f.Message}, Usage: o.outcome.Usage}, nil
+	o.writer.End(o.outcome)
 }
 
 // HasOutput reports whether an output item has gone out.
 func (o *Outlet) HasOutput() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.stream.HasOutput()
+	return o.step.Shown()
 }
 
 // An Ending is how a stream ended, and when. The stored response and the
 // terminal event are both made from it, so that they agree.
 type Ending struct {
 	delta.Result
-	At time.Time
+	At        time.Time
+	TextBytes int
 }
 
 // IncompleteReason is empty unless the response is incomplete.
@@ -99,5 +106,12 @@ func (o *Outlet) Ending() Ending {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	now := time.Now()
-	return Ending{o.stream.Result(now), now}
+	end := Ending{o.writer.Result(now), now, o.step.TextBytes()}
+	if o.outcome.Status == "" {
+		end.Status, end.Code, end.Message, end.Outcome = "", "", "", rawjson.Marshal(o.outcome)
+	}
+	if o.failure != nil {
+		end.Err = o.failure
+	}
+	return end
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/contract"
-	"github.com/statefuld/statefuld/upstream/internal/convert"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
@@ -37,5 +37,5 @@ func (a chatAPI) Send(ctx context.Context, header http.Header, request *lower.En
 	if err != nil {
 		return nil, endpoint.WithHint(err, request, wire.HintBaseURL)
 	}
-	return convert.NewAnswer(chunks, newStream(a.endpoint.MaxEventSize, request.Moderated)), nil
+	return endpoint.Translated(chunks, func(step *delta.Step) endpoint.Translator { return newTranslator(step, request.Moderated) }), nil
 }

@@ -5,20 +5,17 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/google/uuid"
-
+	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/repair"
-	"github.com/statefuld/statefuld/upstream/internal/convert"
 )
 
 // calls are the tool calls of one message.
 type calls struct {
-	all       []*call
-	byID      map[string]*call // the latest call with each of the upstream's ids
-	byIndex   map[int]*call    // the latest call at each of the upstream's indexes
-	clientIDs map[string]bool  // the call ids that the client has been given
+	all     []*call
+	byID    map[string]*call // the latest call with each of the upstream's ids
+	byIndex map[int]*call    // the latest call at each of the upstream's indexes
 
+	anyAnnounced     bool
 	firstUnannounced int // every call before this one in all has been announced
 }
 
@@ -27,17 +24,17 @@ type call struct {
 	index    int           // the upstream's, or negative if it gave none
 	extra    rawjson.Value // extra_content that is not in the vendor data yet
 
-	joiner     rawjson.Joiner
-	arguments  []byte // every fragment, end to end
-	restatedAt int    // where the latest fragment starts that repeated all before it
+	joiner rawjson.Joiner
+	early  []byte // its arguments until it is announced
 
-	callID      string // the client's id for the call, set once it is announced
-	outputIndex int
+	// Once it is announced.
+	callID string // the client's id for it
+	output *delta.Output
 }
 
 // readCall takes one entry of tool_calls. A call is announced at its first
 // arguments, because its id and name may come in several chunks before that.
-func (t *Translator) readCall(fragment rawjson.Value) {
+func (t *translator) readCall(fragment rawjson.Value) {
 	function := fragment.Get("function")
 	id, name, arguments := fragment.Get("id").Str(), function.Get("name").Str(), function.Get("arguments")
 	if arguments.Kind() == '{' {
@@ -48,22 +45,21 @@ func (t *Translator) readCall(fragment rawjson.Value) {
 		return
 	}
 	c := t.calls.find(id, name, fragment.Get("index").Count(), arguments)
-	t.out.HeldBytes += int64(len(arguments) + len(extra))
-	if c.callID == "" {
-		t.out.HeldBytes += int64(len(fragment))
+	if c.output == nil {
+		t.step.Hold(len(fragment))
+	} else {
+		t.step.Hold(len(extra))
 	}
-	if c.callID == "" && name != c.name {
+	if c.output == nil && name != c.name {
 		c.name += strings.TrimPrefix(name, c.name)
 	}
 	if extra != nil {
 		c.extra = bytes.Clone(extra)
 	}
 	text := c.joiner.Next(arguments)
-	c.addArguments(text)
-	switch {
-	case c.callID != "" && len(text) > 0:
-		t.out.WriteArguments(c.outputIndex, text)
-	case c.callID == "" && c.name != "" && len(c.arguments) > 0:
+	if c.output != nil {
+		c.output.Append(text)
+	} else if c.early = append(c.early, text...); c.name != "" && len(c.early) > 0 {
 		t.announceUpTo(c)
 	}
 }
@@ -71,7 +67,7 @@ func (t *Translator) readCall(fragment rawjson.Value) {
 // find returns the call that a fragment belongs to, which may be new.
 func (cs *calls) find(id, name string, index int, arguments rawjson.Value) *call {
 	if cs.all == nil {
-		cs.byID, cs.byIndex, cs.clientIDs = map[string]*call{}, map[int]*call{}, map[string]bool{}
+		cs.byID, cs.byIndex = map[string]*call{}, map[int]*call{}
 	}
 	c := cs.candidate(id, name, index)
 	if c == nil || c.isFollowedBy(id, name, arguments) {
@@ -101,7 +97,7 @@ func (cs *calls) candidate(id, name string, index int) *call {
 		return withID // The index has changed in the middle of the call.
 	case withID != nil && atIndex != nil && atIndex.id != id && withID.index == index:
 		return withID // Calls that share an index are taking turns.
-	case atIndex == nil && id == "" && name == "" && !rawjson.Valid(latest.arguments):
+	case atIndex == nil && id == "" && name == "" && !rawjson.Valid(latest.arguments()):
 		return latest // The index counts fragments, not calls.
 	}
 	return atIndex
@@ -115,84 +111,58 @@ func (c *call) isFollowedBy(id, name string, arguments rawjson.Value) bool {
 	if id != "" && c.id != "" && id != c.id {
 		// A new id means a new call, except from servers that make up an id for every
 		// chunk. Their fragment keeps the name and continues unfinished arguments.
-		return name != c.name || arguments.Blank() || len(c.arguments) == 0 || bytes.HasPrefix(arguments.Escaped(), []byte("{")) || rawjson.Valid(c.arguments)
+		return name != c.name || arguments.Blank() || len(c.arguments()) == 0 || bytes.HasPrefix(arguments.Escaped(), []byte("{")) || rawjson.Valid(c.arguments())
 	}
 	if name != c.name {
-		return len(c.arguments) > 0
+		return len(c.arguments()) > 0
 	}
 	// The same name again is a new call only if it starts other arguments after whole ones.
 	text := bytes.TrimSpace(arguments.Text())
 	opens := bytes.HasPrefix(text, []byte("{")) || len(text) == 0 && id == "" && c.id == ""
-	return opens && len(c.arguments) > len("{}") && !bytes.Equal(text, bytes.TrimSpace(c.arguments)) && rawjson.Valid(c.arguments)
+	return opens && len(c.arguments()) > len("{}") && !bytes.Equal(text, bytes.TrimSpace(c.arguments())) && rawjson.Valid(c.arguments())
 }
 
 // announceUpTo announces a call, after the earlier ones that have not been.
-func (t *Translator) announceUpTo(last *call) {
-	t.writeContent(t.tags.Flush())
+func (t *translator) announceUpTo(last *call) {
 	for _, c := range t.calls.all[t.calls.firstUnannounced:] {
-		if c.callID == "" && (c.name != "" || c == last) {
+		if c.output == nil && (c.name != "" || c == last) {
 			t.announce(c)
 		}
 		if c == last {
 			break
 		}
 	}
-	for t.calls.firstUnannounced < len(t.calls.all) && t.calls.all[t.calls.firstUnannounced].callID != "" {
+	for t.calls.firstUnannounced < len(t.calls.all) && t.calls.all[t.calls.firstUnannounced].output != nil {
 		t.calls.firstUnannounced++
 	}
 }
 
-func (t *Translator) announce(c *call) {
-	c.callID = c.id
-	if c.id == "" || t.calls.clientIDs[c.id] {
-		c.callID = "call_" + strings.ReplaceAll(uuid.NewString(), "-", "")
-		t.out.Repairs |= repair.CallID
-	}
-	t.calls.clientIDs[c.callID] = true
+func (t *translator) announce(c *call) {
+	c.callID = t.step.CallID(c.id)
 	t.takeExtra(c)
-	t.closeText()
+	t.step.EndText()
 	// Vendor data goes out ahead of the first call. What comes later is left for
 	// the end, since its item would have to wait for the open calls anyway.
-	if len(t.calls.clientIDs) == 1 {
+	if !t.calls.anyAnnounced {
+		t.calls.anyAnnounced = true
 		t.carryVendorData()
 	}
-	c.outputIndex = t.out.Add(c.item(nil))
-	if len(c.arguments) > 0 {
-		t.out.WriteArguments(c.outputIndex, c.arguments)
-	}
+	c.output = t.step.OpenCall(c.callID, c.name)
+	c.output.Append(c.early)
+	c.early = nil
 }
 
-func (t *Translator) takeExtra(c *call) {
+func (t *translator) takeExtra(c *call) {
 	if c.extra != nil {
 		t.vendor.addCallExtra(c.callID, c.extra)
 		c.extra = nil
 	}
 }
 
-func (c *call) item(arguments []byte) rawjson.Object {
-	return convert.Call(c.callID, c.name, arguments)
-}
-
-// closeCalls finishes the calls. Unless the upstream says that its answer is
-// complete, a call whose arguments may have been cut is left unfinished.
-func (t *Translator) closeCalls(upstreamSaysComplete bool) {
-	for _, c := range t.calls.all {
-		if c.callID == "" {
-			t.announce(c)
-		}
-		t.takeExtra(c)
-		arguments := c.finalArguments()
-		if len(arguments) != len(c.arguments) {
-			t.out.Repairs |= repair.RepeatedArguments
-		}
-		blank := len(bytes.TrimSpace(arguments)) == 0
-		if upstreamSaysComplete && blank && c.name != "" {
-			arguments = []byte("{}")
-			t.out.WriteArguments(c.outputIndex, arguments)
-		}
-		emptySlot := blank && c.name == ""
-		if upstreamSaysComplete || emptySlot || isWholeJSON(arguments) {
-			t.out.Done(c.outputIndex, c.item(arguments))
-		}
+// arguments returns every fragment so far, end to end.
+func (c *call) arguments() []byte {
+	if c.output == nil {
+		return c.early
 	}
+	return c.output.Text()
 }

@@ -1,61 +1,59 @@
-// Package chat translates a Chat Completions stream into a regular Responses
-// stream, which then gets the same repair as any other.
+// Package chat speaks the Chat Completions API. The request files spell a lowered
+// request in it, and the others write its stream of chunks to a step.
 package chat
 
 import (
+	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/thinktag"
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/upstream/internal/convert"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
 
-// Translator is the [convert.Translator] for one stream of chunks.
-type Translator struct {
+// A translator is the [endpoint.Translator] for one stream of chunks.
+type translator struct {
+	step      *delta.Step
 	moderated bool // the request asks for moderation, whose verdict may follow the usage
 
-	out      convert.Writer
 	usual    usualChunk
 	content  rawjson.Joiner
 	thoughts rawjson.Joiner
-	tags     thinktag.Splitter
-	mirror   thinktag.Mirror
+	logprobs wire.Logprobs // those that wait for their text
 	calls    calls
 	vendor   vendorData
-	notes    notes
 
-	finished   bool   // a finish reason has come, and no output since
-	cutReason  string // the first finish reason which said that the answer is not whole
-	usage      *wire.Usage
+	started    bool // a choice has come
+	finished   bool // a finish reason has come, and no output since
+	ending     delta.Ending
 	moderation rawjson.Object
 }
 
-// newStream translates one reply. limit bounds the bytes that are held before they are in any event.
-func newStream(limit int64, moderated bool) *convert.Stream {
-	t := &Translator{moderated: moderated, out: convert.Writer{Limit: limit}}
-	return convert.NewStream(t, &t.out, "Chat Completions chunks")
+func newTranslator(step *delta.Step, moderated bool) *translator {
+	t := &translator{step: step, moderated: moderated, ending: delta.Ending{Field: "finish_reason"}}
+	step.SealWith(&t.vendor)
+	return t
 }
 
 // Finished reports whether a finish reason has come, and no output since.
-func (t *Translator) Finished() bool { return t.finished }
+func (t *translator) Finished() bool { return t.finished }
 
 // Translate takes one chunk.
-func (t *Translator) Translate(chunk rawjson.Value) {
+func (t *translator) Translate(chunk rawjson.Value) {
 	if t.readUsual(chunk) {
 		return
 	}
 	switch {
 	case string(chunk) == "[DONE]":
-		t.End()
+		t.finish()
 	case rawjson.IsObject(chunk):
 		t.readChunk(chunk)
 		t.learnUsual(chunk)
 	default:
-		t.out.Unreadable(chunk, "chunk")
+		endpoint.Unreadable(t.step, chunk, "chunk")
 	}
 }
 
-func (t *Translator) readChunk(chunk rawjson.Value) {
+func (t *translator) readChunk(chunk rawjson.Value) {
 	var choices, usage rawjson.Value
 	// Searching a chunk for an error is too slow to do for every delta, so it is
 	// done only when a chunk has no choice, or has a field that can hold an error.
@@ -67,13 +65,13 @@ func (t *Translator) readChunk(chunk rawjson.Value) {
 		case "usage":
 			usage = value.Or(usage)
 		case "service_tier":
-			t.out.SetServed("service_tier", value)
+			t.setServed("service_tier", value)
 		case "moderation":
 			t.readModeration(value)
 		case "x_groq":
 			usage = usage.Or(value.Get("usage"))
 			if groqError := value.Get("error"); failure.InField(groqError) {
-				t.out.PassOnError(groqError)
+				t.step.Fail(endpoint.InStream(groqError))
 				return
 			}
 		case "error", "base_resp", "code":
@@ -82,7 +80,7 @@ func (t *Translator) readChunk(chunk rawjson.Value) {
 	}
 	choice := choices.First()
 	if (mayBeError || choice == nil) && failure.InObject(chunk) {
-		t.out.PassOnError(chunk)
+		t.step.Fail(endpoint.InStream(chunk))
 		return
 	}
 	if choice != nil {
@@ -92,21 +90,21 @@ func (t *Translator) readChunk(chunk rawjson.Value) {
 		return
 	}
 	if counts, _ := wire.ReadUsage(usage); counts != nil {
-		t.usage = counts
+		t.ending.Usage = counts
 		if t.finished && choice == nil && !t.awaitsVerdict() {
-			t.End() // Nothing follows the trailing usage, so do not wait for [DONE].
+			t.finish() // Nothing follows the trailing usage, so do not wait for [DONE].
 		}
 	}
 }
 
 // readChoice returns the usage that some vendors put in a choice.
-func (t *Translator) readChoice(choice rawjson.Value) (usage rawjson.Value) {
-	t.out.Start()
-	var delta, message, logprobs, reason, nativeReason, stopReason rawjson.Value
+func (t *translator) readChoice(choice rawjson.Value) (usage rawjson.Value) {
+	t.started = true
+	var piece, message, logprobs, reason, nativeReason, stopReason rawjson.Value
 	for name, value := range choice.Members() {
 		switch string(name) {
 		case "delta":
-			delta = value
+			piece = value
 		case "logprobs":
 			logprobs = value
 		case "message":
@@ -123,21 +121,21 @@ func (t *Translator) readChoice(choice rawjson.Value) (usage rawjson.Value) {
 			usage = value
 		case "error":
 			if failure.InField(value) {
-				t.out.PassOnError(value)
+				t.step.Fail(endpoint.InStream(value))
 				return nil
 			}
 		}
 	}
 	// A whole message is read only if it is all there is. After deltas it repeats them.
-	if !t.out.HasItems() && t.calls.all == nil {
-		delta = delta.Or(message)
+	if t.step.TextBytes() == 0 && t.calls.all == nil {
+		piece = piece.Or(message)
 	}
-	if !delta.Null() || message.Null() {
+	if !piece.Null() || message.Null() {
 		t.readLogprobs(logprobs)
 	}
-	eventsBefore := t.out.Pending()
-	t.readDelta(delta)
-	if t.out.Pending() > eventsBefore {
+	before := t.step.TextBytes()
+	t.readDelta(piece)
+	if t.step.TextBytes() > before {
 		t.finished = false
 	}
 	// Beside a finish_reason, vLLM's stop_reason is the caller's own stop string.

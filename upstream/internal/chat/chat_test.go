@@ -19,13 +19,20 @@ import (
 
 // translate returns what a client gets for these chunks.
 func translate[T ~string | ~[]byte](chunks ...T) (turn testkit.Turn, result delta.Result) {
-	t, s := newStream(1<<20, false), delta.New(delta.Options{})
-	for _, chunk := range chunks {
-		testkit.Lend(chunk, func(data []byte) { turn.Add(s.Push(t.Push([][]byte{data})...)...) })
+	w := delta.NewWriter(delta.Options{MaxOutput: 1 << 20})
+	step := w.Step(delta.StepOptions{})
+	t := newTranslator(step, false)
+	for _, data := range chunks {
+		if !step.Done() {
+			testkit.Lend(data, func(data []byte) { t.Translate(bytes.TrimSpace(data)) })
+		}
 	}
-	turn.Add(s.Push(t.End()...)...)
-	result = s.Result(time.Time{})
-	turn.Add(s.Terminal(time.Time{})...)
+	if !step.Done() {
+		t.End()
+	}
+	w.End(step.Result().Outcome)
+	result = w.Result(time.Time{})
+	turn.Add(w.Terminal(time.Time{})...)
 	return turn, result
 }
 
@@ -144,8 +151,5 @@ func FuzzTranslator(f *testing.F) {
 	f.Fuzz(func(t *testing.T, lines []byte) {
 		turn, result := translate(bytes.Split(lines, []byte("\n"))...)
 		testkit.Must(t, turn.Check(slices.Contains(result.Repairs, "final_text_differs")))
-		if slices.Contains(result.Repairs, "stray_event") {
-			t.Fatalf("the translator wrote an event that is none: %s", turn)
-		}
 	})
 }

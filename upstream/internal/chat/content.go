@@ -5,15 +5,14 @@ import (
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/seal"
-	"github.com/statefuld/statefuld/upstream/internal/convert"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
 
 // readDelta reads the output in one chunk, in the order in which a model writes it.
-func (t *Translator) readDelta(delta rawjson.Value) {
+func (t *translator) readDelta(piece rawjson.Value) {
 	var thought, details, content, refusal, toolCalls rawjson.Value
-	for name, value := range delta.Members() {
+	for name, value := range piece.Members() {
 		switch string(name) {
 		case seal.ReasoningContentField, seal.ReasoningField:
 			if value.Kind() == '"' && thought.Blank() {
@@ -23,7 +22,7 @@ func (t *Translator) readDelta(delta rawjson.Value) {
 		case "reasoning_details":
 			details = value
 			t.vendor.details.addFragments(value)
-			t.out.HeldBytes += int64(len(value))
+			t.step.Hold(len(value))
 		case "extra_content":
 			t.vendor.pending.Extra = bytes.Clone(value.Or(t.vendor.pending.Extra))
 		case "content":
@@ -38,7 +37,7 @@ func (t *Translator) readDelta(delta rawjson.Value) {
 			toolCalls = toolCalls.Or(rawjson.Array(rawjson.Object{rawjson.Field("function", value)}.Raw()))
 		case "error":
 			if failure.InField(value) {
-				t.out.PassOnError(value)
+				t.step.Fail(endpoint.InStream(value))
 				return
 			}
 		}
@@ -46,10 +45,10 @@ func (t *Translator) readDelta(delta rawjson.Value) {
 	if thought.Blank() && t.vendor.reasoningField == "" {
 		thought = detailsText(details)
 	}
-	t.writeFieldThought(t.thoughts.Next(thought))
+	t.step.Think(t.thoughts.Next(thought))
 	t.readContent(content)
-	t.writeText(convert.RefusalText, refusal.Text())
-	if !toolCalls.Blank() || t.out.OpenChannel() == convert.ReasoningText && !thought.Blank() {
+	t.step.Refuse(rawjson.ValidUTF8(refusal.Text()))
+	if !toolCalls.Blank() || !thought.Blank() {
 		t.takeLogprobs() // These tokens spell a call or a thought, and only output text has logprobs.
 	}
 	for fragment := range toolCalls.Elements() {
@@ -58,49 +57,21 @@ func (t *Translator) readDelta(delta rawjson.Value) {
 }
 
 // readContent takes a string, or the list of parts that Mistral sends.
-func (t *Translator) readContent(content rawjson.Value) {
+func (t *translator) readContent(content rawjson.Value) {
 	for part := range content.Elements() {
 		for thought := range part.Get("thinking").Elements() {
-			t.writeFieldThought(thought.Get("text").Text())
+			t.step.Think(rawjson.ValidUTF8(thought.Get("text").Text()))
 		}
 		t.readText(part.Get("text"))
 	}
 	t.readText(content)
 }
 
-func (t *Translator) readText(text rawjson.Value) {
+func (t *translator) readText(text rawjson.Value) {
 	if text.Kind() != '"' {
 		return
 	}
-	content := t.content.Next(text)
-	thought, answer := t.tags.Split(content)
-	t.notes.afterThought = t.notes.afterThought || len(answer) < len(content) // A thought may be nothing but its tags.
-	t.writeContent(thought, answer)
-}
-
-// writeFieldThought streams reasoning that came apart from the content.
-func (t *Translator) writeFieldThought(thought []byte) {
-	if len(thought) > 0 {
-		t.tags.AfterReasoning()
-		t.writeThought(thought, t.mirror.Field(thought))
+	if content := t.content.Next(text); len(content) > 0 {
+		t.step.Say(content, t.takeLogprobs())
 	}
-}
-
-// writeContent streams content that has been split at its think tags.
-func (t *Translator) writeContent(thought, answer []byte) {
-	if len(thought) > 0 {
-		t.out.Repairs |= repair.ThinkTags
-		t.vendor.noteReasoningField(seal.ThinkTagsField, false)
-		t.writeThought(thought, t.mirror.Tagged(thought))
-	}
-	t.writeText(convert.OutputText, answer)
-	if len(thought) > 0 {
-		t.takeLogprobs() // Any that the answer has not taken are the thought's.
-	}
-}
-
-// writeThought streams the new part of a thought. The mirror holds the rest.
-func (t *Translator) writeThought(received, fresh []byte) {
-	t.out.HeldBytes += int64(len(received) - len(fresh))
-	t.writeText(convert.ReasoningText, fresh)
 }

@@ -1,20 +1,18 @@
 package chat
 
 import (
-	"bytes"
-	"cmp"
 	"strings"
 	"testing"
 
+	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// lastEvent returns the translator's own last event for these chunks and [DONE].
-func lastEvent(chunks ...string) rawjson.Value {
-	events := newStream(1<<20, false).Push(bytes.Split([]byte(strings.Join(chunks, "\n")+"\n[DONE]"), []byte("\n")))
-	return events[len(events)-1]
+// withDone returns what a client gets for these chunks and [DONE].
+func withDone(chunks ...string) (testkit.Turn, delta.Result) {
+	return translate(append(chunks, "[DONE]")...)
 }
 
 func TestFinishReasons(t *testing.T) {
@@ -36,22 +34,22 @@ func TestFinishReasons(t *testing.T) {
 	}
 }
 
-func TestVendorErrorsArePassedOnUntouched(t *testing.T) {
+func TestVendorErrorsArePassedOn(t *testing.T) {
 	const stop, vendorError = `"choices":[{"finish_reason":"stop"}]`, `{"message":"no","param":"tools"}`
-	for chunk, want := range map[string]string{
-		`{"error":` + vendorError + `}`:                                                "",
-		`{` + stop + `,"x_groq":{"error":"no"}}`:                                       `"no"`,
-		`{` + stop + `,"base_resp":{"status_code":1027,"status_msg":"no"}}`:            "",
-		`{"choices":[],"code":10013,"message":"no"}`:                                   "",
-		`{"choices":[{"error":` + vendorError + `}]}`:                                  vendorError,
-		`{"choices":[{"delta":{"error":` + vendorError + `},"finish_reason":"stop"}]}`: vendorError,
+	for _, chunk := range []string{
+		`{"error":` + vendorError + `}`,
+		`{` + stop + `,"x_groq":{"error":"no"}}`,
+		`{` + stop + `,"base_resp":{"status_code":1027,"status_msg":"no"}}`,
+		`{"choices":[],"code":10013,"message":"no"}`,
+		`{"choices":[{"error":` + vendorError + `}]}`,
+		`{"choices":[{"delta":{"error":` + vendorError + `},"finish_reason":"stop"}]}`,
 	} {
-		if got := lastEvent(testkit.Chunk(`{"content":"a"}`), chunk); string(got) != `{"type":"error","error":`+cmp.Or(want, chunk)+`}` {
-			t.Errorf("%s: got %s", chunk, got)
+		if turn, result := withDone(testkit.Chunk(`{"content":"a"}`), chunk); result.Status != wire.Failed || result.Message != "no" {
+			t.Errorf("%s: got %s", chunk, turn.Last())
 		}
 	}
 	healthy := `{` + stop + `,"error":null,"code":0,"x_groq":{"id":"r"},"base_resp":{"status_code":0,"status_msg":""}}`
-	if got := lastEvent(healthy); got.Get("type").Str() != "response.completed" {
+	if got, _ := withDone(healthy); got.Status() != wire.Completed {
 		t.Errorf("a healthy chunk gave %s", got)
 	}
 }
@@ -71,8 +69,13 @@ func TestArgumentsWithoutAFinishReason(t *testing.T) {
 			chunks = append(chunks, testkit.Chunk(`{"tool_calls":[{"index":0,"function":{"arguments":%q}}]}`, fragment))
 		}
 		chunks = append(chunks, testkit.Chunk(`{"tool_calls":[{"index":1,"id":"empty slot"}]}`))
-		if got := lastEvent(chunks...); got.Get("response", "output").First().Get("arguments").Str() != want {
-			t.Errorf("%s: got %s", fragments, got)
+		turn, _ := withDone(chunks...)
+		var got string
+		for _, item := range turn.Items() {
+			got += item.Get("arguments").Str()
+		}
+		if got != want || (turn.Status() == wire.Failed) != (want == "") {
+			t.Errorf("%s: got %s", fragments, turn)
 		}
 	}
 }

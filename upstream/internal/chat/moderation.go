@@ -7,11 +7,11 @@ import (
 )
 
 // readModeration takes the verdicts on the input and the output, which may come in separate chunks.
-func (t *Translator) readModeration(moderation rawjson.Value) {
+func (t *translator) readModeration(moderation rawjson.Value) {
 	for _, side := range []string{"input", "output"} {
 		if verdict := moderation.Get(side); verdict.Kind() == '{' {
 			t.moderation = t.moderation.With(rawjson.Field(side, bytes.Clone(oneResult(verdict))))
-			t.out.SetServed("moderation", t.moderation.Raw())
+			t.setServed("moderation", t.moderation.Raw())
 		}
 	}
 }
@@ -29,4 +29,4 @@ func oneResult(verdict rawjson.Value) rawjson.Value {
 }
 
 // awaitsVerdict reports whether the moderation of the output is still to come.
-func (t *Translator) awaitsVerdict() bool { return t.moderated && t.moderation.Get("output") == nil }
+func (t *translator) awaitsVerdict() bool { return t.moderated && t.moderation.Get("output") == nil }

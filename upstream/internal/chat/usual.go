@@ -19,7 +19,7 @@ type usualChunk struct {
 const maxMisses = 8
 
 // readUsual reads a chunk if it has the usual form, and reports whether it had.
-func (t *Translator) readUsual(chunk rawjson.Value) bool {
+func (t *translator) readUsual(chunk rawjson.Value) bool {
 	text := t.usual.envelope.Open(chunk)
 	switch {
 	case text.Blank():
@@ -27,7 +27,7 @@ func (t *Translator) readUsual(chunk rawjson.Value) bool {
 		t.usual.misses++
 		return false
 	case t.usual.isThought:
-		t.writeFieldThought(t.thoughts.Next(text))
+		t.step.Think(t.thoughts.Next(text))
 	default:
 		t.readText(text)
 	}
@@ -36,18 +36,18 @@ func (t *Translator) readUsual(chunk rawjson.Value) bool {
 }
 
 // learnUsual takes the form of a chunk that has just been read in full.
-func (t *Translator) learnUsual(chunk rawjson.Value) {
+func (t *translator) learnUsual(chunk rawjson.Value) {
 	// Held logprobs and a finish reason both make a later chunk do more than add its text.
-	if t.usual.misses > maxMisses || t.finished || len(t.notes.logprobs) > 0 {
+	if t.usual.misses > maxMisses || t.finished || len(t.logprobs) > 0 {
 		return
 	}
 	choice := chunk.Get("choices").First()
 	if !hasOnly(chunk, "choices", "id", "object", "created", "model", "system_fingerprint", "service_tier", "provider") || !hasOnly(choice, "delta", "index") {
 		return
 	}
-	delta := choice.Get("delta")
+	piece := choice.Get("delta")
 	for _, field := range []string{"content", seal.ReasoningContentField, seal.ReasoningField} {
-		if text := delta.Get(field); !text.Blank() && hasOnly(delta, field, "role") {
+		if text := piece.Get(field); !text.Blank() && hasOnly(piece, field, "role") {
 			t.usual.envelope.Learn(chunk, text)
 			t.usual.isThought = field != "content"
 		}

@@ -6,7 +6,7 @@ import (
 )
 
 // vendorData is what the upstream needs back with its message. It travels in
-// the seal of a reasoning item.
+// the seal of a reasoning item, so it is the step's [delta.Sealer].
 type vendorData struct {
 	reasoningField string    // the field that the reasoning came in
 	emptyField     bool      // reasoning_content was present, but empty
@@ -38,8 +38,11 @@ func (v *vendorData) unsent(hasCalls bool) bool {
 	return len(v.details) > 0 || len(v.pending.Extra) > 0 || len(v.pending.Calls) > 0 || hasCalls && v.emptyField && !v.sealed
 }
 
-// seal returns an encrypted_content with all that no earlier seal has.
-func (v *vendorData) seal() rawjson.Member {
+// Tagged notes that reasoning has come between think tags.
+func (v *vendorData) Tagged() { v.noteReasoningField(seal.ThinkTagsField, false) }
+
+// Closing returns an encrypted_content with all that no earlier seal has.
+func (v *vendorData) Closing() string {
 	s := v.pending
 	s.Field = v.reasoningField
 	if s.Field == "" && v.emptyField {
@@ -47,16 +50,24 @@ func (v *vendorData) seal() rawjson.Member {
 	}
 	s.Details = v.details.list()
 	v.pending, v.details, v.sealed = seal.Data{}, nil, true
-	return rawjson.Text("encrypted_content", s.String())
+	return s.String()
 }
 
-// openingSeal returns the encrypted_content for a reasoning item that has only
+// Opening returns the encrypted_content for a reasoning item that has only
 // begun. Some clients keep no later one, and then the text that they send back
 // needs a field to go in, even if it came in reasoning_details alone.
-func (v *vendorData) openingSeal() rawjson.Member {
+func (v *vendorData) Opening() string {
 	s := seal.Data{Field: v.reasoningField}
 	if s.Field == "" && len(v.details) > 0 {
 		s.Field = seal.ReasoningField
 	}
-	return rawjson.Text("encrypted_content", s.String())
+	return s.String()
+}
+
+// carryVendorData writes an empty reasoning item to carry the vendor data that
+// no earlier reasoning item has sealed.
+func (t *translator) carryVendorData() {
+	if t.vendor.unsent(len(t.calls.all) > 0) {
+		t.step.OpenReasoning(t.vendor.Closing()).Close()
+	}
 }

@@ -5,14 +5,14 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/statefuld/statefuld/internal/repair"
+	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
 )
 
 // This file is the one interface behind which each upstream API stands. The
-// code above it knows only Responses requests and Responses events, and nothing
-// of how they travel.
+// code above it knows only Responses requests and the steps of a response, and
+// nothing of how they travel.
 
 // API speaks to one upstream. It is safe for concurrent use.
 type API interface {
@@ -28,14 +28,16 @@ type API interface {
 	Send(ctx context.Context, header http.Header, request *lower.Encoded) (Answer, error)
 }
 
-// Answer decodes the answer to one call. It is for one goroutine.
+// Answer is the answer to one call. It is for one goroutine, which calls Wait and
+// Write by turns until the step is done.
 type Answer interface {
-	// Next waits for a Responses event, and returns all that have arrived. They
-	// are valid until the next call. At a clean end the error is io.EOF.
-	Next() ([][]byte, error)
+	// Wait blocks until there is something to write, which may be the clean end of the
+	// reply. An error is a *failure.Upstream, or the cause with which the call's context ended.
+	Wait() error
 
-	// Repairs returns the faults that were mended to get the events so far.
-	Repairs() repair.Set
+	// Write gives what Wait got to the step, which is the same on each call. It does
+	// no I/O, so the caller may hold a lock.
+	Write(*delta.Step)
 
 	// Close ends the call, without waiting for the upstream.
 	Close()

@@ -5,7 +5,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/sse"
 )
 
@@ -33,14 +32,11 @@ func (s *Events) Next() ([][]byte, error) {
 	return nil, s.exchange.broken(err)
 }
 
-// WaitAtMost shortens the silence after which Next fails. It can never be
+// waitAtMost shortens the silence after which Next fails. It can never be
 // longer than the endpoint's idle timeout.
-func (s *Events) WaitAtMost(silence time.Duration) {
+func (s *Events) waitAtMost(silence time.Duration) {
 	s.exchange.patience = min(silence, s.exchange.endpoint.IdleTimeout)
 }
-
-// Repairs returns the ways in which the stream's framing has been irregular so far.
-func (s *Events) Repairs() repair.Set { return s.reader.Repairs }
 
 // Close ends the call, without waiting for the upstream.
 func (s *Events) Close() { s.exchange.close() }

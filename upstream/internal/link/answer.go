@@ -9,7 +9,6 @@ import (
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
@@ -125,9 +124,13 @@ func isLost(err error) bool {
 	return errors.Is(err, errLost) || failed && (f.Code == wire.ShuttingDown().Code || f.Code == "websocket_connection_limit_reached")
 }
 
-func (*answer) Repairs() repair.Set { return 0 }
+// A relay is an answer as the link's caller sees it.
+type relay struct {
+	endpoint.Answer
+	relayed endpoint.Relayed
+}
 
-func (a *answer) Relayed() endpoint.Relayed { return a.relayed }
+func (r relay) Relayed() endpoint.Relayed { return r.relayed }
 
 // Close hangs up on a reply that has not ended, which ends its call to the model.
 func (a *answer) Close() {

@@ -80,7 +80,7 @@ func (l *link) Send(ctx context.Context, header http.Header, request *lower.Enco
 	if err != nil {
 		return nil, err
 	}
-	return a, nil
+	return relay{endpoint.Repaired(a), a.relayed}, nil
 }
 
 // Close closes the sockets. Those that are in use close when their answers end.

@@ -1,17 +1,17 @@
 package messages
 
 import (
+	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/upstream/internal/convert"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
 
-// A translator turns one Messages stream, or one whole message, into a regular
-// Responses stream, which then gets the same repair as any other.
+// A translator is the [endpoint.Translator] for one Messages stream, or one whole message.
 type translator struct {
-	out convert.Writer
+	step *delta.Step
 
 	blocks      map[int]*answerBlock // the latest at each of the upstream's indexes
 	latestIndex int
@@ -19,22 +19,21 @@ type translator struct {
 	thinking    *answerBlock   // the block whose reasoning item is open, if any
 	openCalls   []*answerBlock // the calls that are not done, in order
 
+	started    bool
 	stopReason string
+	tier       rawjson.Value
 	counts     tokenCounts
 }
 
-// newStream translates one reply. limit bounds the bytes that are held beside the
-// text, such as signatures and the input of calls.
-func newStream(limit int64) *convert.Stream {
-	t := &translator{out: convert.Writer{Limit: limit}, blocks: map[int]*answerBlock{}}
-	return convert.NewStream(t, &t.out, "events of the Messages API")
+func newTranslator(step *delta.Step) endpoint.Translator {
+	return &translator{step: step, blocks: map[int]*answerBlock{}}
 }
 
 func (t *translator) Finished() bool { return t.stopReason != "" }
 
 func (t *translator) Translate(event rawjson.Value) {
 	if !rawjson.IsObject(event) {
-		t.out.Unreadable(event, "event")
+		endpoint.Unreadable(t.step, event, "event")
 		return
 	}
 	switch string(event.Get("type").Escaped()) {
@@ -51,7 +50,7 @@ func (t *translator) Translate(event rawjson.Value) {
 		t.readStopReason(event.Get("delta", "stop_reason").Str())
 	case "message_stop":
 		t.readUsage(event.Get("usage"))
-		t.End()
+		t.finish()
 	case "ping":
 	default:
 		t.readOther(event)
@@ -62,20 +61,20 @@ func (t *translator) Translate(event rawjson.Value) {
 func (t *translator) readOther(event rawjson.Value) {
 	switch {
 	case failure.InObject(event):
-		t.out.PassOnError(event)
+		t.step.Fail(endpoint.InStream(event))
 	case event.Get("type").Str() == "message" || event.Get("role").Str() == "assistant":
 		t.readMessage(event)
 		t.readStopReason(event.Get("stop_reason").Str())
-		t.End()
+		t.finish()
 	default:
-		t.out.Repairs |= repair.StrayEvent
+		t.step.Note(repair.StrayEvent)
 	}
 }
 
 // indexOf returns the index of the block that an event is about. An event that
 // has none is about the same block as the one before it.
 func (t *translator) indexOf(event rawjson.Value) int {
-	t.out.Start()
+	t.started = true
 	if index := event.Get("index").Count(); index >= 0 {
 		t.latestIndex = index
 	}
@@ -85,13 +84,12 @@ func (t *translator) indexOf(event rawjson.Value) int {
 // readMessage takes a whole message, or the one that opens a stream, which as a
 // rule has no content yet.
 func (t *translator) readMessage(message rawjson.Value) {
-	t.out.Start()
+	t.started = true
 	t.readUsage(message.Get("usage"))
-	t.writeText(message.Get("content").Text())
+	t.writeText(rawjson.ValidUTF8(message.Get("content").Text()))
 	index := 0
 	for block := range message.Get("content").Elements() {
-		t.out.CheckLimit()
-		if t.out.Ended() {
+		if t.step.Done() {
 			return
 		}
 		t.startBlock(index, block)
@@ -108,36 +106,35 @@ func (t *translator) readStopReason(reason string) {
 	}
 }
 
-// End writes the last events.
+// End takes the end of a stream that has had no message_stop.
 func (t *translator) End() {
-	if t.out.Ended() {
-		return
-	}
-	switch reason := wire.ReadFinish(t.stopReason); reason {
-	case wire.FinishComplete:
-		t.closeComplete()
-	case wire.FinishTokenLimit, wire.FinishFiltered:
-		t.closeThinking() // Only a finished reasoning item carries its signature.
-		t.closeCutCalls(reason)
-		t.carryLateSignatures()
-	case wire.FinishOverflow, wire.FinishFailed: // A failed response keeps no output.
-	}
-	if !t.out.Ended() {
-		t.out.Finish("stop_reason", t.stopReason, t.counts.usage())
+	switch {
+	case t.Finished():
+		t.finish()
+	case t.started:
+		t.step.Cut()
+	default:
+		t.step.Fail(failure.Newf(failure.Cut, "The upstream sent no events of the Messages API."))
 	}
 }
 
-// closeComplete is also for a stream that has message_stop and no stop reason. In
-// such a stream, half a call or no output at all means that it was cut.
-func (t *translator) closeComplete() {
-	t.closeText()
-	for _, call := range t.openCalls {
-		if t.Finished() || call.isWholeCall() {
-			t.closeCall(call)
+// finish writes what has been held back, and ends the step.
+func (t *translator) finish() {
+	switch reason := wire.ReadFinish(t.stopReason); reason {
+	case wire.FinishComplete:
+		t.closeText()
+		for _, call := range t.openCalls {
+			if t.Finished() || call.isWholeCall() {
+				call.close()
+			}
 		}
+		t.carryLateSignatures()
+	case wire.FinishTokenLimit, wire.FinishFiltered:
+		t.closeThinking() // Only a finished reasoning item carries its signature.
+		t.endCutCalls(reason)
+		t.carryLateSignatures()
+	case wire.FinishOverflow, wire.FinishFailed: // A failed response keeps no output.
 	}
-	t.carryLateSignatures()
-	if !t.Finished() {
-		t.out.CheckWhole()
-	}
+	served := rawjson.Object{rawjson.Field("service_tier", t.tier)}
+	t.step.Finish(delta.Ending{Field: "stop_reason", Reason: t.stopReason, Usage: t.counts.usage(), Served: served})
 }

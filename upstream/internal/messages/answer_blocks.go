@@ -1,9 +1,9 @@
 package messages
 
 import (
+	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/repair"
-	"github.com/statefuld/statefuld/upstream/internal/convert"
 )
 
 // blockOverhead is about what a block costs in memory beside its content.
@@ -24,24 +24,21 @@ type answerBlock struct {
 	kind    answerKind
 	joiner  rawjson.Joiner
 	stopped bool
+	output  *delta.Output // for a call, or for thinking once it has an item
 
 	// For thinking.
 	signature []byte // what no seal holds yet
-	hasItem   bool   // a reasoning item has been opened for it
 	resumed   bool   // its latest item is not its first
 
 	// For a call.
-	id, name     string
 	openingInput []byte
-	arguments    []byte
-	outputIndex  int
 	done         bool
 }
 
 func (t *translator) newBlock(index int, kind answerKind) *answerBlock {
 	b := &answerBlock{kind: kind}
 	t.blocks[index] = b
-	t.out.HeldBytes += blockOverhead
+	t.step.Hold(blockOverhead)
 	if kind == answerThinking {
 		t.thoughts = append(t.thoughts, b)
 	}
@@ -76,20 +73,20 @@ func (t *translator) stopBlock(index int) {
 
 // readDelta takes more of a block. Other kinds of delta, such as citations, add
 // nothing that a Responses client could send back.
-func (t *translator) readDelta(index int, delta rawjson.Value) {
+func (t *translator) readDelta(index int, piece rawjson.Value) {
 	b := t.blocks[index]
 	if b != nil && b.kind == answerSkipped {
 		return
 	}
-	switch string(delta.Get("type").Escaped()) {
+	switch string(piece.Get("type").Escaped()) {
 	case "text_delta":
-		t.writeText(t.blockFor(index, answerText).joiner.Next(delta.Get("text")))
+		t.writeText(t.blockFor(index, answerText).joiner.Next(piece.Get("text")))
 	case "thinking_delta":
-		t.writeThinking(t.blockFor(index, answerThinking), delta.Get("thinking"))
+		t.writeThinking(t.blockFor(index, answerThinking), piece.Get("thinking"))
 	case "signature_delta":
-		t.addSignature(t.blockFor(index, answerThinking), delta.Get("signature"))
+		t.addSignature(t.blockFor(index, answerThinking), piece.Get("signature"))
 	case "input_json_delta":
-		t.addArguments(b, delta.Get("partial_json"))
+		t.addArguments(b, piece.Get("partial_json"))
 	}
 }
 
@@ -100,25 +97,21 @@ func (t *translator) blockFor(index int, kind answerKind) *answerBlock {
 	if b != nil && b.kind == kind {
 		return b
 	}
-	t.out.Repairs |= repair.MissingAdded
+	t.step.Note(repair.MissingAdded)
 	return t.newBlock(index, kind)
 }
 
 // writeText streams the answer's text. Neighbouring blocks make one message,
 // since the API cuts a text into blocks wherever a citation starts or ends.
 func (t *translator) writeText(text []byte) {
-	if len(text) == 0 {
-		return
+	if len(text) > 0 {
+		t.closeThinking()
+		t.step.Say(text, nil)
 	}
-	if t.out.OpenChannel() != convert.OutputText {
-		t.closeText()
-		t.out.OpenText(convert.OutputText)
-	}
-	t.out.WriteText(text)
 }
 
 // closeText finishes the open message or reasoning item, if there is one.
 func (t *translator) closeText() {
 	t.closeThinking()
-	t.out.CloseText()
+	t.step.EndText()
 }

@@ -3,9 +3,9 @@ package messages
 import (
 	"bytes"
 
+	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/upstream/internal/convert"
 )
 
 // Clients run a call as soon as its item is done, and the API also sends
@@ -14,11 +14,10 @@ import (
 
 func (t *translator) openCall(b *answerBlock, block rawjson.Value) {
 	t.closeText()
-	b.id, b.name = block.Get("id").Str(), block.Get("name").Str()
 	b.openingInput = bytes.Clone(inputText(block.Get("input")))
-	b.outputIndex = t.out.Add(convert.Call(b.id, b.name, nil))
+	b.output = t.step.OpenCall(block.Get("id").Str(), block.Get("name").Str())
 	t.openCalls = append(t.openCalls, b)
-	t.out.HeldBytes += int64(len(block))
+	t.step.Hold(len(b.openingInput))
 }
 
 // inputText returns the JSON of a call's input, which some servers put in a string.
@@ -39,23 +38,18 @@ func (t *translator) addArguments(b *answerBlock, fragment rawjson.Value) {
 	}
 	if b == nil || b.kind != answerCall || b.done {
 		if !isSpace(fragment.Text()) {
-			t.out.FailCut("The upstream sent arguments that belong to no open tool call.")
+			t.step.Fail(failure.Newf(failure.Cut, "The upstream sent arguments that belong to no open tool call."))
 		}
 		return
 	}
-	text := b.joiner.Next(fragment)
-	if len(text) > 0 {
-		b.arguments = append(b.arguments, text...)
-		t.out.HeldBytes += int64(len(text))
-		t.out.WriteArguments(b.outputIndex, text)
-	}
+	b.output.Append(b.joiner.Next(fragment))
 }
 
 func isSpace(text []byte) bool { return len(bytes.TrimSpace(text)) == 0 }
 
 // isWholeCall reports whether a call has ended, and its arguments are not half there.
 func (b *answerBlock) isWholeCall() bool {
-	return b.stopped && (isSpace(b.arguments) || rawjson.Valid(b.arguments))
+	return b.stopped && (isSpace(b.output.Text()) || rawjson.Valid(b.output.Text()))
 }
 
 // closeWholeCalls is for the start of another block, which shows that no limit
@@ -67,33 +61,29 @@ func (t *translator) closeWholeCalls() {
 			call.stopped = false // The stop reason will tell, so it need not be read again at every block.
 			return
 		}
-		t.closeCall(call)
+		call.close()
 		t.openCalls = t.openCalls[1:]
 	}
 }
 
-// closeCall finishes a call. If no arguments were streamed, the opening input stands.
-func (t *translator) closeCall(b *answerBlock) {
-	if isSpace(b.arguments) {
-		if isSpace(b.openingInput) {
-			b.openingInput = []byte("{}")
-		}
-		b.arguments = append(b.arguments, b.openingInput...)
-		t.out.WriteArguments(b.outputIndex, b.openingInput)
+// close finishes a call. If no arguments were streamed, the opening input stands.
+func (b *answerBlock) close() {
+	if isSpace(b.output.Text()) {
+		b.output.Append(b.openingInput)
 	}
-	t.out.Done(b.outputIndex, convert.Call(b.id, b.name, b.arguments))
-	b.done, b.arguments, b.openingInput = true, nil, nil
+	b.output.Close()
+	b.done, b.openingInput = true, nil
 }
 
-// closeCutCalls ends the calls of an answer that stopped short. Only streamed
+// endCutCalls ends the calls of an answer that stopped short. Only streamed
 // arguments can show that they are whole, because the server closes an opening
 // input wherever it was cut. A call that a filter has stopped never runs.
-func (t *translator) closeCutCalls(reason wire.Finish) {
+func (t *translator) endCutCalls(reason wire.Finish) {
 	for _, b := range t.openCalls {
-		if reason != wire.FinishFiltered && rawjson.Valid(b.arguments) {
-			t.closeCall(b)
+		if reason != wire.FinishFiltered && rawjson.Valid(b.output.Text()) {
+			b.close()
 		} else {
-			t.out.Done(b.outputIndex, append(convert.Call(b.id, b.name, b.arguments), rawjson.Text("status", wire.Incomplete)))
+			b.output.Abandon()
 		}
 	}
 }

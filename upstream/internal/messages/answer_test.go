@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/delta"
-	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -17,13 +16,20 @@ import (
 
 // translateAnswer returns what a client gets for these events.
 func translateAnswer[T ~string | ~[]byte](events ...T) (turn testkit.Turn, result delta.Result) {
-	t, s := newStream(1<<16), delta.New(delta.Options{})
-	for _, event := range events {
-		testkit.Lend(event, func(data []byte) { turn.Add(s.Push(t.Push([][]byte{data})...)...) })
+	w := delta.NewWriter(delta.Options{MaxOutput: 1 << 16})
+	step := w.Step(delta.StepOptions{})
+	t := newTranslator(step)
+	for _, data := range events {
+		if !step.Done() {
+			testkit.Lend(data, func(data []byte) { t.Translate(bytes.TrimSpace(data)) })
+		}
 	}
-	turn.Add(s.Push(t.End()...)...)
-	result = s.Result(time.Time{})
-	turn.Add(s.Terminal(time.Time{})...)
+	if !step.Done() {
+		t.End()
+	}
+	w.End(step.Result().Outcome)
+	result = w.Result(time.Time{})
+	turn.Add(w.Terminal(time.Time{})...)
 	return turn, result
 }
 
@@ -140,10 +146,12 @@ func TestAnswers(t *testing.T) {
 }
 
 func TestDeltasAreNotHeldBack(t *testing.T) {
-	translator, s := newStream(1<<16), delta.New(delta.Options{})
+	w := delta.NewWriter(delta.Options{})
+	translator := newTranslator(w.Step(delta.StepOptions{}))
 	for _, event := range script("0 " + startThink + "|0 thinking a|1 " + startText + "|1 text b|2 " + startF + "|2 input_json {}|2.|3 " + startG + "|3 input_json {") {
 		var turn testkit.Turn
-		turn.Add(s.Push(translator.Push([][]byte{[]byte(event)})...)...)
+		translator.Translate([]byte(event))
+		turn.Add(w.Flush()...)
 		if strings.Contains(event, "content_block_delta") && turn.Last().Get("delta").Blank() {
 			t.Errorf("%s gave %s", event, turn)
 		}
@@ -214,11 +222,10 @@ func TestAnswerFailures(t *testing.T) {
 	}
 }
 
-func TestAnswerPassesErrorsOnUntouched(t *testing.T) {
-	for _, event := range script("{'type':'error','error':{'type':'overloaded_error','message':'Overloaded'}}|{'error':{'code':500,'message':'no'}}|{'code':'Throttling','message':'slow down'}") {
-		events := newStream(1 << 16).Push([][]byte{[]byte(event), []byte(`{"type":"message_stop"}`)})
-		if len(events) != 1 || string(rawjson.Value(events[0]).Get("error")) != event {
-			t.Errorf("%s: got %s", event, events)
+func TestAnswerPassesErrorsOn(t *testing.T) {
+	for _, event := range script("{'type':'error','error':{'type':'overloaded_error','message':'no'}}|{'error':{'code':500,'message':'no'}}|{'code':'Throttling','message':'no'}") {
+		if turn, result := translateAnswer(event, `{"type":"message_stop"}`); result.Status != wire.Failed || result.Message != "no" {
+			t.Errorf("%s: got %s", event, turn.Last())
 		}
 	}
 }
@@ -235,8 +242,5 @@ func FuzzAnswer(f *testing.F) {
 	f.Fuzz(func(t *testing.T, lines []byte) {
 		turn, result := translateAnswer(bytes.Split(lines, []byte("\n"))...)
 		testkit.Must(t, turn.Check(slices.Contains(result.Repairs, "final_text_differs")))
-		if slices.Contains(result.Repairs, "stray_event") {
-			t.Fatalf("the translator wrote an event that is none: %s", turn)
-		}
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/seal"
-	"github.com/statefuld/statefuld/upstream/internal/convert"
 )
 
 // A thinking block becomes one reasoning item, whose seal has the signature. A
@@ -12,9 +11,9 @@ import (
 // begins, even if the block is still open. What comes for the block after that
 // goes in a further item, whose seal says that it resumes the first.
 
-func thinkingSeal(s seal.Data) rawjson.Member {
+func thinkingSeal(s seal.Data) string {
 	s.Field = seal.ThinkingField
-	return rawjson.Text("encrypted_content", s.String())
+	return s.String()
 }
 
 // openThinking makes b the block whose reasoning item is open.
@@ -23,25 +22,24 @@ func (t *translator) openThinking(b *answerBlock) {
 		return
 	}
 	t.closeText()
-	t.thinking, b.resumed, b.hasItem = b, b.hasItem, true
+	t.thinking, b.resumed = b, b.output != nil
 	if b.resumed {
-		t.out.Repairs |= repair.OverlappingItems
-		t.out.HeldBytes += blockOverhead
+		t.step.Note(repair.OverlappingItems)
 	}
-	t.out.OpenText(convert.ReasoningText, thinkingSeal(seal.Data{Resumes: b.resumed}))
+	b.output = t.step.OpenReasoning(thinkingSeal(seal.Data{Resumes: b.resumed}))
 }
 
 func (t *translator) writeThinking(b *answerBlock, fragment rawjson.Value) {
 	if text := b.joiner.Next(fragment); len(text) > 0 {
 		t.openThinking(b)
-		t.out.WriteText(text)
+		b.output.Append(text)
 	}
 }
 
 func (t *translator) addSignature(b *answerBlock, fragment rawjson.Value) {
 	b.signature = append(b.signature, rawjson.ValidUTF8(fragment.Text())...)
-	t.out.HeldBytes += int64(len(fragment))
-	if len(b.signature) > 0 && !b.hasItem {
+	t.step.Hold(len(fragment))
+	if len(b.signature) > 0 && b.output == nil {
 		t.openThinking(b)
 	}
 }
@@ -49,7 +47,8 @@ func (t *translator) addSignature(b *answerBlock, fragment rawjson.Value) {
 // closeThinking finishes the open reasoning item, if there is one.
 func (t *translator) closeThinking() {
 	if b := t.thinking; b != nil {
-		t.out.CloseText(thinkingSeal(seal.Data{Signature: string(b.signature), Resumes: b.resumed}))
+		b.output.Seal(thinkingSeal(seal.Data{Signature: string(b.signature), Resumes: b.resumed}))
+		b.output.Close()
 		t.thinking, b.signature = nil, nil
 	}
 }
@@ -67,7 +66,5 @@ func (t *translator) carryLateSignatures() {
 
 func (t *translator) writeRedacted(data string) {
 	t.closeText()
-	item := convert.ReasoningText.Item(nil, thinkingSeal(seal.Data{Redacted: string(rawjson.ValidUTF8([]byte(data)))}))
-	t.out.Done(t.out.Add(item), item)
-	t.out.HeldBytes += int64(len(data))
+	t.step.OpenReasoning(thinkingSeal(seal.Data{Redacted: string(rawjson.ValidUTF8([]byte(data)))})).Close()
 }

@@ -1,6 +1,8 @@
 package messages
 
 import (
+	"bytes"
+
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -16,7 +18,7 @@ type tokenCounts struct {
 // readUsage takes a report of usage, which is also where this API names the tier.
 func (t *translator) readUsage(report rawjson.Value) {
 	t.counts.update(report)
-	t.out.SetServed("service_tier", report.Get("service_tier"))
+	t.tier = bytes.Clone(report.Get("service_tier").Or(t.tier))
 }
 
 // update takes a report. Its counts are totals so far, so each replaces the one

@@ -1,6 +1,6 @@
 // Package messages speaks Anthropic's Messages API, which many other servers have
 // copied. The request files spell a lowered request in it, and the answer files
-// turn its stream into Responses events.
+// write its stream to a step.
 package messages
 
 import (
@@ -14,7 +14,6 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/contract"
-	"github.com/statefuld/statefuld/upstream/internal/convert"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
@@ -86,7 +85,7 @@ func (a messagesAPI) Send(ctx context.Context, header http.Header, request *lowe
 	if err != nil {
 		return nil, endpoint.WithHint(err, request, wire.HintBaseURL)
 	}
-	return convert.NewAnswer(events, newStream(a.endpoint.MaxEventSize)), nil
+	return endpoint.Translated(events, newTranslator), nil
 }
 
 func (messagesAPI) CountFields() []string {

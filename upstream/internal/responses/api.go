@@ -31,7 +31,7 @@ func (a responsesAPI) Send(ctx context.Context, header http.Header, request *low
 	if err != nil {
 		return nil, endpoint.WithHint(err, request, wire.HintUpstreamAPI)
 	}
-	return events, nil
+	return endpoint.Repaired(events), nil
 }
 
 // CountRoute counts the tokens of a request.

@@ -5,7 +5,9 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"time"
 
+	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
@@ -121,7 +123,17 @@ func askAdapting(ctx context.Context, plan *upstream.Plan) *answer {
 
 func readReply(reply *upstream.Stream) *answer {
 	defer reply.Close()
-	a := readAnswer(reply.Next)
-	a.repairs = append(a.repairs, reply.Repairs()...)
+	a, w := &answer{}, delta.NewWriter(delta.Options{MaxOutput: maxBody, Silent: true})
+	step := w.Step(delta.StepOptions{})
+	for ; !step.Done(); reply.Write(step) {
+		if err := reply.Wait(); err != nil {
+			return &answer{failure: asFailure(err)}
+		}
+	}
+	result := step.Result()
+	if a.failure = result.Failure; a.failure == nil {
+		w.End(result.Outcome)
+		a.take(w.Result(time.Now()))
+	}
 	return a
 }

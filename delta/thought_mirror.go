@@ -1,19 +1,19 @@
-package thinktag
+package delta
 
 import (
 	"bytes"
 	"strings"
 )
 
-// Mirror drops the second copy of a thought that a server sends twice: in a
+// A mirror drops the second copy of a thought that a server sends twice: in a
 // field or item of its own, and between tags. Pass every piece of reasoning
-// through Field or Tagged, and show what they return. Either copy may be ahead,
+// through fromField or fromTags, and show what they return. Either copy may be ahead,
 // and whitespace may differ. If the two turn out to be different thoughts, both
 // are returned in full.
 //
 // The zero value is ready. It keeps a copy of the reasoning.
-type Mirror struct {
-	field, tagged source
+type mirror struct {
+	field, tagged thoughtCopy
 	fieldLeads    bool
 	different     bool
 
@@ -21,19 +21,19 @@ type Mirror struct {
 	endsInSpace bool   // what was shown ended in whitespace
 }
 
-// A source is one of the two ways by which a thought arrives.
-type source struct {
-	matched int    // how much of Mirror.shown it has sent too
+// A thoughtCopy is one of the two ways by which a thought arrives.
+type thoughtCopy struct {
+	matched int    // how much of mirror.shown it has sent too
 	dropped []byte // is owed to the reader if the thoughts turn out to differ
 }
 
-// Field returns what is new in a piece of reasoning from a field or an item.
-func (m *Mirror) Field(thought []byte) []byte { return m.next(&m.field, thought) }
+// fromField returns what is new in a piece of reasoning from a field or an item.
+func (m *mirror) fromField(thought []byte) []byte { return m.next(&m.field, thought) }
 
-// Tagged returns what is new in a piece of reasoning from a [Splitter].
-func (m *Mirror) Tagged(thought []byte) []byte { return m.next(&m.tagged, thought) }
+// fromTags returns what is new in a piece of reasoning from a [tagSplitter].
+func (m *mirror) fromTags(thought []byte) []byte { return m.next(&m.tagged, thought) }
 
-func (m *Mirror) next(from *source, piece []byte) []byte {
+func (m *mirror) next(from *thoughtCopy, piece []byte) []byte {
 	if len(piece) == 0 || m.different {
 		return piece
 	}
@@ -51,7 +51,7 @@ func (m *Mirror) next(from *source, piece []byte) []byte {
 			from.matched++
 		default:
 			owed := from.dropped
-			*m = Mirror{different: true}
+			*m = mirror{different: true}
 			return owed
 		}
 	}
@@ -59,7 +59,7 @@ func (m *Mirror) next(from *source, piece []byte) []byte {
 }
 
 // overtake shows the copy that was behind, from the offset where it has got ahead.
-func (m *Mirror) overtake(from *source, offset int) []byte {
+func (m *mirror) overtake(from *thoughtCopy, offset int) []byte {
 	if !m.endsInSpace {
 		offset = len(bytes.TrimRight(from.dropped[:offset], whitespace))
 	}
@@ -68,7 +68,7 @@ func (m *Mirror) overtake(from *source, offset int) []byte {
 	return m.show(from, piece)
 }
 
-func (m *Mirror) show(from *source, piece []byte) []byte {
+func (m *mirror) show(from *thoughtCopy, piece []byte) []byte {
 	for _, b := range piece {
 		if !isSpace(b) {
 			m.shown = append(m.shown, b)

@@ -25,8 +25,8 @@ const (
 	sentinel // [DONE]
 )
 
-// clues are what an event says of the item that it is about.
-type clues struct {
+// identifiers are what an event says of the item that it is about.
+type identifiers struct {
 	kind, id, callID, function string
 	index                      int
 }
@@ -38,7 +38,7 @@ type event struct {
 	sequence int
 	repairs  repair.Set
 
-	clues
+	identifiers
 
 	// For an event about one text.
 	channel  *channel
@@ -59,7 +59,7 @@ type event struct {
 // read replaces the event with the next one.
 func (e *event) read(data rawjson.Value) {
 	lastName, lastID := e.name, e.id
-	*e = event{sequence: -1, clues: clues{index: -1}, part: -1, raw: data}
+	*e = event{sequence: -1, identifiers: identifiers{index: -1}, part: -1, raw: data}
 	if !rawjson.IsObject(data) {
 		e.readOther(data)
 		return

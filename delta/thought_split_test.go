@@ -1,4 +1,4 @@
-package thinktag
+package delta
 
 import (
 	"slices"
@@ -9,16 +9,16 @@ import (
 type parts struct{ thought, answer string }
 
 func splitBy(size int, text string, afterReasoning bool) (got parts) {
-	var s Splitter
+	var s tagSplitter
 	if afterReasoning {
-		s.AfterReasoning()
+		s.afterReasoning = true
 	}
 	add := func(thought, answer []byte) { got = parts{got.thought + string(thought), got.answer + string(answer)} }
 	for piece := range slices.Chunk([]byte(text), size) {
-		add(s.Split(piece))
+		add(s.split(piece))
 		clear(piece) // callers reuse their buffers
 	}
-	add(s.Flush())
+	add(s.flush())
 	return got
 }
 
@@ -75,10 +75,10 @@ func TestClosingTagAlone(t *testing.T) {
 }
 
 func TestTextIsNotHeldBack(t *testing.T) {
-	if _, answer := new(Splitter).Split([]byte("a <")); string(answer) != "a <" {
+	if _, answer := new(tagSplitter).split([]byte("a <")); string(answer) != "a <" {
 		t.Errorf("answer %q", answer)
 	}
-	if thought, _ := new(Splitter).Split([]byte("<think>a <b </")); string(thought) != "a <b " {
+	if thought, _ := new(tagSplitter).split([]byte("<think>a <b </")); string(thought) != "a <b " {
 		t.Errorf("thought %q", thought)
 	}
 }
@@ -95,10 +95,10 @@ func TestMirror(t *testing.T) {
 		"Fa|Tb|Fb|Ta":              "abba",
 		"Fha|Fha":                  "haha",
 	} {
-		var m Mirror
+		var m mirror
 		var got []byte
 		for piece := range strings.SplitSeq(pieces, "|") {
-			pass := map[byte]func([]byte) []byte{'F': m.Field, 'T': m.Tagged}[piece[0]]
+			pass := map[byte]func([]byte) []byte{'F': m.fromField, 'T': m.fromTags}[piece[0]]
 			got = append(got, pass([]byte(piece[1:]))...)
 		}
 		if string(got) != want {

@@ -8,64 +8,64 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// takeListing learns from the items that the terminal event lists. completed
+// takeFinalOutput learns from the items that the terminal event lists. completed
 // means that the event calls the response complete.
-func (s *Stream) takeListing(output rawjson.Value, completed bool) {
-	entries := s.readListing(output)
-	if len(entries) == 0 && len(s.sources.all) > 0 {
-		s.repairs |= repair.ThinTerminal
+func (r *Repairer) takeFinalOutput(output rawjson.Value, completed bool) {
+	entries, known := r.readFinalOutput(output), r.items.known()
+	if len(entries) == 0 && len(known) > 0 {
+		r.step.repairs |= repair.ThinTerminal
 	}
-	s.recoverLostItems(len(entries))
+	r.recoverLostItems(len(entries))
 	regrouped := map[string]bool{
-		wire.Message:   s.sources.recoverRegrouped(wire.Message, entries),
-		wire.Reasoning: s.sources.recoverRegrouped(wire.Reasoning, entries),
+		wire.Message:   r.items.recoverRegrouped(wire.Message, entries),
+		wire.Reasoning: r.items.recoverRegrouped(wire.Reasoning, entries),
 	}
-	for i, src := range s.sources.sourcesOf(entries) {
+	for i, up := range r.items.itemsOf(entries) {
 		e := entries[i]
 		if regrouped[e.kind] { // The client has had these words, so only the entry's other fields are news.
-			if src == nil {
+			if up == nil {
 				continue
 			}
 			e.item.claims = nil
 		}
-		if src == nil {
-			src = s.sources.create(e)
+		if up == nil {
+			up = r.items.create(e)
 		}
-		if !src.done && (completed || e.item.status == wire.Completed) {
-			s.repairs |= repair.MissingDone
+		if !up.done && (completed || e.item.status == wire.Completed) {
+			r.step.repairs |= repair.MissingDone
 			e.finishes = true
 		}
-		s.takeItem(src, e)
+		r.takeItem(up, e)
 	}
 	// A message that was empty until now takes back its old place.
-	slices.SortStableFunc(s.queue, func(a, b *source) int { return a.order - b.order })
+	slices.SortStableFunc(r.step.queue, func(a, b *Output) int { return a.order - b.order })
 }
 
-// readListing returns an event for each item of the terminal event's output.
-func (s *Stream) readListing(output rawjson.Value) []*event {
+// readFinalOutput returns an event for each item of the terminal event's output.
+func (r *Repairer) readFinalOutput(output rawjson.Value) []*event {
 	var entries []*event
 	for raw := range output.Elements() {
-		e := &event{clues: clues{index: len(entries)}}
+		e := &event{identifiers: identifiers{index: len(entries)}}
 		e.readItem(listed, raw)
 		if e.item != nil && len(entries) < wire.MaxItems {
 			entries = append(entries, e)
-			s.repairs |= e.repairs
+			r.step.repairs |= e.repairs
 		}
 	}
 	return entries
 }
 
-// sourcesOf returns the source of each entry, or nil where there is none. It
-// admits one more rule on each pass, so that a weak match never takes a source
+// itemsOf returns the item of each entry, or nil where there is none. It
+// admits one more rule on each pass, so that a weak match never takes an item
 // from an entry with a better one.
-func (m *matcher) sourcesOf(entries []*event) []*source {
-	sources, byWords := make([]*source, len(entries)), m.indexByWords()
+func (m *matcher) itemsOf(entries []*event) []*upstreamItem {
+	items, byWords := make([]*upstreamItem, len(entries)), m.indexByWords()
 	for last, r := range rules {
 		if r.scope != inTerminal || r.verdict != sameItem {
 			continue
 		}
 		for i, e := range entries {
-			if sources[i] != nil {
+			if items[i] != nil {
 				continue
 			}
 			f := m.family(e.kind)
@@ -73,17 +73,17 @@ func (m *matcher) sourcesOf(entries []*event) []*source {
 			if alike := byWords[keyOf(f, e.kind, e.function, e.item.text())]; alike != nil {
 				among[len(among)-1] = alike.oldestUnlisted()
 			}
-			sources[i] = m.choose(e, rules[:last+1], inTerminal, among)
-			if sources[i] != nil {
-				sources[i].listed = true
+			items[i] = m.choose(e, rules[:last+1], inTerminal, among)
+			if items[i] != nil {
+				items[i].listed = true
 			}
 		}
 	}
-	return sources
+	return items
 }
 
-func (f *family) oldestUnlisted() *source {
-	return f.oldest(&f.firstUnlisted, func(src *source) bool { return src.listed })
+func (f *family) oldestUnlisted() *upstreamItem {
+	return f.oldest(&f.firstUnlisted, func(up *upstreamItem) bool { return up.listed })
 }
 
 type wordsKey struct {
@@ -100,16 +100,16 @@ func keyOf(f *family, kind, name string, text []byte) wordsKey {
 	return wordsKey{f, string(squeeze(text)), name == "" && isBlank(text)}
 }
 
-// indexByWords groups the sources by their text, which is the only way to find
+// indexByWords groups the items by their text, which is the only way to find
 // one in a list that has both new ids and another order.
 func (m *matcher) indexByWords() map[wordsKey]*family {
 	groups := map[wordsKey]*family{}
-	for _, src := range m.all {
-		key := keyOf(m.family(src.kind), src.kind, src.name, src.text())
+	for _, up := range m.all {
+		key := keyOf(m.family(up.kind), up.kind, up.name, up.Text())
 		if groups[key] == nil {
 			groups[key] = &family{}
 		}
-		groups[key].all = append(groups[key].all, src)
+		groups[key].all = append(groups[key].all, up)
 	}
 	return groups
 }
@@ -123,17 +123,17 @@ func (m *matcher) recoverRegrouped(kind string, entries []*event) bool {
 			said = appendUnlessBlank(said, e.item.textWithoutThought())
 		}
 	}
-	sources := m.family(kind).all
-	for _, src := range sources {
-		if !src.isRepeat() {
-			have = appendUnlessBlank(have, src.text())
+	items := m.family(kind).all
+	for _, up := range items {
+		if !up.isRepeat() {
+			have = appendUnlessBlank(have, up.Text())
 		}
 	}
 	if len(said) == len(have) || !sameWords(slices.Concat(said...), slices.Concat(have...)) {
 		return false
 	}
-	for _, src := range sources {
-		src.damaged = false
+	for _, up := range items {
+		up.damaged = false
 	}
 	return true
 }

@@ -1,9 +1,7 @@
 package delta
 
-import "github.com/statefuld/statefuld/internal/wire"
-
 // An agreement is the result of comparing one thing that an event says with
-// what is known of a source.
+// what is known of an item.
 type agreement int
 
 const (
@@ -35,10 +33,10 @@ func count(want agreement, results ...agreement) int {
 	return n
 }
 
-// evidence is what speaks for and against an event being about a source.
+// evidence is what speaks for and against an event being about an item.
 type evidence struct {
-	src *source
-	e   *event
+	up *upstreamItem
+	e  *event
 
 	index, id, callID agreement // the identifiers
 	kind, name        agreement
@@ -60,49 +58,40 @@ func (ev evidence) consistent() bool { return ev.matches() > 0 && ev.conflicts()
 
 func (ev evidence) sharesAnID() bool { return ev.id == agrees || ev.callID == agrees }
 
-// compareClues returns the evidence of everything but the text.
-func compareClues(src *source, e *event) evidence {
+// compareIdentifiers returns the evidence of everything but the text.
+func compareIdentifiers(up *upstreamItem, e *event) evidence {
 	// llama.cpp puts the call_id in the item_id of its deltas.
-	knownID := e.id == src.id || e.id == src.latestID || e.id == src.callID
+	knownID := e.id == up.id || e.id == up.latestID || e.id == up.callID
 	return evidence{
-		src: src, e: e,
-		index:  agreementOf(e.index >= 0 && src.index >= 0, e.index == src.index),
-		id:     agreementOf(e.id != "" && (src.latestID != "" || knownID), knownID),
-		callID: compareNames(e.callID, src.callID),
-		kind:   compareNames(e.kind, src.kind),
-		name:   agreementOf(e.function != "" && src.name != "", e.function == src.name || e.function == src.latestName),
+		up: up, e: e,
+		index:  agreementOf(e.index >= 0 && up.index >= 0, e.index == up.index),
+		id:     agreementOf(e.id != "" && (up.latestID != "" || knownID), knownID),
+		callID: compareNames(e.callID, up.callID),
+		kind:   compareNames(e.kind, up.kind),
+		name:   agreementOf(e.function != "" && up.name != "", e.function == up.name || e.function == up.latestName),
 	}
 }
 
 // compareText adds the evidence of the whole text, if the event has one.
 func (ev *evidence) compareText() {
-	e, src := ev.e, ev.src
+	e, up := ev.e, ev.up
 	if e.item != nil {
-		ev.text, ev.equalText = src.compareText(e.item.text(), src.text())
+		ev.text, ev.equalText = up.compareText(e.item.text(), up.Text())
 		return
 	}
-	if e.verb == textDone && src.track(e.channel).current != nil {
+	if e.verb == textDone && up.track(e.channel).current != nil {
 		// An unrelated text is no conflict here, as it may be the item's next part.
-		text, equal := src.compareText(textOf(e.text), src.track(e.channel).current.value())
+		text, equal := up.compareText(textOf(e.text), up.track(e.channel).current.value())
 		if text == agrees {
 			ev.text, ev.equalText = text, equal
 		}
 	}
 }
 
-// compareText compares what an event says with what the source has, once the
-// event's text has had the same repairs.
-func (src *source) compareText(said, have []byte) (result agreement, equal bool) {
-	if src.kind == wire.Message {
-		_, said = src.splitWhole(said)
-	}
-	if src.isCall() {
-		said, have = firstArguments(said), firstArguments(have)
-		equal = sameArguments(said, have)
-	} else {
-		equal = sameWords(said, have)
-	}
-	return agreementOf(!isPlaceholder(said) && !isPlaceholder(have), equal || related(said, have)), equal && !isBlank(said)
+// compareText compares what an event says with what the item has.
+func (up *upstreamItem) compareText(said, have []byte) (result agreement, equal bool) {
+	said, have, equal = up.alike(said, have)
+	return agreementOf(!isPlaceholder(said) && !isPlaceholder(have), equal || related(said, have)), equal
 }
 
 // habits is what the stream so far has shown of the upstream's identifiers.
@@ -113,7 +102,7 @@ type habit struct {
 	unreliable bool // it has changed within an item
 }
 
-// learn takes the evidence of an event that was found to be about its source.
+// learn takes the evidence of an event that was found to be about its item.
 func (h *habits) learn(ev evidence) {
 	h.index.learn(ev.index)
 	h.id.learn(ev.id)

@@ -14,21 +14,21 @@ import (
 // unless each of them comes again in its whole form.
 
 // takeDamaged marks what a damaged event may have been about.
-func (s *Stream) takeDamaged(data []byte) {
+func (r *Repairer) takeDamaged(data []byte) {
 	var e event
 	e.read(readableStart(data))
 	switch {
 	case e.holdsNothingOfTheAnswer():
 	case e.namesItsText():
-		src := s.sources.sourceOf(&e)
-		src.streamed = true
-		src.markDamaged()
-		s.enqueue(src)
-	case s.markUnfinished(e.index):
-		s.nextMayBeDamaged = true // It may also have been the first event of the next item.
+		up := r.items.itemOf(&e)
+		up.streamed = true
+		up.markDamaged()
+		up.enqueue()
+	case r.markUnfinished(e.index):
+		r.nextMayBeDamaged = true // It may also have been the first event of the next item.
 	default:
-		s.lostItems = append(s.lostItems, e.index)
-		s.size += overhead
+		r.lostItems = append(r.lostItems, e.index)
+		r.step.size += overhead
 	}
 }
 
@@ -56,67 +56,67 @@ func readableStart(data []byte) rawjson.Value {
 	}
 }
 
-// markUnfinished marks every unfinished source that may be at an output index,
+// markUnfinished marks every unfinished item that may be at an output index,
 // which is -1 if it is not known. It reports whether there was any.
-func (s *Stream) markUnfinished(index int) bool {
+func (r *Repairer) markUnfinished(index int) bool {
 	found := false
-	for _, src := range s.sources.all {
-		if !src.done && !src.madeByUs && (index < 0 || src.index < 0 || src.index == index) {
-			src.markDamaged()
+	for _, up := range r.items.known() {
+		if !up.done && !up.madeByUs && (index < 0 || up.index < 0 || up.index == index) {
+			up.markDamaged()
 			found = true
 		}
 	}
 	return found
 }
 
-// markDamaged leaves a finished source alone, since its whole form has come.
-func (src *source) markDamaged() { src.damaged = src.damaged || !src.done }
+// markDamaged leaves a finished item alone, since its whole form has come.
+func (up *upstreamItem) markDamaged() { up.damaged = up.damaged || !up.done }
 
-// inheritDamage is for a source whose first event is e. If that event shows that
+// inheritDamage is for an item whose first event is e. If that event shows that
 // the item had begun already, the item is the one whose start was just lost.
-func (s *Stream) inheritDamage(src *source, e *event) {
-	hadBegun := e.item == nil || e.verb == itemDone && src.isTool() && isBlank(e.item.text())
-	src.damaged, s.nextMayBeDamaged = s.nextMayBeDamaged && hadBegun, false
-	last := len(s.lostItems) - 1
+func (r *Repairer) inheritDamage(up *upstreamItem, e *event) {
+	hadBegun := e.item == nil || e.verb == itemDone && up.isTool() && isBlank(e.item.text())
+	up.damaged, r.nextMayBeDamaged = r.nextMayBeDamaged && hadBegun, false
+	last := len(r.lostItems) - 1
 	if last < 0 {
 		return
 	}
-	lostIndex := s.lostItems[last]
+	lostIndex := r.lostItems[last]
 	if lostIndex >= 0 && lostIndex == e.index || lostIndex < 0 && hadBegun {
-		s.lostItems, src.damaged = s.lostItems[:last], true
+		r.lostItems, up.damaged = r.lostItems[:last], true
 	}
 }
 
 // recoverLostItems forgets the lost items that a terminal list of this length covers.
-func (s *Stream) recoverLostItems(listed int) {
-	s.lostItems = slices.DeleteFunc(s.lostItems, func(index int) bool { return max(index, 0) < listed })
+func (r *Repairer) recoverLostItems(listed int) {
+	r.lostItems = slices.DeleteFunc(r.lostItems, func(index int) bool { return max(index, 0) < listed })
 }
 
 // skipDelta takes a delta that follows damage. Sending it would show the client
 // a text with a gap, so it only raises the length that the whole form must have.
-func (src *source) skipDelta(e *event) {
-	if src.leastLength == 0 {
-		for _, t := range src.texts {
-			src.leastLength += len(squeeze(t.body[:t.received]))
+func (up *upstreamItem) skipDelta(e *event) {
+	if up.leastLength == 0 {
+		for _, t := range up.texts {
+			up.leastLength += len(squeeze(t.body[:t.received]))
 		}
 	}
 	// Half of a character reads as U+FFFD, which the whole form will not have.
-	src.leastLength += len(squeeze(bytes.ReplaceAll(textOf(e.text), []byte("\uFFFD"), nil)))
-	src.streamed = true
+	up.leastLength += len(squeeze(bytes.ReplaceAll(textOf(e.text), []byte("\uFFFD"), nil)))
+	up.streamed = true
 }
 
-// recover takes a text that an event gives as the whole of the source's. Gateways
+// recover takes a text that an event gives as the whole of the item's. Gateways
 // also erase and shorten final texts, and such a text proves nothing.
-func (src *source) recover(whole []byte) {
-	if !src.damaged {
+func (up *upstreamItem) recover(whole []byte) {
+	if !up.damaged {
 		return
 	}
-	have, said := squeeze(src.text()), squeeze(whole)
-	shortened := len(said) < len(have) && (isPlaceholder(said) || bytes.HasPrefix(have, said)) || len(said) < src.leastLength
-	src.damaged = shortened || len(whole) == 0 && (src.isTool() || src.kind == wire.Message || src.streamed)
+	have, said := squeeze(up.Text()), squeeze(whole)
+	shortened := len(said) < len(have) && (isPlaceholder(said) || bytes.HasPrefix(have, said)) || len(said) < up.leastLength
+	up.damaged = shortened || len(whole) == 0 && (up.isTool() || up.kind == wire.Message || up.streamed)
 }
 
 // hasDamage reports whether any damage has not been made up for.
-func (s *Stream) hasDamage() bool {
-	return len(s.lostItems) > 0 || slices.ContainsFunc(s.sources.all, func(src *source) bool { return src.damaged })
+func (r *Repairer) hasDamage() bool {
+	return len(r.lostItems) > 0 || slices.ContainsFunc(r.items.known(), func(up *upstreamItem) bool { return up.damaged })
 }

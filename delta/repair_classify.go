@@ -11,16 +11,14 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// hostedProgress lists the items that the upstream runs by itself, and the
-// events that the SDKs know for each.
-var hostedProgress = map[string][]string{
-	"web_search_call":       {"in_progress", "searching", "completed"},
-	"file_search_call":      {"in_progress", "searching", "completed"},
-	"code_interpreter_call": {"in_progress", "interpreting", "completed"},
-	"image_generation_call": {"in_progress", "generating", "partial_image", "completed"},
-	"mcp_call":              {"in_progress", "completed", "failed"},
-	"mcp_list_tools":        {"in_progress", "completed", "failed"},
-}
+// channels are known by the names in their events, and otherNames are what some servers write instead.
+var (
+	channels = map[string]*channel{
+		"output_text": outputText, "refusal": refusalText, "reasoning_text": reasoningText,
+		"reasoning_summary_text": summaryText, "function_call_arguments": arguments, "custom_tool_call_input": customInput,
+	}
+	otherNames = map[string]*channel{"reasoning": reasoningText, "reasoning_summary": summaryText, "text": outputText}
+)
 
 // classify decides from its name what an event does. The arguments are those of its members
 // that only some verbs need.
@@ -108,4 +106,15 @@ func (e *event) readText(subject, phase string) {
 	case "done":
 		e.verb, e.kind = textDone, e.channel.kind
 	}
+}
+
+// partChannel returns nil for a part that holds no text.
+func partChannel(subject, partType string) *channel {
+	if subject == "reasoning_summary_part" || partType == summaryText.partType {
+		return summaryText
+	}
+	if partType == reasoningText.partType {
+		return reasoningText
+	}
+	return messageChannel(partType)
 }

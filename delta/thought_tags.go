@@ -1,4 +1,4 @@
-package thinktag
+package delta
 
 import "bytes"
 

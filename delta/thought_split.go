@@ -1,6 +1,4 @@
-// Package thinktag separates reasoning from the answer, for servers that leave
-// both in a message's text, with the reasoning between tags such as <think>.
-package thinktag
+package delta
 
 import "bytes"
 
@@ -10,54 +8,49 @@ const (
 	maxLeadingSpace = 256
 )
 
-type place int
+type tagPlace int
 
 const (
-	beforeAnswer place = iota // only here does a tag open a thought
+	beforeAnswer tagPlace = iota // only here does a tag open a thought
 	inThought
 	inAnswer
 )
 
-// Splitter splits the text of one message as it streams. Only tags that come
+// A tagSplitter splits the text of one message as it streams. Only tags that come
 // before the answer count, so an answer that mentions a tag is left alone. It
 // holds back nothing but leading whitespace and what may be a tag.
 //
 // The zero value is ready.
-type Splitter struct {
-	place          place
+type tagSplitter struct {
+	place          tagPlace
 	held           []byte
-	afterReasoning bool
+	afterReasoning bool // so a closing tag at the start is a leftover, and is dropped whatever follows it
 
 	openedBy *spelling
 	quoted   *spelling // another spelling that the thought has opened, and so may close
 	lastByte byte      // of the thought so far
 }
 
-// AfterReasoning tells the splitter that reasoning has already come in a field
-// or an item of its own. A closing tag at the start of the text is then a
-// leftover of that reasoning, and is dropped whatever follows it.
-func (s *Splitter) AfterReasoning() { s.afterReasoning = true }
-
-// Split returns the reasoning and the answer in the next piece of the text.
+// split returns the reasoning and the answer in the next piece of the text.
 // The results may be slices of content.
 //
 // A thought that has only a closing tag cannot be told from an answer until
 // that tag arrives. It is recognized if the tag is in the same piece as the
 // thought's start, as it is when the whole text comes at once.
-func (s *Splitter) Split(content []byte) (thought, answer []byte) {
+func (s *tagSplitter) split(content []byte) (thought, answer []byte) {
 	if s.place == inAnswer {
 		return nil, content
 	}
 	if len(s.held) > 0 {
 		content = append(s.held, content...)
 	}
-	return s.split(content, false)
+	return s.read(content, false)
 }
 
-// Flush returns what was held back. Call it when the text ends or is interrupted.
-func (s *Splitter) Flush() (thought, answer []byte) { return s.split(s.held, true) }
+// flush returns what was held back. Call it when the text ends or is interrupted.
+func (s *tagSplitter) flush() (thought, answer []byte) { return s.read(s.held, true) }
 
-func (s *Splitter) split(text []byte, atEnd bool) (thought, answer []byte) {
+func (s *tagSplitter) read(text []byte, atEnd bool) (thought, answer []byte) {
 	s.held = nil
 	for len(text) > 0 && s.place != inAnswer {
 		var more []byte
@@ -76,7 +69,7 @@ func (s *Splitter) split(text []byte, atEnd bool) (thought, answer []byte) {
 }
 
 // readStart decides whether a thought or the answer comes next.
-func (s *Splitter) readStart(text []byte, atEnd bool) (thought, rest []byte) {
+func (s *tagSplitter) readStart(text []byte, atEnd bool) (thought, rest []byte) {
 	start := bytes.TrimLeft(text, whitespace)
 	if len(text)-len(start) > maxLeadingSpace {
 		s.place = inAnswer
@@ -109,14 +102,14 @@ func (s *Splitter) readStart(text []byte, atEnd bool) (thought, rest []byte) {
 }
 
 // startAnswer makes text the start of the answer.
-func (s *Splitter) startAnswer(text []byte) (thought, rest []byte) {
+func (s *tagSplitter) startAnswer(text []byte) (thought, rest []byte) {
 	s.place = inAnswer
 	return nil, text
 }
 
 // readThought reads up to the closing tag. Models mix up their spellings, so
 // any closing tag will do, unless the thought is only quoting it.
-func (s *Splitter) readThought(text []byte, atEnd bool) (thought, rest []byte) {
+func (s *tagSplitter) readThought(text []byte, atEnd bool) (thought, rest []byte) {
 	for at, b := range text {
 		if startsTag[b] {
 			t := readTag(text[at:])

@@ -13,29 +13,29 @@ import (
 )
 
 // takeTerminal ends the response as the upstream's terminal event says.
-func (s *Stream) takeTerminal(e *event) {
+func (r *Repairer) takeTerminal(e *event) {
 	usage, regular := wire.ReadUsage(e.response.Get("usage").Or(e.raw.Get("usage")))
-	s.outcome.Usage, s.outcome.EndTurn = usage, e.endTurn()
-	s.served = wire.ReadServed(e.response)
+	r.step.outcome.Usage, r.step.outcome.EndTurn = usage, e.endTurn()
+	r.step.served = wire.ReadServed(e.response)
 	if !regular {
-		s.repairs |= repair.IrregularUsage
+		r.step.repairs |= repair.IrregularUsage
 	}
 	if f := e.failure(); f != nil {
-		s.failBy(f)
+		r.step.Fail(f)
 		return
 	}
 	reason, word := e.finishReason()
 	switch reason {
 	case wire.FinishComplete:
-		s.takeListing(e.response.Get("output"), true)
-		s.complete(true)
+		r.takeFinalOutput(e.response.Get("output"), true)
+		r.complete(true)
 	case wire.FinishOverflow:
-		s.failBy(failure.Newf(failure.Overflow, "The upstream stopped with the reason %s.", word))
+		r.step.Fail(failure.Newf(failure.Overflow, "The upstream stopped with the reason %s.", word))
 	case wire.FinishFailed:
-		s.failCut(fmt.Sprintf("The upstream did not finish the response. It stopped with the reason %s.", word))
+		r.step.failCut(fmt.Sprintf("The upstream did not finish the response. It stopped with the reason %s.", word))
 	default:
-		s.takeListing(e.response.Get("output"), false)
-		s.stopShort(e.incompleteReason(reason))
+		r.takeFinalOutput(e.response.Get("output"), false)
+		r.stopShort(e.incompleteReason(reason))
 	}
 }
 
@@ -106,12 +106,10 @@ func (e *event) incompleteDetail() string {
 // reason for which OpenAI has no word is passed on.
 func (e *event) incompleteReason(reason wire.Finish) string {
 	if reason == wire.FinishFiltered {
-		return "content_filter"
+		return contentFilter
 	}
 	if wire.ReadFinish(e.incompleteDetail()) == wire.FinishTokenLimit {
 		return tokenLimit
 	}
 	return cmp.Or(e.incompleteDetail(), tokenLimit)
 }
-
-const tokenLimit = "max_output_tokens"
