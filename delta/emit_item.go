@@ -44,7 +44,7 @@ func (s *Step) closeItem(status string) {
 	if out.kind == wire.ShellCall {
 		s.emitCommands()
 	}
-	if !out.done && !s.Done() {
+	if !out.done && status == wire.Completed && !s.Done() {
 		s.repairs |= repair.OverlappingItems
 	}
 	it.status = status

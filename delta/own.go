@@ -6,8 +6,8 @@ import (
 )
 
 // Add writes a whole item of the caller's own, which is a JSON object with a type and no id.
-// Its texts get deltas like any other's. Open text gives way to it, but an open call does
-// not, and then it waits as after [Writer.Lead].
+// Its texts get deltas like any other's. Call it before, between or after steps. Nothing
+// can follow half a call that a step has left open, so then the item is not sent.
 func (w *Writer) Add(item rawjson.Value) {
 	w.Lead(item)
 	w.makeWay()
@@ -18,16 +18,11 @@ func (w *Writer) Add(item rawjson.Value) {
 // response ends without a failure. It outlasts a step that is discarded.
 func (w *Writer) Lead(item rawjson.Value) { w.waiting = append(w.waiting, item) }
 
-// makeWay closes open text, so that something else can follow it.
+// makeWay closes text that an answer has left open when it broke off, so that something else can follow it.
 func (w *Writer) makeWay() {
-	if w.open == nil || !w.open.output.isText() {
-		return
+	if w.open != nil && w.open.output.isText() {
+		w.open.output.step.closeItem(wire.Incomplete)
 	}
-	s, status := w.open.output.step, wire.Completed
-	if s.Done() {
-		status = wire.Incomplete // Only an answer that broke off leaves its text open.
-	}
-	s.closeItem(status)
 }
 
 // sendOwn sends the items that are waiting, unless another is open.

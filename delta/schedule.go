@@ -12,25 +12,26 @@ import (
 
 // enqueue puts an output in line if it has, or may come to have, something to show.
 func (out *Output) enqueue() {
-	if out.step.w.open != nil && out.step.w.open.output == out {
+	s := out.step
+	if s.w.open != nil && s.w.open.output == out {
 		return
 	}
 	if out.shown && (!out.isText() || !out.hasUnsent()) {
 		return
 	}
-	if out.isText() && out.repeat.of != nil && !out.done && !out.step.ending {
+	if out.isText() && out.repeat.of != nil && !out.done && !s.ending {
 		return // It may be a repeat. It waits outside the queue, where it holds nothing up.
 	}
 	if !out.queued {
-		at := len(out.step.queue)
+		at := len(s.queue)
 		if out.thoughtOf != nil && out.thoughtOf.queued {
-			at = slices.Index(out.step.queue, out.thoughtOf)
+			at = slices.Index(s.queue, out.thoughtOf)
 		}
-		out.queued, out.step.queue = true, slices.Insert(out.step.queue, at, out)
+		out.queued, s.queue = true, slices.Insert(s.queue, at, out)
 	}
 	if !out.ready && !out.isEmpty() && (out.done || out.hasUnsent()) {
 		out.ready = true
-		out.step.ready++
+		s.ready++
 	}
 }
 

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/failure"
@@ -38,7 +39,8 @@ func (s *Step) Finish(e Ending) {
 	case wire.FinishOverflow:
 		s.Fail(failure.Newf(failure.Overflow, "The upstream stopped with %s %s.", e.Field, e.Reason))
 	case wire.FinishFailed:
-		s.Fail(failure.Newf(failure.Broken, "The upstream stopped with %s %s.", e.Field, e.Reason))
+		// The reason may tell what kind of failure it is, as DeepSeek's insufficient_system_resource does.
+		s.Fail(failure.Read(0, fmt.Appendf(nil, "The upstream stopped with %s %s.", e.Field, e.Reason)))
 	}
 	s.checkSize()
 }

@@ -153,3 +153,35 @@ func FuzzTranslator(f *testing.F) {
 		testkit.Must(t, turn.Check(slices.Contains(result.Repairs, "final_text_differs")))
 	})
 }
+
+func TestAThoughtThatComesBothWaysIsShownOnce(t *testing.T) {
+	field := func(text string) string { return testkit.Chunk(`{"reasoning_content":%q}`, text) }
+	content := func(text string) string { return testkit.Chunk(`{"content":%q}`, text) }
+	for _, chunks := range [][]string{
+		{field("one two"), content("<think>one two</think>hi")},
+		{content("<think>one"), field("one two"), content(" two</think>"), content("hi")},
+		{field("one"), content("<think>one two"), field(" two"), content("</think>hi")},
+	} {
+		turn, _ := translate(append(chunks, testkit.Finish("stop"))...)
+		if got := turn.Content(); got.Reasoning != "one two" || got.Text != "hi" || len(turn.Items()) != 2 {
+			t.Errorf("%s: got %s", chunks, turn.Items())
+		}
+	}
+}
+
+func TestAChunkOfTextAllocatesNothing(t *testing.T) {
+	w := delta.NewWriter(delta.Options{})
+	translator, chunk := newTranslator(w.Step(delta.StepOptions{}), false), []byte(testkit.Chunk(`{"content":"word "}`))
+	if n := testing.AllocsPerRun(1000, func() { translator.Translate(chunk); w.Flush() }); n > 0 {
+		t.Errorf("%v allocations for a chunk", n)
+	}
+}
+
+func BenchmarkChunk(b *testing.B) {
+	w := delta.NewWriter(delta.Options{})
+	translator, chunk := newTranslator(w.Step(delta.StepOptions{}), false), []byte(testkit.Chunk(`{"content":"word "}`))
+	for b.Loop() {
+		translator.Translate(chunk)
+		w.Flush()
+	}
+}
