@@ -77,7 +77,7 @@ func isServedWhileDraining(c echo.Context) bool {
 	case c.Request().Method != http.MethodGet:
 		return route == cancelRoute
 	case route == socketRoute:
-		return codex.Is(c.Request().Header)
+		return codex.IsNear(c.Request().Header)
 	}
 	return true
 }

@@ -98,7 +98,7 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 		Store: store, Upstream: up, Team: s.team, Recent: s.recent, Metrics: s.metrics, Logger: o.Logger, LogRefusals: o.LogRefusals,
 		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise,
 	}
-	s.metrics.Watch(report.Watched{Version: o.Version, Store: store.Health, Upstreams: func() []report.UpstreamHealth { return up.Internal().Health("") }})
+	s.metrics.Watch(report.Watched{Version: o.Version, Store: store.Health, Upstreams: func() []report.UpstreamHealth { return up.Health("") }})
 	s.mark = wire.NewLoopMark()
 	s.router = s.routes()
 	return s

@@ -25,7 +25,7 @@ func (s *Server) statusPage(r *request) (rawjson.Value, error) {
 	page := status.Page{
 		Now: time.Now().UTC(), Days: days, UsageURL: usageURL(r.Request().RequestURI),
 		Draining: s.work.isDraining(), InMemory: !s.opts.StoreUsage,
-		Upstreams: s.upstream.Internal().Health(tenant), Turns: s.recent.Latest(tenant),
+		Upstreams: s.upstream.Health(tenant), Turns: s.recent.Latest(tenant),
 	}
 	if tenant != everyone {
 		page.Reader = status.KeyLabel(tenant, r.caller.keyName)

@@ -19,7 +19,7 @@ func newLedger(store *state.Store, o Options) *ledger.Ledger {
 
 // setCodexLimits gives Codex the state of its key's budget, for its /status.
 func (r *request) setCodexLimits() {
-	if !codex.Is(r.Request().Header) {
+	if !codex.IsNear(r.Request().Header) {
 		return
 	}
 	if a, hasBudget := r.member().Allowance(r.ctx); hasBudget {

@@ -123,7 +123,6 @@ func TestRefusedKeysAreLoggedAtABoundedRate(t *testing.T) {
 	}
 }
 
-// The far side tells Codex of a 500 as a rate limit, whose message is usually safe to log.
 func TestALinkDoesNotLogWhatTheFarSideRelays(t *testing.T) {
 	far := newRig(t, config{upstream: upstream.Options{NoAutoAdapt: true}})
 	near := serve(t, far.url, config{upstream: upstream.Options{API: "websocket"}})
@@ -134,7 +133,7 @@ func TestALinkDoesNotLogWhatTheFarSideRelays(t *testing.T) {
 	c.Header.Set("Thread-Id", "thread-7")
 	c.Ask(`"input":"CONTENT"`)
 	log := near.log.String()
-	if wantWords(t, log, "thread=thread-7", "upstream_code=rate_limit_exceeded"); strings.Contains(log+fmt.Sprint(near.recent.Latest("")), "CONTENT") {
+	if wantWords(t, log, "thread=thread-7", "upstream_status=500"); strings.Contains(log+fmt.Sprint(near.recent.Latest("")), "CONTENT") {
 		t.Errorf("got %s", log)
 	}
 }

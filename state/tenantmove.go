@@ -27,7 +27,7 @@ const (
 	arrivingField = "arriving"
 )
 
-// A tenantMove is one call of [Internal.MoveTenant].
+// A tenantMove is one call of [Store.MoveTenant].
 type tenantMove struct {
 	*Store
 	from, to string

@@ -1,32 +1,171 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
-	"net/http"
+	"time"
 
+	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
 
-// Request is one model call.
-type Request struct {
-	// Fields is a JSON object with the fields of a Responses request: all but
-	// input, stream and store, and none that needs state.
-	Fields []byte
-	// Context is the whole input. Its bytes are sent from where they are, and
-	// must be valid JSON that never changes.
-	Context []wire.Item
-	// Thread, if set, names a series of calls whose contexts start with the same
-	// items, so that each of those is prepared only once. An adaptation that loses
-	// something is remembered only for its thread.
-	Thread string
-	// Tenant is who asks. What a [Plan] learns for one tenant is never used for another.
-	Tenant string
-	// Header is the client's. Its key and Codex's own headers are passed on.
-	Header http.Header
+// Call tells of one call to an upstream. An answer may take several.
+type Call struct {
+	// Route and Provider are the model and the upstream that were called, by their names in the
+	// [Routes]. Model is Route too, unless the far side of a link has chosen another.
+	Model, Route, Provider string
+	Context                []wire.Item // what the model was to read
+	Sent                   int64       // the bytes of the request, if the upstream accepted or refused it
+	UntilStatus            time.Duration
 
-	checkModel func(name string) error // see [Internal.Restrict]
+	// These are set once the upstream has accepted the call.
+	Accepted bool
+	Adapted  []string // the adaptations that changed the request
+	Dropped  []string // the fields, and the types of tool and item, that it lost and that matter
+
+	// These are set once the call has ended.
+	Err       error       // why it brought no whole answer
+	Usage     *wire.Usage // nil if the upstream reported none
+	TextBytes int         // of all the output that arrived
+	Repairs   []string
+	UntilEnd  time.Duration // 0 if it was not accepted
 }
 
-// Call sends a request, and returns when the upstream has accepted it. Ending
-// ctx ends the call. An error's text is fit for the client.
-func (c *Client) Call(ctx context.Context, r Request) (*Stream, error) { return c.Plan(r).Call(ctx) }
+// A call is one call on its way.
+type call struct {
+	*modelAttempts
+	out Output
+
+	told    Call
+	relayed endpoint.Relayed
+	result  delta.StepResult
+	isShown bool // the client has seen some of it, so no other call can take its place
+}
+
+// make sends the request, and writes the answer. A failure leaves the response open.
+func (c *call) make(ctx context.Context) (err error) {
+	began := time.Now()
+	c.told = Call{Model: c.route.Name, Route: c.route.Name, Provider: c.provider.Name, Context: c.context}
+	defer func() { c.end(began, err) }()
+	if c.unsendable != nil {
+		return c.unsendable
+	}
+	ctx, receipt := endpoint.WithReceipt(ctx)
+	answer, err := c.provider.api.Send(ctx, c.nextHeader(), c.encoded)
+	c.told.UntilStatus, c.accepted = time.Since(began), err == nil
+	c.provider.observe(c.scope.Tenant, err)
+	if err != nil {
+		return c.refused(err)
+	}
+	defer answer.Close()
+	c.accept(answer)
+	err = c.write(answer)
+	if link, isLink := answer.(endpoint.Relay); isLink {
+		c.relayed = link.Relayed()
+	}
+	if f := upstreamFailure(err); f != nil {
+		f.RequestID = cmp.Or(receipt.RequestID, f.RequestID)
+	}
+	return c.withoutToolSecrets(err)
+}
+
+// refused takes the error of a call that the upstream did not accept.
+func (c *call) refused(err error) error {
+	if f := upstreamFailure(err); f != nil {
+		c.told.Sent = f.Sent // A link sends less than the body, and counts for itself.
+		if f.Status != 0 && !c.provider.kind.KeepsState {
+			c.told.Sent = c.encoded.Body.Len()
+		}
+	}
+	return c.withoutToolSecrets(c.provider.explain(err))
+}
+
+// accept notes all that follows from the upstream's having taken the request.
+func (c *call) accept(answer endpoint.Answer) {
+	c.provider.hasWorked.Store(true)
+	c.provider.rests.end(c.scope.Model, c.scope.Tenant)
+	c.provider.logDropped(c.encoded.Dropped)
+	c.remember()
+	if link, isLink := answer.(endpoint.Relay); isLink {
+		c.relayed = link.Relayed()
+		c.told.Model, c.told.Sent = cmp.Or(c.relayed.Model, c.told.Model), c.relayed.Sent
+	} else {
+		c.told.Sent = c.encoded.Body.Len()
+	}
+	c.told.Accepted = true
+	c.told.Adapted = append(c.encoded.Adapted.Names(), c.relayed.Adapted...)
+	c.told.Dropped = c.encoded.Dropped.With(c.relayed.Dropped...)
+	if c.plan.OnAccept != nil {
+		c.plan.OnAccept(c.told)
+	}
+}
+
+// write passes an answer to a new step of the response. If the answer fails, the step
+// is discarded, unless the client has seen some of it.
+func (c *call) write(answer endpoint.Answer) (err error) {
+	out := c.out
+	if out == nil {
+		out = unsent{delta.NewWriter(delta.Options{Silent: true, MaxOutput: c.provider.endpoint.MaxEventSize, WholeCalls: c.plan.Needs.MendedCalls})}
+	}
+	var step *delta.Step
+	defer func() {
+		// This writes no event, so nothing can fail to be delivered.
+		_ = out.Write(func(*delta.Writer) {
+			c.result = step.Result()
+			if f := c.result.Failure; err == nil && f != nil {
+				err = f.Scrubbed(c.provider.endpoint.Scrub)
+			}
+			c.isShown = err == nil || !step.Discard()
+		})
+	}()
+	err = out.Write(func(w *delta.Writer) {
+		step = w.Step(delta.StepOptions{Raise: c.raiser(), Origin: c.provider.marks.forAnswers(), Inspect: c.mcpScrubber()})
+		w.Start()
+	})
+	isDone := false
+	pass := func(*delta.Writer) {
+		answer.Write(step)
+		isDone = step.Done()
+	}
+	for err == nil && !isDone {
+		if err = answer.Wait(); err == nil {
+			err = out.Write(pass)
+		}
+	}
+	return err
+}
+
+// end tells the caller how the call went.
+func (c *call) end(began time.Time, err error) {
+	c.told.Err, c.told.Usage = err, c.result.Outcome.Usage
+	c.told.TextBytes, c.told.Repairs = c.result.TextBytes, c.result.Repairs.Names()
+	if f := upstreamFailure(err); f != nil {
+		c.told.Usage = cmp.Or(c.told.Usage, f.Usage)
+	}
+	if c.told.Accepted {
+		c.told.UntilEnd = time.Since(began)
+	}
+	if c.plan.OnEnd != nil {
+		c.plan.OnEnd(c.told)
+	}
+}
+
+// unsent is the output of an answer that no client reads.
+type unsent struct{ writer *delta.Writer }
+
+func (u unsent) Write(write func(*delta.Writer)) error {
+	write(u.writer)
+	return nil
+}
+
+// raiser returns the function that turns a function call of the answer into the call of the
+// tool that the client offered. For Codex it also mends a call that Codex would refuse.
+func (c *call) raiser() func(call []byte) []byte {
+	if c.plan.Needs.MendedCalls && !c.provider.kind.KeepsState {
+		mender := codex.NewMender(c.encoded.Offered)
+		return func(call []byte) []byte { return mender.Mend(call) }
+	}
+	return func(call []byte) []byte { return c.encoded.Tools.Raise(call) }
+}

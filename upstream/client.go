@@ -1,9 +1,8 @@
 // Package upstream gets an answer from a stateless model: it sends a whole context to a
-// Responses, Chat Completions or Messages endpoint, and reads back Responses events.
+// Responses, Chat Completions or Messages endpoint, and writes what comes back to a response.
 //
-// [Client.Call] makes exactly one call. A [Plan] makes as many as one answer
-// takes, by adapting a request that the upstream refuses, and by falling back to
-// another model. Neither repeats a call that an upstream has accepted.
+// [Client.Ask] makes as many calls as one answer takes, by adapting a request that the
+// upstream refuses, and by falling back to another model.
 package upstream
 
 import (
@@ -36,7 +35,7 @@ type Options struct {
 
 	// Adapt names adaptations that apply from the start, for every client.
 	Adapt []string
-	// NoAutoAdapt makes a refusal final, where a [Plan] would adapt the request.
+	// NoAutoAdapt makes a refusal final, where [Client.Ask] would adapt the request.
 	NoAutoAdapt bool
 
 	// Key is sent where the API has its key. Without it, the client's own key is passed on,
@@ -80,6 +79,7 @@ var ErrAdaptation = errors.New("no such adaptation")
 type Client struct {
 	table  atomic.Pointer[table]
 	cache  *lower.Cache
+	outage outage         // zero for the usual one
 	drains sync.WaitGroup // the goroutines that read finished replies to their end
 
 	reloading sync.Mutex
@@ -103,7 +103,7 @@ func NewRouter(r Routes) (*Client, error) {
 	return c, nil
 }
 
-// Reload replaces the client's routes. Plans that have begun go on with the old
+// Reload replaces the client's routes. Requests that have begun go on with the old
 // ones, which also stay in force after an error.
 func (c *Client) Reload(r Routes) error {
 	c.reloading.Lock()
@@ -139,7 +139,7 @@ func (c *Client) Scrub(message string) string {
 	return message
 }
 
-// Close releases the client's connections. Close every [Stream] first.
+// Close releases the client's connections. Every request must have returned.
 func (c *Client) Close() {
 	c.drains.Wait()
 	for _, p := range c.table.Load().providers {

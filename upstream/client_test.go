@@ -8,7 +8,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -23,34 +23,28 @@ func newClient(t testing.TB, url string, o Options) *Client {
 	return c
 }
 
-// call reads an answer to its end, and returns the error that ended it.
-func call(t testing.TB, c *Client, r Request) error {
+// callOnce makes one call, and returns the error that ended it.
+func callOnce(t testing.TB, c *Client, r Request) error {
 	if r.Fields == nil {
-		r.Fields = []byte(`{"model":"m"}`)
+		r.Fields = object(`{"model":"m"}`)
 	}
-	stream, err := c.Call(t.Context(), r)
-	if err != nil {
-		return err
-	}
-	defer stream.Close()
-	for step := delta.NewWriter(delta.Options{}).Step(delta.StepOptions{}); !step.Done(); stream.Write(step) {
-		if err := stream.Wait(); err != nil {
-			return err
-		}
-	}
-	return nil
+	r.AsWritten = true
+	_, err := c.Ask(t.Context(), r, nil)
+	return err
 }
+
+func object(text string) rawjson.Object { return rawjson.Value(text).Object() }
 
 func TestBaseURL(t *testing.T) {
 	up := testkit.NewUpstream(t)
 	for suffix, want := range map[string]string{
 		"": "/v1/responses", "//": "/v1/responses", "/responses/ \r\n": "/v1/responses", "/chat/completions?v=1#x": "/v1/responses?v=1", "/a%2Fb": "/v1/a%2Fb/responses",
 	} {
-		if testkit.Must(t, call(t, newClient(t, up.URL+suffix, Options{}), Request{})); up.Last().RequestURI != want {
+		if testkit.Must(t, callOnce(t, newClient(t, up.URL+suffix, Options{}), Request{})); up.Last().RequestURI != want {
 			t.Errorf("%q led to %s", suffix, up.Last().RequestURI)
 		}
 	}
-	if testkit.Must(t, call(t, newClient(t, strings.TrimSuffix(up.URL, "/v1"), Options{API: "chat"}), Request{})); up.Last().RequestURI != "/chat/completions" {
+	if testkit.Must(t, callOnce(t, newClient(t, strings.TrimSuffix(up.URL, "/v1"), Options{API: "chat"}), Request{})); up.Last().RequestURI != "/chat/completions" {
 		t.Errorf("a bare host led to %s", up.Last().RequestURI)
 	}
 }
@@ -74,10 +68,10 @@ func TestHeaders(t *testing.T) {
 			"Authorization": {"Bearer client"}, "Originator": {"codex"}, "Session-Id": {"s"}, "Cookie": {"c"},
 			"Openai-Beta": {"responses_websockets=2026-02-06"}, "X-Codex-Turn-Metadata": {"of the handshake"},
 		},
-		Fields: []byte(`{"client_metadata":{"x-codex-turn-metadata":"of the turn","x-codex-ws-stream-request-start-ms":"1",` +
+		Fields: object(`{"client_metadata":{"x-codex-turn-metadata":"of the turn","x-codex-ws-stream-request-start-ms":"1",` +
 			`"ws_request_header_x_openai_internal_codex_responses_lite":"true","ws_request_header_authorization":"x","ws_request_header_x_codex_a":"b\nc"}}`),
 	}
-	testkit.Must(t, call(t, newClient(t, up.URL, Options{Header: http.Header{"X-Own": {"1"}}}), request))
+	testkit.Must(t, callOnce(t, newClient(t, up.URL, Options{Header: http.Header{"X-Own": {"1"}}}), request))
 	for name, want := range map[string]string{
 		"Authorization": "Bearer client", "Originator": "codex", "Session-Id": "s", "Cookie": "", "Openai-Beta": "", "X-Own": "1",
 		"X-Codex-Turn-Metadata": "of the turn", "X-Openai-Internal-Codex-Responses-Lite": "true", "X-Codex-A": "",
@@ -91,10 +85,10 @@ func TestHeaders(t *testing.T) {
 	}
 
 	request.Header.Set("Chatgpt-Account-Id", "a")
-	if err := call(t, newClient(t, up.URL, Options{}), request); err == nil || !strings.Contains(err.Error(), "env_key") || up.Last().N != 1 {
+	if err := callOnce(t, newClient(t, up.URL, Options{}), request); err == nil || !strings.Contains(err.Error(), "env_key") || up.Last().N != 1 {
 		t.Errorf("a ChatGPT login: %v, after %d calls", err, up.Last().N)
 	}
-	testkit.Must(t, call(t, newClient(t, up.URL, Options{Key: "own"}), request))
+	testkit.Must(t, callOnce(t, newClient(t, up.URL, Options{Key: "own"}), request))
 	if h := up.Last().Header; h.Get("Authorization") != "Bearer own" || h.Get("Chatgpt-Account-Id") != "" {
 		t.Errorf("with a key of our own: %v", h)
 	}
@@ -122,7 +116,7 @@ func TestFailuresSayWhatToDo(t *testing.T) {
 	} {
 		before := up.Last().N
 		up.Then(f.reply)
-		e := wire.AsError(call(t, c, Request{}))
+		e := wire.AsError(callOnce(t, c, Request{}))
 		if e.Status != f.status || e.Hint != f.hint || !strings.Contains(e.Message, f.words) || strings.Contains(e.Message, "SECRET") || up.Last().N != before+1 {
 			t.Errorf("got %d %q after %d calls, want %d with %q", e.Status, e.Message, up.Last().N-before, f.status, f.words)
 		}
@@ -138,9 +132,7 @@ func TestConnectionIsUsedAgainUnlessItWillClose(t *testing.T) {
 		})
 		c, peers := newClient(t, up.URL, Options{}), map[string]bool{}
 		for range 3 {
-			stream, err := c.Call(t.Context(), Request{})
-			testkit.Must(t, err)
-			stream.Close() // before the end of the body
+			testkit.Must(t, callOnce(t, c, Request{}))
 			c.drains.Wait()
 			peers[up.Last().RemoteAddr] = true
 		}

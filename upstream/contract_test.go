@@ -33,16 +33,14 @@ func send(t *testing.T, options upstream.Options, fields rawjson.Object, items .
 	client, err := upstream.New(up.URL, options)
 	testkit.Must(t, err)
 	defer client.Close()
-	request := upstream.Request{Fields: rawjson.Object{rawjson.Text("model", "m")}.With(fields...).Raw()}
+	request := upstream.Request{Fields: rawjson.Object{rawjson.Text("model", "m")}.With(fields...), AsWritten: true}
 	for _, item := range append(items, testkit.User("go")) {
 		request.Context = append(request.Context, wire.Item{JSON: []byte(item)})
 	}
-	plan := client.Plan(request)
-	stream, err := plan.Call(t.Context())
-	if err == nil {
-		stream.Close()
-	}
-	return outcome{up.Last().Body, plan.Dropped(), err}
+	var dropped []string
+	request.OnAccept = func(call upstream.Call) { dropped = call.Dropped }
+	_, err = client.Ask(t.Context(), request, nil)
+	return outcome{up.Last().Body, dropped, err}
 }
 
 const someTool = `{"type":"function","name":"f"}`

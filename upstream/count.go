@@ -2,12 +2,10 @@ package upstream
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
 
-	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
@@ -16,40 +14,31 @@ import (
 // written as it would be for a call. If the upstream cannot count, the error has
 // the status 501. No fallback is asked, because another model counts differently.
 func (c *Client) CountTokens(ctx context.Context, r Request) (int, error) {
-	p := c.Plan(r)
-	if p.err != nil {
-		return 0, p.err
+	p, err := c.newPlan(&r)
+	if err != nil {
+		return 0, err
 	}
-	counter, canCount := p.asked.provider.api.(endpoint.Counter)
+	provider := p.asked.provider
+	counter, canCount := provider.api.(endpoint.Counter)
 	if !canCount {
-		return 0, cannotCount("the upstream's API, %s, has no route for that", p.asked.provider.kind.Name)
+		return 0, cannotCount("the upstream's API, %s, has no route for that", provider.kind.Name)
 	}
-	p.onlyFields = counter.CountFields()
-	count, err := p.newCourse(ctx, p.asked).count(ctx, counter)
-	return count, p.asked.provider.explain(err)
-}
-
-// count adapts a request that is refused, as a call would. It neither remembers nor
-// forgets an adaptation, because the counting route may have rules of its own.
-func (c *course) count(ctx context.Context, counter endpoint.Counter) (int, error) {
-	if c.err != nil {
-		return 0, c.err
-	}
-	for {
-		reply, err := counter.Count(ctx, c.nextHeader(), c.encoded)
-		f, upstreamFailed := errors.AsType[*failure.Upstream](err)
-		switch {
-		case err == nil:
-			return readCount(reply)
-		case upstreamFailed && f.NoRoute():
-			return 0, cannotCount("the upstream answered %d on the route for that", f.Status)
-		case !upstreamFailed:
-			return 0, err
+	p.waiting, p.onlyFields = []*route{p.asked}, counter.CountFields()
+	var reply rawjson.Value
+	_, err = p.run(ctx, func(m *modelAttempts) (isFinal bool, err error) {
+		if m.unsendable != nil {
+			return true, m.unsendable
 		}
-		if standing := c.afterRefusal(f); standing != nil {
-			return 0, standing
+		reply, err = counter.Count(ctx, m.nextHeader(), m.encoded)
+		if f := upstreamFailure(err); f != nil && f.NoRoute() {
+			return true, cannotCount("the upstream answered %d on the route for that", f.Status)
 		}
+		return false, m.withoutToolSecrets(err)
+	})
+	if err != nil {
+		return 0, provider.explain(err)
 	}
+	return readCount(reply)
 }
 
 // readCount reads a reply of any API, since all give the count the same name.

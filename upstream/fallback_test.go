@@ -116,22 +116,20 @@ func TestWhoseErrorIsToldWhenAFallbackRefuses(t *testing.T) {
 	for _, c := range []struct {
 		statusOfA            int
 		wordsOfB             string
-		isCodex              bool
+		canShorten           bool
 		firstTime, afterThat string
 	}{
 		{502, "Unknown model.", false, "a", "a"},
-		{502, tooLong, false, "b", "b"},
-		{502, tooLong, true, "a", "b"},
-		{402, tooLong, true, "b", "b"},
+		{502, tooLong, true, "b", "b"},
+		{502, tooLong, false, "a", "b"},
+		{402, tooLong, false, "b", "b"},
 	} {
 		p := newFallbacks(t)
 		p.a.Always(testkit.Refuse(c.statusOfA, "No."))
 		p.b.Always(testkit.Refuse(http.StatusBadRequest, c.wordsOfB))
 		p.c.Always(testkit.Refuse(http.StatusBadGateway, "c is down"))
 		router, r := newRouter(t, p.Routes), asking("a")
-		if c.isCodex {
-			r = asCodex(r)
-		}
+		r.CanShorten = c.canShorten
 		follow(router, r).wantError(t, 3, "that was "+c.firstTime)
 		follow(router, r).wantError(t, 3, "that was "+c.afterThat)
 	}
@@ -153,9 +151,9 @@ func TestAClientThatLeavesRestsNoModel(t *testing.T) {
 	p.a.Then(testkit.Refuse(http.StatusBadGateway, "a is down"))
 	c := newRouter(t, p.Routes)
 	ctx, leave := context.WithCancel(t.Context())
-	plan := c.Plan(asking("a"))
-	_, err := plan.Call(ctx)
-	if leave(); plan.Revise(ctx, err) == nil {
+	r := asking("a")
+	r.OnEnd = func(Call) { leave() }
+	if _, err := c.Ask(ctx, r, nil); err == nil || p.b.Last().N > 0 {
 		t.Error("a fallback is asked for nobody")
 	}
 	if follow(c, asking("a")).want(t, 1, ""); p.a.Last().N != 2 {

@@ -10,8 +10,10 @@ import (
 	"github.com/statefuld/statefuld/internal/report"
 )
 
-// health describes each provider for a tenant, or for all tenants if that is empty.
-func (t *table) health(tenant string) []report.UpstreamHealth {
+// Health tells what real calls have shown of each upstream, in the order of the routes. The models
+// that are cooling down and the learned adaptations are those of one tenant, or everyone's if tenant is empty.
+func (c *Client) Health(tenant string) []report.UpstreamHealth {
+	t := c.table.Load()
 	var all []report.UpstreamHealth
 	for _, p := range t.providers {
 		h := p.condition.read()

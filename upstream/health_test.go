@@ -39,14 +39,14 @@ func TestWhichFailuresMarkAnUpstreamDown(t *testing.T) {
 			p.a.Then(testkit.Refuse(c.status, "WORDS"))
 			follow(router, askingAs(tenant))
 		}
-		got := router.Internal().Health("")
+		got := router.Health("")
 		if a := got[0]; a.Name != "a" || a.State != c.want || a.Since.IsZero() || (a.Reason != "") != (c.want == report.Down) || got[1].State != report.NotCalled {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 		follow(router, askingAs("ann")).want(t, 1, "")
 		p.a.Then(testkit.Refuse(http.StatusBadGateway, "once"))
 		follow(router, askingAs("ann"))
-		if a := router.Internal().Health("")[0]; a.State != report.Up || a.Reason != "" {
+		if a := router.Health("")[0]; a.State != report.Up || a.Reason != "" {
 			t.Errorf("%+v: after an accepted call, got %+v", c, a)
 		}
 	}
@@ -66,9 +66,9 @@ func TestOneTenantsRequestsMarkNoSharedUpstreamDown(t *testing.T) {
 		for range strikesToBeDown {
 			follow(router, askingAs("ann"))
 		}
-		alone := router.Internal().Health("")[0].State
+		alone := router.Health("")[0].State
 		follow(router, askingAs("bob"))
-		if both := router.Internal().Health("")[0].State; alone != report.Up || both != report.Down {
+		if both := router.Health("")[0].State; alone != report.Up || both != report.Down {
 			t.Errorf("%s: %s after one tenant, and %s after two", words, alone, both)
 		}
 	}
@@ -85,7 +85,7 @@ func TestHealthShowsATenantOnlyItsOwnRestsAndLessons(t *testing.T) {
 	follow(router, r)
 
 	for tenant, sees := range map[string]bool{"ann": true, "": true, "bob": false} {
-		got := router.Internal().Health(tenant)
+		got := router.Health(tenant)
 		rests := len(got[0].Resting) == 1 && got[0].Resting[0].Model == "a"
 		if rests != sees || slices.Contains(got[1].Learned, "drop_field") != sees || !slices.Equal(got[2].Fixed, []string{"short_call_ids"}) {
 			t.Errorf("%q sees %+v", tenant, got)

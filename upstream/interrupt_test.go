@@ -1,11 +1,13 @@
 package upstream
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net/http"
 	"testing"
 
+	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
@@ -17,15 +19,23 @@ func TestInterruptInTheMiddleOfAChatLine(t *testing.T) {
 	})
 	ctx, interrupt := context.WithCancelCause(t.Context())
 	defer interrupt(nil)
-	stream, err := newClient(t, up.URL, Options{API: "chat"}).Call(ctx, Request{Fields: []byte(`{"model":"m"}`)})
-	testkit.Must(t, err)
-	defer stream.Close()
-	err = stream.Wait()
-	testkit.Must(t, err)
-
 	interrupted := errors.New("interrupted")
-	interrupt(interrupted)
-	if err := stream.Wait(); !errors.Is(err, interrupted) {
+	out := interruptingOutput{delta.NewWriter(delta.Options{}), func() { interrupt(interrupted) }}
+	if _, err := newClient(t, up.URL, Options{API: "chat"}).Ask(ctx, request(`{"model":"m"}`), out); !errors.Is(err, interrupted) {
 		t.Errorf("got %v", err)
 	}
+}
+
+// An interruptingOutput interrupts at the first delta.
+type interruptingOutput struct {
+	writer    *delta.Writer
+	interrupt func()
+}
+
+func (o interruptingOutput) Write(write func(*delta.Writer)) error {
+	write(o.writer)
+	if bytes.Contains(bytes.Join(o.writer.Flush(), nil), []byte(`.delta"`)) {
+		o.interrupt()
+	}
+	return nil
 }

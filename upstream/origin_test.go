@@ -72,13 +72,12 @@ func TestReasoningGoesOnlyToThePathThatMadeIt(t *testing.T) {
 		testkit.Must(t, c.Reload(Routes{Providers: step.providers, Models: []Model{{Name: "m", Provider: step.providers[0].Name}}}))
 		sealed := base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"field":"reasoning_content","origin":%q}`, step.mark))
 		thought := `{"type":"reasoning","summary":[],"content":[{"type":"reasoning_text","text":"THOUGHT"}],"encrypted_content":"statefuld.v1.` + sealed + `"}`
-		plan := c.Plan(request(`{"model":"m"}`, testkit.User("one"), thought, testkit.Assistant("fine"), testkit.User("two")))
-		stream, err := plan.Call(t.Context())
-		testkit.Must(t, err)
-		stream.Close()
-		isSent, isReported := strings.Contains(string(up.Last().Body), "THOUGHT"), slices.Contains(plan.Dropped(), "input.reasoning")
-		if isSent != step.isSent || isReported == isSent || plan.Target().Origin != marksOf(step.providers[0]).origin {
-			t.Errorf("%s: %+v got %s, without %q", step.name, plan.Target(), up.Last().Body, plan.Dropped())
+		r, dropped := request(`{"model":"m"}`, testkit.User("one"), thought, testkit.Assistant("fine"), testkit.User("two")), []string{}
+		r.OnAccept = func(call Call) { dropped = call.Dropped }
+		testkit.Must(t, callOnce(t, c, r))
+		isSent, isReported := strings.Contains(string(up.Last().Body), "THOUGHT"), slices.Contains(dropped, "input.reasoning")
+		if isSent != step.isSent || isReported == isSent {
+			t.Errorf("%s: got %s, without %q", step.name, up.Last().Body, dropped)
 		}
 	}
 }
@@ -104,13 +103,10 @@ func TestOnlyRoutesThatPassThroughLeaveItemsAsTheyAre(t *testing.T) {
 		testkit.Must(t, c.Reload(step.routes))
 		r := request(`{}`, testkit.Assistant("fine"), testkit.User("two"))
 		r.Context[0].UpstreamID = "msg_own"
-		plan := c.Plan(r)
-		stream, err := plan.Call(t.Context())
-		testkit.Must(t, err)
-		stream.Close()
-		sent := up.Last().Body
-		if strings.Contains(string(sent), "msg_own") != step.verbatim || (plan.Target().Origin == "") != step.verbatim || sent.Get("model") != nil {
-			t.Errorf("%s: %+v got %s", step.name, plan.Target(), sent)
+		follow(c, r).want(t, 1, "")
+		sent, mark := up.Last().Body, c.table.Load().catchAll.marks.forAnswers()
+		if strings.Contains(string(sent), "msg_own") != step.verbatim || (mark == "") != step.verbatim || sent.Get("model") != nil {
+			t.Errorf("%s: the mark is %q, and the provider got %s", step.name, mark, sent)
 		}
 	}
 }

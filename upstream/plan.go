@@ -8,180 +8,140 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/failure"
-	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
-// Plan gets one answer to one request. Make a call with [Plan.Call]. If it fails
-// before any of its output has been used, ask [Plan.Revise] whether to make
-// another: in an adapted form, or to a fallback. A Plan is for one goroutine.
-type Plan struct {
-	request Request
-	fields  rawjson.Object
-	err     error // why no model can be asked
-
+// A plan goes through the models that may serve one request. It is for one goroutine.
+type plan struct {
+	*Request
+	outage     outage
 	onlyFields []string // set when tokens are counted, since that route takes fewer fields
 
-	asked   *route   // the model that the client named
-	waiting []*route // the models that have not been tried, in order
-	course  *course  // the calls to the model that is being tried
-	failed  []failedRoute
-
-	askedWasResting bool // the model that the client named had failed before this plan
+	asked           *route   // the model that the client named
+	askedWasCooling bool     // it had failed before this plan
+	waiting         []*route // the models that have not been tried, in order
+	failed          []failedModel
 }
 
-// A failedRoute is a model that was tried, and its last error.
-type failedRoute struct {
-	*route
+// A failedModel is one that was tried, and its last error.
+type failedModel struct {
+	*modelAttempts
 	err error
 }
 
-func (f failedRoute) mayPass() bool { return !failure.IsLasting(f.err) }
+func (f failedModel) mayPass() bool { return !failure.IsLasting(f.err) }
 
-func (f failedRoute) isOverflow() bool {
-	refusal, upstreamFailed := errors.AsType[*failure.Upstream](f.err)
-	return upstreamFailed && refusal.Kind == failure.Overflow
+func (f failedModel) isOverflow() bool {
+	refusal := upstreamFailure(f.err)
+	return refusal != nil && refusal.Kind == failure.Overflow
 }
 
-// Plan prepares a request.
-func (c *Client) Plan(r Request) *Plan {
-	p := &Plan{request: r, fields: rawjson.Value(r.Fields).Object()}
-	if p.asked, p.err = c.table.Load().find(p.fields.Get("model").Str()); p.err != nil {
-		return p
+// upstreamFailure returns nil for an error that is not an upstream's doing.
+func upstreamFailure(err error) *failure.Upstream {
+	f, _ := errors.AsType[*failure.Upstream](err)
+	return f
+}
+
+func (c *Client) newPlan(r *Request) (*plan, error) {
+	asked, err := c.table.Load().find(r.Fields.Get("model").Str())
+	if err != nil {
+		return nil, err
 	}
-	if p.err = r.check(p.asked); p.err != nil {
-		return p
+	p := &plan{Request: r, asked: asked, outage: cmp.Or(c.outage, usualOutage)}
+	if err := p.allow(asked); err != nil {
+		return nil, err
 	}
-	// A model that rests is asked only when no other is left.
-	var resting []*route
-	for _, candidate := range p.asked.withFallbacks() {
+	// A model that is cooling down is asked only when no other is left.
+	var cooling []*route
+	for _, candidate := range asked.withFallbacks() {
 		switch {
-		case r.check(candidate) != nil:
+		case p.allow(candidate) != nil:
 		case p.hasFallback() && candidate.provider.rests.has(candidate.UpstreamModel, r.Tenant):
-			resting = append(resting, candidate)
+			cooling = append(cooling, candidate)
 		default:
 			p.waiting = append(p.waiting, candidate)
 		}
 	}
-	p.waiting, p.askedWasResting = append(p.waiting, resting...), slices.Contains(resting, p.asked)
-	return p
+	p.waiting, p.askedWasCooling = append(p.waiting, cooling...), slices.Contains(cooling, asked)
+	return p, nil
 }
 
-// check returns an error for a model that the client may not use.
-func (r Request) check(model *route) error {
-	if r.checkModel == nil {
+func (p *plan) allow(model *route) error {
+	if p.Allow == nil {
 		return nil
 	}
-	return r.checkModel(model.Name)
+	return p.Allow(model.Name)
 }
 
-func (p *Plan) hasFallback() bool { return len(p.asked.fallbacks) > 0 }
+func (p *plan) hasFallback() bool { return len(p.asked.fallbacks) > 0 }
 
-// Call makes the next call, and returns when the upstream has accepted it. Ending
-// ctx ends the call. An error's text is fit for the client.
-func (p *Plan) Call(ctx context.Context) (*Stream, error) {
-	if p.err != nil {
-		return nil, p.err
+// run is the one loop that calls an upstream again. try makes one call, and says whether its
+// error is final. run returns the model that succeeded, or whose error it returns.
+func (p *plan) run(ctx context.Context, try func(*modelAttempts) (isFinal bool, err error)) (Recipient, error) {
+	for m := p.nextModel(ctx); ; {
+		isFinal, err := try(m)
+		if err == nil || isFinal {
+			return m.recipient(), err
+		}
+		if err = m.revise(ctx, err); err == nil {
+			continue
+		}
+		if !p.hasFallback() || p.onlyFields != nil || ctx.Err() != nil { // Another model would count tokens differently.
+			return m.recipient(), err
+		}
+		if last, isOver := p.giveUp(failedModel{m, err}); isOver {
+			return last.recipient(), p.withOthers(last)
+		}
+		m = p.nextModel(ctx)
 	}
-	if p.course == nil {
-		p.course, p.waiting = p.newCourse(ctx, p.waiting[0]), p.waiting[1:]
-	}
-	return p.course.call(ctx)
 }
 
-// Revise takes the error of the latest call, or of its stream. It returns nil if
-// another call is worth making, and otherwise the error for the client.
-func (p *Plan) Revise(ctx context.Context, err error) error {
-	if p.course == nil {
-		return err
-	}
-	if err = p.course.revise(ctx, err); err == nil || !p.hasFallback() || ctx.Err() != nil {
-		return err
-	}
-	current := failedRoute{p.course.route, err}
+// giveUp takes a model's last failure. If no other model is to be asked, it returns the failure for the client.
+func (p *plan) giveUp(current failedModel) (_ failedModel, isOver bool) {
 	p.failed = append(p.failed, current)
-	f, upstreamFailed := errors.AsType[*failure.Upstream](err)
-	switch {
-	case upstreamFailed && current.provider.isDownOrLimited(f):
-		current.provider.rest(current.UpstreamModel, p.request.Tenant, f)
-	case current.route != p.asked && (p.course.err != nil || upstreamFailed && f.Kind != failure.TooLarge):
+	switch f := upstreamFailure(current.err); {
+	case f != nil && current.provider.isDownOrLimited(f):
+		current.provider.rest(current.route.UpstreamModel, p.Tenant, f)
+	case current.route != p.asked && (current.unsendable != nil || f != nil && f.Kind != failure.TooLarge):
 		// This fallback cannot take the request, which says nothing of the next model.
 	default:
-		return p.withOthers(current)
+		return current, true
 	}
-	if len(p.waiting) == 0 {
-		return p.withOthers(p.mainFailure())
+	if len(p.waiting) > 0 {
+		return failedModel{}, false
 	}
-	p.course = nil
-	return nil
+	return p.mainFailure(), true
 }
 
 // mainFailure chooses the error for the client when the model that it asked for is
 // down, and no other has answered. That is the model's own error, since the request
-// may be right for it. But a fallback that found the context too long would answer a
-// shorter one, so that overflow comes first. Codex would compact its thread for good,
-// so it is told of the overflow only if the model is not likely to be back for its next try.
-func (p *Plan) mainFailure() failedRoute {
-	asked := p.failed[slices.IndexFunc(p.failed, func(f failedRoute) bool { return f.route == p.asked })]
-	staysDown := p.askedWasResting || !asked.mayPass()
-	if i := slices.IndexFunc(p.failed, failedRoute.isOverflow); i >= 0 && (staysDown || !codex.Is(p.request.Header)) {
+// may be right for it. A fallback that found the context too long would answer a shorter
+// one, so its overflow comes first if the caller can shorten it, or the model stays down.
+func (p *plan) mainFailure() failedModel {
+	asked := p.failed[slices.IndexFunc(p.failed, func(f failedModel) bool { return f.route == p.asked })]
+	staysDown := p.askedWasCooling || !asked.mayPass()
+	if i := slices.IndexFunc(p.failed, failedModel.isOverflow); i >= 0 && (staysDown || p.CanShorten) {
 		return p.failed[i]
 	}
 	return asked
 }
 
 // withOthers returns one model's error, with a word on the others that were tried.
-func (p *Plan) withOthers(main failedRoute) error {
+func (p *plan) withOthers(main failedModel) error {
 	var others []string
 	for _, other := range p.failed {
 		if other.route != main.route {
-			others = append(others, fmt.Sprintf("%s failed too: %.200s", other.Name, other.err))
+			others = append(others, fmt.Sprintf("%s failed too: %.200s", other.route.Name, other.err))
 		}
 	}
-	f, upstreamFailed := errors.AsType[*failure.Upstream](main.err)
-	if !upstreamFailed || others == nil {
+	f := upstreamFailure(main.err)
+	if f == nil || others == nil {
 		return main.err
 	}
 	told := *f
-	if failure.IsLasting(f) && main.provider.isDownOrLimited(f) && slices.ContainsFunc(p.failed, failedRoute.mayPass) {
+	if failure.IsLasting(f) && main.provider.isDownOrLimited(f) && slices.ContainsFunc(p.failed, failedModel.mayPass) {
 		told.Outlook = failure.MayPass // The next try will go on to the other model again.
 	}
-	told.Aside = fmt.Sprintf(" (statefuld: that was %s. %s)", main.Name, strings.Join(others, "; "))
+	told.Aside = fmt.Sprintf(" (statefuld: that was %s. %s)", main.route.Name, strings.Join(others, "; "))
 	return &told
-}
-
-// Adapted names the adaptations that changed the request of the latest call.
-func (p *Plan) Adapted() []string {
-	if p.course == nil || p.course.encoded == nil {
-		return nil
-	}
-	return append(p.course.encoded.Adapted.Names(), p.course.relayed.Adapted...)
-}
-
-// Dropped names the fields, and the types of tool and item, that the request of the
-// latest call has lost. It leaves out those that make no difference to the answer.
-func (p *Plan) Dropped() []string {
-	if p.course == nil || p.course.encoded == nil {
-		return nil
-	}
-	return p.course.encoded.Dropped.With(p.course.relayed.Dropped...)
-}
-
-// Target is where a call went.
-type Target struct {
-	Model, Provider string // by their names in the [Routes]
-	// Origin must mark the answer's reasoning, so that it goes back to no other
-	// provider: give it to the MarkOrigin method of a stream of package delta.
-	Origin string
-}
-
-// Target returns where the latest call went.
-func (p *Plan) Target() Target {
-	switch c := p.course; {
-	case c == nil:
-		return Target{}
-	default:
-		return Target{Model: cmp.Or(c.relayed.Model, c.route.Name), Provider: c.provider.Name, Origin: c.provider.marks.forAnswers()}
-	}
 }

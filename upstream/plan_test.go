@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
@@ -48,7 +47,7 @@ func TestWhoALessonIsFor(t *testing.T) {
 		follow(c, demanding).want(t, 2, adaptation)
 
 		otherThread, otherTenant, otherModel := demanding, demanding, demanding
-		otherThread.Thread, otherTenant.Tenant, otherModel.Fields = "other", "other", []byte(`{"model":"other"}`)
+		otherThread.Thread, otherTenant.Tenant, otherModel.Fields = "other", "other", object(`{"model":"other"}`)
 		follow(c, otherThread).want(t, callsOfOtherThread, adaptation)
 		follow(c, otherTenant).want(t, 2, adaptation)
 		follow(c, otherModel).want(t, 2, adaptation)
@@ -188,13 +187,9 @@ func TestWhatIsNotAdapted(t *testing.T) {
 }
 
 func TestAnAcceptedCallIsNeverRepeated(t *testing.T) {
-	plan := newClient(t, testkit.NewUpstream(t).URL, Options{API: "chat"}).Plan(demanding)
-	stream, err := plan.Call(t.Context())
-	testkit.Must(t, err)
-	stream.Close()
-	if plan.Revise(t.Context(), failure.Read(http.StatusBadRequest, []byte("no images"))) == nil {
-		t.Error("it wants another call")
-	}
+	up := testkit.NewUpstream(t)
+	up.Always(testkit.Stream(`{"error":{"type":"invalid_request_error","code":400,"message":"no images"}}`))
+	follow(newClient(t, up.URL, Options{API: "chat"}), demanding).wantError(t, 1, "no images")
 }
 
 func TestARowThatDoesNotHelpIsUndone(t *testing.T) {
@@ -234,10 +229,9 @@ func TestFirstLessonNamesItsSetting(t *testing.T) {
 }
 
 func TestCodexWaitsForAnUpstreamThatHasWorked(t *testing.T) {
-	defer func(outage, interval time.Duration) { maxOutage, redialInterval = outage, interval }(maxOutage, redialInterval)
-	maxOutage, redialInterval = 500*time.Millisecond, 10*time.Millisecond
 	server := httptest.NewServer(testkit.NewUpstream(t))
 	worked, r := newClient(t, server.URL, Options{}), request(`{}`)
+	worked.outage = outage{longest: 500 * time.Millisecond, redialEvery: 10 * time.Millisecond}
 	follow(worked, r).want(t, 1, "")
 	worked.Close()
 	server.Close()

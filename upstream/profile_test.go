@@ -15,11 +15,11 @@ import (
 func sentUnder(t *testing.T, o Options, fields, thread string, items ...string) testkit.Request {
 	t.Helper()
 	up := testkit.NewUpstream(t)
-	r := Request{Fields: []byte(fields), Thread: thread}
+	r := Request{Fields: object(fields), Thread: thread}
 	for _, item := range append([]string{testkit.User("hello")}, items...) {
 		r.Context = append(r.Context, wire.Item{JSON: []byte(item)})
 	}
-	testkit.Must(t, call(t, newClient(t, up.URL, o), r))
+	testkit.Must(t, callOnce(t, newClient(t, up.URL, o), r))
 	return up.Last()
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 func newRouter(t testing.TB, r Routes) *Client {
@@ -50,7 +51,7 @@ func TestAModelIsFoundByNameAliasOrDefault(t *testing.T) {
 		}
 	}
 	unknown := follow(c, asking("A"))
-	if unknown.wantError(t, 1, "The models are: a, b, c."); !isError(unknown.err, http.StatusNotFound, "model_not_found") {
+	if unknown.wantError(t, 0, "The models are: a, b, c."); !isError(unknown.err, http.StatusNotFound, "model_not_found") {
 		t.Errorf("got %+v", unknown.err)
 	}
 
@@ -141,13 +142,13 @@ func TestKeysStayWithTheirProviderThroughFallback(t *testing.T) {
 func TestAPlanThatHasBegunIgnoresAReload(t *testing.T) {
 	p := newThreeProviders(t)
 	c := newRouter(t, p.Routes)
-	begun := c.Plan(asking("a"))
-	p.Providers[0].URL, p.Providers[0].Options.Key = p.c.URL, "new-key"
-	testkit.Must(t, c.Reload(p.Routes))
-
-	stream, err := begun.Call(t.Context())
-	testkit.Must(t, err)
-	stream.Close()
+	r := asking("a")
+	r.ContextFor = func(Recipient) []wire.Item { // By now the request has chosen its model.
+		p.Providers[0].URL, p.Providers[0].Options.Key = p.c.URL, "new-key"
+		testkit.Must(t, c.Reload(p.Routes))
+		return r.Context
+	}
+	follow(c, r).want(t, 1, "")
 	wantAccount(t, p.a, "Bearer key-of-a", "")
 	follow(c, asking("a")).want(t, 1, "")
 	wantAccount(t, p.c, "Bearer new-key", "")

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -102,7 +103,7 @@ func picture(caption string) string {
 }
 
 func request(fields string, items ...string) Request {
-	r := Request{Fields: []byte(fields), Tenant: "tenant", Thread: "thread"}
+	r := Request{Fields: object(fields), Tenant: "tenant", Thread: "thread"}
 	for _, item := range items {
 		r.Context = append(r.Context, wire.Item{JSON: []byte(item)})
 	}
@@ -121,21 +122,12 @@ type outcome struct {
 	err     error
 }
 
-// follow makes the calls of a plan, as a turn does.
+// follow asks as a turn does.
 func follow(c *Client, r Request) (o outcome) {
-	plan := c.Plan(r)
-	for {
-		o.calls++
-		stream, err := plan.Call(context.Background())
-		if err == nil {
-			stream.Close()
-			o.adapted = strings.Join(plan.Adapted(), " ")
-			return o
-		}
-		if o.err = plan.Revise(context.Background(), err); o.err != nil {
-			return o
-		}
-	}
+	r.Needs = codex.NeedsOf(r.Header, r.Fields)
+	r.OnEnd = func(call Call) { o.calls, o.adapted = o.calls+1, strings.Join(call.Adapted, " ") }
+	_, o.err = c.Ask(context.Background(), r, nil)
+	return o
 }
 
 func (o outcome) want(t *testing.T, calls int, adapted string) {

@@ -3,7 +3,6 @@ package upstream
 import (
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -33,14 +32,6 @@ type route struct {
 
 // withFallbacks returns the route and then its fallbacks, in the order in which they are asked.
 func (r *route) withFallbacks() []*route { return append([]*route{r}, r.fallbacks...) }
-
-// refuses reports whether a tenant's request cannot have a field that only a native upstream takes.
-func (r *route) refuses(tenant, field string) bool {
-	p := r.provider
-	steps := r.adapt.With(p.memory.Recall(adapt.Scope{Tenant: tenant, Model: r.UpstreamModel})...)
-	isNative := p.isNative() && !adapt.NewRewriter(steps).Applies(adapt.Plain)
-	return !isNative && !slices.Contains(slices.Concat(p.Options.PassFields, p.Options.DropFields), field)
-}
 
 // find returns the route for the model that a client names.
 func (t *table) find(name string) (*route, error) {

@@ -24,17 +24,17 @@ func TestWhatARequestSays(t *testing.T) {
 		{http.Header{"Originator": {"x"}, "Session-Id": {"session"}}, nil, "session", false},
 		{http.Header{"Originator": {"x"}, "X-Codex-Turn-Metadata": {compaction}}, nil, "", true},
 	} {
-		if thread, is := Thread(c.header, c.fields), IsCompaction(c.header, c.fields); thread != c.thread || is != c.compaction {
-			t.Errorf("%v: thread %q, compaction %v", c.header, thread, is)
+		if n := NeedsOf(c.header, c.fields); n.Thread != c.thread || n.Summary != c.compaction {
+			t.Errorf("%v: %+v", c.header, n)
 		}
 	}
 }
 
 func TestThreadsAreKeptApartAndForgotten(t *testing.T) {
 	var threads Threads
-	key, now := KeyOf("ab", "c"), time.Now()
+	key, now := keyOf("ab", "c"), time.Now()
 	threads.failed(key, now)
-	if n := threads.failed(KeyOf("a", "bc"), now); n != 1 {
+	if n := threads.failed(keyOf("a", "bc"), now); n != 1 {
 		t.Errorf("another tenant's first failure counted as %d", n)
 	}
 	if n := threads.failed(key, now.Add(maxDelay)); n != 2 {
@@ -44,7 +44,7 @@ func TestThreadsAreKeptApartAndForgotten(t *testing.T) {
 		t.Errorf("a failure an hour later counted as %d", n)
 	}
 	for i := range maxThreads {
-		threads.failed(KeyOf("a", fmt.Sprint(i)), now)
+		threads.failed(keyOf("a", fmt.Sprint(i)), now)
 	}
 	if n := threads.troubles.Len(); n != maxThreads {
 		t.Errorf("%d threads are remembered", n)

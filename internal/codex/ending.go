@@ -3,20 +3,20 @@ package codex
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
-	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// IsAnswer reports whether Codex can show or run an output item. It is false for
+// isAnswer reports whether Codex can show or run an output item. It is false for
 // reasoning, for a compaction, and for a message with no words.
-func IsAnswer(item rawjson.Value) bool {
-	switch item.Get("type").Str() {
+func isAnswer(item wire.Item) bool {
+	switch item.JSON.Get("type").Str() {
 	case wire.Reasoning, wire.Compaction:
 		return false
 	case wire.Message:
-		return strings.TrimSpace(wire.MessageText(item)) != ""
+		return strings.TrimSpace(wire.MessageText(item.JSON)) != ""
 	}
 	return true
 }
@@ -27,12 +27,36 @@ var shortStops = map[string]string{
 	"max_output_tokens": "The answer was cut at the output limit",
 }
 
-// StopAtIncomplete returns the failure that stops Codex after an answer that is incomplete
-// for some reason. It returns false if Codex should have the answer as it is.
-func StopAtIncomplete(reason string) (_ wire.Failure, stops bool) {
-	if reason == "interrupted" { // Codex asked for this, and goes on from it.
-		return wire.Failure{}, false
+// EndTurn returns the end_turn of a model's answer that is about to be saved. After one with no text
+// and no call, Codex would end its task in silence, so it is made to ask once more.
+//
+// A far side of the last release does the same. So the upstream's own wish to be asked again
+// counts as ours, and the second empty answer says outright that the turn is over.
+func (p Policy) EndTurn(outcome wire.Outcome, output []wire.Item) *bool {
+	if !p.speaks || outcome.Status != wire.Completed || slices.ContainsFunc(output, isAnswer) {
+		return outcome.EndTurn
+	}
+	if outcome.EndTurn != nil && *outcome.EndTurn {
+		return outcome.EndTurn
+	}
+	isFirst := p.threads.update(p.key, p.request.Began, func(tr *trouble) { *tr = trouble{wasEmpty: !tr.wasEmpty} }).wasEmpty
+	return new(!isFirst)
+}
+
+// Saved returns what the client is told of a response that has been saved. An answer that stopped
+// short becomes a failure that stops Codex, which would otherwise retry it, and be billed each time.
+func (p Policy) Saved(outcome wire.Outcome, output []wire.Item) wire.Outcome {
+	if !p.speaks {
+		return outcome
+	}
+	if asksAgain := !slices.ContainsFunc(output, isAnswer) && outcome.EndTurn != nil && !*outcome.EndTurn; !asksAgain {
+		p.settle()
+	}
+	reason := outcome.IncompleteReason()
+	if outcome.Status != wire.Incomplete || reason == wire.Interrupted { // Codex asks for an interrupt, and goes on from it.
+		return outcome
 	}
 	words := cmp.Or(shortStops[reason], "The provider ended the answer early")
-	return wire.Failure{Code: CodeStop, Message: fmt.Sprintf("%s (%s).", words, cmp.Or(reason, "no reason given"))}, true
+	stop := &wire.Failure{Code: CodeStop, Message: fmt.Sprintf("%s (%s).", words, cmp.Or(reason, "no reason given"))}
+	return wire.Outcome{Status: wire.Failed, Error: stop, Usage: outcome.Usage}
 }

@@ -16,7 +16,10 @@ type Limit struct {
 	ResetsAt    time.Time
 }
 
-const limitsEventStart = `{"type":"codex.rate_limits",`
+// LimitsEvent is the type of the event in which Codex reads a limit.
+const LimitsEvent = "codex.rate_limits"
+
+const limitsEventStart = `{"type":"` + LimitsEvent + `",`
 
 // IsLimitsEvent reports whether an event is one that [Limit.Event] wrote.
 func IsLimitsEvent(event []byte) bool { return bytes.HasPrefix(event, []byte(limitsEventStart)) }

@@ -17,11 +17,11 @@ const (
 	forgetAfter = 2 * maxDelay
 )
 
-// A Key names a thread of one tenant. It is a digest, because clients choose the ids.
-type Key [sha256.Size]byte
+// A threadKey names a thread of one tenant. It is a digest, because clients choose the ids.
+type threadKey [sha256.Size]byte
 
-// KeyOf returns the key of a tenant's thread.
-func KeyOf(tenant, thread string) Key {
+// keyOf returns the key of a tenant's thread.
+func keyOf(tenant, thread string) threadKey {
 	ofTenant := sha256.Sum256([]byte(tenant))
 	return sha256.Sum256(append(ofTenant[:], thread...))
 }
@@ -31,7 +31,7 @@ func KeyOf(tenant, thread string) Key {
 // ready, and it is safe for concurrent use.
 type Threads struct {
 	mu       sync.Mutex
-	troubles *simplelru.LRU[Key, trouble]
+	troubles *simplelru.LRU[threadKey, trouble]
 }
 
 type trouble struct {
@@ -42,17 +42,17 @@ type trouble struct {
 
 // failed counts a failure of a request that arrived at began, and returns how
 // many the thread has now had in a row.
-func (t *Threads) failed(key Key, began time.Time) int {
+func (t *Threads) failed(key threadKey, began time.Time) int {
 	return t.update(key, began, func(tr *trouble) { tr.failures++ }).failures
 }
 
 // hasFailed reports whether a request that arrived at began is a retry.
-func (t *Threads) hasFailed(key Key, began time.Time) bool {
+func (t *Threads) hasFailed(key threadKey, began time.Time) bool {
 	return t.update(key, began, func(*trouble) {}).failures > 0
 }
 
 // forget starts a thread afresh, once Codex has had an answer or has been stopped.
-func (t *Threads) forget(key Key) {
+func (t *Threads) forget(key threadKey) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.troubles != nil {
@@ -60,11 +60,11 @@ func (t *Threads) forget(key Key) {
 	}
 }
 
-func (t *Threads) update(key Key, began time.Time, change func(*trouble)) trouble {
+func (t *Threads) update(key threadKey, began time.Time, change func(*trouble)) trouble {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.troubles == nil {
-		t.troubles, _ = simplelru.NewLRU[Key, trouble](maxThreads, nil) // It fails only for a size below 1.
+		t.troubles, _ = simplelru.NewLRU[threadKey, trouble](maxThreads, nil) // It fails only for a size below 1.
 	}
 	tr, _ := t.troubles.Get(key)
 	if began.Sub(tr.at) > forgetAfter {

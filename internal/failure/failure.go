@@ -60,6 +60,8 @@ type Upstream struct {
 	RequestID string
 	// Sent is the size of a request that the upstream answered with this failure, in place of accepting it.
 	Sent int64
+	// Usage is what the far side of a link says that its failed response has used, or nil.
+	Usage *wire.Usage
 	// WithClientsKey says that the call was made with the client's own key.
 	WithClientsKey bool
 	// Relayed says that the failure came over a link. The far side may have changed

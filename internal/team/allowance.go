@@ -8,6 +8,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/ledger"
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -28,13 +29,20 @@ func (a Allowance) ForCodex() codex.Limit {
 func (m Member) HasBudget() bool { return m.rules.Budget.isSet() }
 
 // Allowance returns the state of the key's budget, or false if it has none.
-func (m Member) Allowance(ctx context.Context) (Allowance, bool) {
+// running are calls that have ended, of a turn that has not been charged yet.
+func (m Member) Allowance(ctx context.Context, running ...report.Call) (Allowance, bool) {
 	if !m.HasBudget() {
 		return Allowance{}, false
 	}
 	budget := m.rules.Budget
 	start, end := budget.period(time.Now())
 	spent := m.team.ledger.Spent(ctx, m.tenant, ledger.DayOf(start))
+	var uncharged ledger.Counts
+	for _, call := range running {
+		m.count(&uncharged, call)
+	}
+	spent.Tokens += uncharged.InputTokens + uncharged.OutputTokens + uncharged.EstimatedTokens
+	spent.Cost += uncharged.Cost + uncharged.EstimatedCost
 	used := max(share(float64(spent.Tokens), float64(budget.Tokens)), share(spent.Cost, budget.Cost))
 	return Allowance{UsedPercent: 100 * used, Per: cmp.Or(budget.Per, "month"), Window: end.Sub(start), ResetsAt: end}, true
 }
@@ -51,9 +59,9 @@ func share(spent, limit float64) float64 {
 	return spent / limit
 }
 
-// CheckBudget returns an error if the key's budget is spent.
-func (m Member) CheckBudget(ctx context.Context) error {
-	a, hasBudget := m.Allowance(ctx)
+// CheckBudget returns an error if the key's budget is spent. running is as for [Member.Allowance].
+func (m Member) CheckBudget(ctx context.Context, running ...report.Call) error {
+	a, hasBudget := m.Allowance(ctx, running...)
 	if !hasBudget || a.UsedPercent < 100 {
 		return nil
 	}

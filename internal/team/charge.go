@@ -9,7 +9,7 @@ import (
 func (m Member) Charge(r *report.Turn) {
 	byModel, last := map[string]*ledger.Counts{}, ""
 	for _, call := range r.Calls {
-		if !call.Accepted && call.Estimate == nil {
+		if !call.Accepted && call.Estimate == nil && call.Usage == nil {
 			continue
 		}
 		if byModel[call.Model] == nil {

@@ -46,6 +46,6 @@ func (t *turn) runDetached(ctx context.Context, started chan<- error) {
 
 // start makes the run known to every replica.
 func (t *turn) start(ctx context.Context) (context.Context, error) {
-	opening := t.out.Divert(func(events [][]byte) error { return t.draft.Log(ctx, events) })
+	opening := t.out.divert(func(events [][]byte) error { return t.draft.Log(ctx, events) })
 	return t.draft.Start(ctx, t.record(rawjson.Marshal(wire.Outcome{Status: wire.InProgress})), opening)
 }

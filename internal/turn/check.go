@@ -44,7 +44,7 @@ func (t *turn) inputIndexesByID() map[string]int {
 			continue // Its id is a call id, and some models use the same ones in every answer.
 		}
 		_, _, isOurs := wire.ParseItemID(id)
-		if isOurs || id != "" && !t.isCodex() {
+		if isOurs || id != "" && !t.policy.NamesItems {
 			indexes[id] = i
 		}
 	}

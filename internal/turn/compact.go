@@ -29,44 +29,41 @@ func (t *turn) takeCompaction() error {
 	return nil
 }
 
-// compact has the model summarize the context, and answers with one compaction item.
-func (t *turn) compact(ctx context.Context) error {
-	summary, err := t.prompt.Summarize(ctx, t)
-	if err != nil {
-		return err
-	}
-	t.sayHowServed()
-	t.out.LeadWith(window.SummaryItem(summary))
-	return t.answerWithNothing()
+// A summaryScript answers with a summary, in one item, and with nothing of the model's own answer.
+type summaryScript struct {
+	summarizer *summarizer
+	itemOf     func(summary string) rawjson.Value
 }
 
-// summarizeForCodex answers Codex's own request for a summary. Codex replaces its history
-// after any answer that completes, so it gets a whole summary or else a failure.
-func (t *turn) summarizeForCodex(ctx context.Context) error {
-	summary, err := t.prompt.AnswerWithSummary(ctx, t)
-	if err != nil {
-		return err
+func (s summaryScript) next(_ context.Context, last *reply) (step, error) {
+	q, err := s.summarizer.next(last)
+	if q != nil || err != nil {
+		return step{question: q}, err
 	}
-	t.sayHowServed()
-	message := rawjson.Object{
-		rawjson.Text("type", wire.Message), rawjson.Text("role", "assistant"),
-		rawjson.Field("content", rawjson.Array(wire.TextPart("assistant", rawjson.Quote(summary)))),
-	}
-	_, err = t.out.Push(fmt.Appendf(nil, `{"type":"response.completed","response":{"output":[%s]}}`, message.Raw()))
-	return err
+	return step{items: []rawjson.Value{s.itemOf(s.summarizer.summary)}}, nil
 }
 
-// sayHowServed copies the upstream's word on how it served a summary, which went to another outlet.
-func (t *turn) sayHowServed() {
-	if n := len(t.attempts); n > 0 {
-		t.annotate(wire.ReadServed(t.attempts[n-1].Outcome)...)
-	}
+// compactionScript answers a request for a compaction item.
+func (p *prompt) compactionScript() script {
+	return summaryScript{p.newSummarizer(p.visible), window.SummaryItem}
+}
+
+// clientsSummaryScript answers a request in which the client itself asks for a summary. It will
+// replace its history after any answer that completes, so it gets a whole summary or else a failure.
+func (p *prompt) clientsSummaryScript() script {
+	q := &question{fields: p.fields, context: p.visible, contextFor: p.contextFor, isAside: true}
+	return summaryScript{&summarizer{prompt: p, question: q}, func(summary string) rawjson.Value {
+		return rawjson.Object{
+			rawjson.Text("type", wire.Message), rawjson.Text("role", "assistant"),
+			rawjson.Field("content", rawjson.Array(wire.TextPart("assistant", rawjson.Quote(summary)))),
+		}.Raw()
+	}}
 }
 
 // compactionReply is the answer of /responses/compact: the user's messages, and the item.
 func (t *turn) compactionReply(result delta.Result) rawjson.Value {
 	var output [][]byte
-	for position, item := range t.prompt.Items {
+	for position, item := range t.prompt.visible {
 		if h := wire.HeaderOf(item.JSON); h.Type == wire.Message && h.Role == "user" {
 			output = append(output, wire.FullForm(item.JSON, t.id.Item(h.Type, position)))
 		}
@@ -74,7 +71,7 @@ func (t *turn) compactionReply(result delta.Result) rawjson.Value {
 	return rawjson.Object{
 		rawjson.Text("id", t.draft.ID()), rawjson.Text("object", "response.compaction"),
 		rawjson.Field("created_at", t.identity.Get("created_at")),
-		rawjson.Field("service_tier", t.identity.Get("service_tier")),
+		rawjson.Field("service_tier", rawjson.Value(result.Outcome).Get("service_tier").Or(t.identity.Get("service_tier"))),
 		rawjson.Field("usage", rawjson.Value(result.Outcome).Get("usage")),
 		rawjson.Field("output", rawjson.Array(append(output, result.Output[0].JSON)...)),
 	}.Raw()

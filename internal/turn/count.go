@@ -16,6 +16,7 @@ func (r *Runner) CountTokens(ctx context.Context, call Call) (rawjson.Value, err
 	}
 	t := r.newTurn(call)
 	t.request = request
+	t.choosePolicy()
 	defer t.closeDraft()
 	tokens, err := t.countTokens(ctx)
 	if err != nil {
@@ -36,5 +37,7 @@ func (t *turn) countTokens(ctx context.Context) (int, error) {
 	}
 	// A count starts no tree of its own. The adaptations that are remembered for its parent's apply to it.
 	parent, _ := wire.ParseID(t.request.Parent)
-	return t.Upstream.CountTokens(ctx, t.upstreamRequest(t.prompt.Fields, t.prompt.Items, t.upstreamThread(parent.Tree)))
+	request := t.upstreamRequest(&question{fields: t.prompt.fields, context: t.prompt.visible, canShorten: true})
+	request.Thread = t.upstreamThread(parent.Tree)
+	return t.Upstream.CountTokens(ctx, request)
 }

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/resource"
-	"github.com/statefuld/statefuld/internal/turn/outlet"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 )
@@ -28,9 +28,9 @@ func (t *turn) explain(err error, usual string) (e *wire.Error, outcome string) 
 	case upstreamFailed:
 		t.facts.upstreamFailure = f
 	case errors.Is(err, state.ErrUnavailable):
-		// This comes before outlet.ErrUndelivered, because a background run delivers its events to the store.
+		// This comes before errUndelivered, because a background run delivers its events to the store.
 		err = resource.Explain(err, "", "")
-	case errors.Is(err, context.Canceled) || errors.Is(err, outlet.ErrUndelivered) || errors.Is(err, state.ErrEnded):
+	case errors.Is(err, context.Canceled) || errors.Is(err, errUndelivered) || errors.Is(err, state.ErrEnded):
 		return wire.Errorf(statusClientGone, wire.Cancelled, "The turn was cancelled."), wire.Cancelled
 	}
 	e = t.Advise.Explain(err)
@@ -59,11 +59,12 @@ func askedDelay(err error) time.Duration {
 func (t *turn) refuse(err error) error {
 	e, outcome := t.explain(err, "refused")
 	t.close(outcome, e)
-	if !t.needsCodexForm(e) {
+	told, isReworded := t.reword(err, e)
+	if !isReworded {
 		return e
 	}
 	t.openBareStream()
-	t.failForCodex(err, e)
+	t.out.sendTerminal(t.failed(told), time.Now())
 	return nil
 }
 
@@ -71,43 +72,59 @@ func (t *turn) refuse(err error) error {
 // that stream, or nil if the stream itself has told of the failure.
 func (t *turn) fail(ctx context.Context, err error) error {
 	e, outcome := t.explain(err, wire.Failed)
-	if t.needsCodexForm(e) {
-		t.close(outcome, e)
-		t.failForCodex(err, e)
-		return nil
-	}
-	if !t.failsInStream(e) {
+	told, isReworded := t.reword(err, e)
+	switch {
+	case isReworded:
+	case t.failsInStream(e):
+		told = t.inStreamForm(err, e)
+	default:
 		t.close(outcome, e)
 		return e
 	}
-	if e.Code == wire.CodeRateLimit {
-		e.Message = wire.WithRetryHint(e.Message, cmp.Or(e.RetryAfter, wire.DefaultRetryAfter))
-	}
-	if t.request.Background { // Its error is stored, and an upstream may quote the client's key that it was passed.
-		e.Message = report.WithoutKey(t.call.Header, e.Message)
-	}
-	t.out.Fail(wire.Failure{Code: e.Code, Message: e.Message})
-	end := t.out.Ending()
-	if t.request.Background {
-		// Fail waits through a short outage. If the store stays away, readers will find that the run's lease has lapsed.
-		_ = t.draft.Fail(ctx, t.record(end.Outcome).Response)
+	if !t.request.Background {
 		t.close(outcome, e)
+		t.out.sendTerminal(t.failed(told), time.Now())
 		return nil
 	}
+	// The error is stored, and an upstream may quote the client's key that it was passed.
+	told.Message = report.WithoutKey(t.call.Header, told.Message)
+	t.out.writer.End(t.failed(told))
+	// Fail waits through a short outage. If the store stays away, readers will find that the run's lease has lapsed.
+	_ = t.draft.Fail(ctx, t.record(t.out.writer.Result(time.Now()).Outcome).Response)
 	t.close(outcome, e)
-	t.out.SendTerminal(end.At)
 	return nil
 }
 
-// failsInStream reports whether a failure goes to the client as response.failed.
-// It must once the stream has begun. Before that it does only where clients would
-// not act on a status or an error frame: an overflow, and a limit on a socket.
-func (t *turn) failsInStream(e *wire.Error) bool {
-	limited := e.Code == wire.CodeRateLimit || e.Status == http.StatusTooManyRequests
-	return t.out.Started() || t.streaming && e.Code == wire.CodeOverflow || t.call.Socket != nil && limited && !t.isBudgetRefusal(e)
+func (t *turn) failed(f wire.Failure) wire.Outcome {
+	return wire.Outcome{Status: wire.Failed, Error: &f, Usage: t.usage()}
 }
 
-// isBudgetRefusal reports whether the key's budget was found spent before the client had a stream.
-func (t *turn) isBudgetRefusal(e *wire.Error) bool {
-	return e.Code == wire.CodeBudget && !t.out.Started()
+// reword returns the policy's form of err, whose true form is e, if it has one. A client that has gone reads nothing.
+func (t *turn) reword(err error, e *wire.Error) (_ wire.Failure, isReworded bool) {
+	if e.Status == statusClientGone {
+		return wire.Failure{}, false
+	}
+	return t.policy.Reword(e, askedDelay(err), failure.IsLasting(err), t.out.hasStarted())
+}
+
+// failsInStream reports whether a failure goes to the client as response.failed. It must once the stream has
+// begun. Before that it does only where clients would not act on a status or an error frame: an overflow, and
+// a limit on a socket other than the key's budget.
+func (t *turn) failsInStream(e *wire.Error) bool {
+	limited := e.Code == wire.CodeRateLimit || e.Status == http.StatusTooManyRequests
+	return t.out.hasStarted() || t.streaming && e.Code == wire.CodeOverflow || t.call.Socket != nil && limited && e.Code != wire.CodeBudget
+}
+
+// inStreamForm returns an error as a failed response has it, with no status and no headers. A client reads
+// the delay in the message. The near side of a link is given the whole error frame beside it.
+func (t *turn) inStreamForm(err error, e *wire.Error) wire.Failure {
+	if wire.IsOverLink(t.call.Header) {
+		plain := *e
+		plain.RetryAfter = askedDelay(err) // Where none was named, the near side chooses one.
+		t.annotate(rawjson.Field(wire.LinkFailure, wire.ErrorFrame(&plain)))
+	}
+	if e.Code == wire.CodeRateLimit {
+		return wire.Failure{Code: e.Code, Message: wire.WithRetryHint(e.Message, cmp.Or(e.RetryAfter, wire.DefaultRetryAfter))}
+	}
+	return wire.Failure{Code: e.Code, Message: e.Message}
 }

@@ -3,29 +3,62 @@ package turn
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
+	"github.com/statefuld/statefuld/upstream"
 )
 
 // prepare reads the request, rebuilds its context, and sets up its stream.
 func (t *turn) prepare(ctx context.Context) error {
 	err := t.decode()
 	if t.streaming && t.call.CannotStream != nil {
-		t.streaming = false // Not even the refusal can be sent in a stream.
-		return t.call.CannotStream
+		t.streaming, err = false, t.call.CannotStream // Not even the refusal can be sent in a stream.
 	}
+	t.choosePolicy()
 	if err != nil {
 		return err
 	}
 	if err := t.rebuild(ctx); err != nil {
 		return err
 	}
+	if t.script, err = t.chooseScript(); err != nil {
+		return err
+	}
 	t.openStream()
 	return nil
+}
+
+// choosePolicy decides, once the request has been read, what is done for its client.
+func (t *turn) choosePolicy() {
+	t.policy = t.threads.PolicyFor(codex.Request{
+		Tenant: t.call.Tenant, Header: t.call.Header, Fields: t.request.Fields, Began: t.began,
+		OnSocket: t.call.Socket != nil, IsLive: t.streaming && !t.request.Background, IsStored: t.request.Store, IsPrewarm: t.isPrewarm(),
+	})
+}
+
+// chooseScript decides which steps answer the request.
+func (t *turn) chooseScript() (_ script, err error) {
+	p := t.prompt
+	switch {
+	case t.compacting:
+		return p.compactionScript(), nil
+	case t.policy.Summary:
+		return p.clientsSummaryScript(), nil
+	case !p.compacts:
+		return newFitter(p, upstream.Recipient{}), nil
+	}
+	first := t.Upstream.FirstRecipient(t.upstreamRequest(&question{fields: p.fields}))
+	// A model that takes the field itself may know forms of it that we do not.
+	if p.compactAt, err = wire.ReadThreshold(p.fields.Get("context_management")); err != nil && first.LacksCompaction {
+		return nil, err
+	}
+	return newFitter(p, first), nil
 }
 
 // rebuild works out the context and the fields that are for the model.
@@ -42,12 +75,7 @@ func (t *turn) rebuild(ctx context.Context) (err error) {
 	if err := checkOutputs(t.draft.Context(), t.input); err != nil {
 		return err
 	}
-	t.context = make([]wire.Item, 0, len(t.draft.Context())+len(t.input))
-	for _, items := range [][]wire.Item{t.draft.Context(), t.input} {
-		for _, item := range items {
-			t.context = append(t.context, item)
-		}
-	}
+	t.context = slices.Concat(t.draft.Context(), t.input)
 	// The context has its own copy of the input for the upstream. This one is stored.
 	for i, item := range t.input {
 		t.input[i].JSON = wire.WithoutCredentials(item.JSON)
@@ -105,7 +133,7 @@ func (t *turn) begin(ctx context.Context) (err error) {
 	switch {
 	case errors.Is(err, state.ErrNotFound) && r.Parent != "":
 		t.facts.missingParent = r.Parent
-		return wire.Errorf(t.parentNotFoundStatus(), wire.CodeParentNotFound, "Previous response with id %.100q %v.", r.Parent, err).On("previous_response_id")
+		return wire.Errorf(t.policy.ParentNotFoundStatus(), wire.CodeParentNotFound, "Previous response with id %.100q %v.", r.Parent, err).On("previous_response_id")
 	case errors.Is(err, state.ErrNotFound):
 		return wire.AsError(resource.Explain(err, "Conversation", r.Conversation)).On("conversation")
 	case err != nil:

@@ -2,11 +2,9 @@ package turn
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -18,6 +16,7 @@ type facts struct {
 	upstreamFailure    *failure.Upstream // set if that is what ended the turn
 	incompleteReason   string
 	missingParent      string
+	repairs, adapted   []string
 }
 
 func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
@@ -42,30 +41,17 @@ func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 	return r
 }
 
-// reportCalls adds the turn's attempts to its report.
+// reportCalls adds the turn's calls to its report.
 func (t *turn) reportCalls(r *report.Turn) {
-	for _, a := range t.attempts {
-		call := t.reportOf(a)
-		r.Calls, r.Model, r.Upstream = append(r.Calls, call), call.Model, call.Upstream
-		r.Repairs = append(r.Repairs, a.repairs...)
-		r.Adapted = append(r.Adapted, a.adapted...)
+	r.Calls = t.calls
+	for _, call := range t.calls {
+		r.Model, r.Upstream = call.Model, call.Upstream
 	}
 	if last := len(r.Calls) - 1; t.facts.upstreamFailure != nil && last > 0 && r.Calls[last].Model != r.Calls[0].Model {
 		// The client hears of the model that it asked for, but the report names the last one.
 		r.Cause = r.Cause.At(r.Calls[last].Cause)
 	}
-	r.Repairs, r.Adapted = distinct(r.Repairs), distinct(r.Adapted)
-}
-
-func (t *turn) reportOf(a attempt) report.Call {
-	call := report.Call{
-		Model: cmp.Or(a.target.Model, t.askedModel()), Upstream: a.target.Provider, Route: a.route, Accepted: a.accepted(),
-		Sent: a.sent, Usage: a.usage, Estimate: a.estimate, UntilStatus: a.untilStatus, UntilEnd: a.untilEnd,
-	}
-	if f, upstreamFailed := errors.AsType[*failure.Upstream](a.err); upstreamFailed {
-		call.Cause = report.NewCause(f, t.withoutKeys)
-	}
-	return call
+	r.Repairs, r.Adapted = distinct(t.facts.repairs), distinct(t.facts.adapted)
 }
 
 // askedModel returns the model that the client named, even in a request that was refused.
@@ -73,7 +59,7 @@ func (t *turn) askedModel() string { return t.request.Fields.Get("model").Str() 
 
 // threadName returns a name that the turns of one thread share.
 func (t *turn) threadName() string {
-	return cmp.Or(codex.Thread(t.call.Header, t.request.Fields), t.request.Conversation, t.id.Tree)
+	return cmp.Or(t.policy.Thread, t.request.Conversation, t.id.Tree)
 }
 
 func (t *turn) causeOf(outcome string, failed *wire.Error) *report.Cause {

@@ -3,39 +3,37 @@ package turn
 import (
 	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/turn/outlet"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
+	"github.com/statefuld/statefuld/upstream"
 )
 
-// openStream begins the response, and gives it an outlet.
+// openStream begins the response.
 func (t *turn) openStream() {
-	t.identity, t.settings = t.request.Identity(t.draft.ID(), t.began), wire.Settings(t.echoedFields())
+	t.identity, t.settings = t.request.Identity(t.draft.ID(), t.began), wire.Settings(t.policy.EchoedFields())
 	var deliver func([][]byte) error
 	if t.streaming {
 		deliver = t.call.Send
 	}
-	t.out = outlet.New(delta.Options{
+	t.out = newOutput(delta.Options{
 		Response: rawjson.AppendMerged(nil, t.identity, t.settings),
 		Queued:   t.request.Background,
+		Silent:   !t.streaming && !t.request.Background,
 		// An item's id is its place in the context, by which it is found again.
-		ItemID: func(itemType string, index int) string { return t.id.Item(itemType, len(t.context)+index) },
-		// Codex cannot parse a refusal part, and would drop the whole message.
-		RefusalAsText: t.isCodex(),
-		// Codex's calls are mended, which takes all of their arguments.
-		WholeCalls: t.isCodex(),
-		// Codex sends reasoning back whole, so a copy of it would only double its upload.
-		SealReasoning:      !t.isCodex(),
-		ReasoningAsSummary: !t.isCodex() && t.asksForSummary(),
-		MaxOutput:          t.MaxSize,
+		ItemID:             func(itemType string, index int) string { return t.id.Item(itemType, len(t.context)+index) },
 		FindApproval:       approvalFinder(t.context),
+		RefusalAsText:      t.policy.PlainRefusals,
+		WholeCalls:         t.policy.MendedCalls,
+		SealReasoning:      !t.policy.KeepsReasoning,
+		ReasoningAsSummary: !t.policy.KeepsReasoning && t.asksForSummary(),
+		MaxOutput:          t.MaxSize,
 	}, deliver)
 }
 
 // openBareStream gives a stream to a turn that was refused before it had one.
 func (t *turn) openBareStream() {
 	identity := new(wire.Request).Identity(wire.NewID(wire.Unstored).String(), t.began)
-	t.out = outlet.New(delta.Options{Response: rawjson.AppendMerged(nil, identity, wire.Settings(nil))}, t.call.Send)
+	t.out = newOutput(delta.Options{Response: rawjson.AppendMerged(nil, identity, wire.Settings(nil))}, t.call.Send)
 }
 
 // asksForSummary reports whether the request asks for a summary of the reasoning,
@@ -50,7 +48,7 @@ func (t *turn) asksForSummary() bool {
 // been called. They go in the events that follow, and in the stored response.
 func (t *turn) annotate(fields ...rawjson.Member) {
 	t.identity = t.identity.Object().With(fields...).Raw()
-	t.out.SetResponse(rawjson.AppendMerged(nil, t.identity, t.settings))
+	t.out.change(func(w *delta.Writer) { w.SetResponse(rawjson.AppendMerged(nil, t.identity, t.settings)) })
 }
 
 // A note is what a response says of the ways in which statefuld changed its request.
@@ -60,14 +58,15 @@ type note struct {
 }
 
 // sayChanges puts a note in the response, where a program can read it. If the note is
-// empty, it takes away that of an attempt that was abandoned.
-func (t *turn) sayChanges(n note) {
-	if t.isCodex() {
-		n.Dropped = nil // Codex always loses something, and has no use for the list.
+// empty, it takes away that of an earlier call.
+func (t *turn) sayChanges(call upstream.Call) {
+	n := note{Adapted: call.Adapted}
+	if t.policy.ReadsDropped() {
+		n.Dropped = call.Dropped
 	}
 	if len(n.Adapted)+len(n.Dropped) > 0 {
 		t.annotate(rawjson.Field("statefuld", rawjson.Marshal(n)))
-	} else if len(t.attempts) > 0 {
+	} else if len(t.calls) > 0 {
 		t.annotate(rawjson.Field("statefuld", nil))
 	}
 }

@@ -2,12 +2,6 @@ package turn
 
 import (
 	"context"
-	"errors"
-
-	"github.com/statefuld/statefuld/internal/failure"
-	"github.com/statefuld/statefuld/internal/window"
-	"github.com/statefuld/statefuld/internal/wire"
-	"github.com/statefuld/statefuld/upstream"
 )
 
 // admit refuses a turn that its key's rules do not allow just now. A prewarm calls no model, so it is always let in.
@@ -36,18 +30,17 @@ func (t *turn) awaitSlot(ctx context.Context) (err error) {
 	return t.member.CheckBudget(ctx) // The turns that it waited for may have spent the rest.
 }
 
-// estimateUsage guesses what a call used, if it may be billed and gave no counts. Without
-// that, hanging up early would be a way round a budget. Otherwise it returns nil.
-func estimateUsage(ctx context.Context, request upstream.Request, a attempt) *wire.Usage {
-	output := max(window.TokensIn(a.deltaBytes), window.Estimate(a.Output...))
-	_, upstreamFailed := errors.AsType[*failure.Upstream](a.err)
-	abandoned := a.err != nil && ctx.Err() != nil
-	switch {
-	case a.usage.Total() > 0:
-		return nil
-	case abandoned: // The model may have read the request, even if no status had come yet.
-	case !a.accepted(), upstreamFailed && output == 0:
-		return nil
+// tellLimits gives Codex the state of the budget for its /status, with this turn counted.
+// If the key has no budget here, it may have one at the far side of a link.
+func (t *turn) tellLimits(ctx context.Context) {
+	if !t.policy.ReadsLimitsEvent() || !t.out.hasStarted() {
+		return
 	}
-	return &wire.Usage{InputTokens: window.EstimateText(request.Fields) + window.Estimate(request.Context...), OutputTokens: output}
+	event := t.farLimits
+	if a, hasBudget := t.member.Allowance(ctx); hasBudget {
+		event = a.ForCodex().Event()
+	}
+	if event != nil {
+		t.out.sendOwn(event)
+	}
 }

@@ -1,11 +1,9 @@
-// Package turn runs one turn, the same for both transports: it rebuilds the
-// context, calls the upstream, repairs the answer, and holds the terminal event
-// until the response is saved.
+// Package turn runs one turn, the same for both transports: it rebuilds the context,
+// runs steps until the response is whole, and holds the terminal event until that is saved.
 //
-// turn.go has the whole course of a turn, so start there. Its steps are in
-// prepare.go, rules.go, ask.go and attempt.go, and failure.go has the other ways
-// in which it can end. Package outlet is the client's stream, and package fit
-// deals with a context that is too large for the model.
+// turn.go has the whole course of a turn, so start there. prepare.go reads the request, steps.go is
+// the loop, and failure.go has the other ways in which a turn can end. A script chooses the steps:
+// fitter.go for an ordinary answer, and compact.go for a summary. output.go is the client's stream.
 package turn
 
 import (
@@ -18,7 +16,6 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/team"
-	"github.com/statefuld/statefuld/internal/turn/fit"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
@@ -27,7 +24,7 @@ import (
 // Runner runs turns. Set all of its exported fields; it is then safe for concurrent use.
 type Runner struct {
 	Store     *state.Store
-	Upstream  *upstream.Client
+	Upstream  Upstream
 	Team      *team.Team
 	Metrics   *report.Metrics
 	Recent    *report.Recent // may be nil
@@ -40,7 +37,15 @@ type Runner struct {
 	LogRefusals bool
 
 	threads codex.Threads
-	fitted  fit.Memory
+	windows windowMemory
+}
+
+// Upstream is what a turn needs of an [upstream.Client].
+type Upstream interface {
+	Ask(context.Context, upstream.Request, upstream.Output) (upstream.Answer, error)
+	FirstRecipient(upstream.Request) upstream.Recipient
+	CountTokens(context.Context, upstream.Request) (int, error)
+	Scrub(message string) string
 }
 
 // Caller is who sent a request, and what came with it. The turns of a socket share one.
@@ -97,9 +102,10 @@ func (r *Runner) Refuse(call Call, reason error) error {
 	fields := rawjson.Value(call.Body).Object()
 	t := r.newTurn(call)
 	t.request = &wire.Request{Parent: fields.Get("previous_response_id").Str(), Generate: fields.Get("generate").Kind() != 'f', Fields: fields}
+	t.choosePolicy()
 	e := wire.AsError(reason)
-	if t.isCodexStream() {
-		e.RetryAfter = 0 // Codex has few retries, so it gets the waits that grow, and not this short one.
+	if t.policy.ChoosesDelays() {
+		e.RetryAfter = 0
 	}
 	return t.survive(func() error { return t.refuse(e) })
 }

@@ -8,15 +8,14 @@ import (
 	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/team"
-	"github.com/statefuld/statefuld/internal/turn/fit"
-	"github.com/statefuld/statefuld/internal/turn/outlet"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 )
 
-// A turn is one request on its way: prepare, admit, generate, save, finish.
+// A turn is one request on its way: prepare, admit, run steps, save, finish.
 // One goroutine has it at a time.
 type turn struct {
 	*Runner
@@ -28,23 +27,25 @@ type turn struct {
 	request    *wire.Request
 	streaming  bool
 	compacting bool // the request asks for a summary, and not for an answer
+	policy     codex.Policy
 
 	// rebuild sets these.
 	draft   *state.Draft
 	id      wire.ID
 	input   []wire.Item
 	context []wire.Item // the draft's, and then the input
-	prompt  *fit.Prompt
+	prompt  *prompt
+	script  script
 
 	// openStream sets these.
 	identity, settings rawjson.Value // the parts of the response that do not come from the model
-	out                *outlet.Outlet
+	out                *output
 
 	releaseSlot func() // nil until the turn has a place among its key's running turns
 	draftClosed bool
 
-	attempts  []attempt
-	farLimits []byte // what a link has said of the budget on its far side
+	calls     []report.Call // those that have ended
+	farLimits []byte        // what a link has said of the budget on its far side
 	facts     facts
 }
 
@@ -74,58 +75,76 @@ func (t *turn) run(ctx context.Context) (rawjson.Value, error) {
 	return t.answer(ctx)
 }
 
-// answer generates and finishes a prepared turn.
+// answer generates, saves and finishes a prepared turn.
 func (t *turn) answer(ctx context.Context) (rawjson.Value, error) {
-	stop := t.out.KeepAlive(t.Keepalive, t.catch)
-	err := t.catch(func() error { return t.generate(ctx) })
+	var outcome wire.Outcome
+	stop := t.out.keepAlive(t.Keepalive, t.catch)
+	err := t.catch(func() (err error) {
+		outcome, err = t.generate(ctx)
+		return err
+	})
 	stop()
 	if errors.Is(err, errInterrupted) {
-		t.out.Interrupt()
-		err = nil
+		outcome, err = wire.Outcome{Status: wire.Incomplete, IncompleteDetails: &wire.IncompleteDetails{Reason: wire.Interrupted}}, nil
 	}
-	t.out.SetUsage(rawjson.Marshal(t.usage()))
 	// What the model has finished is saved, even if the client has just left.
 	ctx = context.WithoutCancel(ctx)
+	var end ending
+	if err == nil {
+		err = t.catch(func() error {
+			end = t.end(outcome)
+			// That may have released an item of our own. A client may have left, but a background turn's log must have it.
+			if err := t.out.send(t.out.writer.Flush()); err != nil && t.request.Background {
+				return err
+			}
+			return t.save(ctx, end.Result)
+		})
+	}
 	if err != nil {
 		return nil, t.fail(ctx, err)
-	}
-	end, askingAgain := t.askCodexAgainIfEmpty(t.out.Ending())
-	if err := t.catch(func() error { return t.save(ctx, end.Result) }); err != nil {
-		return nil, t.fail(ctx, err)
-	}
-	if t.isCodexStream() && !askingAgain {
-		t.codexTry().Settle()
 	}
 	return t.finish(ctx, end), nil
 }
 
-// generate takes the stream to its end, short of the terminal event.
-func (t *turn) generate(ctx context.Context) error {
+// generate writes all of the response's output, and returns how that ended.
+func (t *turn) generate(ctx context.Context) (outcome wire.Outcome, err error) {
 	if err := t.checkSize(); err != nil {
-		return err
+		return outcome, err
 	}
 	switch {
 	case t.isPrewarm():
-		return t.answerWithNothing()
+		return wire.Outcome{Status: wire.Completed}, t.out.Write((*delta.Writer).Start)
 	case t.call.Drained != nil:
-		return t.codexTry().AwaitRestart(ctx, t.call.Drained)
+		return outcome, t.policy.AwaitRestart(ctx, t.call.Drained)
 	}
 	if err := t.awaitSlot(ctx); err != nil {
-		return err
+		return outcome, err
 	}
-	if t.compacting {
-		return t.compact(ctx)
-	}
-	if codex.IsCompaction(t.call.Header, t.request.Fields) {
-		return t.summarizeForCodex(ctx)
-	}
-	return t.prompt.Answer(ctx, t) // This comes back to ask, once or more.
+	return t.runSteps(ctx, t.script)
 }
 
-// answerWithNothing completes the response with no output of a model's.
-func (t *turn) answerWithNothing() error {
-	_, err := t.out.Push([]byte(`{"type":"response.created"}`), []byte(`{"type":"response.completed"}`))
-	return err
+// An ending is how a response ended, and when. The stored response and the
+// terminal event are both made from it, so that they agree.
+type ending struct {
+	delta.Result
+	outcome wire.Outcome
+	at      time.Time
+}
+
+// end ends the response, short of its terminal event.
+func (t *turn) end(outcome wire.Outcome) ending {
+	w, at := t.out.writer, time.Now()
+	outcome.Usage = t.usage()
+	w.End(outcome)
+	result := w.Result(at)
+	if !t.isPrewarm() && !t.compacting {
+		if endTurn := t.policy.EndTurn(outcome, result.Output); endTurn != outcome.EndTurn {
+			outcome.EndTurn = endTurn
+			w.End(outcome)
+			result = w.Result(at)
+		}
+	}
+	return ending{result, outcome, at}
 }
 
 // isPrewarm reports whether the request only stores its input for a later turn, and calls no model.
@@ -133,16 +152,16 @@ func (t *turn) isPrewarm() bool { return !t.request.Generate }
 
 // finish ends a turn whose response has been saved. It returns the reply, or nil
 // if the client follows a stream.
-func (t *turn) finish(ctx context.Context, end outlet.Ending) rawjson.Value {
-	t.facts.incompleteReason = end.IncompleteReason()
+func (t *turn) finish(ctx context.Context, end ending) rawjson.Value {
+	t.facts.incompleteReason = end.outcome.IncompleteReason()
+	t.prompt.forgetSummaries()
 	t.close(end.Status, nil)
 	switch {
 	case t.request.Background:
 		return nil
 	case t.streaming:
-		t.stopCodexIfIncomplete(end)
-		t.tellCodexLimits(ctx)
-		t.out.SendTerminal(end.At)
+		t.tellLimits(ctx)
+		t.out.sendTerminal(t.policy.Saved(end.outcome, end.Output), end.at)
 		return nil
 	case t.call.Compact:
 		return t.compactionReply(end.Result)
@@ -177,9 +196,7 @@ func (t *turn) freeSlot() {
 
 func (t *turn) save(ctx context.Context, result delta.Result) error {
 	record := t.record(result.Outcome)
-	for _, item := range result.Output {
-		record.Output = append(record.Output, item)
-	}
+	record.Output = result.Output
 	began := time.Now()
 	err := t.draft.Commit(ctx, record)
 	t.facts.saveTime = time.Since(began)

@@ -22,6 +22,9 @@ const (
 type Compaction struct {
 	Old  []wire.Item // what is to be summarized
 	kept []rawjson.Value
+
+	freed           int // an estimate of the tokens in the steps that the summary replaces
+	followsASummary bool
 }
 
 // PlanCompaction parts what the model reads into the old and the kept. It returns
@@ -31,20 +34,34 @@ func PlanCompaction(visible []wire.Item, keep Keep) *Compaction {
 	if keep == KeepStep {
 		tail = o.unansweredFrom()
 	}
-	c, replacesSomething := &Compaction{Old: visible[:tail]}, false
+	c := &Compaction{Old: visible[:tail]}
 	for i, role := range o.Roles {
 		switch {
 		case role == Standing:
 		case i == o.LatestUser || i >= tail:
 			c.kept = append(c.kept, wire.WithoutCredentials(visible[i].JSON))
-		case role != Summary:
-			replacesSomething = true
+		case role == Summary:
+			c.followsASummary = true
+		default:
+			c.freed += Estimate(visible[i])
 		}
 	}
-	if !replacesSomething {
+	if c.freed == 0 {
 		return nil
 	}
 	return c
+}
+
+// IsWorthwhile reports whether the summary would free a fair share of a request, whose tokens
+// are given as the upstream counts them, and as an estimate. The tools and the latest user message
+// are never summarized, so where they alone come near a threshold, every step would pass it again.
+func (c *Compaction) IsWorthwhile(counted, estimated int) bool {
+	const leastShare = 5
+	// What the estimate misses may be in the old steps. After one summary, it has proved not to be.
+	if missed := counted - estimated; missed > 0 && !c.followsASummary {
+		return (c.freed+missed)*leastShare >= counted
+	}
+	return c.freed*leastShare >= estimated
 }
 
 // unansweredFrom returns where the input begins that the model is about to answer.

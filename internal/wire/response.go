@@ -51,6 +51,17 @@ type Outcome struct {
 	EndTurn *bool `json:"end_turn,omitzero"`
 }
 
+// Interrupted is the reason of a response that is incomplete because its client asked for that.
+const Interrupted = "interrupted"
+
+// IncompleteReason is empty unless the response is incomplete.
+func (o Outcome) IncompleteReason() string {
+	if o.IncompleteDetails == nil {
+		return ""
+	}
+	return o.IncompleteDetails.Reason
+}
+
 // IncompleteDetails says why a response stopped early.
 type IncompleteDetails struct {
 	Reason string `json:"reason"`

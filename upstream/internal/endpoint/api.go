@@ -52,6 +52,7 @@ type Relayed struct {
 	Adapted []string // the adaptations that the upstream made
 	Dropped []string // what it left out
 	Sent    int64    // the bytes that it had to be sent
+	Limits  []byte   // the event in which it told Codex of its budget
 }
 
 // Counter is an [API] with a route that counts a request's tokens.

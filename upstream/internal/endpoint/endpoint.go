@@ -74,8 +74,7 @@ func (e *Endpoint) Post(ctx context.Context, path string, header http.Header, co
 	const limit = 64 << 10
 	header.Set("Content-Type", "application/json")
 	header.Set("Accept", "application/json")
-	reply, err := e.fetch(ctx, http.MethodPost, e.Base.JoinPath(path), header, content, limit)
-	return reply, withoutToolSecrets(err, content)
+	return e.fetch(ctx, http.MethodPost, e.Base.JoinPath(path), header, content, limit)
 }
 
 func (e *Endpoint) fetch(ctx context.Context, method string, to *url.URL, header http.Header, content *rawjson.Body, limit int64) ([]byte, error) {

@@ -3,16 +3,10 @@ package endpoint
 import (
 	"cmp"
 	"encoding/base64"
-	"errors"
-	"io"
 	"maps"
 	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/statefuld/statefuld/internal/failure"
-	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // Scrub makes a message of the upstream's fit for a client: it removes the
@@ -50,21 +44,4 @@ func newScrubber(c Config) *strings.Replacer {
 		pairs = append(pairs, secret, "[redacted]", url.QueryEscape(secret), "[redacted]")
 	}
 	return strings.NewReplacer(pairs...)
-}
-
-// withoutToolSecrets removes from a failure the credentials of the tools in a request.
-// It is for calls outside a turn, such as a count. A turn scrubs its own failures.
-func withoutToolSecrets(err error, content *rawjson.Body) error {
-	f, upstreamFailed := errors.AsType[*failure.Upstream](err)
-	if !upstreamFailed {
-		return err
-	}
-	sent, _ := io.ReadAll(content.Reader()) // It is in memory, so reading it cannot fail.
-	fields := rawjson.Value(sent).Object()
-	var secrets wire.Secrets
-	secrets.AddFields(fields)
-	for item := range fields.Get("input").Elements() {
-		secrets.AddTools(item.Get("tools"))
-	}
-	return f.Scrubbed(secrets.Scrub)
 }

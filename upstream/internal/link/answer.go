@@ -127,10 +127,10 @@ func isLost(err error) bool {
 // A relay is an answer as the link's caller sees it.
 type relay struct {
 	endpoint.Answer
-	relayed endpoint.Relayed
+	from *answer
 }
 
-func (r relay) Relayed() endpoint.Relayed { return r.relayed }
+func (r relay) Relayed() endpoint.Relayed { return r.from.relayed }
 
 // Close hangs up on a reply that has not ended, which ends its call to the model.
 func (a *answer) Close() {

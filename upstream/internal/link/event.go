@@ -17,6 +17,10 @@ func (a *answer) see(event rawjson.Value) {
 	case "response.created":
 		a.hasBegun = true
 		a.noteChanges(event.Get("response"))
+	case codex.LimitsEvent:
+		if codex.IsLimitsEvent(event) && rawjson.IsObject(event) {
+			a.relayed.Limits = bytes.Clone(event)
+		}
 	case "response.output_item.added":
 		a.hasOutput = true
 	case "response.output_item.done":
@@ -65,16 +69,21 @@ func (a *answer) complete(event rawjson.Value) {
 	}
 }
 
-// readFailure classifies a failure. If the far side has decided to stop Codex, that
-// stands, although its words may be those of a failure that passes.
+// readFailure classifies a failure. A far statefuld has done that already, so its word on an overflow
+// stands. So does the decision of one of the last release to stop Codex, in whatever words.
 func (a *answer) readFailure(event rawjson.Value) *failure.Upstream {
-	if response := event.Get("response"); response != nil {
-		event = rawjson.Object{rawjson.Field("error", response.Get("error"))}.Raw()
+	response := event.Get("response")
+	if response != nil {
+		event = response.Get(wire.LinkFailure).Or(rawjson.Object{rawjson.Field("error", response.Get("error"))}.Raw())
 	}
 	f := failure.Read(0, event).Scrubbed(a.scrub)
-	f.Relayed = true
-	if f.Code == codex.CodeStop {
+	switch {
+	case f.Code == codex.CodeStop:
 		f.Kind, f.Delay, f.ResetsAt = failure.Refused, 0, time.Time{}
+	case f.Kind == failure.Overflow && f.Code != wire.CodeOverflow && a.conn.reachesStatefuld():
+		f = f.Unproven()
 	}
+	f.Relayed = true
+	f.Usage, _ = wire.ReadUsage(response.Get("usage"))
 	return f
 }

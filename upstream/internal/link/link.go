@@ -18,6 +18,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/window"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
@@ -62,7 +63,7 @@ func (*link) Encode(r lower.Request) (*lower.Encoded, error) {
 }
 
 func (l *link) Send(ctx context.Context, header http.Header, request *lower.Encoded) (endpoint.Answer, error) {
-	u, err := l.newUpload(request.Unwritten, header)
+	u, err := l.newUpload(l.readableByFarSide(ctx, request.Unwritten, header), header)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +81,28 @@ func (l *link) Send(ctx context.Context, header http.Header, request *lower.Enco
 	if err != nil {
 		return nil, err
 	}
-	return relay{endpoint.Repaired(a), a.relayed}, nil
+	return relay{endpoint.Repaired(a), a}, nil
+}
+
+// readableByFarSide returns a request that the far side can read. A statefuld opens our
+// compaction items itself. For any other server they are opened here.
+func (l *link) readableByFarSide(ctx context.Context, r *lower.Request, header http.Header) *lower.Request {
+	visible, err := window.Visible(r.Context)
+	if err != nil || len(visible) == 0 || &visible[0] == &r.Context[0] {
+		return r
+	}
+	handshake, _ := splitHeader(header, nil)
+	conn, err := l.sockets.Get(ctx, r.Tenant, handshake, 0)
+	if err != nil {
+		return r // The upload will meet the same failure.
+	}
+	defer conn.Release()
+	if conn.reachesStatefuld() {
+		return r
+	}
+	opened := *r
+	opened.Context = visible
+	return &opened
 }
 
 // Close closes the sockets. Those that are in use close when their answers end.

@@ -58,3 +58,6 @@ func (h *handshake) RoundTrip(request *http.Request) (*http.Response, error) {
 	reply.Body = h.frames
 	return reply, nil
 }
+
+// reachesStatefuld reports whether the far side is a statefuld, since no other server agrees to our subprotocol.
+func (s *socket) reachesStatefuld() bool { return s.ws.Subprotocol() == wsconn.Subprotocol }

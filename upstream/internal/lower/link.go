@@ -26,6 +26,12 @@ func ForLink(item wire.Item, marks LinkMarks) (rawjson.Value, error) {
 }
 
 func forLink(h wire.Header, item wire.Item, marks LinkMarks) (rawjson.Value, error) {
+	if h.Type == wire.Compaction {
+		// The link has opened an automatic compaction already, unless the far side is a statefuld.
+		if sealed, _ := seal.OpenWindow(item.JSON.Get("encrypted_content")); sealed != nil {
+			return wire.AsUpstreamSentIt(item.JSON, "").Raw(), nil
+		}
+	}
 	if h.Type != wire.Reasoning {
 		return undoOurChanges(h, item)
 	}

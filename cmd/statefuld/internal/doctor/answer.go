@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/failure"
@@ -22,16 +21,18 @@ type answer struct {
 	inputTokens int             // 0 if they are not reported
 	incomplete  string          // the reason, if the model was stopped
 	repairs     []string
+	adapted     []string
 	failure     *failure.Upstream
 }
 
 // readAnswer passes events through the same repair as statefuld's own turns.
 func readAnswer(next func() ([][]byte, error)) *answer {
-	a, stream := &answer{}, delta.New(delta.Options{MaxOutput: maxBody})
-	for !stream.Done() {
+	a, step := &answer{}, delta.NewWriter(delta.Options{MaxOutput: maxBody, Silent: true}).Step(delta.StepOptions{})
+	repairer := delta.NewRepairer(step)
+	for !step.Done() {
 		events, err := next()
 		if errors.Is(err, io.EOF) {
-			stream.End()
+			repairer.End()
 		} else if err != nil {
 			a.failure = asFailure(err)
 			return a
@@ -40,9 +41,13 @@ func readAnswer(next func() ([][]byte, error)) *answer {
 			event := rawjson.Value(data)
 			a.id = cmp.Or(event.Get("response").Or(asResponse(event)).Get("id").Str(), a.id)
 		}
-		stream.Push(events...)
+		repairer.Push(events...)
 	}
-	a.take(stream.Result(time.Now()))
+	result := step.Result()
+	if a.failure = result.Failure; a.failure == nil {
+		a.repairs = result.Repairs.Names()
+		a.take(result.Outcome, result.Output)
+	}
 	return a
 }
 
@@ -62,15 +67,12 @@ func asFailure(err error) *failure.Upstream {
 	return failure.Newf(failure.Cut, "the stream broke off: %v", err)
 }
 
-func (a *answer) take(result delta.Result) {
-	if result.Err != nil {
-		a.failure = asFailure(result.Err)
-		return
+func (a *answer) take(outcome wire.Outcome, output []wire.Item) {
+	a.incomplete = outcome.IncompleteReason()
+	if outcome.Usage != nil {
+		a.inputTokens = outcome.Usage.InputTokens
 	}
-	outcome := rawjson.Value(result.Outcome)
-	a.repairs, a.incomplete = result.Repairs, outcome.Get("incomplete_details", "reason").Str()
-	a.inputTokens = max(0, outcome.Get("usage", "input_tokens").Count())
-	for _, item := range result.Output {
+	for _, item := range output {
 		a.output = append(a.output, wire.AsUpstreamSentIt(item.JSON, item.UpstreamID).Raw())
 	}
 }

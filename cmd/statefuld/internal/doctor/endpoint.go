@@ -147,15 +147,9 @@ func (e *endpoint) ask(ctx context.Context, r request) *answer {
 
 func (e *endpoint) askTranslated(ctx context.Context, over api, r request) *answer {
 	return e.call(ctx, func(ctx context.Context) *answer {
-		plan := e.clients[over].Plan(upstreamRequest(e.fields, r))
-		if r.adapt {
-			return askAdapting(ctx, plan)
-		}
-		reply, err := plan.Call(ctx)
-		if err != nil {
-			return &answer{failure: asFailure(err)}
-		}
-		return readReply(reply)
+		call := upstreamRequest(e.fields, r)
+		call.AsWritten = !r.adapt
+		return askThrough(ctx, e.clients[over], call)
 	})
 }
 

@@ -104,17 +104,11 @@ func askForOK(ctx context.Context, client *upstream.Client, model string) (*answ
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	fields := commonFields(model)
-	ask := func() (*answer, []string) {
-		plan := client.Plan(upstreamRequest(fields, request{input: items(sayOK)}))
-		a := askAdapting(ctx, plan)
-		return a, plan.Adapted()
-	}
-	a, adapted := ask()
+	a := askThrough(ctx, client, upstreamRequest(fields, request{input: items(sayOK)}))
 	if a.failure != nil && slices.ContainsFunc(limitNames, a.failure.AboutField) {
-		fields = fields.Without(limitField)
-		return ask()
+		a = askThrough(ctx, client, upstreamRequest(fields.Without(limitField), request{input: items(sayOK)}))
 	}
-	return a, adapted
+	return a, a.adapted
 }
 
 // limitNames are the names that the APIs have for the token limit.

@@ -5,9 +5,8 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
-	"time"
 
-	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
@@ -91,49 +90,32 @@ func (t *trial) play(ctx context.Context, purpose string, r request) *answer {
 	call.Thread = newWord() // These requests do not start with the same items.
 	return t.call(ctx, func(ctx context.Context) *answer {
 		t.purpose, t.asCodex = purpose, false
-		a := askAdapting(ctx, t.client.Plan(call))
+		a := askThrough(ctx, t.client, call)
 		if a.failure == nil || !a.failure.MayBeAboutForm() {
 			return a
 		}
 		t.asCodex, call.Header = true, http.Header{"Originator": {"statefuld-doctor"}}
-		return askAdapting(ctx, t.client.Plan(call))
+		call.Needs = codex.NeedsOf(call.Header, call.Fields)
+		return askThrough(ctx, t.client, call)
 	})
 }
 
 func upstreamRequest(common rawjson.Object, r request) upstream.Request {
-	call := upstream.Request{Fields: common.With(r.fields...).Raw()}
+	call := upstream.Request{Fields: common.With(r.fields...)}
 	for _, item := range r.input {
 		call.Context = append(call.Context, wire.Item{JSON: item})
 	}
 	return call
 }
 
-// askAdapting makes calls until one is accepted, or the plan gives up.
-func askAdapting(ctx context.Context, plan *upstream.Plan) *answer {
-	for {
-		reply, err := plan.Call(ctx)
-		if err == nil {
-			return readReply(reply)
-		}
-		if err := plan.Revise(ctx, err); err != nil {
-			return &answer{failure: asFailure(err)}
-		}
+// askThrough gets an answer just as a turn would.
+func askThrough(ctx context.Context, client *upstream.Client, r upstream.Request) *answer {
+	a := &answer{}
+	r.OnEnd = func(call upstream.Call) { a.repairs, a.adapted = call.Repairs, call.Adapted }
+	got, err := client.Ask(ctx, r, nil)
+	if err != nil {
+		return &answer{failure: asFailure(err)}
 	}
-}
-
-func readReply(reply *upstream.Stream) *answer {
-	defer reply.Close()
-	a, w := &answer{}, delta.NewWriter(delta.Options{MaxOutput: maxBody, Silent: true})
-	step := w.Step(delta.StepOptions{})
-	for ; !step.Done(); reply.Write(step) {
-		if err := reply.Wait(); err != nil {
-			return &answer{failure: asFailure(err)}
-		}
-	}
-	result := step.Result()
-	if a.failure = result.Failure; a.failure == nil {
-		w.End(result.Outcome)
-		a.take(w.Result(time.Now()))
-	}
+	a.take(got.Outcome, got.Output)
 	return a
 }

@@ -2,7 +2,6 @@ package turn
 
 import (
 	"bytes"
-	"errors"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -12,7 +11,6 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/team"
@@ -66,27 +64,6 @@ func (r *rig) wantMetric(t *testing.T, line string) {
 }
 
 const failedWithUsage = `{"type":"response.failed","response":{"error":{"message":"overloaded"},"usage":` + testkit.Usage + `}}`
-
-func TestAnotherAttemptCanFollowOneThatShowedNothing(t *testing.T) {
-	r := newRig(t, upstream.Options{})
-	r.up.Then(testkit.Refuse(http.StatusServiceUnavailable, "busy"), testkit.Stream(`{"type":"response.created"}`, failedWithUsage), testkit.Say("at last"))
-	turn := r.newTurn(r.call(`{"model":"m","input":"go","stream":true}`))
-	testkit.Must(t, turn.prepare(t.Context()))
-
-	var a attempt
-	for _, wantAnswer := range []bool{false, false, true} {
-		a = turn.ask(t.Context(), turn.upstreamRequest(turn.prompt.Fields, turn.prompt.Items, ""), nil, turn.out)
-		if _, failed := errors.AsType[*failure.Upstream](a.err); failed == wantAnswer || a.shown != wantAnswer {
-			t.Fatalf("attempt %d: error %v, shown %v", len(turn.attempts), a.err, a.shown)
-		}
-	}
-	turn.finish(t.Context(), a.Ending)
-	if err := r.events.Check(false); err != nil || r.events.Text() != "at last" {
-		t.Errorf("%v in %s", err, r.events)
-	}
-	r.wantMetric(t, `tokens_total{key="",kind="input"} 22`)
-	r.wantMetric(t, `turns_total{mode="full",outcome="completed",transport="http"} 1`)
-}
 
 func TestFailedCompactionIsCounted(t *testing.T) {
 	r := newRig(t, upstream.Options{})

@@ -10,7 +10,7 @@ import (
 	"github.com/statefuld/statefuld/upstream/internal/profile"
 )
 
-// adaptations are what a course knows of the forms in which its model takes a request.
+// adaptations are what is known of the forms in which a model takes a request.
 type adaptations struct {
 	scope    adapt.Scope
 	fixed    adapt.Set // what the operator and the profile apply from the start
@@ -35,11 +35,11 @@ func stepsOf(p profile.Profile) (steps adapt.Set) {
 	return steps
 }
 
-func (c *course) situation() adapt.Situation {
-	r := &c.request
+func (m *modelAttempts) situation() adapt.Situation {
+	r := &m.request
 	s := adapt.Situation{
-		Fields: r.Fields, Length: len(r.Context), Efforts: r.Efforts, Attended: c.isCodex,
-		Native: c.provider.isNative(), ProfileIsNamed: c.provider.profileIsNamed(),
+		Fields: r.Fields, Length: len(r.Context), Efforts: r.Efforts, Attended: m.plan.Needs.Attended,
+		Native: m.provider.isNative(), ProfileIsNamed: m.provider.profileIsNamed(),
 		HasHostedTool: func() bool { return tools.HasHosted(r.Fields.Get("tools")) },
 	}
 	if len(r.Context) > 0 {
@@ -49,88 +49,91 @@ func (c *course) situation() adapt.Situation {
 }
 
 // encodeFirst writes the request of the first call, and starts the search for any that follow.
-func (c *course) encodeFirst(situation adapt.Situation) {
-	c.recalled = c.provider.memory.Recall(c.scope).Where(situation.Permits)
-	c.encoded, c.err = c.encode(c.fixed.With(c.recalled...))
-	if c.err != nil && !c.provider.Options.NoAutoAdapt {
-		c.leaveOutMedia(situation)
+func (m *modelAttempts) encodeFirst(situation adapt.Situation) {
+	m.recalled = m.plan.learned(m.route).Where(situation.Permits)
+	m.encoded, m.unsendable = m.encode(m.fixed.With(m.recalled...))
+	if m.unsendable != nil && !m.provider.Options.NoAutoAdapt {
+		m.leaveOutMedia(situation)
 	}
-	c.search = adapt.NewSearch(situation, c.fixed.With(c.recalled...))
+	m.search = adapt.NewSearch(situation, m.fixed.With(m.recalled...))
 }
 
 // leaveOutMedia tries text_only on a request that cannot be written. An image or a
 // sound that the API has no form for would otherwise block its thread for good.
-func (c *course) leaveOutMedia(situation adapt.Situation) {
+func (m *modelAttempts) leaveOutMedia(situation adapt.Situation) {
 	textOnly := adapt.Step{Rule: adapt.TextOnly}
 	if !situation.Permits(textOnly) {
 		return
 	}
-	fixed := c.fixed.With(textOnly)
-	if encoded, err := c.encode(fixed.With(c.recalled...)); err == nil {
-		c.fixed, c.encoded, c.err = fixed, encoded, nil
+	fixed := m.fixed.With(textOnly)
+	if encoded, err := m.encode(fixed.With(m.recalled...)); err == nil {
+		m.fixed, m.encoded, m.unsendable = fixed, encoded, nil
 	}
 }
 
 // afterRefusal takes the failure of a call that the upstream did not accept. It
 // returns nil if another call is worth making, and otherwise the model's failure.
-func (c *course) afterRefusal(f *failure.Upstream) *failure.Upstream {
+func (m *modelAttempts) afterRefusal(f *failure.Upstream) *failure.Upstream {
 	switch {
 	case f.Kind == failure.Overflow && f.NeedsRepeating():
-		return c.confirmOverflow(f)
-	case !c.provider.adapts():
+		return m.confirmOverflow(f)
+	case !m.provider.adapts() || m.plan.AsWritten:
 		return f
 	}
-	return c.search.Next(f, c.try)
+	return m.search.Next(f, m.try)
 }
 
 // confirmOverflow has the request sent once more, and lets the overflow stand only if it comes again.
-func (c *course) confirmOverflow(f *failure.Upstream) *failure.Upstream {
+func (m *modelAttempts) confirmOverflow(f *failure.Upstream) *failure.Upstream {
 	switch {
-	case c.doubtedOverflow == nil:
-		c.doubtedOverflow = f
+	case m.doubtedOverflow == nil:
+		m.doubtedOverflow = f
 		return nil
-	case f.SaysTheSameAs(c.doubtedOverflow):
+	case f.SaysTheSameAs(m.doubtedOverflow):
 		return f
 	}
 	return f.Unproven()
 }
 
 // try is the search's [adapt.Trial].
-func (c *course) try(set adapt.Set, wanted adapt.Rules) (choose func()) {
-	encoded, err := c.encode(set)
+func (m *modelAttempts) try(set adapt.Set, wanted adapt.Rules) (choose func()) {
+	encoded, err := m.encode(set)
 	if err != nil || encoded.Adapted&wanted == 0 {
 		return nil
 	}
-	if c.refused == nil {
-		c.refused = map[[sha256.Size]byte]bool{c.encoded.Body.Digest(): true}
+	if m.refused == nil {
+		m.refused = map[[sha256.Size]byte]bool{m.encoded.Body.Digest(): true}
 	}
 	digest := encoded.Body.Digest()
-	if c.refused[digest] {
+	if m.refused[digest] {
 		return nil
 	}
-	return func() { c.encoded, c.refused[digest] = encoded, true }
+	return func() { m.encoded, m.refused[digest] = encoded, true }
 }
 
-// remember keeps the steps that this course has found, now that they have worked.
-func (c *course) remember() {
-	found := c.search.Set().Where(func(step adapt.Step) bool {
-		return c.encoded.Adapted.Has(step.Rule) && !slices.Contains(c.fixed, step) && !slices.Contains(c.recalled, step)
+// remember keeps the steps that these attempts have found, now that they have worked.
+func (m *modelAttempts) remember() {
+	found := m.search.Set().Where(func(step adapt.Step) bool {
+		return m.encoded.Adapted.Has(step.Rule) && !slices.Contains(m.fixed, step) && !slices.Contains(m.recalled, step)
 	})
 	if len(found) == 0 {
 		return
 	}
-	c.provider.memory.Keep(c.scope, c.provider.memory.Recall(c.scope).With(found...))
+	m.provider.memory.Keep(m.scope, m.provider.memory.Recall(m.scope).With(found...))
 	for _, step := range found {
-		c.provider.logLearned(step)
+		m.provider.logLearned(step)
 	}
 }
 
 // forgetCauseOf drops the remembered steps that may be why the request was
 // refused, so that the next turn starts without them.
-func (c *course) forgetCauseOf(f *failure.Upstream) {
-	suspects := c.recalled.Where(func(step adapt.Step) bool { return c.encoded.Adapted.Has(step.Rule) && step.MayHaveCaused(f) })
+func (m *modelAttempts) forgetCauseOf(f *failure.Upstream) {
+	if m.plan.onlyFields != nil { // The route that counts tokens may have rules of its own.
+		return
+	}
+	suspects := m.recalled.Where(func(step adapt.Step) bool { return m.encoded.Adapted.Has(step.Rule) && step.MayHaveCaused(f) })
 	if len(suspects) > 0 {
-		innocent := c.provider.memory.Recall(c.scope).Where(func(step adapt.Step) bool { return !slices.Contains(suspects, step) })
-		c.provider.memory.Keep(c.scope, innocent)
+		innocent := m.provider.memory.Recall(m.scope).Where(func(step adapt.Step) bool { return !slices.Contains(suspects, step) })
+		m.provider.memory.Keep(m.scope, innocent)
 	}
 }

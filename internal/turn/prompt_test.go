@@ -1,4 +1,4 @@
-package fit
+package turn
 
 import (
 	"slices"
@@ -22,19 +22,18 @@ func compaction(summary string) wire.Item {
 func summary(text string) wire.Item { return wire.Item{JSON: window.SummaryItem(text)} }
 
 func TestCompactionInABranchLeavesItsSiblingsAlone(t *testing.T) {
-	var memory Memory
-	follow := func(parent Request, input []wire.Item, want ...wire.Item) Request {
+	var memory windowMemory
+	follow := func(parent *prompt, input []wire.Item, want ...wire.Item) *prompt {
 		t.Helper()
-		r := Request{ID: parent.ID.Sibling(), Parent: parent.ID.String(), Context: slices.Concat(parent.Context, input)}
-		prompt, err := memory.NewPrompt(r)
-		testkit.Must(t, err)
-		if !slices.EqualFunc(prompt.Items, want, func(a, b wire.Item) bool { return slices.Equal(a.JSON, b.JSON) }) {
-			t.Errorf("the model reads %s, want %s", prompt.Items, want)
+		r := &prompt{id: parent.id.Sibling(), context: slices.Concat(parent.context, input), memory: &memory}
+		testkit.Must(t, r.findVisible(parent.id.String()))
+		if !slices.EqualFunc(r.visible, want, func(a, b wire.Item) bool { return slices.Equal(a.JSON, b.JSON) }) {
+			t.Errorf("the model reads %s, want %s", r.visible, want)
 		}
 		return r
 	}
 	// A list of three compactions has spare capacity, which the children must not share.
-	root := follow(Request{ID: wire.NewID(wire.Stored)}, []wire.Item{compaction("1"), compaction("2"), compaction("root")}, summary("root"))
+	root := follow(&prompt{id: wire.NewID(wire.Stored)}, []wire.Item{compaction("1"), compaction("2"), compaction("root")}, summary("root"))
 
 	late := follow(root, []wire.Item{said("a"), said("b"), compaction("late")}, summary("late"))
 	early := follow(root, []wire.Item{compaction("early"), said("c")}, summary("early"), said("c"))

@@ -1,0 +1,58 @@
+package turn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/report"
+	"github.com/statefuld/statefuld/internal/window"
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream"
+)
+
+// noteAcceptance puts in the response what is known once an upstream has taken a call. The
+// client can have response.created from then on, even if the answer is an aside.
+func (t *turn) noteAcceptance(call upstream.Call) {
+	t.sayChanges(call)
+	t.sayModel(call.Model)
+	_ = t.out.Write((*delta.Writer).Start) // The transport ends the turn of a client that has gone.
+}
+
+// noteCall keeps account of a call that has ended.
+func (t *turn) noteCall(ctx context.Context, q *question, call upstream.Call) {
+	noted := report.Call{
+		Model: cmp.Or(call.Model, t.askedModel()), Upstream: call.Provider, Route: call.Route, Accepted: call.Accepted,
+		Sent: call.Sent, Usage: call.Usage, UntilStatus: call.UntilStatus, UntilEnd: call.UntilEnd,
+	}
+	if f, upstreamFailed := errors.AsType[*failure.Upstream](call.Err); upstreamFailed {
+		noted.Cause = report.NewCause(f, t.withoutKeys)
+	}
+	// A call that may be billed, and gave no counts, is estimated. Otherwise hanging up early would
+	// be a way round a budget. The estimate reads the whole context, and only a budget needs it.
+	if t.member.HasBudget() && call.Usage.Total() == 0 && mayBeBilled(ctx, call) {
+		input := window.EstimateText(q.fields.Raw()) + window.Estimate(call.Context...)
+		noted.Estimate = &wire.Usage{InputTokens: input, OutputTokens: window.TokensIn(call.TextBytes)}
+	}
+	t.calls = append(t.calls, noted)
+	t.facts.repairs = append(t.facts.repairs, call.Repairs...)
+	t.facts.adapted = append(t.facts.adapted, call.Adapted...)
+}
+
+func mayBeBilled(ctx context.Context, call upstream.Call) bool {
+	if call.Err != nil && ctx.Err() != nil {
+		return true // The model may have read the request, even if no status had come yet.
+	}
+	_, upstreamFailed := errors.AsType[*failure.Upstream](call.Err)
+	return call.Accepted && (!upstreamFailed || call.TextBytes > 0)
+}
+
+// usage sums up what the turn's calls have used. It is nil if none has reported any.
+func (t *turn) usage() (sum *wire.Usage) {
+	for _, call := range t.calls {
+		sum = sum.Plus(call.Usage)
+	}
+	return sum
+}

@@ -1,0 +1,121 @@
+package turn
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/state"
+	"github.com/statefuld/statefuld/upstream"
+)
+
+// maxSteps is far above what a summary in pieces of the largest context takes. It stops a script that has a bug.
+const maxSteps = 1 << 20
+
+// A script chooses the steps of a turn. It calls no model, and writes nothing.
+type script interface {
+	// next takes the reply to the last step, which is nil at first.
+	next(ctx context.Context, last *reply) (step, error)
+}
+
+// A step is what a turn does next. It adds its items to the response, and then asks
+// its question. A step with no question is the last.
+type step struct {
+	items    []rawjson.Value
+	question *question
+}
+
+// A question gets one answer from a model.
+type question struct {
+	fields     rawjson.Object
+	context    []wire.Item
+	contextFor func(upstream.Recipient) []wire.Item // nil if every model reads the same
+	canShorten bool
+	isAside    bool // the client sees nothing of its answer
+	// isOurs says that statefuld wrote it. An image in it is then from the thread's past, and may be left out.
+	isOurs bool
+}
+
+// A reply is what came of a question.
+type reply struct {
+	upstream.Answer
+	err         error
+	tokensSpent int // by all of the turn's calls so far
+}
+
+// runSteps is the loop of a turn. It returns the outcome of the last answer that the client saw.
+func (t *turn) runSteps(ctx context.Context, s script) (wire.Outcome, error) {
+	outcome := wire.Outcome{Status: wire.Completed}
+	var last *reply
+	for range maxSteps {
+		next, err := s.next(ctx, last)
+		if err != nil {
+			return outcome, err
+		}
+		// Each item waits for the next output, so that a step which is refused can still be a plain error.
+		for _, item := range next.items {
+			t.out.change(func(w *delta.Writer) { w.Lead(item) })
+		}
+		if next.question == nil {
+			return outcome, nil
+		}
+		if last != nil {
+			if err := t.member.CheckBudget(ctx, t.calls...); err != nil {
+				return outcome, err
+			}
+		}
+		if last = t.ask(ctx, next.question); last.err == nil && !next.question.isAside {
+			outcome = last.Outcome
+		}
+	}
+	return outcome, fmt.Errorf("the turn had not ended after %d steps", maxSteps)
+}
+
+// ask gets the answer to a question. Unless that is an aside, it goes to the client as it comes.
+func (t *turn) ask(ctx context.Context, q *question) *reply {
+	request := t.upstreamRequest(q)
+	request.OnAccept = t.noteAcceptance
+	request.OnEnd = func(call upstream.Call) { t.noteCall(ctx, q, call) }
+	var out upstream.Output
+	if !q.isAside {
+		out = t.out
+	}
+	answer, err := t.Upstream.Ask(ctx, request, out)
+	if q.isAside && err == nil {
+		t.out.change(func(w *delta.Writer) { w.SetServed(answer.Served) })
+	}
+	if answer.FarLimits != nil {
+		t.farLimits = answer.FarLimits
+	}
+	return &reply{Answer: answer, err: err, tokensSpent: t.usage().Total()}
+}
+
+// upstreamRequest returns a question as a request on behalf of the turn's caller.
+func (t *turn) upstreamRequest(q *question) upstream.Request {
+	request := upstream.Request{
+		Fields: q.fields, Context: q.context, ContextFor: q.contextFor, CanShorten: q.canShorten,
+		Tenant: t.call.Tenant, Header: t.call.Header, Needs: t.policy.Needs, Allow: t.member.CheckModel,
+	}
+	if q.isOurs {
+		request.Needs.Attended = true
+	} else if t.keep() != state.KeepNothing {
+		request.Thread = t.upstreamThread(t.id.Tree)
+	} else {
+		request.Thread = t.upstreamThread("")
+	}
+	return request
+}
+
+// upstreamThread names the turns whose contexts start alike: those of the request's
+// conversation, or else those of a tree of responses. Under that name the upstream prepares
+// their items once, and remembers their adaptations. With neither, it returns "".
+func (t *turn) upstreamThread(tree string) string {
+	name := cmp.Or(t.request.Conversation, tree)
+	if name == "" {
+		return ""
+	}
+	return t.call.Tenant + name
+}

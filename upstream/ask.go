@@ -1,0 +1,90 @@
+package upstream
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/codex"
+	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// Request asks for one answer of a model.
+type Request struct {
+	// Fields are those of a Responses request: all but input, stream and store, and none that needs state.
+	Fields rawjson.Object
+	// Context is the whole input. Its bytes are sent from where they are, and
+	// must be valid JSON that never changes.
+	Context []wire.Item
+	// ContextFor, if set, gives each model a context of its own in place of Context,
+	// since a model and its fallbacks have different windows.
+	ContextFor func(Recipient) []wire.Item
+	// CanShorten says that the caller acts on the fields truncation and context_management
+	// for a model that cannot. Such a model is not sent them.
+	CanShorten bool
+	// Thread, if set, names a series of requests whose contexts start with the same
+	// items, so that each of those is prepared only once. An adaptation that loses
+	// something is remembered only for its thread.
+	Thread string
+	// Tenant is who asks. What is learned for one tenant is never used for another.
+	Tenant string
+	// Header is the client's. Its key and Codex's own headers are passed on.
+	Header http.Header
+	// Needs are the client's, if it is Codex or the near side of a link.
+	Needs codex.Needs
+	// AsWritten makes a refusal final, where the request would be adapted.
+	AsWritten bool
+	// Allow, if set, returns an error for a model that the client may not use. It gets
+	// a model's own name, and not an alias. A fallback that it refuses is skipped.
+	Allow func(model string) error
+
+	// OnAccept, if set, is told of a call that an upstream has accepted, before any of its answer is written.
+	OnAccept func(Call)
+	// OnEnd, if set, is told of every call once it has ended, even if it ends in a panic.
+	OnEnd func(Call)
+}
+
+// Output is the response that an answer becomes a part of.
+type Output interface {
+	// Write lends the response's Writer to a function that does not block, and then
+	// delivers the events that it wrote.
+	Write(func(*delta.Writer)) error
+}
+
+// Answer is what came of a request. After a failure it holds what the last call had brought.
+type Answer struct {
+	delta.StepResult
+	// From is the model that answered, or whose failure is reported.
+	From Recipient
+	// Overflow is the failure, if that is a refusal of the request's size and the client
+	// has seen nothing of it. A shorter request can then take this one's place.
+	Overflow *failure.Upstream
+	// FarLimits is the event in which the far side of a link told Codex of its budget, if it did.
+	FarLimits []byte
+}
+
+// Ask gets one answer, and writes it to out as one step. If out is nil, the answer is only
+// returned. It makes as many calls as that takes, by adapting a request that is refused, waiting for
+// an upstream that is restarting, and falling back to another model. It makes no further call once
+// the client has seen some of an answer. An error's text is fit for the client.
+func (c *Client) Ask(ctx context.Context, r Request, out Output) (Answer, error) {
+	p, err := c.newPlan(&r)
+	if err != nil {
+		return Answer{}, err
+	}
+	var answer Answer
+	isShown := false
+	from, err := p.run(ctx, func(m *modelAttempts) (isFinal bool, err error) {
+		c := call{modelAttempts: m, out: out}
+		err = c.make(ctx)
+		answer, isShown = Answer{StepResult: c.result, FarLimits: c.relayed.Limits}, c.isShown
+		return isShown, err
+	})
+	answer.From = from
+	if f := upstreamFailure(err); f != nil && !isShown && (f.Kind == failure.Overflow || f.Status == http.StatusRequestEntityTooLarge) {
+		answer.Overflow = f
+	}
+	return answer, err
+}
