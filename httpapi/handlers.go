@@ -23,7 +23,8 @@ func (s *Server) create(compact bool) handler {
 			return nil, err
 		}
 		r.setCodexLimits()
-		reply, err := s.turns.Run(r.passingLimits(), call)
+		call.NoteLimits = r.passingLimits()
+		reply, err := s.turns.Run(r.ctx, call)
 		return reply, logged(err)
 	}
 }
@@ -34,7 +35,7 @@ func (s *Server) countTokens(r *request) (rawjson.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.turns.CountTokens(r.passingLimits(), turn.Call{Caller: r.as(r.caller), Body: body})
+	return s.turns.CountTokens(r.ctx, turn.Call{Caller: r.as(r.caller), Body: body, NoteLimits: r.passingLimits()})
 }
 
 // detach starts a background turn, which keeps the request's claim for as long as it holds the request.

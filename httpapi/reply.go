@@ -3,11 +3,12 @@ package httpapi
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/ratelimit"
 	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
@@ -21,13 +22,14 @@ func (r *request) control() *http.ResponseController {
 	return http.NewResponseController(r.Response().Writer)
 }
 
-// passingLimits returns the context for calls to an upstream. The reply will have
-// the rate-limit headers of the last one that is answered before the reply begins.
-func (r *request) passingLimits() context.Context {
-	ctx, limits := ratelimit.Watch(r.ctx)
+// passingLimits returns the function that takes the rate-limit headers of each call to an
+// upstream. The reply will have the last ones before it begins, which a keepalive may cause.
+func (r *request) passingLimits() func(http.Header) {
+	var latest atomic.Pointer[http.Header]
+	latest.Store(&http.Header{})
 	reply := r.Response()
-	reply.Before(func() { limits.CopyTo(reply.Header()) })
-	return ctx
+	reply.Before(func() { maps.Copy(reply.Header(), *latest.Load()) })
+	return func(limits http.Header) { latest.Store(&limits) }
 }
 
 // write sends bytes at once, and gives up on a client that takes none.

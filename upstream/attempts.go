@@ -8,6 +8,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
 
@@ -34,12 +35,12 @@ type modelAttempts struct {
 	accepted  bool      // the upstream accepted the latest call
 }
 
-// nextHeader returns a header for the next call, which may change it.
-func (m *modelAttempts) nextHeader() http.Header {
+// nextHeads returns the heads for the next call, which may change them.
+func (m *modelAttempts) nextHeads() *endpoint.Heads {
 	header := http.Header{}
 	maps.Copy(header, m.encoded.Header)
 	maps.Copy(header, m.header)
-	return header
+	return &endpoint.Heads{Request: header}
 }
 
 // revise returns nil if another call to this model is worth making, and otherwise its failure.

@@ -3,6 +3,7 @@ package upstream
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/statefuld/statefuld/delta"
@@ -19,6 +20,7 @@ type Call struct {
 	Context                []wire.Item // what the model was to read
 	Sent                   int64       // the bytes of the request, if the upstream accepted or refused it
 	UntilStatus            time.Duration
+	RateLimits             http.Header // the reply's, if they are about the client's own account
 
 	// These are set once the upstream has accepted the call.
 	Accepted bool
@@ -52,9 +54,9 @@ func (c *call) make(ctx context.Context) (err error) {
 	if c.unsendable != nil {
 		return c.unsendable
 	}
-	ctx, receipt := endpoint.WithReceipt(ctx)
-	answer, err := c.provider.api.Send(ctx, c.nextHeader(), c.encoded)
-	c.told.UntilStatus, c.accepted = time.Since(began), err == nil
+	heads := c.nextHeads()
+	answer, err := c.provider.api.Send(ctx, heads, c.encoded)
+	c.told.UntilStatus, c.told.RateLimits, c.accepted = time.Since(began), heads.RateLimits, err == nil
 	c.provider.observe(c.scope.Tenant, err)
 	if err != nil {
 		return c.refused(err)
@@ -66,7 +68,7 @@ func (c *call) make(ctx context.Context) (err error) {
 		c.relayed = link.Relayed()
 	}
 	if f := upstreamFailure(err); f != nil {
-		f.RequestID = cmp.Or(receipt.RequestID, f.RequestID)
+		f.RequestID = cmp.Or(heads.RequestID, f.RequestID)
 	}
 	return c.withoutToolSecrets(err)
 }
@@ -85,7 +87,7 @@ func (c *call) refused(err error) error {
 // accept notes all that follows from the upstream's having taken the request.
 func (c *call) accept(answer endpoint.Answer) {
 	c.provider.hasWorked.Store(true)
-	c.provider.rests.end(c.scope.Model, c.scope.Tenant)
+	c.provider.cooldowns.end(c.scope.Model, c.scope.Tenant)
 	c.provider.logDropped(c.encoded.Dropped)
 	c.remember()
 	if link, isLink := answer.(endpoint.Relay); isLink {

@@ -29,7 +29,11 @@ func (c *Client) CountTokens(ctx context.Context, r Request) (int, error) {
 		if m.unsendable != nil {
 			return true, m.unsendable
 		}
-		reply, err = counter.Count(ctx, m.nextHeader(), m.encoded)
+		heads := m.nextHeads()
+		reply, err = counter.Count(ctx, heads, m.encoded)
+		if r.OnEnd != nil {
+			r.OnEnd(Call{RateLimits: heads.RateLimits, Err: err})
+		}
 		if f := upstreamFailure(err); f != nil && f.NoRoute() {
 			return true, cannotCount("the upstream answered %d on the route for that", f.Status)
 		}

@@ -163,20 +163,20 @@ func TestAClientThatLeavesRestsNoModel(t *testing.T) {
 
 func TestHowLongARestLasts(t *testing.T) {
 	for want, f := range map[time.Duration]*failure.Upstream{
-		usualRest:       {},
+		usualCooldown:   {},
 		5 * time.Second: {Delay: 5 * time.Second},
 		3 * time.Minute: {ResetsAt: time.Now().Add(3 * time.Minute)},
-		longestRest:     {Delay: 24 * time.Hour},
+		longestCooldown: {Delay: 24 * time.Hour},
 	} {
-		p := &provider{rests: newRests()}
-		p.rest("m", "one", f)
-		end, _ := p.rests.ends.Get(restKey{model: "m", tenant: "one"})
+		p := &provider{cooldowns: newCooldowns()}
+		p.coolDown("m", "one", f)
+		end, _ := p.cooldowns.ends.Get(cooldownKey{model: "m", tenant: "one"})
 		if got := time.Until(end); got > want || got < want/2 {
 			t.Errorf("%+v rests for %v, want %v", f, got, want)
 		}
 	}
-	r := newRests()
-	if r.ends.Add(restKey{model: "m", forEveryone: true}, time.Now().Add(-time.Second)); r.has("m", "one") {
+	r := newCooldowns()
+	if r.ends.Add(cooldownKey{model: "m", forEveryone: true}, time.Now().Add(-time.Second)); r.has("m", "one") {
 		t.Error("a rest goes on after its end")
 	}
 }

@@ -18,13 +18,13 @@ func (c *Client) Health(tenant string) []report.UpstreamHealth {
 	for _, p := range t.providers {
 		h := p.condition.read()
 		h.Name = p.Name
-		fixed, restEnds := p.adapt.With(stepsOf(p.profile)...), p.rests.endsFor(tenant)
+		fixed, cooldownEnds := p.adapt.With(stepsOf(p.profile)...), p.cooldowns.endsFor(tenant)
 		for _, r := range t.routes {
 			if r.provider != p {
 				continue
 			}
 			fixed = fixed.With(r.adapt...).With(stepsOf(p.profile.For(r.UpstreamModel))...)
-			if until := restEnds[r.UpstreamModel]; time.Now().Before(until) {
+			if until := cooldownEnds[r.UpstreamModel]; time.Now().Before(until) {
 				h.Resting = append(h.Resting, report.Cooldown{Model: r.Name, Until: until})
 			}
 		}
@@ -34,9 +34,9 @@ func (c *Client) Health(tenant string) []report.UpstreamHealth {
 	return all
 }
 
-// endsFor returns when each model's rest ends for a tenant, or for the last of all
+// endsFor returns when each model's cooldown ends for a tenant, or for the last of all
 // tenants if that is empty.
-func (r *rests) endsFor(tenant string) map[string]time.Time {
+func (r *cooldowns) endsFor(tenant string) map[string]time.Time {
 	ends := map[string]time.Time{}
 	for _, key := range r.ends.Keys() {
 		end, _ := r.ends.Peek(key)

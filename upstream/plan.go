@@ -56,7 +56,7 @@ func (c *Client) newPlan(r *Request) (*plan, error) {
 	for _, candidate := range asked.withFallbacks() {
 		switch {
 		case p.allow(candidate) != nil:
-		case p.hasFallback() && candidate.provider.rests.has(candidate.UpstreamModel, r.Tenant):
+		case p.hasFallback() && candidate.provider.cooldowns.has(candidate.UpstreamModel, r.Tenant):
 			cooling = append(cooling, candidate)
 		default:
 			p.waiting = append(p.waiting, candidate)
@@ -101,7 +101,7 @@ func (p *plan) giveUp(current failedModel) (_ failedModel, isOver bool) {
 	p.failed = append(p.failed, current)
 	switch f := upstreamFailure(current.err); {
 	case f != nil && current.provider.isDownOrLimited(f):
-		current.provider.rest(current.route.UpstreamModel, p.Tenant, f)
+		current.provider.coolDown(current.route.UpstreamModel, p.Tenant, f)
 	case current.route != p.asked && (current.unsendable != nil || f != nil && f.Kind != failure.TooLarge):
 		// This fallback cannot take the request, which says nothing of the next model.
 	default:

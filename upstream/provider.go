@@ -46,7 +46,7 @@ type provider struct {
 	adapt     adapt.Set // applies from the start
 
 	memory    *adapt.Memory
-	rests     *rests
+	cooldowns *cooldowns
 	listings  *listings
 	hasWorked atomic.Bool // it has accepted a call
 	condition condition
@@ -60,7 +60,7 @@ func (c *Client) newProvider(config Provider, marks marks) (*provider, *RouteErr
 		return nil, mistake
 	}
 	logger := cmp.Or(o.Logger, slog.New(slog.DiscardHandler)).With("upstream", config.Name)
-	p := &provider{Provider: config, kind: kind, marks: marks, logger: logger, memory: adapt.NewMemory(), rests: newRests(), listings: newListings()}
+	p := &provider{Provider: config, kind: kind, marks: marks, logger: logger, memory: adapt.NewMemory(), cooldowns: newCooldowns(), listings: newListings()}
 	if mistake = p.chooseProfile(base.Hostname()); mistake != nil {
 		return nil, mistake
 	}

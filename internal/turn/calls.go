@@ -16,6 +16,7 @@ import (
 // noteAcceptance puts in the response what is known once an upstream has taken a call. The
 // client can have response.created from then on, even if the answer is an aside.
 func (t *turn) noteAcceptance(call upstream.Call) {
+	t.passLimits(call)
 	t.sayChanges(call)
 	t.sayModel(call.Model)
 	_ = t.out.Write((*delta.Writer).Start) // The transport ends the turn of a client that has gone.
@@ -23,6 +24,7 @@ func (t *turn) noteAcceptance(call upstream.Call) {
 
 // noteCall keeps account of a call that has ended.
 func (t *turn) noteCall(ctx context.Context, q *question, call upstream.Call) {
+	t.passLimits(call)
 	noted := report.Call{
 		Model: cmp.Or(call.Model, t.askedModel()), Upstream: call.Provider, Route: call.Route, Accepted: call.Accepted,
 		Sent: call.Sent, Usage: call.Usage, UntilStatus: call.UntilStatus, UntilEnd: call.UntilEnd,
@@ -39,6 +41,12 @@ func (t *turn) noteCall(ctx context.Context, q *question, call upstream.Call) {
 	t.calls = append(t.calls, noted)
 	t.facts.repairs = append(t.facts.repairs, call.Repairs...)
 	t.facts.adapted = append(t.facts.adapted, call.Adapted...)
+}
+
+func (t *turn) passLimits(call upstream.Call) {
+	if t.call.NoteLimits != nil {
+		t.call.NoteLimits(call.RateLimits)
+	}
 }
 
 func mayBeBilled(ctx context.Context, call upstream.Call) bool {

@@ -38,6 +38,6 @@ func (t *turn) countTokens(ctx context.Context) (int, error) {
 	// A count starts no tree of its own. The adaptations that are remembered for its parent's apply to it.
 	parent, _ := wire.ParseID(t.request.Parent)
 	request := t.upstreamRequest(&question{fields: t.prompt.fields, context: t.prompt.visible, canShorten: true})
-	request.Thread = t.upstreamThread(parent.Tree)
+	request.Thread, request.OnEnd = t.upstreamThread(parent.Tree), t.passLimits
 	return t.Upstream.CountTokens(ctx, request)
 }

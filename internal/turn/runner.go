@@ -75,6 +75,9 @@ type Call struct {
 	// under a context that ends when it will wait no longer. It may refuse.
 	Detach func(run func(context.Context)) error
 
+	// NoteLimits, if set, is given the rate-limit headers of each call to an upstream, which may be nil.
+	NoteLimits func(http.Header)
+
 	// Send delivers events. It is never called concurrently, or after Run has returned.
 	Send func(events [][]byte) error
 	// CannotStream, if set, is why Send would not work. It refuses a request for a stream.

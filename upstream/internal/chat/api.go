@@ -2,7 +2,6 @@ package chat
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -32,8 +31,8 @@ func newAPI(c endpoint.APIConfig) endpoint.API {
 	return chatAPI{Encoder: endpoint.NewEncoder(profile.Chat, c, d, accepts), endpoint: c.Endpoint}
 }
 
-func (a chatAPI) Send(ctx context.Context, header http.Header, request *lower.Encoded) (endpoint.Answer, error) {
-	chunks, err := a.endpoint.Stream(ctx, "chat/completions", header, request.Body)
+func (a chatAPI) Send(ctx context.Context, heads *endpoint.Heads, request *lower.Encoded) (endpoint.Answer, error) {
+	chunks, err := a.endpoint.Stream(ctx, "chat/completions", heads, request.Body)
 	if err != nil {
 		return nil, endpoint.WithHint(err, request, wire.HintBaseURL)
 	}

@@ -25,7 +25,7 @@ type API interface {
 
 	// Send makes one call, and returns when the upstream has accepted it. The
 	// error is a *failure.Upstream, unless it is the cause with which ctx ended.
-	Send(ctx context.Context, header http.Header, request *lower.Encoded) (Answer, error)
+	Send(ctx context.Context, heads *Heads, request *lower.Encoded) (Answer, error)
 }
 
 // Answer is the answer to one call. It is for one goroutine, which calls Wait and
@@ -62,7 +62,7 @@ type Counter interface {
 
 	// Count sends a request that was encoded with only those fields, and returns
 	// the upstream's reply. Its error is like that of Send.
-	Count(ctx context.Context, header http.Header, request *lower.Encoded) ([]byte, error)
+	Count(ctx context.Context, heads *Heads, request *lower.Encoded) ([]byte, error)
 }
 
 // Closer is an [API] with connections of its own.

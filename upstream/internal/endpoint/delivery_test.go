@@ -56,7 +56,7 @@ func post(t *testing.T, e *Endpoint, trace *httptrace.ClientTrace) *failure.Upst
 	if trace != nil {
 		ctx = httptrace.WithClientTrace(ctx, trace)
 	}
-	events, err := e.Stream(ctx, "responses", http.Header{}, &content)
+	events, err := e.Stream(ctx, "responses", &Heads{Request: http.Header{}}, &content)
 	if failed, ok := errors.AsType[*failure.Upstream](err); ok {
 		return failed
 	}

@@ -50,10 +50,10 @@ func (e *Endpoint) CloseIdle() { e.http.CloseIdleConnections() }
 
 // Stream posts a JSON body to a path under the base URL, and returns the events
 // of the reply once its status says that the call was accepted.
-func (e *Endpoint) Stream(ctx context.Context, path string, header http.Header, content *rawjson.Body) (*Events, error) {
-	header.Set("Content-Type", "application/json")
-	header.Set("Accept", "text/event-stream")
-	x, err := e.exchange(ctx, http.MethodPost, e.Base.JoinPath(path), header, content)
+func (e *Endpoint) Stream(ctx context.Context, path string, heads *Heads, content *rawjson.Body) (*Events, error) {
+	heads.Request.Set("Content-Type", "application/json")
+	heads.Request.Set("Accept", "text/event-stream")
+	x, err := e.exchange(ctx, http.MethodPost, e.Base.JoinPath(path), heads, content)
 	if err != nil {
 		return nil, err
 	}
@@ -65,20 +65,20 @@ func (e *Endpoint) Stream(ctx context.Context, path string, header http.Header, 
 func (e *Endpoint) Get(ctx context.Context, path, query string, header http.Header, limit int64) ([]byte, error) {
 	to := e.Base.JoinPath(path)
 	to.RawQuery = strings.Trim(to.RawQuery+"&"+query, "&")
-	return e.fetch(ctx, http.MethodGet, to, header, nil, limit)
+	return e.fetch(ctx, http.MethodGet, to, &Heads{Request: header}, nil, limit)
 }
 
 // Post posts a JSON body to a path under the base URL, and returns a reply that
 // is known to be short.
-func (e *Endpoint) Post(ctx context.Context, path string, header http.Header, content *rawjson.Body) ([]byte, error) {
+func (e *Endpoint) Post(ctx context.Context, path string, heads *Heads, content *rawjson.Body) ([]byte, error) {
 	const limit = 64 << 10
-	header.Set("Content-Type", "application/json")
-	header.Set("Accept", "application/json")
-	return e.fetch(ctx, http.MethodPost, e.Base.JoinPath(path), header, content, limit)
+	heads.Request.Set("Content-Type", "application/json")
+	heads.Request.Set("Accept", "application/json")
+	return e.fetch(ctx, http.MethodPost, e.Base.JoinPath(path), heads, content, limit)
 }
 
-func (e *Endpoint) fetch(ctx context.Context, method string, to *url.URL, header http.Header, content *rawjson.Body, limit int64) ([]byte, error) {
-	x, err := e.exchange(ctx, method, to, header, content)
+func (e *Endpoint) fetch(ctx context.Context, method string, to *url.URL, heads *Heads, content *rawjson.Body, limit int64) ([]byte, error) {
+	x, err := e.exchange(ctx, method, to, heads, content)
 	if err != nil {
 		return nil, err
 	}

@@ -36,9 +36,9 @@ type exchange struct {
 }
 
 // exchange sends a request, and returns once its reply has a status of success.
-func (e *Endpoint) exchange(caller context.Context, method string, to *url.URL, header http.Header, content *rawjson.Body) (*exchange, error) {
+func (e *Endpoint) exchange(caller context.Context, method string, to *url.URL, heads *Heads, content *rawjson.Body) (*exchange, error) {
 	x := e.newExchange(caller)
-	request := &http.Request{Method: method, URL: to, Header: header, Host: header.Get("Host"), Close: e.keepAlive.closesEarly.Load()}
+	request := &http.Request{Method: method, URL: to, Header: heads.Request, Host: heads.Request.Get("Host"), Close: e.keepAlive.closesEarly.Load()}
 	reply, err := x.delivery.send(x.ctx, request, content) //nolint:bodyclose // x.close does
 	x.silence.Stop()
 	if err != nil {
@@ -48,10 +48,7 @@ func (e *Endpoint) exchange(caller context.Context, method string, to *url.URL, 
 	}
 	x.reply = reply
 	e.keepAlive.learn(reply.Header)
-	fillReceipt(caller, reply.Header)
-	if method == http.MethodPost { // A list of models has limits of its own, which are not the model's.
-		e.noteLimits(caller, reply.Header)
-	}
+	e.noteReply(heads, reply.Header)
 	if reply.StatusCode/100 != 2 {
 		defer x.close()
 		return nil, x.unsuccessful()

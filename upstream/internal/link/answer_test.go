@@ -42,7 +42,7 @@ func failureOfSend(t *testing.T, events ...string) *failure.Upstream {
 		Base: base, IdleTimeout: testkit.Patience, MaxEventSize: 1 << 20, Drains: &sync.WaitGroup{}, Key: "sk-the-secret-key",
 	})})
 	defer l.(endpoint.Closer).Close()
-	a, err := l.Send(t.Context(), http.Header{}, &lower.Encoded{Unwritten: &lower.Request{}})
+	a, err := l.Send(t.Context(), &endpoint.Heads{Request: http.Header{}}, &lower.Encoded{Unwritten: &lower.Request{}})
 	f, failed := errors.AsType[*failure.Upstream](err)
 	if !failed {
 		t.Fatalf("got %v and %v", a, err)

@@ -2,8 +2,8 @@ package link
 
 import (
 	"context"
-	"net/http"
 
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/responses"
 )
@@ -12,14 +12,14 @@ func (*link) CountFields() []string { return responses.CountFields }
 
 // Count asks over HTTP, because the socket has no frame for it. Like a turn, it
 // sends only what the far side lacks.
-func (l *link) Count(ctx context.Context, header http.Header, request *lower.Encoded) ([]byte, error) {
+func (l *link) Count(ctx context.Context, heads *endpoint.Heads, request *lower.Encoded) ([]byte, error) {
 	r := request.Unwritten
-	u, err := l.newUpload(r, header)
+	u, err := l.newUpload(r, heads.Request)
 	if err != nil {
 		return nil, err
 	}
 	countFrom := func(from base) ([]byte, error) {
-		return l.endpoint.Post(ctx, responses.CountRoute, header, newBody(r.Permitted(r.Fields), from.id, u.context.items[from.length:]))
+		return l.endpoint.Post(ctx, responses.CountRoute, heads, newBody(r.Permitted(r.Fields), from.id, u.context.items[from.length:]))
 	}
 	from := u.longestBase()
 	reply, err := countFrom(from)

@@ -62,8 +62,8 @@ func (*link) Encode(r lower.Request) (*lower.Encoded, error) {
 	return &lower.Encoded{Unwritten: &r, Native: true}, nil
 }
 
-func (l *link) Send(ctx context.Context, header http.Header, request *lower.Encoded) (endpoint.Answer, error) {
-	u, err := l.newUpload(l.readableByFarSide(ctx, request.Unwritten, header), header)
+func (l *link) Send(ctx context.Context, heads *endpoint.Heads, request *lower.Encoded) (endpoint.Answer, error) {
+	u, err := l.newUpload(l.readableByFarSide(ctx, request.Unwritten, heads.Request), heads.Request)
 	if err != nil {
 		return nil, err
 	}

@@ -79,9 +79,9 @@ func completeHeader(header http.Header, request *lower.Encoded) {
 	}
 }
 
-func (a messagesAPI) Send(ctx context.Context, header http.Header, request *lower.Encoded) (endpoint.Answer, error) {
-	completeHeader(header, request)
-	events, err := a.endpoint.Stream(ctx, "messages", header, request.Body)
+func (a messagesAPI) Send(ctx context.Context, heads *endpoint.Heads, request *lower.Encoded) (endpoint.Answer, error) {
+	completeHeader(heads.Request, request)
+	events, err := a.endpoint.Stream(ctx, "messages", heads, request.Body)
 	if err != nil {
 		return nil, endpoint.WithHint(err, request, wire.HintBaseURL)
 	}
@@ -92,7 +92,7 @@ func (messagesAPI) CountFields() []string {
 	return []string{"model", "system", "tools", "tool_choice", "thinking", "output_config", "speed", markerField}
 }
 
-func (a messagesAPI) Count(ctx context.Context, header http.Header, request *lower.Encoded) ([]byte, error) {
-	completeHeader(header, request)
-	return a.endpoint.Post(ctx, "messages/count_tokens", header, request.Body)
+func (a messagesAPI) Count(ctx context.Context, heads *endpoint.Heads, request *lower.Encoded) ([]byte, error) {
+	completeHeader(heads.Request, request)
+	return a.endpoint.Post(ctx, "messages/count_tokens", heads, request.Body)
 }

@@ -4,7 +4,6 @@ package responses
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
@@ -26,8 +25,8 @@ func newAPI(c endpoint.APIConfig) endpoint.API {
 	return responsesAPI{Encoder: endpoint.NewEncoder(profile.Responses, c, dialect{}, accepts), endpoint: c.Endpoint}
 }
 
-func (a responsesAPI) Send(ctx context.Context, header http.Header, request *lower.Encoded) (endpoint.Answer, error) {
-	events, err := a.endpoint.Stream(ctx, "responses", header, request.Body)
+func (a responsesAPI) Send(ctx context.Context, heads *endpoint.Heads, request *lower.Encoded) (endpoint.Answer, error) {
+	events, err := a.endpoint.Stream(ctx, "responses", heads, request.Body)
 	if err != nil {
 		return nil, endpoint.WithHint(err, request, wire.HintUpstreamAPI)
 	}
@@ -46,6 +45,6 @@ var CountFields = []string{
 
 func (responsesAPI) CountFields() []string { return CountFields }
 
-func (a responsesAPI) Count(ctx context.Context, header http.Header, request *lower.Encoded) ([]byte, error) {
-	return a.endpoint.Post(ctx, CountRoute, header, request.Body)
+func (a responsesAPI) Count(ctx context.Context, heads *endpoint.Heads, request *lower.Encoded) ([]byte, error) {
+	return a.endpoint.Post(ctx, CountRoute, heads, request.Body)
 }
