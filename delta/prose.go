@@ -140,8 +140,9 @@ func (s *Step) EndText() {
 func (s *Step) EndThought() {
 	if m := s.prose.message; m != nil && !s.Done() {
 		m.flushThought()
-		m.finishThought()
-		m.show()
+		if len(m.Text()) > 0 || m.thought != nil {
+			m.show()
+		}
 	}
 	s.endThought()
 }
@@ -154,9 +155,10 @@ func (s *Step) endThought() {
 	}
 }
 
-// endMessage leaves a message alone while it has no text, since it may be in the middle of its thought.
+// endMessage closes the running message. Where thoughts are merged, one with no text yet is
+// left alone, since its tags may be around the very reasoning that has come between.
 func (s *Step) endMessage() {
-	if m := s.prose.message; m != nil && len(m.Text()) > 0 {
+	if m := s.prose.message; m != nil && (len(m.Text()) > 0 || s.prose.seal == nil) {
 		if m.texts[0].channel == outputText && m.texts[0].hasWords() {
 			s.placeCitations()
 		}

@@ -1,6 +1,8 @@
 package delta
 
 import (
+	"bytes"
+	"crypto/sha256"
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -88,8 +90,8 @@ func (f *family) oldestUnlisted() *upstreamItem {
 
 type wordsKey struct {
 	family     *family
-	words      string
-	isNameless bool // among items with no words, this keeps nameless calls apart from real ones
+	words      [sha256.Size]byte // a digest, since a text may be large
+	isNameless bool              // among items with no words, this keeps nameless calls apart from real ones
 }
 
 // keyOf goes by a text without its white space, and of joined arguments by the first.
@@ -97,7 +99,11 @@ func keyOf(f *family, kind, name string, text []byte) wordsKey {
 	if isCall(kind) {
 		text = firstArguments(text)
 	}
-	return wordsKey{f, string(squeeze(text)), name == "" && isBlank(text)}
+	digest := sha256.New()
+	for word := range bytes.FieldsSeq(text) {
+		digest.Write(word)
+	}
+	return wordsKey{f, [sha256.Size]byte(digest.Sum(nil)), name == "" && isBlank(text)}
 }
 
 // indexByWords groups the items by their text, which is the only way to find

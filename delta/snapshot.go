@@ -169,6 +169,9 @@ func retain(fields rawjson.Object) rawjson.Object {
 
 // text returns all of the snapshot's texts, joined.
 func (s *snapshot) text() []byte {
+	if len(s.claims) == 1 {
+		return s.claims[0].text
+	}
 	var all []byte
 	for _, c := range s.claims {
 		all = append(all, c.text...)

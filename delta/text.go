@@ -46,7 +46,9 @@ func (out *Output) append(t *text, delta []byte, logprobs wire.Logprobs) {
 		out.flushThought()
 	}
 	out.dropThoughtsLogprobs(t, delta)
-	out.stream(t, delta)
+	if len(delta) > 0 || out.step.prose.seal == nil { // Running text takes its place in line at its first word.
+		out.stream(t, delta)
+	}
 }
 
 // stream adds a delta to a text, and sends it on as soon as the text has its turn.

@@ -283,3 +283,11 @@ func TestAReasonThatTellsOfAFailureIsClassified(t *testing.T) {
 		}
 	}
 }
+
+func TestAThoughtBetweenTagsThatALimitCutsIsIncomplete(t *testing.T) {
+	step := say(delta.NewWriter(delta.Options{}), "<think>so far")
+	step.Finish(delta.Ending{Reason: "max_tokens"})
+	if output := step.Result().Output; spell(output) != "so far" || output[0].JSON.Get("status").Str() != wire.Incomplete {
+		t.Errorf("got %s", output)
+	}
+}

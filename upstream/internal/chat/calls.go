@@ -24,8 +24,9 @@ type call struct {
 	index    int           // the upstream's, or negative if it gave none
 	extra    rawjson.Value // extra_content that is not in the vendor data yet
 
-	joiner rawjson.Joiner
-	early  []byte // its arguments until it is announced
+	joiner    rawjson.Joiner
+	early     []byte // its arguments until it is announced
+	earlyEnds []int  // where each fragment of those ends
 
 	// Once it is announced.
 	callID string // the client's id for it
@@ -59,7 +60,11 @@ func (t *translator) readCall(fragment rawjson.Value) {
 	text := c.joiner.Next(arguments)
 	if c.output != nil {
 		c.output.Append(text)
-	} else if c.early = append(c.early, text...); c.name != "" && len(c.early) > 0 {
+		return
+	}
+	c.early = append(c.early, text...)
+	c.earlyEnds = append(c.earlyEnds, len(c.early))
+	if c.name != "" && len(c.early) > 0 {
 		t.announceUpTo(c)
 	}
 }
@@ -148,8 +153,12 @@ func (t *translator) announce(c *call) {
 		t.carryVendorData()
 	}
 	c.output = t.step.OpenCall(c.callID, c.name)
-	c.output.Append(c.early)
-	c.early = nil
+	start := 0
+	for _, end := range c.earlyEnds {
+		c.output.Append(c.early[start:end]) // One by one, since each may repeat those before it.
+		start = end
+	}
+	c.early, c.earlyEnds = nil, nil
 }
 
 func (t *translator) takeExtra(c *call) {

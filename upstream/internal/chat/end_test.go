@@ -96,3 +96,19 @@ func TestAnswerThatIsCutCleanlyNeedsNoRepair(t *testing.T) {
 		}
 	}
 }
+
+func TestArgumentsThatRepeatBeforeTheNameAreMended(t *testing.T) {
+	turn, _ := withDone(testkit.Chunk(`{"tool_calls":[{"index":0,"function":{"arguments":"{\"a\""}}]}`),
+		testkit.Chunk(`{"tool_calls":[{"index":0,"id":"c","function":{"name":"f","arguments":"{\"a\":1}"}}]}`))
+	if calls := turn.Content().Calls; len(calls) != 1 || calls[0] != `f {"a":1}` {
+		t.Errorf("got %s", turn)
+	}
+}
+
+func TestTextThatWasHeldBackFollowsTheReasoning(t *testing.T) {
+	turn, _ := withDone(testkit.Chunk(`{"tool_calls":[{"index":0,"id":"c","function":{"name":"f","arguments":"{}"}}]}`),
+		testkit.Chunk(`{"content":"</think>"}`), testkit.Chunk(`{"reasoning":"a"}`), testkit.Chunk(`{"content":"b"}`))
+	if items := turn.Items(); len(items) != 3 || items[2].Get("type").Str() != wire.Message {
+		t.Errorf("got %s", items)
+	}
+}

@@ -104,9 +104,10 @@ var answerScripts = map[string]struct{ steps, want string }{
 	"signed, and then a limit": {"0 " + startThink + "|0 thinking a|0 signature S|0.|=max_tokens", "think(a,S,)|" + atLimit},
 	"thinking in a text block": {"0 " + startText + "|0 thinking a|0 signature S|0 text hi|=end_turn", "think(a,S,)|hi|completed"},
 
-	"citations split a text": {"0 {'type':'text','text':'a'}|0.|1 " + startText + "|{'type':'content_block_delta','index':1,'delta':{'type':'citations_delta'}}|1 text b|1.|=end_turn", "ab|completed"},
-	"a split character":      {`{'type':'content_block_delta','delta':{'type':'text_delta','text':'\ud83d'}}|{'type':'content_block_delta','delta':{'type':'text_delta','text':'\ude00'}}|=end_turn`, "😀|completed"},
-	"unknown things":         {"{'type':'ping'}|{'type':'new'}|noise|0 {'type':'server_tool_use','name':'s'}|0 input_json {}|0 text no|0.|1 text hi|=end_turn", "hi|completed"},
+	"citations split a text":  {"0 {'type':'text','text':'a'}|0.|1 " + startText + "|{'type':'content_block_delta','index':1,'delta':{'type':'citations_delta'}}|1 text b|1.|=end_turn", "ab|completed"},
+	"a tag that never closes": {"0 text <think>a|1 " + startF + "|1.|2 text hi|=end_turn", "a|f{}|hi|completed"},
+	"a split character":       {`{'type':'content_block_delta','delta':{'type':'text_delta','text':'\ud83d'}}|{'type':'content_block_delta','delta':{'type':'text_delta','text':'\ude00'}}|=end_turn`, "😀|completed"},
+	"unknown things":          {"{'type':'ping'}|{'type':'new'}|noise|0 {'type':'server_tool_use','name':'s'}|0 input_json {}|0 text no|0.|1 text hi|=end_turn", "hi|completed"},
 
 	"opening input":            {"0 " + startG + "|0.|1 {'type':'tool_use','id':'c','name':'h'}|1 input_json |1.|=tool_use", "g{'n':1}|h{}|completed"},
 	"input in a string":        {"0 {'type':'tool_use','name':'f','input':'{ }'}|0.|=tool_use", "f{ }|completed"},
