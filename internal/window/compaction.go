@@ -80,9 +80,9 @@ func (o Outline) unansweredFrom() int {
 // Item returns the compaction item, which is to follow the whole context.
 // spent is the tokens that its response has used so far.
 func (c *Compaction) Item(context []wire.Item, summary string, spent int) rawjson.Value {
-	standing := standingIn(context)
-	if last, _ := lastWindow(context, &Searched{}); last != nil { // Visible has already refused a damaged one.
-		standing = append(last.missingFrom(standingIn(context[:last.position])), standing...)
+	standing, searched := standingIn(context), &Searched{}
+	if last, _ := lastWindow(context, searched); last != nil { // Visible has already refused a damaged one.
+		standing = append(droppedStanding(context, searched, last), standing...)
 	}
 	for i, item := range standing {
 		standing[i] = wire.WithoutCredentials(item)

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -60,6 +61,25 @@ func TestFoundToolsOutlastTwoCompactions(t *testing.T) {
 	testkit.Must(t, err)
 	if !slices.ContainsFunc(visible, func(item wire.Item) bool { return strings.Contains(string(item.JSON.Get("tools")), "found") }) {
 		t.Errorf("the model reads %s", visible)
+	}
+}
+
+func TestDroppedSystemTextOutlastsNewSystemText(t *testing.T) {
+	developer := func(text string) string { return `{"type":"message","role":"developer","content":"` + text + `"}` }
+	context := contextOf(sealedItem("["+developer("old rule")+"]", "[]"), developer("new rule"))
+	for range 2 {
+		context = append(context, contextOf(testkit.Assistant("a"), testkit.User("b"))...)
+		visible, err := Visible(context)
+		testkit.Must(t, err)
+		item := wire.Item{JSON: PlanCompaction(visible, KeepStep).Item(context, "s", 0)}
+		context = append(context, item)
+		for _, kept := range [][]wire.Item{context, {item}} {
+			visible, err = Visible(kept)
+			testkit.Must(t, err)
+			if read := fmt.Sprintf("%s", visible); strings.Count(read, "old rule") != 1 || strings.Count(read, "new rule") != 1 {
+				t.Fatalf("the model reads %s", read)
+			}
+		}
 	}
 }
 

@@ -28,9 +28,9 @@ func VisibleAfter(context []wire.Item, s *Searched) ([]wire.Item, error) {
 	if last == nil {
 		return context, err
 	}
-	own := standingIn(context[:last.position])
+	own, dropped := standingIn(context[:last.position]), droppedStanding(context, s, last)
 	var visible []wire.Item
-	for _, item := range slices.Concat(own, untrusted(last.missingFrom(own)), []rawjson.Value{SummaryItem(last.summary)}, untrusted(last.kept)) {
+	for _, item := range slices.Concat(own, untrusted(dropped), []rawjson.Value{SummaryItem(last.summary)}, untrusted(last.kept)) {
 		visible = append(visible, wire.Item{JSON: item})
 	}
 	return append(visible, context[last.position+1:]...), nil
@@ -101,6 +101,23 @@ func standingIn(items []wire.Item) (standing []rawjson.Value) {
 		}
 	}
 	return standing
+}
+
+// droppedStanding returns the standing items that only the seals of a searched context still have.
+// A client may have dropped all before an earlier compaction than the last, and added system
+// text since. That text is new, and does not take the place of what was dropped.
+func droppedStanding(context []wire.Item, s *Searched, last *openWindow) (dropped []rawjson.Value) {
+	for _, position := range s.compactions {
+		if position == last.position {
+			break
+		}
+		// A damaged seal that a later one hides is no reason to refuse the request.
+		if first, err := open(context[position].JSON.Get("encrypted_content")); first != nil && err == nil {
+			dropped = first.missingFrom(standingIn(context[:position]))
+			break
+		}
+	}
+	return append(dropped, last.missingFrom(slices.Concat(standingIn(context[:last.position]), dropped))...)
 }
 
 // missingFrom returns the standing items of each type of which the client has kept
