@@ -3,6 +3,7 @@ package httpapi
 import (
 	"bytes"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/statefuld/statefuld/internal/testkit"
@@ -40,8 +41,10 @@ func TestALearnedPlainProfileStillFitsItsContext(t *testing.T) {
 	}
 }
 
-func TestAnOldImageDoesNotBlockASummaryInPieces(t *testing.T) {
-	t.Parallel()
+const pictureMessage = `{"role":"user","content":[{"type":"input_image","image_url":"data:image/png;base64,AAAA"}]}`
+
+// textOnlyRig has a small model that refuses images.
+func textOnlyRig(t *testing.T) (*rig, *smallModel) {
 	r, model := newRig(t, config{upstream: upstream.Options{API: "chat"}}), &smallModel{}
 	r.up.Always(func(w http.ResponseWriter, call testkit.Request) {
 		if bytes.Contains(call.Body, []byte("image_url")) {
@@ -50,8 +53,25 @@ func TestAnOldImageDoesNotBlockASummaryInPieces(t *testing.T) {
 		}
 		model.reply(w, call)
 	})
-	const picture = `{"role":"user","content":[{"type":"input_image","image_url":"data:image/png;base64,AAAA"}]}`
-	reply := r.client().Do(http.MethodPost, "/v1/responses/compact", `{"model":"m","input":[`+picture+`,`+factHistory(14)+`]}`)
+	return r, model
+}
+
+func TestASummaryDoesNotChangeWhichImageIsNew(t *testing.T) {
+	t.Parallel()
+	r, _ := textOnlyRig(t)
+	step := testkit.Call("c", "read", "{}") + "," + testkit.Output("c", strings.Repeat("filler ", smallWindow/3))
+	r.client().Must(`"input":[%s,%s],%s`, pictureMessage, step, onOverflow)
+
+	const atOnce = `"context_management":[{"type":"compaction","compact_threshold":1000}]`
+	if turn := r.client().Ask(`"input":[%s,%s],%s`, factHistory(4), pictureMessage, atOnce); !strings.Contains(turn.Error().Get("message").Str(), "image input") {
+		t.Errorf("a new image was left out: %s", turn.Last())
+	}
+}
+
+func TestAnOldImageDoesNotBlockASummaryInPieces(t *testing.T) {
+	t.Parallel()
+	r, model := textOnlyRig(t)
+	reply := r.client().Do(http.MethodPost, "/v1/responses/compact", `{"model":"m","input":[`+pictureMessage+`,`+factHistory(14)+`]}`)
 	if reply.Status != http.StatusOK || model.summariesWritten() < 2 {
 		t.Errorf("got %d after %d summaries: %s", reply.Status, model.summariesWritten(), reply.Body)
 	}

@@ -21,6 +21,8 @@ type Request struct {
 	// ContextFor, if set, gives each model a context of its own in place of Context,
 	// since a model and its fallbacks have different windows.
 	ContextFor func(Recipient) []wire.Item
+	// LastInput, if set, is the last item that the client sent, where a summary has since taken its place.
+	LastInput rawjson.Value
 	// CanShorten says that the caller acts on the fields truncation and context_management
 	// for a model that cannot. Such a model is not sent them.
 	CanShorten bool

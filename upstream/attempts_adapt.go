@@ -42,7 +42,7 @@ func (m *modelAttempts) situation() adapt.Situation {
 		Native: m.provider.isNative(), ProfileIsNamed: m.provider.profileIsNamed(),
 		HasHostedTool: func() bool { return tools.HasHosted(r.Fields.Get("tools")) },
 	}
-	if len(r.Context) > 0 {
+	if s.LastItem = m.plan.LastInput; s.LastItem == nil && len(r.Context) > 0 {
 		s.LastItem = r.Context[len(r.Context)-1].JSON
 	}
 	return s

@@ -21,6 +21,8 @@ type fitter struct {
 	keeps      []window.Keep // the summaries that an overflow can still lead to, the gentlest first
 	compaction *window.Compaction
 	summarizer *summarizer // set, with compaction, while a summary is being written
+	// lastInput is set by the first summary. That may leave an old message last, whose image is then not a new one.
+	lastInput rawjson.Value
 
 	// A model and its fallbacks have different windows, so each has its own cut, which only its own refusals move.
 	cuts map[string]*window.Truncation
@@ -48,7 +50,7 @@ func (f *fitter) next(ctx context.Context, last *reply) (step, error) {
 
 // question asks for the answer.
 func (f *fitter) question() *question {
-	return &question{fields: f.fields, context: f.visible, contextFor: f.cutFor, canShorten: f.truncates || f.compacts}
+	return &question{fields: f.fields, context: f.visible, contextFor: f.cutFor, lastInput: f.lastInput, canShorten: f.truncates || f.compacts}
 }
 
 // cutFor returns what a model reads, less the steps that it is known to have no room for.
@@ -137,7 +139,7 @@ func (f *fitter) summarize(last *reply) (step, error) {
 		spent = last.tokensSpent
 	}
 	item := f.compaction.Item(f.context, f.summarizer.summary, spent)
-	f.summarizer, f.cuts = nil, nil
+	f.summarizer, f.cuts, f.lastInput = nil, nil, f.lastInput.Or(f.visible[len(f.visible)-1].JSON)
 	// This turn reads the item just as the next one will, so the two share a prefix.
 	f.context = append(slices.Clip(f.context), wire.Item{JSON: item})
 	f.visible, err = window.Visible(f.context)

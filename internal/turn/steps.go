@@ -33,6 +33,7 @@ type question struct {
 	fields     rawjson.Object
 	context    []wire.Item
 	contextFor func(upstream.Recipient) []wire.Item // nil if every model reads the same
+	lastInput  rawjson.Value                        // as in [upstream.Request]
 	canShorten bool
 	isAside    bool // the client sees nothing of its answer
 	// isOurs says that statefuld wrote it. An image in it is then from the thread's past, and may be left out.
@@ -96,7 +97,7 @@ func (t *turn) ask(ctx context.Context, q *question) *reply {
 // upstreamRequest returns a question as a request on behalf of the turn's caller.
 func (t *turn) upstreamRequest(q *question) upstream.Request {
 	request := upstream.Request{
-		Fields: q.fields, Context: q.context, ContextFor: q.contextFor, CanShorten: q.canShorten,
+		Fields: q.fields, Context: q.context, ContextFor: q.contextFor, LastInput: q.lastInput, CanShorten: q.canShorten,
 		Tenant: t.call.Tenant, Header: t.call.Header, Needs: t.policy.Needs, Allow: t.member.CheckModel,
 	}
 	if q.isOurs {

@@ -15,7 +15,7 @@ const maxCalls = 5
 type Situation struct {
 	Fields   rawjson.Object
 	Length   int           // of the context
-	LastItem rawjson.Value // of the context
+	LastItem rawjson.Value // that the client sent
 	Efforts  []string      // those that the model is known to take, or nil
 
 	// Attended says that a person reads the answer, and would rather have a lesser
