@@ -1,0 +1,90 @@
+package driver
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// This file judges what the client got.
+
+func (*oracle) checkStream(tn *turn) error {
+	switch {
+	case tn.lost != nil && tn.hasHungUp:
+		return nil
+	case tn.lost != nil:
+		return fmt.Errorf("the client got no whole reply: %w", tn.lost)
+	case tn.transport.streams:
+		return tn.events.Check(false)
+	}
+	return nil
+}
+
+// checkAnswer wants the client to get the answer that was paid for, and no part of another.
+func (*oracle) checkAnswer(tn *turn) error {
+	var want []mark
+	for _, c := range tn.calls {
+		if c.isPaid() && !c.isSummary && !c.isMute {
+			want = append(want, c.said)
+		}
+	}
+	if got := tn.saidMarks(); (tn.isKept() || len(want) > 0) && !slices.Equal(got, want) {
+		return fmt.Errorf("the client got %v, and the models had finished %v", got, want)
+	}
+	return nil
+}
+
+// excuses are the reasons for which a turn may end short of its answer.
+var excuses = []func(*oracle, *turn) bool{
+	func(_ *oracle, tn *turn) bool { return tn.struck() != nil && tn.fault.strike != nil },
+	func(_ *oracle, tn *turn) bool { // Only a fallback could be reached, and that gets a cut rather than a summary.
+		return tn.struck() != nil && tn.wasRefused(tooLong) && (tn.leeway.truncates || !tn.leeway.compacts)
+	},
+	func(o *oracle, tn *turn) bool {
+		budgeted := tn.world.budgeted
+		return tn.isOverBudget() && (o.guessed || budgeted.usage().sum().total() >= budgeted.budget)
+	},
+	func(_ *oracle, tn *turn) bool {
+		return tn.wasRefused(hasImage) && !tn.isCodex && len(only(tn.newMarks(), image)) > 0
+	},
+	func(_ *oracle, tn *turn) bool {
+		canCut := tn.leeway.truncates && tn.world.texts.sizeOf(tn.newMarks()...) < huge
+		canSummarize := tn.leeway.compacts || tn.wantsSummary && !tn.isCodex
+		return tn.code() == "context_length_exceeded" && tn.wasRefused(tooLong) && !canCut && !canSummarize
+	},
+}
+
+func (o *oracle) checkFailure(tn *turn) error {
+	if tn.status() == "completed" || slices.ContainsFunc(excuses, func(excuse func(*oracle, *turn) bool) bool { return excuse(o, tn) }) {
+		return nil
+	}
+	return errors.New("the client got no answer, and nothing stood in the way")
+}
+
+// checkFallback wants every model tried before a turn fails for one that was down.
+func (*oracle) checkFallback(tn *turn) error {
+	if tn.struck() == nil || !tn.fault.fallsBack || tn.isKept() || tn.isOverBudget() {
+		return nil
+	}
+	last, w := tn.calls[len(tn.calls)-1], tn.world
+	if last.fault == nil {
+		return nil
+	}
+	hasSpoken := last.hasSpoken && !last.isSummary
+	var due []*model
+	// The far side of a link streams, whatever the client asked for.
+	if !hasSpoken || !tn.transport.streams && !w.isLinked() {
+		due = append(due, w.fallbacks[tn.model]...)
+	}
+	// The far side may report its own fallback's overflow, and an overflow is no reason to fall back.
+	if w.hasSpare && (!hasSpoken || !tn.transport.streams) && tn.code() != "context_length_exceeded" {
+		due = append(due, spare)
+	}
+	for _, m := range due {
+		// Once the near side has turned to its own model, the link may be down or resting.
+		if (last.model != spare || m == spare) && !tn.has(func(c *call) bool { return c.model == m }) {
+			return fmt.Errorf("%s was not asked", m.name)
+		}
+	}
+	return nil
+}
