@@ -87,7 +87,7 @@ func (s Set) reasoningCutoff() (position int) {
 }
 
 // Rules is a set of rules.
-type Rules uint16
+type Rules uint32
 
 func (r Rules) with(rule Rule) Rules { return r | 1<<rule }
 

@@ -27,6 +27,8 @@ const (
 	NearestEffort
 	OwnReasoningOnly
 	DropField
+	AskForCall
+	LooseSchemas
 	JSONObject
 	TextOnly
 	Plain
@@ -105,6 +107,14 @@ var table = [...]adaptation{
 	DropField: {
 		name: "drop_field", onlyFields: true, lossy: true, propose: proposeDrops,
 		pattern: anyDroppable(),
+	},
+	AskForCall: {
+		name: "ask_for_call", lossy: true,
+		pattern: anyOf(`tool.?choice`),
+	},
+	LooseSchemas: {
+		name: "loose_schemas", lossy: true,
+		pattern: anyOf(`strict`),
 	},
 	JSONObject: {
 		name: "json_object", onlyFields: true, lossy: true, hidesAnError: asksForStrictSchema,
