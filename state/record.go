@@ -65,7 +65,7 @@ func decodeRecord(b []byte) (record, error) {
 		if id, rest = cutField(rest); id == nil {
 			return record{}, errDamagedRecord
 		}
-		r.items = append(r.items, Item{json, string(id)})
+		r.items = append(r.items, Item{JSON: json, UpstreamID: string(id)})
 	}
 	if outputs > uint64(len(r.items)) {
 		return record{}, errDamagedRecord
