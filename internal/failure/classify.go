@@ -18,7 +18,6 @@ type evidence struct {
 	names    string // those of the error's labels that are no sentence, and so cannot repeat the request
 	words    string // the error's labels and its message, without quotations
 	quotaIDs string // Gemini's names for the quotas that were passed
-	delay    time.Duration
 }
 
 // rules are tried in order, and the first that holds gives the kind. Limits
@@ -29,6 +28,7 @@ var rules = []struct {
 }{
 	// The message of such a refusal may tell how the host of an image answered.
 	{Refused, func(e evidence) bool { return e.status == http.StatusBadRequest && blamesContent(e.code) }},
+	{Broken, func(e evidence) bool { return failedSampling.MatchString(e.words) }},
 	// Gemini words all its limits alike, and only the quota's name has the period.
 	{QuotaSpent, func(e evidence) bool { return perDay.MatchString(e.quotaIDs) }},
 	{RateLimited, func(e evidence) bool { return perMoment.MatchString(e.quotaIDs) }},
@@ -70,12 +70,19 @@ func (e evidence) isThrottle() bool {
 	return e.status == http.StatusTooManyRequests || throttleWords.MatchString(e.words)
 }
 
-// isLastingLimit holds for a quota, a plan's limit or a daily limit, unless the
-// upstream also says that it will pass in a moment.
+// isLastingLimit holds for a quota, a plan's limit or a daily limit.
 func (e evidence) isLastingLimit() bool {
-	passesSoon := e.delay > 0 && e.delay <= time.Minute
 	if perDay.MatchString(e.words) && e.isThrottle() {
-		return !passesSoon
+		return true
 	}
-	return allowanceWords.MatchString(e.words) && !passesSoon && !perMoment.MatchString(e.words) && !googleLimit.MatchString(e.words)
+	return allowanceWords.MatchString(e.words) && !perMoment.MatchString(e.words) && !googleLimit.MatchString(e.words)
+}
+
+// isRenewedSoon reports whether a spent quota came with a short delay, which makes it a
+// rate limit whatever it is called. The delay does not count where the upstream also
+// says that the quota will last: Gemini asks for a few seconds even at a daily one.
+func (f *Upstream) isRenewedSoon(e evidence) bool {
+	const moment = time.Minute
+	saysItWillLast := f.Outlook == WillLast || time.Until(f.ResetsAt) > moment || perDay.MatchString(e.quotaIDs)
+	return f.Delay > 0 && f.Delay <= moment && !saysItWillLast
 }

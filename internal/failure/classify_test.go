@@ -118,7 +118,7 @@ func TestStatusesAlone(t *testing.T) {
 
 func TestVendorsCodes(t *testing.T) {
 	for want, codes := range map[Kind][]int{
-		QuotaSpent: {1113, 1304, 1308, 1309, 1310, 1311, 1008, 2056}, RateLimited: {1302, 1303, 1002},
+		QuotaSpent: {1113, 1304, 1308, 1309, 1310, 1311, 1314, 1008, 2056}, RateLimited: {1302, 1303, 1002},
 		Overloaded: {1305, 1312}, Overflow: {1261}, Refused: {2013},
 	} {
 		for _, code := range codes {

@@ -36,6 +36,8 @@ func (f *Upstream) ForClient() *wire.Error {
 		status = f.effectiveStatus()
 	case f.isDisguisedRefusal():
 		status = http.StatusBadRequest
+	case f.Kind == Broken && status == http.StatusBadRequest, f.Kind == RateLimited && status == http.StatusPaymentRequired:
+		status = view.status // The upstream's own would tell the client not to try again.
 	}
 	if status < http.StatusBadRequest || f.Kind == Overflow {
 		status = cmp.Or(view.status, http.StatusBadGateway)

@@ -45,6 +45,8 @@ type Upstream struct {
 	Status int
 	// Code, Param and Message are in the upstream's own words, where it gave any.
 	Code, Param, Message string
+	// Paths are the parts of the request that the upstream lists as at fault, such as "messages.2.content.1".
+	Paths []string
 	// Delay is how long the upstream asked us to wait, or 0 if it did not say.
 	Delay time.Duration
 	// Outlook is set if the upstream said whether to try again, or if we know better than Kind does.
@@ -76,6 +78,8 @@ type Upstream struct {
 	// Cause is for the log alone.
 	Cause error
 
+	// detailCode is Anthropic's finer name for the error, such as image_dimensions_too_large.
+	detailCode string
 	// impliedStatus is the one that the error's own code or type stands for, or 0.
 	impliedStatus int
 	// mayBeEcho says that Kind rests on words that the upstream may have taken from the request.

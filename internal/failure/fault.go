@@ -20,6 +20,10 @@ var (
 	)
 )
 
+// failedSampling has Groq's codes for an answer that its model wrote badly. They come
+// as a 400, but nothing is wrong with the request, and another try may work.
+var failedSampling = anyOf(`\b(tool_use|output_parse|json_validate)_failed\b`)
+
 // blamesContent reports whether a code says that what the request holds is not taken.
 func blamesContent(code string) bool {
 	return imageCodes.MatchString(code) || policyCodes.MatchString(code)

@@ -43,8 +43,8 @@ func (f *Upstream) MayBeAboutForm() bool {
 		f.Kind == Refused && f.Status == http.StatusNotFound && lacksAbility.MatchString(f.OwnWords())
 }
 
-// Complaint returns all that may show which part of a request was refused: the code,
-// the parameter, the upstream's own words, and the first names that it quotes.
+// Complaint returns all that may show which part of a request was refused: the codes,
+// the parameter, the upstream's own words, the first names that it quotes, and its paths.
 // Later names are likely to be from an echo of the whole request.
 func (f *Upstream) Complaint() string {
 	const maxNames = 12
@@ -52,7 +52,10 @@ func (f *Upstream) Complaint() string {
 	for _, match := range quotedName.FindAllStringSubmatch(f.Message, maxNames) {
 		words = append(words, match[1])
 	}
-	return strings.Join(words, " ")
+	if f.detailCode != "" {
+		words = append(words, f.detailCode)
+	}
+	return strings.Join(append(words, f.Paths...), " ")
 }
 
 // SaysTheSameAs reports whether two failures make the same complaint.

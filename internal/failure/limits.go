@@ -27,6 +27,7 @@ var numberedCodes = map[string]Kind{
 	"1310": QuotaSpent, // the weekly or monthly limit
 	"1311": QuotaSpent, // the model is not in the plan
 	"1312": Overloaded,
+	"1314": QuotaSpent, // the company's plan has expired
 
 	// MiniMax, in base_resp (platform.minimax.io/docs/api-reference/errorcode).
 	"1002": RateLimited,
@@ -60,9 +61,11 @@ var (
 	// googleLimit is how Google labels every limit, though most pass within a minute.
 	googleLimit = anyOf(`resource[ _](has been )?exhausted`)
 
-	// throttleCalledQuota is DashScope's throttle for tokens in a minute. Its code
-	// is insufficient_quota, and only the link in its message tells it apart.
-	throttleCalledQuota = anyOf(`#token-limit`, `throttling\.(allocation|rate)quota`)
+	// throttleCalledQuota are the limits that look like a spent quota, but pass by themselves.
+	throttleCalledQuota = anyOf(
+		`#token-limit`, `throttling\.(allocation|rate)quota`, // DashScope's tokens in a minute, whose code is insufficient_quota
+		`in_flight_budget_exhausted`, // OpenRouter's 402 while other calls hold the credits
+	)
 
 	perDay    = anyOf(`per[ _-]?(day|week|month)`, `\b[TR]PD\b`)
 	perMoment = anyOf(`per[ _-]?(sec|min|hour)`, `(tokens|requests) ?/ ?(s|min)`, `\b[IO]?[TR]PM\b`, `\bQP[SM]\b`)

@@ -15,16 +15,20 @@ import (
 
 // Read classifies an upstream's failure, in any vendor's shape, and keeps its
 // words. status is the HTTP status, or 0 for a failure inside a stream.
-func Read(status int, body []byte) *Upstream {
+func Read(status int, body []byte) *Upstream { return read(status, nil, body) }
+
+// read also takes the reply's headers, which may be nil. They count before those of an error frame.
+func read(status int, header http.Header, body []byte) *Upstream {
 	f := &Upstream{Status: status}
 	var found layers
-	var header http.Header
+	var frameHeader http.Header
 	if raw := rawjson.Value(bytes.TrimSpace(body)); rawjson.Valid(raw) {
 		found = unwrap(raw)
 		// An error frame on a WebSocket says what the status would be over HTTP.
 		f.Status = cmp.Or(status, errorStatus(raw.Get("status")))
 		f.Code, f.Param, f.Message = found.code(), found.get("param").Str(), found.message()
-		f.RequestID, header = raw.Get("request_id").Str(), wire.HeaderOfFrame(raw)
+		f.Paths, f.detailCode = found.paths(), found.get("details", "error_code").Str()
+		f.RequestID, frameHeader = raw.Get("request_id").Str(), wire.HeaderOfFrame(raw)
 	} else {
 		f.Message = withoutMarkup(string(body))
 	}
@@ -39,8 +43,8 @@ func Read(status int, body []byte) *Upstream {
 	f.impliedStatus = found.impliedStatus()
 
 	words := f.OwnWords()
-	f.Delay, f.ResetsAt = cmp.Or(headerDelay(header), found.delay(words)), found.resetsAt(time.Now())
-	f.Outlook = outlookIn(header)
+	f.Delay, f.ResetsAt = cmp.Or(headerDelay(header), headerDelay(frameHeader), found.delay(words)), found.resetsAt(time.Now())
+	f.Outlook = cmp.Or(outlookIn(header), outlookIn(frameHeader))
 	if kind, isOurs := ownCodes[f.Code]; isOurs && status == 0 {
 		f.Kind, f.isOurWording = kind, true
 		if kind == TooLarge {
@@ -50,16 +54,19 @@ func Read(status int, body []byte) *Upstream {
 	}
 	labels := found.labels()
 	e := evidence{
-		status: f.effectiveStatus(), inStream: status == 0, code: f.Code, delay: f.Delay,
+		status: f.effectiveStatus(), inStream: status == 0, code: f.Code,
 		names: namesAmong(labels), words: labels + "\n" + words, quotaIDs: found.quotaIDs(),
 	}
 	f.Kind = classify(e)
 	f.mayBeEcho = e.mayBeEcho(f.Kind)
+	if f.Kind == QuotaSpent && f.isRenewedSoon(e) {
+		f.Kind, f.Outlook = RateLimited, MayPass
+	}
 	return f
 }
 
-// ownCodes are the codes by which statefuld's translators report, in an error
-// event, the failures that they notice themselves.
+// ownCodes are the codes by which the statefuld on the far side of a link reports
+// the failures that it has noticed itself.
 var ownCodes = map[string]Kind{
 	wire.CodeCut:         Cut,
 	wire.CodeTooLarge:    TooLarge,

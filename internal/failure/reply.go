@@ -23,8 +23,7 @@ func ReadReply(status int, header http.Header, body []byte) *Upstream {
 	if data, framed := bytes.CutPrefix(bytes.TrimSpace(body), []byte("data:")); framed {
 		body, _, _ = bytes.Cut(data, []byte("\n"))
 	}
-	f := Read(status, body)
-	f.Delay, f.Outlook = cmp.Or(headerDelay(header), f.Delay), cmp.Or(outlookIn(header), f.Outlook)
+	f := read(status, header, body)
 	f.RequestID = cmp.Or(RequestIDIn(header), f.RequestID)
 	return f
 }

@@ -5,5 +5,9 @@ package failure
 func (f *Upstream) Scrubbed(scrub func(string) string) *Upstream {
 	clean := *f
 	clean.Code, clean.Param, clean.Message = scrub(f.Code), scrub(f.Param), scrub(f.Message)
+	clean.detailCode, clean.Paths = scrub(f.detailCode), nil
+	for _, path := range f.Paths {
+		clean.Paths = append(clean.Paths, scrub(path))
+	}
 	return &clean
 }

@@ -123,6 +123,7 @@ var labelPaths = [][]string{
 	{"status"},                 // Gemini
 	{"details", "error_code"},  // Anthropic
 	{"metadata", "error_type"}, // OpenRouter
+	{"metadata", "reason"},     // OpenRouter
 }
 
 // labels returns all the names that the error goes by, a line for each.
@@ -180,4 +181,15 @@ func (l layers) quotaIDs() string {
 		}
 	}
 	return strings.Join(ids, " ")
+}
+
+// paths returns the places in the request that Anthropic says are at fault.
+func (l layers) paths() (paths []string) {
+	const maxPaths, maxLength = 1000, 100
+	for element := range l.get("details", "paths").Elements() {
+		if path := element.Str(); path != "" && len(path) <= maxLength && len(paths) < maxPaths {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
