@@ -58,7 +58,11 @@ func (u *User) Launch(r Run) error {
 		return fmt.Errorf("cannot write to Codex's home: %w", err)
 	}
 
-	cmd := exec.Command(r.Program, append([]string{"--profile", files.name}, u.args.rest...)...)
+	program, args, err := bypassShim(r.Program, append([]string{"--profile", files.name}, u.args.rest...))
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(program, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, r.Stdout, r.Stderr
 	cmd.Env = environment(os.Environ(), r.Key, r.Secrets)
 	err = runProcess(cmd, r.Signals)
