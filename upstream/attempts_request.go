@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -82,7 +81,7 @@ func (m *modelAttempts) requestFor(ctx context.Context, accepts profile.Profile)
 	}
 	if to.provider.kind.NeedsListing {
 		request.Listed = to.provider.listing(ctx, p.Header).byID[to.UpstreamModel]
-		request.MaxOutput = cmp.Or(to.MaxOutputTokens, max(0, listedFact(request.Listed.Object(), "max_output_tokens").Count()))
+		request.MaxOutput = to.outputLimit(request.Listed.Object())
 	}
 	return request
 }

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 const (
@@ -89,7 +91,7 @@ func (p *provider) fetchListing(ctx context.Context, client http.Header) *listin
 
 // listedFacts says where vendors' lists have each fact about a model.
 var listedFacts = map[string][]string{
-	"context_window":    {"context_window", "context_length", "max_model_len", "max_input_tokens"},
+	"context_window":    {"context_window", "context_length", "max_context_length", "max_model_len", "max_input_tokens"},
 	"max_output_tokens": {"max_output_tokens", "max_completion_tokens", "top_provider.max_completion_tokens", "max_tokens"},
 	"input_modalities":  {"input_modalities", "architecture.input_modalities"},
 }
@@ -101,5 +103,35 @@ func listedFact(entry rawjson.Object, name string) rawjson.Value {
 			return value
 		}
 	}
+	if name == "efforts" {
+		return supportedEfforts(entry.GetPath("capabilities.effort"))
+	}
 	return nil
+}
+
+// supportedEfforts returns, from least to most, the efforts that Anthropic's list says a model takes, or nil.
+func supportedEfforts(capability rawjson.Value) rawjson.Value {
+	var efforts []rawjson.Value
+	for _, effort := range wire.Efforts {
+		if capability.Get(effort, "supported").Kind() == 't' {
+			efforts = append(efforts, rawjson.Quote(effort))
+		}
+	}
+	if efforts == nil || capability.Get("supported").Kind() == 'f' {
+		return nil
+	}
+	return rawjson.Array(efforts...)
+}
+
+// outputLimit returns the limit to send for a client that names none, or 0 if nothing is known.
+// Many servers refuse a request whose input and limit together pass the window, so a
+// listed limit that takes nearly all of the window gives way to one that leaves room.
+func (r *route) outputLimit(listed rawjson.Object) int {
+	const ample = 32_000
+	limit := max(0, listedFact(listed, "max_output_tokens").Count())
+	window := cmp.Or(r.ContextWindow, listedFact(listed, "context_window").Count())
+	if window > 0 && (limit == 0 || limit > window/4*3) {
+		limit = min(window/4, ample)
+	}
+	return cmp.Or(r.MaxOutputTokens, limit)
 }

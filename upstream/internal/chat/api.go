@@ -2,6 +2,7 @@ package chat
 
 import (
 	"context"
+	"slices"
 
 	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -26,6 +27,11 @@ func newAPI(c endpoint.APIConfig) endpoint.API {
 		// Chat has no standard field for reasoning, so unless the profile names one,
 		// only reasoning whose seal says how it came can go back.
 		ForeignReasoning: c.Profile.ReasoningField != "",
+	}
+	for _, field := range c.Profile.ChatRefuses {
+		if !slices.Contains(c.Lowering.Pass, field) {
+			c.Lowering.Drop = append(slices.Clip(c.Lowering.Drop), field)
+		}
 	}
 	d := dialect{profile: c.Profile, dropped: c.Lowering.Drop}
 	return chatAPI{Encoder: endpoint.NewEncoder(profile.Chat, c, d, accepts), endpoint: c.Endpoint}

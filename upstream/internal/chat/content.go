@@ -59,9 +59,7 @@ func (t *translator) readDelta(piece rawjson.Value) {
 // readContent takes a string, or the list of parts that Mistral sends.
 func (t *translator) readContent(content rawjson.Value) {
 	for part := range content.Elements() {
-		for thought := range part.Get("thinking").Elements() {
-			t.step.Think(rawjson.ValidUTF8(thought.Get("text").Text()))
-		}
+		t.readThinkingPart(part)
 		t.readText(part.Get("text"))
 	}
 	t.readText(content)

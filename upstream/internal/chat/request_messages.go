@@ -51,7 +51,11 @@ func (d dialect) spellStep(list *rawjson.Body, step lower.Message, rewriter *ada
 		reasoningField = seal.ReasoningContentField
 	}
 	list.Entry(`{"role":"assistant"`)
-	spellContent(list, step, reasoningField == seal.ThinkTagsField, rewriter)
+	if reasoningField == thinkingParts && step.HasReasoning() {
+		spellThinkingParts(list, step)
+	} else {
+		spellContent(list, step, reasoningField == seal.ThinkTagsField, rewriter)
+	}
 	// Anyone can write a seal, so only the names that we know become a field.
 	if (reasoningField == seal.ReasoningContentField || reasoningField == seal.ReasoningField) && d.sends(reasoningField) {
 		list.Syntax(`,"` + reasoningField + `":"`)

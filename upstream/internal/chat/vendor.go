@@ -35,7 +35,8 @@ func (v *vendorData) addCallExtra(callID string, extra rawjson.Value) {
 // unsent reports whether there is data that is in no seal yet. DeepSeek wants
 // even an empty reasoning_content back on a message with calls.
 func (v *vendorData) unsent(hasCalls bool) bool {
-	return len(v.details) > 0 || len(v.pending.Extra) > 0 || len(v.pending.Calls) > 0 || hasCalls && v.emptyField && !v.sealed
+	return len(v.details) > 0 || len(v.pending.Extra) > 0 || len(v.pending.Calls) > 0 || v.pending.Signature != "" ||
+		hasCalls && v.emptyField && !v.sealed
 }
 
 // Tagged notes that reasoning has come between think tags.

@@ -21,6 +21,7 @@ type translator struct {
 
 	started    bool
 	stopReason string
+	refusal    []byte // the upstream's explanation, if it stops the answer
 	tier       rawjson.Value
 	counts     tokenCounts
 }
@@ -47,7 +48,7 @@ func (t *translator) Translate(event rawjson.Value) {
 		t.readMessage(event.Get("message"))
 	case "message_delta":
 		t.readUsage(event.Get("usage").Or(event.Get("delta", "usage")))
-		t.readStopReason(event.Get("delta", "stop_reason").Str())
+		t.readStop(event.Get("delta"))
 	case "message_stop":
 		t.readUsage(event.Get("usage"))
 		t.finish()
@@ -64,7 +65,7 @@ func (t *translator) readOther(event rawjson.Value) {
 		t.step.Fail(endpoint.InStream(event))
 	case event.Get("type").Str() == "message" || event.Get("role").Str() == "assistant":
 		t.readMessage(event)
-		t.readStopReason(event.Get("stop_reason").Str())
+		t.readStop(event)
 		t.finish()
 	default:
 		t.step.Note(repair.StrayEvent)
@@ -98,12 +99,24 @@ func (t *translator) readMessage(message rawjson.Value) {
 	}
 }
 
-// readStopReason notes why the answer ended. Gateways put an end_turn of their
+// readStop notes why the answer ended. Gateways put an end_turn of their
 // own after the model's reason, so a reason that tells of a cut stays.
-func (t *translator) readStopReason(reason string) {
-	if reason != "" && wire.ReadFinish(t.stopReason) == wire.FinishComplete {
+func (t *translator) readStop(message rawjson.Value) {
+	if reason := message.Get("stop_reason").Str(); reason != "" && wire.ReadFinish(t.stopReason) == wire.FinishComplete {
 		t.stopReason = reason
+		if wire.ReadFinish(reason) == wire.FinishFiltered {
+			t.refusal = explanation(message.Get("stop_details"))
+		}
 	}
+}
+
+// explanation returns what the details of a refusal say of its cause, or nil.
+func explanation(details rawjson.Value) []byte {
+	text := details.Get("explanation").Str()
+	if category := details.Get("category").Str(); text == "" && category != "" {
+		text = "The provider refused this request under its policy on " + category + "."
+	}
+	return rawjson.ValidUTF8([]byte(text))
 }
 
 // End takes the end of a stream that has had no message_stop.
@@ -133,6 +146,7 @@ func (t *translator) finish() {
 		t.closeThinking() // Only a finished reasoning item carries its signature.
 		t.endCutCalls(reason)
 		t.carryLateSignatures()
+		t.step.Refuse(t.refusal)
 	case wire.FinishOverflow, wire.FinishFailed: // A failed response keeps no output.
 	}
 	served := rawjson.Object{rawjson.Field("service_tier", t.tier)}

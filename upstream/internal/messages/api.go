@@ -45,6 +45,7 @@ func withVersion(base *url.URL) *url.URL {
 type messagesAPI struct {
 	encoder  endpoint.Encoder
 	endpoint *endpoint.Endpoint
+	isBearer bool // the key goes as a bearer token
 }
 
 func newAPI(c endpoint.APIConfig) endpoint.API {
@@ -53,7 +54,7 @@ func newAPI(c endpoint.APIConfig) endpoint.API {
 		CacheMarkers: !slices.Contains(c.Lowering.Drop, markerField),
 	}}
 	d := dialect{lacks: c.Profile.MessagesLacks, hasMarkers: accepts.Demands.CacheMarkers}
-	return messagesAPI{encoder: endpoint.NewEncoder(profile.Messages, c, d, accepts), endpoint: c.Endpoint}
+	return messagesAPI{encoder: endpoint.NewEncoder(profile.Messages, c, d, accepts), endpoint: c.Endpoint, isBearer: c.Profile.MessagesBearer}
 }
 
 func (a messagesAPI) Encode(r lower.Request) (*lower.Encoded, error) {
@@ -66,7 +67,11 @@ func (a messagesAPI) Encode(r lower.Request) (*lower.Encoded, error) {
 	return encoded, err
 }
 
-func (messagesAPI) Authorize(header http.Header, key string) {
+func (a messagesAPI) Authorize(header http.Header, key string) {
+	if a.isBearer {
+		endpoint.Bearer{}.Authorize(header, key)
+		return
+	}
 	header.Set("X-Api-Key", key)
 }
 

@@ -53,7 +53,7 @@ func (d dialect) Head(s *lower.Settings) (lower.Head, error) {
 	fields = append(fields,
 		rawjson.Field("thinking", thought.spell(s)),
 		rawjson.Field("output_config", objectOrNothing(optionalText("effort", thought.effort), rawjson.Field("format", format))),
-		rawjson.Field("metadata", objectOrNothing(rawjson.Field("user_id", s.Fields.Get("safety_identifier").Or(s.Fields.Get("user"))))),
+		rawjson.Field("metadata", objectOrNothing(rawjson.Field("user_id", userID(s.Fields)))),
 		rawjson.Field("tools", tools(s, marker)),
 		rawjson.Field("tool_choice", choice),
 		rawjson.Field("system", system(s.System, marker)),

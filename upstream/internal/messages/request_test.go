@@ -124,6 +124,7 @@ func TestSettings(t *testing.T) {
 		"the operator's limit": {maxOutput: 9, setFields: `{"max_tokens":8}`, want: `"max_tokens":8`},
 		"the request's limit":  {fields: `"max_output_tokens":7`, maxOutput: 9, setFields: `{"max_tokens":8}`, want: `"max_tokens":7`},
 		"blank instructions":   {fields: `"instructions":"\n","user":"u"`, want: `"metadata":{"user_id":"u"}`},
+		"an email address":     {fields: `"user":"a@b.example"`, want: `"metadata":{"user_id":"ebb18a030bf15174f5714e24d63af1a81355c951ea7389bd2a9bd18e3d0c2477"}`},
 
 		"sampling":        {fields: `"temperature":0,"top_p":1,` + effort("none"), want: `"temperature":0,"top_p":1,"thinking":{"type":"disabled"}`},
 		"adaptive":        {fields: `"temperature":0,` + effort("high"), want: summarized + `,"output_config":{"effort":"high"}`, adapted: "drop_field"},

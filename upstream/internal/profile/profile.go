@@ -4,6 +4,7 @@ package profile
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,8 +27,7 @@ const (
 // from release to release, but the hosts that get it by default may change.
 type Profile struct {
 	Name string
-	// Hosts get the profile by default. One that starts with a dot stands for
-	// every host that ends in it.
+	// Hosts get the profile by default. A star stands for any text.
 	Hosts []string
 
 	// IsOpenAI says that requests end up at OpenAI, so they may carry what is meant for it alone.
@@ -39,12 +39,15 @@ type Profile struct {
 	Native bool
 
 	ChatFields     []string // settings that are sent besides those of plain, by the client's names
+	ChatRefuses    []string // settings of plain that are left out, unless the operator passes them
 	TokenLimit     string   // Chat's name for max_output_tokens, if not max_tokens
 	ReasoningField string   // a field that every assistant message must have in Chat, even if it is empty
 
 	// MessagesLacks names what the upstream's Messages API would ignore or garble.
 	// A request that needs one of them is refused.
 	MessagesLacks []Feature
+	// MessagesBearer says that its Messages API takes the key as a bearer token, and not in x-api-key.
+	MessagesBearer bool
 
 	// Routing says, for each API, where the upstream looks for a routing key.
 	Routing map[API]Routing
@@ -117,7 +120,8 @@ func (p Profile) on(api API) Profile {
 func (p Profile) suits(host string) bool {
 	host = strings.ToLower(strings.TrimSuffix(host, "."))
 	return slices.ContainsFunc(p.Hosts, func(known string) bool {
-		return host == known || strings.HasPrefix(known, ".") && strings.HasSuffix(host, known)
+		matches, _ := path.Match(known, host) // The only error is for a malformed pattern.
+		return matches
 	})
 }
 

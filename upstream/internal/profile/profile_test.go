@@ -13,6 +13,7 @@ import (
 func TestChooseByHost(t *testing.T) {
 	for host, want := range map[string]string{
 		"API.Z.AI": "glm", "api.x.ai.": "xai", "mine.openai.azure.com": "azure",
+		"mine.services.ai.azure.com": "azure", "bedrock-mantle.eu-west-1.api.aws": "bedrock", "lambda.eu-west-1.api.aws": "plain",
 		"notopenai.azure.com": "plain", "mine.openai.azure.com.example": "plain", "other.api.x.ai": "plain", "": "plain",
 	} {
 		if got, err := Choose(Auto, host, Chat); err != nil || got.Name != want {
@@ -46,13 +47,7 @@ func TestRulesAreWellFormed(t *testing.T) {
 
 // termsOf returns the names that the manual must give for a profile.
 func termsOf(p Profile) []string {
-	terms := slices.Concat(p.ChatFields, []string{p.TokenLimit, p.ReasoningField})
-	for _, host := range p.Hosts {
-		if strings.HasPrefix(host, ".") {
-			host = "*" + host
-		}
-		terms = append(terms, host)
-	}
+	terms := slices.Concat(p.Hosts, p.ChatFields, p.ChatRefuses, []string{p.TokenLimit, p.ReasoningField})
 	for _, feature := range p.MessagesLacks {
 		terms = append(terms, string(feature))
 	}

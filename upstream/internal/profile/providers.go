@@ -10,7 +10,7 @@ import (
 
 // All is every profile. A vendor's row needs evidence, which its comment names,
 // and says nothing about a model or an API that the evidence does not cover.
-var All = []Profile{native, plain, azure, dashscope, deepseek, gemini, glm, groq, kimi, minimax, mistral, ollama, openai, openrouter, sglang, xai}
+var All = []Profile{native, plain, azure, bedrock, dashscope, deepseek, gemini, glm, groq, kimi, minimax, mistral, ollama, openai, openrouter, sglang, xai}
 
 var (
 	native = Profile{Name: "native", Native: true}
@@ -20,9 +20,12 @@ var (
 // Azure serves OpenAI's reasoning models, which refuse max_tokens. The hosts are
 // from npm's @earendil-works/pi-ai 1.10.0, which is called pi below.
 var azure = Profile{
-	Name: "azure", Hosts: []string{".openai.azure.com", ".cognitiveservices.azure.com", ".ai.azure.com"}, Native: true,
+	Name: "azure", Hosts: []string{"*.openai.azure.com", "*.cognitiveservices.azure.com", "*.ai.azure.com"}, Native: true,
 	ChatFields: []string{"prompt_cache_key"}, TokenLimit: "max_completion_tokens",
 }
+
+// From the clients for Bedrock in Anthropic's SDKs.
+var bedrock = Profile{Name: "bedrock", Hosts: []string{"bedrock-mantle.*.api.aws"}, Native: true, MessagesBearer: true}
 
 // The efforts are from pi. It switches thinking off by another field, so we
 // cannot tell whether none is refused, and leave it as it is.
@@ -67,7 +70,8 @@ var glm = Profile{
 		{API: Chat, Models: models(`glm-(4\.7|5)`), Defaults: rawjson.Object{
 			field("tool_stream", `true`), field("thinking.type", `"enabled"`), field("thinking.clear_thinking", `false`),
 		}},
-		{API: Chat, Models: models(`glm-5\.3`), Efforts: efforts("low high max")},
+		{API: Chat, Models: models(`glm-5\.[34]`), Efforts: efforts("low high max")},
+		{API: Messages, Models: models(`glm-5\.[34]`), Efforts: efforts("low high max")},
 	},
 }
 
@@ -81,7 +85,7 @@ var groq = Profile{
 	},
 }
 
-// The efforts are from docs.rs/synaps-engine/0.11.0 (catalog/kimi.rs), and the
+// The efforts are from docs.rs/synaps-engine/0.11.0 (catalog/kimi.rs) and pi, and the
 // limit's name from github.com/lobehub/lobehub/pull/17267. A model that thinks
 // refuses a step with no reasoning (github.com/continuedev/continue/pull/11806).
 var kimi = Profile{
@@ -89,7 +93,8 @@ var kimi = Profile{
 	ChatFields: []string{"thinking"}, TokenLimit: "max_completion_tokens",
 	Rules: []Rule{
 		{API: Chat, Models: models(`(kimi-)?(k2\.[5-7]|k3)`), Adapt: []string{"reasoning_on_steps"}},
-		{API: Chat, Models: models(`(kimi-)?k3`), Efforts: efforts("low high max")},
+		{API: Chat, Models: models(`(kimi-)?(k3|for-coding)`), Efforts: efforts("low high max")},
+		{API: Messages, Models: models(`(kimi-)?(k3|for-coding)`), Efforts: efforts("low high max")},
 		{API: Messages, Models: models(`(kimi-)?(k2\.[5-7]|k3|for-coding)`), Adapt: []string{"reasoning_on_steps"}},
 	},
 }
@@ -109,8 +114,10 @@ var minimax = Profile{
 // From @mistralai/mistralai 2.7.0, and from pi for single models.
 var mistral = Profile{
 	Name: "mistral", Hosts: []string{"api.mistral.ai"}, Native: true,
-	Routing: map[API]Routing{Chat: {Field: "prompt_cache_key"}},
+	ChatRefuses: []string{"user"},
+	Routing:     map[API]Routing{Chat: {Field: "prompt_cache_key"}},
 	Rules: []Rule{
+		{Models: models(`mistral-5-flash`), Efforts: efforts("none minimal low medium high max")},
 		{Models: models(`mistral-(medium|small)`), Efforts: efforts("none high")},
 		{Efforts: efforts("none minimal low medium high xhigh")},
 	},
@@ -122,7 +129,7 @@ var ollama = Profile{Name: "ollama", ReasoningField: seal.ReasoningField, Messag
 
 // From the openai-go reference: reasoning models refuse max_tokens.
 var openai = Profile{
-	Name: "openai", Hosts: []string{"api.openai.com", ".api.openai.com"}, Native: true, IsOpenAI: true,
+	Name: "openai", Hosts: []string{"api.openai.com", "*.api.openai.com"}, Native: true, IsOpenAI: true,
 	TokenLimit: "max_completion_tokens",
 	ChatFields: []string{
 		"prompt_cache_key", "prompt_cache_retention", "prompt_cache_options.mode", "prompt_cache_options.ttl",
@@ -134,7 +141,7 @@ var openai = Profile{
 // 1.3.19. Anthropic's and Alibaba's models cache nothing unless they are asked to,
 // and a session keeps a thread with the provider that has its cache.
 var openrouter = Profile{
-	Name: "openrouter", Hosts: []string{"openrouter.ai", ".openrouter.ai"}, Native: true,
+	Name: "openrouter", Hosts: []string{"openrouter.ai", "*.openrouter.ai"}, Native: true,
 	ChatFields: []string{"prompt_cache_key", "cache_control"},
 	Routing:    map[API]Routing{Chat: {Field: "session_id"}, Responses: {Header: "X-Session-Id"}},
 	Rules: []Rule{
