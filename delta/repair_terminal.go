@@ -25,6 +25,9 @@ func (r *Repairer) takeTerminal(e *event) {
 		return
 	}
 	reason, word := e.finishReason()
+	if reason == wire.FinishComplete && r.step.isAtLimit() {
+		reason = wire.FinishTokenLimit
+	}
 	switch reason {
 	case wire.FinishComplete:
 		r.takeFinalOutput(e.response.Get("output"), true)

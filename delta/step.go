@@ -15,6 +15,7 @@ import (
 type Step struct {
 	w       *Writer
 	options StepOptions
+	limits  Limits // see [Step.StopsAt]
 
 	// What the model has written.
 	outputs     []*Output // in the order in which they began

@@ -55,7 +55,7 @@ func (c *call) make(ctx context.Context) (err error) {
 		return c.unsendable
 	}
 	heads := c.nextHeads()
-	answer, err := c.provider.api.Send(ctx, heads, c.encoded)
+	answer, err := c.send(ctx, heads)
 	c.told.UntilStatus, c.told.RateLimits, c.accepted = time.Since(began), heads.RateLimits, err == nil
 	c.provider.observe(c.scope.Tenant, err)
 	if err != nil {

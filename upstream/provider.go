@@ -48,9 +48,11 @@ type provider struct {
 	memory    *adapt.Memory
 	cooldowns *cooldowns
 	listings  *listings
-	hasWorked atomic.Bool // it has accepted a call
-	condition condition
-	logged    onceLog
+
+	contextWatch *contextWatch
+	hasWorked    atomic.Bool // it has accepted a call
+	condition    condition
+	logged       onceLog
 }
 
 func (c *Client) newProvider(config Provider, marks marks) (*provider, *RouteError) {
@@ -73,6 +75,7 @@ func (c *Client) newProvider(config Provider, marks marks) (*provider, *RouteErr
 		IdleTimeout:  cmp.Or(o.IdleTimeout, 10*time.Minute),
 		MaxEventSize: min(cmp.Or(o.MaxEventSize, 128<<20), math.MaxInt32),
 	})
+	p.contextWatch = newContextWatch(p)
 	p.api = p.kind.New(endpoint.APIConfig{Endpoint: p.endpoint, Profile: p.profile, MarksOrigin: !marks.verbatim, Lowering: lower.Options{
 		Pass: slices.Clone(o.PassFields), Drop: slices.Clone(o.DropFields), Origin: []string{marks.origin, marks.host}, Cache: c.cache,
 	}})

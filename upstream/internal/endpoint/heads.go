@@ -14,6 +14,7 @@ import (
 type Heads struct {
 	Request http.Header
 
+	Server    string // the reply's header of that name
 	RequestID string // the upstream's name for the call; may be empty
 	// RateLimits are the reply's rate-limit headers, if they are about the client's
 	// own account. Those of the operator's would tell it of other people's use.
@@ -24,6 +25,7 @@ type Heads struct {
 const maxRateLimitsSize = 2 << 10
 
 func (e *Endpoint) noteReply(heads *Heads, reply http.Header) {
+	heads.Server = reply.Get("Server")
 	heads.RequestID, heads.RateLimits = failure.RequestIDIn(reply), nil
 	if !e.PassesClientsKey || e.hasOwnCredentials() {
 		return
