@@ -62,4 +62,10 @@ type StepOptions struct {
 	// Inspect, if set, sees each batch of Responses events before a [Repairer] reads it,
 	// and may replace some of them in the slice. It is not called for any other API.
 	Inspect func(events [][]byte)
+
+	// Withhold keeps a part of the answer from the client until [Step.Release].
+	Withhold Withholding
+
+	// HasTools says that the model may go on from a text to a call. See [Step.IsMidText].
+	HasTools bool
 }

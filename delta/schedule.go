@@ -90,6 +90,8 @@ func (s *Step) mayOpen(out, streaming *Output) bool {
 	switch {
 	case out.isEmpty(): // It only holds its place, until another output needs it. If damage has emptied it, it keeps the place.
 		return !out.damaged && (s.ready > 0 || out.done)
+	case s.withholds(out):
+		return false
 	case out.mayBeRepeat():
 		return out.done
 	case !out.isCall():

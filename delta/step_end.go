@@ -177,6 +177,9 @@ func (s *Step) flush(keep func(*Output) bool) {
 	s.queue = slices.DeleteFunc(s.queue, func(out *Output) bool { return out.isEmpty() || !keep(out) })
 	for s.w.open != nil || len(s.queue) > 0 {
 		if s.w.open == nil {
+			if s.withholds(s.queue[0]) {
+				return
+			}
 			s.openNext()
 			continue
 		}

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"context"
+	"errors"
 	"net/http"
 
 	"github.com/statefuld/statefuld/delta"
@@ -63,6 +64,8 @@ type Answer struct {
 	// Overflow is the failure, if that is a refusal of the request's size and the client
 	// has seen nothing of it. A shorter request can then take this one's place.
 	Overflow *failure.Upstream
+	// Misfit is the failure, if the answer was whole but not what the request demands.
+	Misfit *Misfit
 	// FarLimits is the event in which the far side of a link told Codex of its budget, if it did.
 	FarLimits []byte
 }
@@ -82,7 +85,8 @@ func (c *Client) Ask(ctx context.Context, r Request, out Output) (Answer, error)
 		c := call{modelAttempts: m, out: out}
 		err = c.make(ctx)
 		answer, isShown = Answer{StepResult: c.result, FarLimits: c.relayed.Limits}, c.isShown
-		return isShown, err
+		answer.Misfit, _ = errors.AsType[*Misfit](err)
+		return isShown || answer.Misfit != nil, err
 	})
 	answer.From = from
 	if f := upstreamFailure(err); f != nil && !isShown && (f.Kind == failure.Overflow || f.Status == http.StatusRequestEntityTooLarge) {

@@ -38,7 +38,8 @@ type Call struct {
 // A call is one call on its way.
 type call struct {
 	*modelAttempts
-	out Output
+	out      Output
+	demanded *demands
 
 	told    Call
 	relayed endpoint.Relayed
@@ -51,6 +52,9 @@ func (c *call) make(ctx context.Context) (err error) {
 	began := time.Now()
 	c.told = Call{Model: c.route.Name, Route: c.route.Name, Provider: c.provider.Name, Context: c.context}
 	defer func() { c.end(began, err) }()
+	if c.unsendable == nil {
+		c.demanded, c.unsendable = c.demands()
+	}
 	if c.unsendable != nil {
 		return c.unsendable
 	}
@@ -122,8 +126,9 @@ func (c *call) write(answer endpoint.Answer) (err error) {
 			c.isShown = err == nil || !step.Discard()
 		})
 	}()
+	options := c.stepOptions()
 	err = out.Write(func(w *delta.Writer) {
-		step = w.Step(delta.StepOptions{Raise: c.raiser(), Origin: c.provider.marks.forAnswers(), Inspect: c.mcpScrubber()})
+		step = w.Step(options)
 		w.Start()
 	})
 	isDone := false
@@ -136,7 +141,18 @@ func (c *call) write(answer endpoint.Answer) (err error) {
 			err = out.Write(pass)
 		}
 	}
+	if err == nil && options.Withhold != delta.WithholdNothing {
+		return c.release(step, out)
+	}
 	return err
+}
+
+func (c *call) stepOptions() delta.StepOptions {
+	return delta.StepOptions{
+		Raise: c.raiser(), Origin: c.provider.marks.forAnswers(), Inspect: c.mcpScrubber(),
+		Withhold: c.withholding(),
+		HasTools: len(c.plan.Fields.Get("tools")) > len("[]") || c.encoded.Tools != nil && c.encoded.Tools.Len() > 0,
+	}
 }
 
 // end tells the caller how the call went.

@@ -51,14 +51,14 @@ func (t *turn) chooseScript() (_ script, err error) {
 	case t.policy.Summary:
 		return p.clientsSummaryScript(), nil
 	case !p.compacts:
-		return newFitter(p, upstream.Recipient{}), nil
+		return &corrector{script: newFitter(p, upstream.Recipient{})}, nil
 	}
 	first := t.Upstream.FirstRecipient(t.upstreamRequest(&question{fields: p.fields}))
 	// A model that takes the field itself may know forms of it that we do not.
 	if p.compactAt, err = wire.ReadThreshold(p.fields.Get("context_management")); err != nil && first.LacksCompaction {
 		return nil, err
 	}
-	return newFitter(p, first), nil
+	return &corrector{script: newFitter(p, first)}, nil
 }
 
 // rebuild works out the context and the fields that are for the model.

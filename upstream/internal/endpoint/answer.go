@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"math"
 	"time"
 
 	"github.com/statefuld/statefuld/delta"
@@ -60,6 +59,10 @@ func (a *repaired) Write(step *delta.Step) {
 	if a.isLast {
 		a.repairer.End()
 	}
+	// A link is no such source. Its far side ends a stall, and sends only keepalives while it writes a summary.
+	if reply, isDirect := a.source.(*Events); isDirect {
+		reply.follow(step, false)
+	}
 }
 
 // A Translator reads one stream of an API other than Responses, and writes it to a step.
@@ -74,6 +77,9 @@ type Translator interface {
 	// End says that the stream has no more events, although the step is not done.
 	End()
 }
+
+// A Pauser is a [Translator] whose API can show that the model may be silent for long, although a text is open.
+type Pauser interface{ MayPause() bool }
 
 // usageWait is how long a finished answer waits for its usage and its end.
 const usageWait = 5 * time.Second
@@ -91,11 +97,10 @@ type translated struct {
 }
 
 func (a *translated) Wait() error {
-	finished, wait := a.translator != nil && a.translator.Finished(), time.Duration(math.MaxInt64)
+	finished := a.translator != nil && a.translator.Finished()
 	if finished {
-		wait = usageWait
+		a.reply.exchange.patience.allowSilence(usageWait)
 	}
-	a.reply.waitAtMost(wait)
 	err := a.batch.Wait()
 	// Once the upstream has said that the answer is whole, it no longer matters how its connection ends.
 	if _, upstreamFailed := errors.AsType[*failure.Upstream](err); upstreamFailed && finished {
@@ -118,6 +123,8 @@ func (a *translated) Write(step *delta.Step) {
 	if a.isLast && !step.Done() {
 		a.translator.End()
 	}
+	pauser, knowsPauses := a.translator.(Pauser)
+	a.reply.follow(step, knowsPauses && pauser.MayPause())
 }
 
 // Unreadable takes data that a translator has found not to be a JSON object. If it starts

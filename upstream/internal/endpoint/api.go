@@ -76,7 +76,9 @@ type Kind struct {
 	// KeepsState says that the upstream does for itself what statefuld would, so
 	// that nothing is adapted or mended for it. Its answers are [Relay]s.
 	KeepsState bool
-	New        func(APIConfig) API
+	// RevokesStrictCalls says that the end of an answer with strict tools may say that none of its calls can be run.
+	RevokesStrictCalls bool
+	New                func(APIConfig) API
 
 	// Base, if set, turns a URL as users give it into the one that the API's paths are under.
 	Base func(*url.URL) *url.URL

@@ -3,8 +3,8 @@ package endpoint
 import (
 	"errors"
 	"io"
-	"time"
 
+	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/sse"
 )
 
@@ -13,6 +13,7 @@ import (
 type Events struct {
 	exchange *exchange
 	reader   *sse.Reader
+	progress delta.Progress // of the step that the events go to
 }
 
 func newEvents(x *exchange) *Events {
@@ -32,10 +33,17 @@ func (s *Events) Next() ([][]byte, error) {
 	return nil, s.exchange.broken(err)
 }
 
-// waitAtMost shortens the silence after which Next fails. It can never be
-// longer than the endpoint's idle timeout.
-func (s *Events) waitAtMost(silence time.Duration) {
-	s.exchange.patience = min(silence, s.exchange.endpoint.IdleTimeout)
+// follow sets how long Next will wait, from what a step has made of the events so far.
+// mayPause says that the API knows of a reason for silence.
+func (s *Events) follow(step *delta.Step, mayPause bool) {
+	p := &s.exchange.patience
+	if progress := step.Progress(); progress != s.progress {
+		s.progress, p.sinceOutput = progress, 0
+	}
+	p.silence = p.idle
+	if p.isMidText = !mayPause && step.IsMidText(); p.isMidText {
+		p.allowSilence(midTextSilence)
+	}
 }
 
 // Close ends the call, without waiting for the upstream.

@@ -30,9 +30,9 @@ type exchange struct {
 	cancel context.CancelCauseFunc
 	detach func() bool
 
-	patience time.Duration // how long one wait for the upstream may take
-	silence  *time.Timer   // runs only during such a wait
-	ended    bool          // the body has been read to its end, or has failed
+	patience patience
+	silence  *time.Timer // runs only during a wait for the upstream
+	ended    bool        // the body has been read to its end, or has failed
 }
 
 // exchange sends a request, and returns once its reply has a status of success.
@@ -59,8 +59,9 @@ func (e *Endpoint) exchange(caller context.Context, method string, to *url.URL, 
 func (e *Endpoint) newExchange(caller context.Context) *exchange {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(caller))
 	return &exchange{
-		endpoint: e, delivery: &delivery{endpoint: e}, ctx: ctx, cancel: cancel, patience: e.IdleTimeout,
-		detach: context.AfterFunc(caller, func() { cancel(context.Cause(caller)) }),
+		endpoint: e, delivery: &delivery{endpoint: e}, ctx: ctx, cancel: cancel,
+		patience: patience{idle: e.IdleTimeout, silence: e.IdleTimeout},
+		detach:   context.AfterFunc(caller, func() { cancel(context.Cause(caller)) }),
 		// The runtime keeps a stopped timer for a while, so its function must not
 		// refer to the exchange, and through it to the request's large body.
 		silence: time.AfterFunc(e.IdleTimeout, func() { cancel(errSilent) }),
@@ -68,10 +69,16 @@ func (e *Endpoint) newExchange(caller context.Context) *exchange {
 }
 
 func (x *exchange) Read(p []byte) (int, error) {
-	x.silence.Reset(x.patience)
+	wait, began := x.patience.nextRead(), time.Now()
+	if wait <= 0 { // A read that never has to wait could outrun the timer.
+		x.cancel(errSilent)
+		return 0, errSilent
+	}
+	x.silence.Reset(wait)
 	defer x.silence.Stop()
 	n, err := x.reply.Body.Read(p)
 	x.ended = err != nil
+	x.patience.sinceOutput += time.Since(began)
 	return n, err
 }
 

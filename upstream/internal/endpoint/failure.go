@@ -15,7 +15,7 @@ import (
 // unsuccessful classifies a reply whose status is not a success.
 func (x *exchange) unsuccessful() *failure.Upstream {
 	const maxBody, maxWait = 256 << 10, 5 * time.Second
-	x.patience = min(x.patience, maxWait)
+	x.patience.allowSilence(maxWait)
 	// If the body breaks off, the status still stands, with as many words as came.
 	words, _ := io.ReadAll(io.LimitReader(x, maxBody))
 	f := failure.ReadReply(x.reply.StatusCode, x.reply.Header, words).Scrubbed(x.endpoint.Scrub)
@@ -30,7 +30,7 @@ func (x *exchange) broken(err error) error {
 	page, isPage := errors.AsType[*sse.NotStreamError](err)
 	switch {
 	case errors.Is(ended, errSilent):
-		return Silent(x.patience)
+		return x.patience.failure()
 	case ended != nil:
 		return ended
 	case x.reply == nil:

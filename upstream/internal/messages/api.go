@@ -22,7 +22,7 @@ import (
 // Kind is the Messages API. Its list of models comes in pages of 20 unless asked
 // otherwise, and says how each model thinks and how much it may write.
 var Kind = endpoint.Kind{
-	Name: profile.Messages, New: newAPI, Base: withVersion, NeedsListing: true, ListQuery: "limit=1000",
+	Name: profile.Messages, New: newAPI, Base: withVersion, NeedsListing: true, RevokesStrictCalls: true, ListQuery: "limit=1000",
 	Header: http.Header{versionHeader: {version}},
 }
 
