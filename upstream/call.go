@@ -60,6 +60,7 @@ func (c *call) make(ctx context.Context) (err error) {
 	}
 	heads := c.nextHeads()
 	answer, err := c.send(ctx, heads)
+	settleFarMisfit(err)
 	c.told.UntilStatus, c.told.RateLimits, c.accepted = time.Since(began), heads.RateLimits, err == nil
 	c.provider.observe(c.scope.Tenant, err)
 	if err != nil {
@@ -68,6 +69,7 @@ func (c *call) make(ctx context.Context) (err error) {
 	defer answer.Close()
 	c.accept(answer)
 	err = c.write(answer)
+	settleFarMisfit(err)
 	if link, isLink := answer.(endpoint.Relay); isLink {
 		c.relayed = link.Relayed()
 	}

@@ -24,6 +24,7 @@ func TestAServerErrorCostsSomethingOnlyIfItComesAgain(t *testing.T) {
 			words = "bad effort"
 		}
 		c := newClient(t, up.URL, Options{API: "chat"})
+		up.Always(testkit.Say("{}")) // The request has a schema.
 		up.Then(crash(words))
 		follow(c, demanding).want(t, 2, "")
 		up.Then(crash(words), crash("the vision worker is gone"))

@@ -86,7 +86,7 @@ func enforce(up *testkit.Upstream, nth int, rules ...rule) {
 				return
 			}
 		}
-		testkit.Say("fine")(w, r)
+		testkit.Say(`{"is":"fine"}`)(w, r) // The request may have a schema, which is then checked.
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -23,6 +24,14 @@ func (m *Misfit) Error() string { return m.Unwrap().Error() }
 // Unwrap returns the client's error. The answer has been paid for, so its status is one that no SDK retries.
 func (m *Misfit) Unwrap() error {
 	return wire.Errorf(http.StatusUnprocessableEntity, codeMisfit, "The model did not keep to %s, which this upstream does not enforce. %s", m.Param, m.Reason).On(m.Param)
+}
+
+// settleFarMisfit keeps a misfit from the far side of a link final. Its message has the words of a
+// schema and of a model, which may read like a rate limit or an overload.
+func settleFarMisfit(err error) {
+	if f := upstreamFailure(err); f != nil && f.Relayed && f.Code == codeMisfit {
+		f.Kind, f.Status, f.Delay, f.Outlook = failure.Refused, http.StatusUnprocessableEntity, 0, failure.WillLast
+	}
 }
 
 // withholding says what of the answer must wait for its end.
