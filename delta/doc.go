@@ -13,6 +13,8 @@
 //   - Each delta passes through [Output.append] (text.go), which takes out a thought
 //     between tags (thought*.go). Calls are mended (arguments.go), get their ids
 //     (callid.go) and are raised (raise.go). What is only sent again is dropped (repeat.go).
+//   - Calls that the model has written as text are held back, and become calls at the
+//     end of the answer (markup*.go).
 //   - The step decides whose turn it is (schedule.go), and the events are written
 //     and numbered (emit*.go, item.go).
 //

@@ -33,6 +33,9 @@ func (s *Step) closeItem(status string) {
 		t.received = len(t.body)
 	}
 	for _, t := range out.texts[out.firstUnsent:] {
+		if t.holdsMarkup() {
+			t.markup = nil // The answer has broken off, so the markup is text.
+		}
 		if t.final == nil || t.part == nil { // An open part ends with its final text instead.
 			s.emitText(t, len(t.body))
 		}

@@ -28,7 +28,7 @@ func (s *Step) emitReceived() {
 
 // emitText sends a text up to an offset, in a new part if it has none.
 func (s *Step) emitText(t *text, upTo int) {
-	if upTo <= t.sent {
+	if upTo = min(upTo, t.sendable()); upTo <= t.sent {
 		return
 	}
 	if upTo > t.received {
@@ -42,7 +42,7 @@ func (s *Step) emitText(t *text, upTo int) {
 
 func (s *Step) emitDelta(p *part, upTo int) {
 	t := p.text
-	if upTo <= t.sent {
+	if upTo = min(upTo, t.sendable()); upTo <= t.sent {
 		return
 	}
 	if s.w.opts.Silent {
@@ -93,7 +93,7 @@ func (s *Step) closePart(p *part) {
 		return
 	}
 	if t.final != nil && bytes.HasPrefix(t.final, t.body[:p.from]) {
-		t.body, t.final = t.final, nil
+		t.body, t.final, t.markup = t.final, nil, nil
 		t.received, t.sent = len(t.body), len(t.body)
 	}
 	s.emitText(t, len(t.body))

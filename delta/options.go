@@ -1,5 +1,7 @@
 package delta
 
+import "github.com/statefuld/statefuld/internal/tools"
+
 // Options configure a [Writer]. The zero value works.
 type Options struct {
 	// Response is a JSON object, on one line, with the response's fields that do
@@ -52,6 +54,10 @@ type StepOptions struct {
 	// changes the item's type, it is asked again when the call is whole. If it
 	// returns nil, the client sees the function call as it is.
 	Raise func(call []byte) []byte
+
+	// Tools, if set, are those that the answer may call. If it ends in calls of them that
+	// are written as text, the client gets those as calls.
+	Tools *tools.Menu
 
 	// Origin is for a caller with several upstreams, which must not be sent each other's
 	// reasoning. Every reasoning item carries it in a seal, in its encrypted_content, and the

@@ -111,7 +111,7 @@ func (out *Output) isEmpty() bool {
 	if out.kind == wire.Reasoning && !out.madeByUs && (out.announced || out.done) {
 		return false
 	}
-	return !slices.ContainsFunc(out.texts, (*text).hasWords)
+	return !slices.ContainsFunc(out.texts, (*text).showsWords)
 }
 
 // looksWhole reports whether its streamed content has come to an end, done event or not.

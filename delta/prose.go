@@ -60,7 +60,11 @@ func (s *Step) Think(text []byte) {
 	if m := s.prose.message; m != nil {
 		m.splitter.afterReasoning = true
 	}
-	s.think(text, s.prose.mirror.fromField(text))
+	fresh := s.prose.mirror.fromField(text)
+	if len(fresh) > 0 && s.prose.thought == nil {
+		s.endMessage()
+	}
+	s.think(text, fresh)
 }
 
 // think writes what is new in a piece of reasoning. The mirror holds the rest.
@@ -70,7 +74,6 @@ func (s *Step) think(received, fresh []byte) {
 		return
 	}
 	if s.prose.thought == nil {
-		s.endMessage()
 		s.prose.thought = s.OpenReasoning(s.prose.seal.Opening())
 	}
 	s.prose.thought.Append(fresh)
@@ -81,8 +84,10 @@ func (s *Step) think(received, fresh []byte) {
 func (out *Output) mergeThought(thought, answer []byte) {
 	s := out.step
 	if len(thought) > 0 {
-		s.repairs |= repair.ThinkTags
-		s.prose.seal.Tagged()
+		if !out.hasChannels() {
+			s.repairs |= repair.ThinkTags
+			s.prose.seal.Tagged()
+		}
 		s.think(thought, s.prose.mirror.fromTags(thought))
 		if t := out.texts[0]; len(answer) == 0 {
 			s.size -= t.logprobs.Size()

@@ -12,7 +12,7 @@ import (
 // the stream has ended with [DONE], and not merely stopped.
 func (r *Repairer) endWithoutTerminal(sentinel bool) {
 	pending := r.step.pending()
-	hasOutput := len(r.step.items) > 0 || slices.ContainsFunc(pending, func(out *Output) bool { return out.shown || out.ready })
+	hasOutput := len(r.step.items) > 0 || slices.ContainsFunc(pending, func(out *Output) bool { return out.shown || out.ready || out.holdsMarkup() })
 	if !r.sawEvent {
 		r.step.Fail(failure.Newf(failure.Cut, "The upstream sent no Responses events.").With(wire.HintUpstreamAPI))
 		return

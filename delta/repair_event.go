@@ -76,7 +76,7 @@ func (e *event) read(data rawjson.Value) {
 		case "call_id":
 			e.callID = value.Str()
 		case "name":
-			e.function = value.Str()
+			e.function, _ = withoutMarker(value.Str()) // The item has the name too, and the repair is noted there.
 		case "output_index":
 			e.index = value.Count()
 		case "content_index", "summary_index":

@@ -90,6 +90,7 @@ func (up *upstreamItem) dropHalfTag(whole []byte) {
 // claimThought takes the thought out of a message's whole first text, and returns the answer.
 func (up *upstreamItem) claimThought(whole []byte) []byte {
 	thought, answer := up.splitWhole(whole)
+	up.step.repairs |= up.splitter.repairs
 	up.takeThought(thought)
 	return answer
 }
@@ -109,6 +110,6 @@ func (s *snapshot) textWithoutThought() []byte {
 	if s.kind != wire.Message {
 		return s.text()
 	}
-	_, answer := splitThought(s.text(), true)
+	_, answer, _ := splitThought(s.text(), true)
 	return answer
 }

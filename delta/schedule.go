@@ -81,13 +81,15 @@ func (s *Step) mayClose(out, streaming *Output) bool {
 	case out.isCall():
 		return out.needsNoMore(streaming)
 	case out.isText():
-		return out.done || s.ready > 0
+		return (out.done || s.ready > 0) && !out.holdsMarkup()
 	}
 	return out.done || out.isOvertakenBy(streaming)
 }
 
 func (s *Step) mayOpen(out, streaming *Output) bool {
 	switch {
+	case out.holdsOnlyMarkup():
+		return false
 	case out.isEmpty(): // It only holds its place, until another output needs it. If damage has emptied it, it keeps the place.
 		return !out.damaged && (s.ready > 0 || out.done)
 	case s.withholds(out):

@@ -60,6 +60,8 @@ func readSnapshot(item rawjson.Value) *snapshot {
 		s.readParts(o.Get("content"), reasoningText)
 		o = o.Without("status", "summary", "content")
 	case wire.FunctionCall, wire.CustomCall:
+		name, repairs := withoutMarker(s.name)
+		s.name, s.repairs = name, s.repairs|repairs
 		ch := callChannel(s.kind)
 		s.require(o.Get(ch.field).Kind() == '"')
 		s.claims = []claim{{channel: ch, text: textOf(o.Get(ch.field))}}

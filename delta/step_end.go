@@ -112,6 +112,7 @@ func (s *Step) end(status string) {
 
 // complete finishes every item, unless something is missing.
 func (s *Step) complete(upstreamSaysComplete bool) {
+	s.takeWrittenCalls()
 	s.releaseHeld()
 	isHalfACall := func(out *Output) bool {
 		// A call that is done with no arguments at all may well take none.

@@ -9,6 +9,8 @@ import (
 // after another. If the id is empty or taken, the client gets another.
 func (s *Step) OpenCall(callID, name string) *Output {
 	out := s.beginWith(arguments)
+	name, repairs := withoutMarker(name)
+	s.Note(repairs)
 	out.callID, out.name = callID, name
 	s.size += int64(len(callID) + len(name))
 	out.show()

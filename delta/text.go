@@ -24,11 +24,17 @@ type text struct {
 
 	part *part // where its deltas go now
 
+	markup  *markupScanner // nil unless the text may end in calls; see markup.go
+	wholeAt int            // the length at which it was last found to end in whole ones
+
 	textEvents // only for a [Repairer]
 }
 
 func (out *Output) newText(ch *channel) *text {
 	t := &text{output: out, channel: ch, position: len(out.texts)}
+	if ch == outputText && out.step.options.Tools != nil {
+		t.markup = new(markupScanner)
+	}
 	if out.byChannel == nil {
 		out.byChannel = map[*channel][]*text{}
 	}
@@ -87,6 +93,9 @@ func (out *Output) replace(t *text, whole []byte) {
 	if bytes.HasPrefix(whole, t.body[:t.sent]) {
 		t.body, t.final = bytes.Clone(whole), nil
 		t.received, t.blank = min(t.received, t.sent), 0
+		if t.markup != nil {
+			t.markup, t.wholeAt = new(markupScanner), 0
+		}
 	} else {
 		t.final = bytes.Clone(whole)
 	}

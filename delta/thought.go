@@ -35,6 +35,7 @@ func (out *Output) noteEarlierReasoning() {
 func (out *Output) streamThought(delta []byte) []byte {
 	out.splitting = true
 	thought, answer := out.splitter.split(delta)
+	out.step.repairs |= out.splitter.repairs
 	if out.step.prose.seal != nil {
 		out.followsThought = out.followsThought || len(answer) < len(delta) // A thought may be nothing but its tags.
 		out.mergeThought(thought, answer)
@@ -57,6 +58,7 @@ func (out *Output) flushThought() {
 	}
 	out.splitting = false
 	thought, answer := out.splitter.flush()
+	out.step.repairs |= out.splitter.repairs
 	if out.step.prose.seal != nil {
 		out.mergeThought(thought, answer)
 	} else if len(thought) > 0 {
@@ -74,6 +76,9 @@ func (out *Output) finishThought() {
 	}
 }
 
+// hasChannels reports whether the message is in Harmony's channels, and so has no think tags.
+func (out *Output) hasChannels() bool { return out.splitter.repairs&repair.HarmonyChannels != 0 }
+
 // ownThought returns the output that holds a message's thought. Some servers also send
 // the thought as a reasoning item, so it may be a repeat of the latest one.
 func (out *Output) ownThought() *Output {
@@ -81,7 +86,9 @@ func (out *Output) ownThought() *Output {
 		out.thought = s.add(&Output{kind: wire.Reasoning, order: out.order, madeByUs: true, thoughtOf: out, repeat: repeat{of: s.reasoning}})
 		out.thought.newText(reasoningText)
 		out.followsThought = true
-		s.repairs |= repair.ThinkTags
+		if !out.hasChannels() {
+			s.repairs |= repair.ThinkTags
+		}
 	}
 	out.thought.firstUnsent = 0 // The caller adds to its text, perhaps after another item has closed it.
 	return out.thought
@@ -94,12 +101,14 @@ func (out *Output) splitWhole(whole []byte) (thought, answer []byte) {
 	if streamed := bytes.TrimSpace(out.Text()); out.thought == nil && len(streamed) > 0 && bytes.HasPrefix(bytes.TrimSpace(whole), streamed) {
 		return nil, whole
 	}
-	return splitThought(whole, out.afterReasoning)
+	thought, answer, repairs := splitThought(whole, out.afterReasoning)
+	out.splitter.repairs |= repairs
+	return thought, answer
 }
 
-func splitThought(whole []byte, afterReasoning bool) (thought, answer []byte) {
+func splitThought(whole []byte, afterReasoning bool) (thought, answer []byte, _ repair.Set) {
 	splitter := tagSplitter{afterReasoning: afterReasoning}
 	thought, answer = splitter.split(whole)
 	lastThought, lastAnswer := splitter.flush()
-	return append(thought, lastThought...), append(answer[:len(answer):len(answer)], lastAnswer...)
+	return append(thought, lastThought...), append(answer[:len(answer):len(answer)], lastAnswer...), splitter.repairs
 }

@@ -1,6 +1,10 @@
 package delta
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/statefuld/statefuld/internal/repair"
+)
 
 const (
 	whitespace = " \t\r\n"
@@ -13,6 +17,8 @@ type tagPlace int
 const (
 	beforeAnswer tagPlace = iota // only here does a tag open a thought
 	inThought
+	inAnalysis // Harmony's channel for thoughts
+	inChannel  // one of its channels for the answer
 	inAnswer
 )
 
@@ -29,6 +35,9 @@ type tagSplitter struct {
 	openedBy *spelling
 	quoted   *spelling // another spelling that the thought has opened, and so may close
 	lastByte byte      // of the thought so far
+	quoting  quoting   // of the answer in a Harmony channel
+
+	repairs repair.Set // the faults that it has met, beyond plain think tags
 }
 
 // split returns the reasoning and the answer in the next piece of the text.
@@ -54,18 +63,29 @@ func (s *tagSplitter) read(text []byte, atEnd bool) (thought, answer []byte) {
 	s.held = nil
 	for len(text) > 0 && s.place != inAnswer {
 		var more []byte
-		if s.place == inThought {
+		into := &thought
+		switch s.place {
+		case inThought:
 			more, text = s.readThought(text, atEnd)
-		} else {
+		case inChannel:
+			into = &answer
+			fallthrough
+		case inAnalysis:
+			more, text = s.readChannel(text, atEnd)
+		default:
 			more, text = s.readStart(text, atEnd)
 		}
-		if thought == nil {
-			thought = more[:len(more):len(more)]
-		} else {
-			thought = append(thought, more...)
-		}
+		*into = joined(*into, more)
 	}
-	return thought, text
+	return thought, joined(answer, text)
+}
+
+// joined copies nothing if there is only a second text, and never writes to that text's memory.
+func joined(first, second []byte) []byte {
+	if len(first) == 0 {
+		return second[:len(second):len(second)]
+	}
+	return append(first, second...)
 }
 
 // readStart decides whether a thought or the answer comes next.
@@ -74,6 +94,13 @@ func (s *tagSplitter) readStart(text []byte, atEnd bool) (thought, rest []byte) 
 	if len(text)-len(start) > maxLeadingSpace {
 		s.place = inAnswer
 		return nil, text
+	}
+	switch b := readBoundary(start, atEnd); b.reading {
+	case unfinished:
+		return nil, s.cross(b, text)
+	case fits:
+		return nil, s.cross(b, start)
+	case misfit:
 	}
 	t := readTag(start)
 	rest = start[t.length:]
@@ -126,6 +153,9 @@ func (s *tagSplitter) readThought(text []byte, atEnd bool) (thought, rest []byte
 				s.quoted = nil
 			default:
 				s.place, s.afterReasoning = beforeAnswer, true
+				if t.length > len(t.spelling.close) {
+					s.repairs |= repair.SpacedThinkTag
+				}
 				return text[:at], rest
 			}
 		}

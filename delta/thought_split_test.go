@@ -35,10 +35,20 @@ var tagged = map[string]parts{
 	"<think><thought>a</thought></thought>c": {"<thought>a</thought>", "c"},
 	"<think>cut </thi":                       {"cut </thi", ""},
 	"</think>\n\nc":                          {"", "\n\nc"},
-	"</think>":                               {"", ""},
+	"<think>a</think >b":                     {"a", "b"},
+	"<think>a< /\nthink\t>b":                 {"a", "b"},
+	"<think>a</think         >b":             {"a</think         >b", ""},
+
+	"<|channel|>analysis<|message|>a`<|end|>\n<|start|>assistant<|channel|>final<|message|>b<c<|return|>":                   {"a`", "b<c"},
+	"<|start|>assistant<|channel|>commentary<|message|>a<|end|><|channel|>analysis<|message|>b<|channel|>final<|message|>c": {"b", "ac"},
+	"<|channel|>analysis<|message|>a<|end|> ends it<|end|><|channel|>commentary to=f<|message|>{}":                          {"a<|end|> ends it", "<|channel|>commentary to=f<|message|>{}"},
+	"<|channel|>final<|message|>`<|channel|>analysis<|message|>` a":                                                         {"", "`<|channel|>analysis<|message|>` a"},
+
+	"</think>": {"", ""},
 }
 
 var untouched = []string{
+	"<|channel|>fin", "<|channel|>news<|message|>a", "Use <|channel|>final<|message|>",
 	"<thin", "<thin ice", "Use <think>a</think> tags", "`<think>` opens", "</think> closes it", "End with </think>\nand go on",
 	"Write `</think>`", "```\n</think>\n```", `Write "</think>" last`, strings.Repeat(" ", maxLeadingSpace+1) + "<think>a",
 }

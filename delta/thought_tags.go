@@ -47,27 +47,37 @@ func readTag(text []byte) tag {
 	}
 	for i := range spellings {
 		s := &spellings[i]
-		for _, written := range [...]string{s.open, s.close} {
-			switch {
-			case !agree(text, written):
-			case len(text) < len(written):
-				found.partial = true
-			default:
-				return tag{spelling: s, length: len(written), opens: written == s.open, closes: written == s.close}
-			}
+		opening, length := matchTag(text, s.open, 0)
+		if opening == fits {
+			return tag{spelling: s, length: length, opens: true}
 		}
+		closing, length := matchTag(text, s.close, maxSpaceInTag)
+		if closing == fits {
+			return tag{spelling: s, length: length, closes: true}
+		}
+		found.partial = found.partial || opening == unfinished || closing == unfinished
 	}
 	return found
 }
 
-// agree reports whether the shorter of the two starts the other, in any letter case.
-func agree(text []byte, written string) bool {
-	for i := range min(len(text), len(written)) {
-		if lower(text[i]) != lower(written[i]) {
-			return false
+// maxSpaceInTag is the white space that a closing tag may have in it. To miss
+// such a tag would make a thought of the whole answer.
+const maxSpaceInTag = 8
+
+// matchTag compares the start of a text with a tag, in any letter case and with so many bytes of white space to spare.
+func matchTag(text []byte, written string, spare int) (_ reading, length int) {
+	matched := 0
+	for at, b := range text {
+		switch {
+		case lower(b) == lower(written[matched]):
+			if matched++; matched == len(written) {
+				return fits, at + 1
+			}
+		case !isSpace(b) || at-matched == spare:
+			return misfit, 0
 		}
 	}
-	return true
+	return unfinished, 0
 }
 
 func lower(b byte) byte {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/codex"
+	"github.com/statefuld/statefuld/internal/repair"
+	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
@@ -128,7 +130,7 @@ func (c *call) write(answer endpoint.Answer) (err error) {
 			c.isShown = err == nil || !step.Discard()
 		})
 	}()
-	options := c.stepOptions()
+	options := c.stepOptions(func(repairs repair.Set) { step.Note(repairs) })
 	err = out.Write(func(w *delta.Writer) {
 		step = w.Step(options)
 		w.Start()
@@ -149,9 +151,9 @@ func (c *call) write(answer endpoint.Answer) (err error) {
 	return err
 }
 
-func (c *call) stepOptions() delta.StepOptions {
+func (c *call) stepOptions(note func(repair.Set)) delta.StepOptions {
 	return delta.StepOptions{
-		Raise: c.raiser(), Origin: c.provider.marks.forAnswers(), Inspect: c.mcpScrubber(),
+		Raise: c.raiser(note), Tools: c.menu(), Origin: c.provider.marks.forAnswers(), Inspect: c.mcpScrubber(),
 		Withhold: c.withholding(),
 		HasTools: len(c.plan.Fields.Get("tools")) > len("[]") || c.encoded.Tools != nil && c.encoded.Tools.Len() > 0,
 	}
@@ -180,11 +182,19 @@ func (u unsent) Write(write func(*delta.Writer)) error {
 	return nil
 }
 
+// menu returns the tools that the answer may call in its text. A link's far side sees to such calls itself.
+func (c *call) menu() *tools.Menu {
+	if c.provider.kind.KeepsState || c.plan.Needs.Summary {
+		return nil
+	}
+	return &tools.Menu{Gather: c.encoded.Offered, Choice: c.plan.Fields.Get("tool_choice").Or(nil), Native: c.encoded.Tools == nil}
+}
+
 // raiser returns the function that turns a function call of the answer into the call of the
 // tool that the client offered. For Codex it also mends a call that Codex would refuse.
-func (c *call) raiser() func(call []byte) []byte {
+func (c *call) raiser(note func(repair.Set)) func(call []byte) []byte {
 	if c.plan.Needs.MendedCalls && !c.provider.kind.KeepsState {
-		mender := codex.NewMender(c.encoded.Offered)
+		mender := codex.NewMender(c.encoded.Offered, note)
 		return func(call []byte) []byte { return mender.Mend(call) }
 	}
 	return func(call []byte) []byte { return c.encoded.Tools.Raise(call) }

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -13,16 +14,20 @@ import (
 // their meaning is plain. It is for one goroutine.
 type Mender struct {
 	offered func() *tools.Set
+	note    func(repair.Set)
 }
 
 // NewMender returns a Mender for the answer to a request. Gathering the request's
 // tools may be costly, so offered is called once at most, when a call needs them.
-func NewMender(offered func() *tools.Set) *Mender { return &Mender{offered: sync.OnceValue(offered)} }
+// note is told of each named repair.
+func NewMender(offered func() *tools.Set, note func(repair.Set)) *Mender {
+	return &Mender{offered: sync.OnceValue(offered), note: note}
+}
 
 // Mend returns a whole function or custom call as Codex should see it.
 func (m *Mender) Mend(call rawjson.Value) rawjson.Value {
 	if call.Get("type").Str() == wire.FunctionCall {
-		call = m.raise(withWholeNumbers(call))
+		call = m.raise(withWholeNumbers(m.withRightTypes(call)))
 	}
 	if call.Get("type").Str() == wire.CustomCall && call.Get("name").Str() == patchTool {
 		if patch := findPatch(call.Get("input")); patch != "" {
@@ -46,6 +51,17 @@ func (m *Mender) raise(call rawjson.Value) rawjson.Value {
 		}
 	}
 	return raised
+}
+
+// withRightTypes writes "5000" in a call's arguments as 5000 where the tool takes a number, and so on.
+func (m *Mender) withRightTypes(call rawjson.Value) rawjson.Value {
+	arguments := call.Get("arguments").Text()
+	mended := tools.MendTypes(arguments, m.offered().ParametersOf(call.Get("namespace").Str(), call.Get("name").Str()))
+	if bytes.Equal(mended, arguments) {
+		return call
+	}
+	m.note(repair.ArgumentTypes)
+	return call.Object().With(rawjson.Field("arguments", rawjson.Quote(mended))).Raw()
 }
 
 // withWholeNumbers writes 5000.0 in a call's arguments as 5000. Codex refuses

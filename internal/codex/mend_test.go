@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/tools"
 )
 
@@ -28,7 +29,7 @@ func TestCallsAreMended(t *testing.T) {
 		rawjson.Value(`[{"type":"namespace","name":"a","tools":[{"type":"function","name":"run"},{"type":"function","name":"find"},{"type":"function","name":"both"}]},`+
 			`{"type":"namespace","name":"b","tools":[{"type":"function","name":"both"},{"type":"custom","name":"note"}]}]`),
 	)
-	mender := NewMender(func() *tools.Set { return offered })
+	mender := NewMender(func() *tools.Set { return offered }, func(repair.Set) { t.Error("a named repair was noted") })
 	for name, c := range map[string]struct{ call, want string }{ // With no want, the call stays.
 		"whole numbers":         {function("", "run", `{"a":[5.0, -10.00],"b":"\"2.0\\","c":1.0}`), function("", "run", `{"a":[5, -10],"b":"\"2.0\\","c":1}`)},
 		"other numbers":         {call: function("", "run", `[1.05,1.0e3,1.50,100]`)},
@@ -55,6 +56,19 @@ func TestCallsAreMended(t *testing.T) {
 		}
 		if got := mender.Mend(rawjson.Value(c.call)); string(got) != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
+		}
+	}
+}
+
+func TestArgumentTypesAreMended(t *testing.T) {
+	const function = `{"type":"function","name":"f","parameters":{"type":"object","properties":{"n":{"type":"integer"}}}}`
+	offered := tools.SetOf(rawjson.Value(`[` + function + `,{"type":"namespace","name":"a","tools":[` + function + `]}]`))
+	for _, name := range []string{`"name":"f"`, `"name":"a__f"`, `"name":"f","namespace":"a"`} {
+		var noted repair.Set
+		mender := NewMender(func() *tools.Set { return offered }, func(r repair.Set) { noted |= r })
+		got := mender.Mend(rawjson.Value(`{"type":"function_call",` + name + `,"arguments":"{\"n\":\"5.0\"}"}`))
+		if got.Get("arguments").Str() != `{"n":5}` || noted != repair.ArgumentTypes {
+			t.Errorf("got %s with %v", got, noted.Names())
 		}
 	}
 }

@@ -3,7 +3,7 @@
 package repair
 
 // Set is a set of the kinds of fault that were mended in one stream.
-type Set uint32
+type Set uint64
 
 // The repairs, in the order of [All].
 const (
@@ -32,6 +32,11 @@ const (
 	ChangedCall
 	NamelessCall
 	BlankMessage
+	CallAsText
+	HarmonyChannels
+	MarkedName
+	ArgumentTypes
+	SpacedThinkTag
 )
 
 // All gives each repair its name, which logs, metrics and doctor use, and
@@ -62,6 +67,11 @@ var All = []struct{ Name, Fault string }{
 	{"changed_call", "a call's name or type changes on the way"},
 	{"nameless_call", "a call has neither a name nor arguments"},
 	{"blank_message", "a message beside the answer has only white space"},
+	{"call_as_text", "the answer ends in a tool call that is written as text"},
+	{"harmony_channels", "the answer is in Harmony's channels, as gpt-oss writes it"},
+	{"marked_name", "a tool's name has a channel marker after it"},
+	{"argument_types", "an argument's type plainly misses the tool's schema"},
+	{"spaced_think_tag", "a closing think tag has white space in it"},
 }
 
 // Names returns the names of the repairs in the set.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/window"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -74,6 +75,9 @@ func (s *summarizer) next(last *reply) (_ *question, err error) {
 // take judges a reply. The client is about to throw its history away, so half a summary will not do.
 func (s *summarizer) take(r *reply) error {
 	text := r.text()
+	if delta.IsOnlyCalls(text) {
+		text = "" // With no tools on offer, a model's calls come as text.
+	}
 	switch {
 	case r.Overflow != nil:
 		return s.askForLess(r.err)
