@@ -164,7 +164,7 @@ func TestAStepCanBeDiscardedUntilItsOwnItemIsShown(t *testing.T) {
 	first.Finish(stopped)
 	second := w.Step(delta.StepOptions{})
 	w.Add(notice("ours"))
-	if !second.Discard() || !second.Discard() {
+	if once, twice := second.Discard(), second.Discard(); !once || !twice {
 		t.Error("the items of others kept a step from being discarded")
 	}
 	second.Say([]byte("too late"), nil)

@@ -16,7 +16,7 @@ import (
 
 func TestToolCredentialsOnlyGoUpstream(t *testing.T) {
 	const (
-		mcp   = `{"type":"mcp","server_label":"kept","server_url":"https://SECRET:SECRET@mcp.test/?k=SECRET","authorization":"SECRET","headers":{"X-Key":"SECRET"}}`
+		mcp   = `{"type":"mcp","server_label":"kept","server_url":"https://SECRET:SECRET@mcp.test/?k=SECRET","authorization":"SECRET","headers":{"X-Key":"SECRET"}}` //nolint:gosec // These secrets are made up.
 		tools = `"tools":[` + mcp + `,{"type":"namespace","name":"n","tools":[` + mcp + `]}]`
 		items = `[{"type":"additional_tools","role":"developer",` + tools + `},{"role":"user","content":"x"}]`
 	)
@@ -116,10 +116,10 @@ func TestToolCredentialsCrossALinkEachTime(t *testing.T) {
 	const tool = `{"type":"mcp","server_label":"s","server_url":"https://mcp.test/?k=SECRET"}`
 	far := newRig(t, config{})
 	near := serve(t, far.url+"/v1", config{upstream: upstream.Options{API: "websocket"}})
-	input := `{"type":"additional_tools","role":"developer","tools":[` + tool + `]}`
+	input := []string{`{"type":"additional_tools","role":"developer","tools":[` + tool + `]}`}
 	for _, text := range []string{"one", "two"} {
-		input += "," + testkit.User(text)
-		near.client().Do(http.MethodPost, "/responses", `{"model":"m","input":[`+input+`]}`)
+		input = append(input, testkit.User(text))
+		near.client().Do(http.MethodPost, "/responses", `{"model":"m","input":[`+strings.Join(input, ",")+`]}`)
 		if sent := far.up.Last().Body; !bytes.Contains(sent, []byte(tool)) || !bytes.Contains(sent, []byte(text)) {
 			t.Errorf("the upstream got %s", sent)
 		}

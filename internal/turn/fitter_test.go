@@ -67,11 +67,11 @@ func TestASummaryThatWasPaidForOutlastsAFailedAnswer(t *testing.T) {
 
 func TestALargeMessageIsNotSummarizedAtEveryStep(t *testing.T) {
 	r, fake := newFakeRig(t, withWindow(1<<20))
-	history := testkit.User(strings.Repeat("data ", 1200))
+	history := []string{testkit.User(strings.Repeat("data ", 1200))}
 	for i := range 10 {
 		id := fmt.Sprint("call_", i)
-		history += "," + testkit.Call(id, "f", "{}") + "," + testkit.Output(id, "ok")
-		_, err := r.run(t, `"input":[%s],%s`, history, atThreshold)
+		history = append(history, testkit.Call(id, "f", "{}"), testkit.Output(id, "ok"))
+		_, err := r.run(t, `"input":[%s],%s`, strings.Join(history, ","), atThreshold)
 		testkit.Must(t, err)
 	}
 	if n := fake.summaries(); n != 0 {

@@ -100,11 +100,12 @@ func (t *turn) upstreamRequest(q *question) upstream.Request {
 		Fields: q.fields, Context: q.context, ContextFor: q.contextFor, LastInput: q.lastInput, CanShorten: q.canShorten,
 		Tenant: t.call.Tenant, Header: t.call.Header, Needs: t.policy.Needs, Allow: t.member.CheckModel,
 	}
-	if q.isOurs {
+	switch {
+	case q.isOurs:
 		request.Needs.Attended = true
-	} else if t.keep() != state.KeepNothing {
+	case t.keep() != state.KeepNothing:
 		request.Thread = t.upstreamThread(t.id.Tree)
-	} else {
+	default:
 		request.Thread = t.upstreamThread("")
 	}
 	return request

@@ -5,8 +5,9 @@ import "net/http"
 // LinkHeader marks a request from the near side of a link, which words failures for its client itself.
 // The far side then reports plainly. Its value says whether the far side may wait for an upstream that is away.
 const (
-	LinkHeader           = "Statefuld-Link"
-	LinkWait, LinkNoWait = "wait", "no-wait"
+	LinkHeader = "Statefuld-Link"
+	LinkWait   = "wait"
+	LinkNoWait = "no-wait"
 )
 
 // IsOverLink reports whether a request comes from the near side of a link.

@@ -58,11 +58,11 @@ func TestScrubIsBounded(t *testing.T) {
 }
 
 func TestPublicURL(t *testing.T) {
-	for address, want := range map[string]string{
+	for address, want := range map[string]string{ //nolint:gosec // These secrets are made up.
 		"https://h/mcp":                   "https://h/mcp",
 		"https://h/@ann/mcp":              "https://h/@ann/mcp",
 		"https://h:1/@ann/a%2Fb?k=SECRET": "https://h:1/@ann/a%2Fb",
-		" https://SECRET@h/#SECRET\n":     "https://h/",
+		" https://SECRET@h/#SECRET\n":     "https://h/", //nolint:gocritic // The white space is meant.
 		"https://ann:SEC/RET@h":           "",
 		"h/mcp?k=SECRET":                  "",
 	} {

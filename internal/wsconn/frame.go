@@ -12,9 +12,13 @@ type Kind byte
 
 // The opcodes and the flags. Pings and pongs are always whole.
 const (
-	Continuation, Text, Binary Kind = 0x0, 0x1, 0x2
-	Final, Deflated            Kind = 0x80, 0x40
-	Ping, Pong                      = Final | 0x9, Final | 0xA
+	Continuation Kind = 0x0
+	Text         Kind = 0x1
+	Binary       Kind = 0x2
+	Deflated     Kind = 0x40
+	Final        Kind = 0x80
+	Ping              = Final | 0x9
+	Pong              = Final | 0xA
 )
 
 // batchSize is the most that is gathered for one write.

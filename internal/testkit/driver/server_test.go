@@ -14,7 +14,7 @@ import (
 	"github.com/statefuld/statefuld/upstream"
 )
 
-const keyName, keySecret = "ann", "sk-the-key-of-ann"
+const keyName, keySecret = "ann", "sk-the-key-of-ann" //nolint:gosec // It is made up.
 
 // A server is a statefuld that keeps its address and its store when it restarts.
 type server struct {

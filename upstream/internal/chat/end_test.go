@@ -70,11 +70,11 @@ func TestArgumentsWithoutAFinishReason(t *testing.T) {
 		}
 		chunks = append(chunks, testkit.Chunk(`{"tool_calls":[{"index":1,"id":"empty slot"}]}`))
 		turn, _ := withDone(chunks...)
-		var got string
+		var got strings.Builder
 		for _, item := range turn.Items() {
-			got += item.Get("arguments").Str()
+			got.WriteString(item.Get("arguments").Str())
 		}
-		if got != want || (turn.Status() == wire.Failed) != (want == "") {
+		if got.String() != want || (turn.Status() == wire.Failed) != (want == "") {
 			t.Errorf("%s: got %s", fragments, turn)
 		}
 	}

@@ -22,7 +22,7 @@ func serve(t *testing.T, handler http.HandlerFunc) (*Client, *httptest.Server) {
 
 func TestBothTransportsFailAlike(t *testing.T) {
 	c, server := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		http.Redirect(w, r, "/for/"+r.Host, http.StatusTemporaryRedirect)
+		http.Redirect(w, r, "/for/"+r.Host, http.StatusTemporaryRedirect) //nolint:gosec // It is a test server.
 	})
 	want := func(kind failure.Kind, words string) {
 		t.Helper()
