@@ -38,9 +38,12 @@ func stepsOf(p profile.Profile) (steps adapt.Set) {
 func (m *modelAttempts) situation() adapt.Situation {
 	r := &m.request
 	s := adapt.Situation{
-		Fields: r.Fields, Length: len(r.Context), Efforts: r.Efforts, Attended: m.plan.Needs.Attended,
+		Fields: r.Fields, Context: r.Context, Efforts: r.Efforts, Attended: m.plan.Needs.Attended,
 		Native: m.provider.isNative(), ProfileIsNamed: m.provider.profileIsNamed(),
 		HasHostedTool: func() bool { return tools.HasHosted(r.Fields.Get("tools")) },
+		Sent: func() adapt.Sent {
+			return adapt.Sent{Body: m.encoded.Body, OwnLimit: m.encoded.OwnLimit, Tools: m.encoded.Offered}
+		},
 	}
 	if s.LastItem = m.plan.LastInput; s.LastItem == nil && len(r.Context) > 0 {
 		s.LastItem = r.Context[len(r.Context)-1].JSON
@@ -58,26 +61,27 @@ func (m *modelAttempts) encodeFirst(situation adapt.Situation) {
 	m.search = adapt.NewSearch(situation, m.fixed.With(m.recalled...))
 }
 
-// leaveOutMedia tries text_only on a request that cannot be written. An image or a
-// sound that the API has no form for would otherwise block its thread for good.
+// leaveOutMedia tries bad_image and then text_only on a request that cannot be written. An image
+// or a sound that the API has no form for would otherwise block its thread for good.
 func (m *modelAttempts) leaveOutMedia(situation adapt.Situation) {
-	textOnly := adapt.Step{Rule: adapt.TextOnly}
-	if !situation.Permits(textOnly) {
-		return
-	}
-	fixed := m.fixed.With(textOnly)
-	if encoded, err := m.encode(fixed.With(m.recalled...)); err == nil {
-		m.fixed, m.encoded, m.unsendable = fixed, encoded, nil
+	for _, step := range (adapt.Set{adapt.Unspellable, {Rule: adapt.TextOnly}}).Where(situation.Permits) {
+		fixed := m.fixed.With(step)
+		if encoded, err := m.encode(fixed.With(m.recalled...)); err == nil {
+			m.fixed, m.encoded, m.unsendable = fixed, encoded, nil
+			return
+		}
 	}
 }
 
 // afterRefusal takes the failure of a call that the upstream did not accept. It
 // returns nil if another call is worth making, and otherwise the model's failure.
 func (m *modelAttempts) afterRefusal(f *failure.Upstream) *failure.Upstream {
-	switch {
-	case f.Kind == failure.Overflow && f.NeedsRepeating():
-		return m.confirmOverflow(f)
-	case !m.provider.adapts() || m.plan.AsWritten:
+	if f.Kind == failure.Overflow && f.NeedsRepeating() {
+		if confirmed := m.confirmOverflow(f); confirmed != f {
+			return confirmed
+		}
+	}
+	if !m.provider.adapts() || m.plan.AsWritten {
 		return f
 	}
 	return m.search.Next(f, m.try)

@@ -70,7 +70,7 @@ func (m *modelAttempts) requestFor(ctx context.Context, accepts profile.Profile)
 	request := lower.Request{
 		Fields: p.Fields, Thread: p.Thread, Tenant: p.Tenant, Context: m.context,
 		NoUpstreamIDs: !to.provider.marks.verbatim, // Nothing says which provider gave a stored item its id.
-		NoPrefill:     p.Needs.Attended, OnlyModelsAnswer: p.Needs.Attended,
+		NoPrefill:     p.Needs.Attended, OnlyModelsAnswer: p.Needs.Attended, ForProgram: !p.Needs.Attended,
 		// A model that is offered tools may call one, and Codex would then take its last answer for the summary.
 		NoTools: p.Needs.Summary,
 		Efforts: accepts.Efforts, SetFields: to.setFields, Defaults: accepts.Defaults, MaxOutput: to.MaxOutputTokens,

@@ -46,7 +46,7 @@ func (p *provider) logLearned(step adapt.Step) {
 		return
 	}
 	attrs := []any{"adaptation", step.Rule.String()}
-	if p.Options.Advise != nil {
+	if p.Options.Advise != nil && !step.Rule.NeedsRefusal() {
 		setting := &Error{Hint: wire.HintAdapt, Param: step.Rule.String()}
 		switch step.Rule {
 		case adapt.DropField:

@@ -48,28 +48,28 @@ func (r *schemaRewriter) clean(schema rawjson.Value, depth int) rawjson.Value {
 		case "encrypted", "$ref", "anyOf", "enum", "const":
 			hasRule = true
 		}
-		return r.cleanInside(keyword, value, depth+1)
+		return changeInside(keyword, value, func(inner rawjson.Value) rawjson.Value { return r.clean(inner, depth+1) })
 	})
 	if !hasRule {
 		return cleaned
 	}
 	before := cleaned.Or(schema).Object()
 	after := r.withPlainRef(r.withTypeInBranches(withTypeOfValues(before.Without("encrypted"))), depth)
-	if slices.EqualFunc(before, after, func(a, b rawjson.Member) bool { return a.Name == b.Name && bytes.Equal(a.Value, b.Value) }) {
+	if isSameObject(before, after) {
 		return cleaned
 	}
 	return after.Raw()
 }
 
-// cleanInside cleans the schemas that a keyword holds. Any other keyword, such
+// changeInside changes the schemas that a keyword holds. Any other keyword, such
 // as default or enum, holds the user's data.
-func (r *schemaRewriter) cleanInside(keyword []byte, value rawjson.Value, depth int) rawjson.Value {
+func changeInside(keyword []byte, value rawjson.Value, change func(rawjson.Value) rawjson.Value) rawjson.Value {
 	switch string(keyword) {
 	case "properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
-		return changeMembers(value, func(_ []byte, schema rawjson.Value) rawjson.Value { return r.clean(schema, depth) })
+		return changeMembers(value, func(_ []byte, schema rawjson.Value) rawjson.Value { return change(schema) })
 	case "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "additionalProperties", "unevaluatedProperties",
 		"propertyNames", "contentSchema", "anyOf", "oneOf", "allOf", "not", "if", "then", "else":
-		return r.clean(value, depth)
+		return change(value)
 	}
 	return nil
 }

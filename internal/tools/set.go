@@ -81,8 +81,11 @@ func (s *Set) NameOf(key Key) rawjson.Value {
 	return s.names[key]
 }
 
+// IsInNamespace reports whether the tool is one of a named group.
+func (k Key) IsInNamespace() bool { return k.Namespace != "" && k.Namespace != defaultNamespace }
+
 func (k Key) joinedName() string {
-	if k.Namespace == "" || k.Namespace == defaultNamespace {
+	if !k.IsInNamespace() {
 		return k.Name
 	}
 	return strings.TrimSuffix(k.Namespace, "__") + "__" + k.Name

@@ -29,6 +29,7 @@ var searchKey = Key{CallType: wire.ToolSearchCall, Name: "tool_search"}
 type Tool struct {
 	Key                             Key
 	Description, Parameters, Strict rawjson.Value
+	HasGrammar                      bool // it is a custom tool whose grammar is now only in its description
 }
 
 // inputParameter is the one parameter of the function that stands for a custom tool.
@@ -100,6 +101,7 @@ func appendTool(tools []Tool, namespace string, raw rawjson.Value, omit func(Omi
 	case toolType == "custom" && t.Key.Name != "":
 		t.Key.CallType, t.Parameters = wire.CustomCall, customParameters
 		t.Description = rawjson.Quote(describeCustom(t.Description.Str(), o.Get("format")))
+		t.HasGrammar = !o.Get("format").Get("definition").Blank()
 	case builtinNamed(toolType) != nil && runsOnClient(raw):
 		t = builtinNamed(toolType).asFunction(raw)
 	case toolType == "tool_search" && o.Get("execution").Str() == "client":

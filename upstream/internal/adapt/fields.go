@@ -18,6 +18,9 @@ func (r *Rewriter) ClientFields(fields rawjson.Object, efforts []string) rawjson
 	if r.Applies(JSONObject) {
 		fields = r.schemaIntoPrompt(fields)
 	}
+	if r.Applies(LooseSchemas) {
+		fields = r.loosenFormat(fields)
+	}
 	return fields
 }
 
@@ -63,10 +66,6 @@ func (r *Rewriter) schemaIntoPrompt(fields rawjson.Object) rawjson.Object {
 		WithPath(rawjson.Field("text.format", rawjson.Value(`{"type":"json_object"}`)))
 }
 
-func asksForStrictSchema(s Situation) bool {
-	return s.Fields.Get("text").Get("format", "strict").Kind() == 't'
-}
-
 // droppable are the only settings that drop_field may leave out, each with the words
 // that name it. They steer sampling, caching or what is reported. A limit, a
 // format or a tool choice must never be among them.
@@ -82,6 +81,7 @@ var droppable = []struct{ path, words string }{
 	{"prompt_cache_retention", `prompt.?cache.?retention`},
 	{"cache_control", `cache.?control`},
 	{"session_id", `session_id`},
+	{"user", `^\S* user\b|body\W+user|(field|param(eter)?|property|argument|key|permitted|forbidden|supplied)s?\b.{0,30}\buser|\buser\W+(field|param(eter)?|extra|is not)`},
 	{"tool_stream", `tool_stream`},
 	{"reasoning.summary", `reasoning.summar(y|ies)|(field|parameter|property)\b.{0,40}\bsummary`},
 	{"text.verbosity", `verbosity`},

@@ -19,6 +19,8 @@ func (r *Rewriter) Item(item rawjson.Value, position int) rawjson.Value {
 	}
 	if r.Applies(TextOnly) {
 		item = r.withoutMedia(item)
+	} else if r.Applies(BadImage) || r.Applies(FewerImages) {
+		item = r.withoutImages(item, position)
 	}
 	if r.Applies(NoBlankText) {
 		item = r.withoutBlankText(item)
@@ -43,22 +45,31 @@ var mediaNouns = map[string]string{"input_image": "An image", "input_file": "A f
 
 func isMedia(part rawjson.Value) bool { return mediaNouns[part.Get("type").Str()] != "" }
 
-func lastItemBringsMedia(s Situation) bool {
+func lastItemBringsMedia(s Situation, _ Step) bool {
 	return slices.ContainsFunc(slices.Collect(contentOf(s.LastItem).Value.Elements()), isMedia)
 }
 
 // withoutMedia puts a note in the place of each image, file and sound.
 func (r *Rewriter) withoutMedia(item rawjson.Value) rawjson.Value {
-	content := contentOf(item)
-	parts := slices.Collect(content.Value.Elements())
-	if !slices.ContainsFunc(parts, isMedia) || !r.Use(TextOnly) {
-		return item
-	}
-	for i, part := range parts {
-		if isMedia(part) {
-			note := "[" + mediaNouns[part.Get("type").Str()] + " was left out here, because this model cannot take it.]"
-			parts[i] = rawjson.Object{rawjson.Text("type", "input_text"), rawjson.Text("text", note)}.Raw()
+	return withNotes(item, func(_ int, part rawjson.Value) string {
+		if !isMedia(part) || !r.Use(TextOnly) {
+			return ""
 		}
+		return "[" + mediaNouns[part.Get("type").Str()] + " was left out here, because this model cannot take it.]"
+	})
+}
+
+// withNotes replaces each content part of an item for which noteFor returns a text.
+func withNotes(item rawjson.Value, noteFor func(index int, part rawjson.Value) string) rawjson.Value {
+	content := contentOf(item)
+	parts, isChanged := slices.Collect(content.Value.Elements()), false
+	for i, part := range parts {
+		if note := noteFor(i, part); note != "" {
+			parts[i], isChanged = rawjson.Object{rawjson.Text("type", "input_text"), rawjson.Text("text", note)}.Raw(), true
+		}
+	}
+	if !isChanged {
+		return item
 	}
 	return item.Object().With(rawjson.Field(content.Name, rawjson.Array(parts...))).Raw()
 }

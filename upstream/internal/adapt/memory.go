@@ -11,6 +11,7 @@ import (
 
 const (
 	maxLearned  = 8192
+	maxSteps    = 256            // of one scope, where each bad image takes one
 	learnedLife = 12 * time.Hour // after which the provider is asked afresh
 )
 
@@ -84,6 +85,7 @@ func (m *Memory) get(k key) Set {
 }
 
 func (m *Memory) put(k key, tenant string, steps Set) {
+	steps = slices.Clone(steps[max(0, len(steps)-maxSteps):])
 	switch {
 	case len(steps) == 0:
 		m.byScope.Remove(k)

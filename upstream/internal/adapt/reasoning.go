@@ -30,7 +30,7 @@ func proposeReasoning(s Situation, current Set, words string) []Set {
 	first := Step{Rule: OwnReasoningOnly}
 	isBound := boundReasoning.MatchString(words)
 	if (isBound || unreadableReasoning.MatchString(words)) && current.reasoningCutoff() == 0 {
-		first.Before = s.Length
+		first.Before = len(s.Context)
 	}
 	ways := []Set{{first}, {{Rule: OwnReasoningOnly, Before: everywhere}}}
 	if isBound {

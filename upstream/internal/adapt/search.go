@@ -6,15 +6,21 @@ import (
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/tools"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// maxCalls bounds the calls that one turn makes to one upstream.
-const maxCalls = 5
+const (
+	// maxCalls bounds the calls that one turn makes to one upstream.
+	maxCalls = 5
+	// maxProbes bounds the further calls that look for a bad image among several.
+	maxProbes = 8
+)
 
 // Situation is what the table needs to know of a request.
 type Situation struct {
 	Fields   rawjson.Object
-	Length   int           // of the context
+	Context  []wire.Item
 	LastItem rawjson.Value // that the client sent
 	Efforts  []string      // those that the model is known to take, or nil
 
@@ -27,6 +33,18 @@ type Situation struct {
 	ProfileIsNamed bool
 	// HasHostedTool reports whether lowering the request would drop a tool.
 	HasHostedTool func() bool
+	// Sent describes the latest call.
+	Sent func() Sent
+
+	isOverflow bool // the refusal calls the request too long
+	isLastCall bool // no call can follow the next one
+}
+
+// Sent is a request as the upstream got it.
+type Sent struct {
+	Body     *rawjson.Body
+	OwnLimit int // its limit on the answer, or 0 if it had none or the client's
+	Tools    func() *tools.Set
 }
 
 // Permits reports whether statefuld may take a step of its own accord.
@@ -34,10 +52,12 @@ func (s Situation) Permits(step Step) bool {
 	switch hidesAnError := table[step.Rule].hidesAnError; {
 	case step.Rule == Plain && (!s.Native || s.ProfileIsNamed):
 		return false
-	case step.Before != everywhere && step.Before > s.Length:
+	case step.Before != everywhere && step.Before > len(s.Context):
 		return false // The history has been compacted since, so the position means nothing.
+	case step.FromSize > 0 && step.FromSize > s.size():
+		return false
 	case hidesAnError != nil && !s.Attended:
-		return !hidesAnError(s)
+		return !hidesAnError(s, step)
 	}
 	return true
 }
@@ -54,10 +74,12 @@ type Search struct {
 	kept       Set                 // the steps that each got past a refusal
 	trying     Set                 // those, and the steps that the current call tries
 	refusals   []*failure.Upstream // the different ones so far; the last is the one to get past
-	calls      int
-	isProven   bool // the last refusal is known to be no passing fault
-	isRepeat   bool // the current call is the same as the one before, to find that out
-	triedBlind bool // the table's blind rules have been tried together
+	calls      int                 // without the probes
+	probes     int                 // the calls that have tried bad_image
+	isProbe    bool                // the current call is one of those, and not the first
+	isProven   bool                // the last refusal is known to be no passing fault
+	isRepeat   bool                // the current call is the same as the one before, to find that out
+	triedBlind bool                // the table's blind rules have been tried together
 }
 
 // NewSearch starts from a set that is already known to be needed.
@@ -72,34 +94,61 @@ func (s *Search) Set() Set { return s.trying }
 // returns nil, and has chosen that call's request unless it is the same again.
 // Otherwise it returns the failure for the client.
 func (s *Search) Next(f *failure.Upstream, try Trial) *failure.Upstream {
-	if !f.MayBeAboutForm() {
+	if !f.MayBeAboutForm() && f.Kind != failure.Overflow {
 		return f
 	}
 	wasRepeat := s.isRepeat
-	s.isRepeat = false
 	standing := s.note(f)
-	s.calls++
+	if !s.isProbe {
+		s.calls++
+	}
+	s.isRepeat, s.isProbe = false, false
+	if f.Kind == failure.Overflow {
+		standing = f
+	}
 	if s.calls == maxCalls || wasRepeat && !s.isProven {
 		return standing
 	}
-	for steps := range s.proposals(standing) {
-		set, permitted := s.extended(steps)
-		if !permitted {
-			continue
+	// The same complaint may now have other figures, or name another place.
+	latest := standing
+	if f.SaysTheSameAs(standing) {
+		latest = f
+	}
+	for steps := range s.proposals(latest) {
+		if s.attempt(steps, try) {
+			return nil
 		}
-		choose := try(set, steps.Rules())
-		if choose == nil {
-			continue
-		}
-		// Any request would work after a fault that passes, so a lesser one must wait for proof.
-		if s.isRepeat = !s.isProven && set[len(s.kept):].isLossy(); !s.isRepeat {
-			choose()
-			s.trying = set
-		}
-		return nil
 	}
 	return standing
 }
+
+// attempt reports whether some more steps lead to another call.
+func (s *Search) attempt(steps Set, try Trial) bool {
+	set, permitted := s.extended(steps)
+	if !permitted || len(steps) == 0 {
+		return false
+	}
+	choose := try(set, steps.Rules())
+	if choose == nil {
+		return false
+	}
+	// Any request would work after a fault that passes, so a lesser one must wait for proof.
+	if s.isRepeat = !s.isProven && set[len(s.kept):].isLossy(); s.isRepeat {
+		return true
+	}
+	choose()
+	s.trying = set
+	if steps[0].isCertain {
+		s.kept = set
+	}
+	if steps[0].Rule == BadImage {
+		s.isProbe = s.mayProbe()
+		s.probes++
+	}
+	return true
+}
+
+func (s *Search) mayProbe() bool { return s.probes > 0 && s.probes <= maxProbes }
 
 // note records a refusal, and returns the one that the search must now get past.
 func (s *Search) note(f *failure.Upstream) *failure.Upstream {
@@ -114,24 +163,23 @@ func (s *Search) note(f *failure.Upstream) *failure.Upstream {
 
 // proposals yields the steps to try on a refusal, best first.
 func (s *Search) proposals(f *failure.Upstream) iter.Seq[Set] {
-	words := wordsOf(f)
-	var strong, faint []Rule
-	for rule := range Rule(len(table)) {
-		switch a := table[rule]; {
-		case a.pattern.MatchString(words) && rule != Plain:
-			strong = append(strong, rule)
-		// A server error has many causes, so there a faint pattern does not count.
-		case a.pattern.MatchString(words), f.IsAboutForm() && a.faintPattern != nil && a.faintPattern.MatchString(words):
-			faint = append(faint, rule)
-		}
-	}
+	situation, words := s.situation, wordsOf(f)
+	situation.isOverflow, situation.isLastCall = f.Kind == failure.Overflow, s.calls == maxCalls-1 && !s.mayProbe()
+	strong, faint := cluesIn(f, words)
 	var all []Set
-	for _, rule := range append(strong, faint...) {
+	for _, rule := range slices.Concat(strong, faint) {
 		if propose := table[rule].propose; propose != nil {
-			all = append(all, propose(s.situation, s.kept, words)...)
+			all = append(all, propose(situation, s.kept, words)...)
 		} else {
 			all = append(all, Set{{Rule: rule}})
 		}
+	}
+	var lastResort Set
+	if f.IsAboutForm() && situation.Attended && len(strong) == 0 {
+		lastResort = s.stepsWhere(func(a *adaptation) bool { return a.lastResort })
+	}
+	if situation.isLastCall {
+		all = slices.Insert(all, 0, lastResort)
 	}
 	return func(yield func(Set) bool) {
 		for _, steps := range all {
@@ -141,14 +189,39 @@ func (s *Search) proposals(f *failure.Upstream) iter.Seq[Set] {
 		}
 		if f.IsAboutForm() && !s.triedBlind {
 			s.triedBlind = true
-			yield(s.blindSteps())
+			if !yield(s.stepsWhere(func(a *adaptation) bool { return a.blind })) {
+				return
+			}
 		}
+		yield(lastResort)
 	}
 }
 
-func (s *Search) blindSteps() (steps Set) {
+// cluesIn returns the rules that a refusal points to, clearly and faintly.
+func cluesIn(f *failure.Upstream, words string) (strong, faint []Rule) {
 	for rule := range Rule(len(table)) {
-		if _, permitted := s.extended(Set{{Rule: rule}}); permitted && table[rule].blind {
+		switch a := &table[rule]; {
+		case f.Kind == failure.Overflow:
+			if a.onOverflow {
+				strong = append(strong, rule)
+			}
+		case a.pattern.MatchString(words) && rule != Plain:
+			strong = append(strong, rule)
+		// A server error has many causes, so there a faint pattern does not count.
+		case a.pattern.MatchString(words), f.IsAboutForm() && a.faintPattern != nil && a.faintPattern.MatchString(words):
+			faint = append(faint, rule)
+		}
+	}
+	return strong, faint
+}
+
+// stepsWhere returns a step for each permitted rule of some sort.
+func (s *Search) stepsWhere(isOfSort func(*adaptation) bool) (steps Set) {
+	for rule := range Rule(len(table)) {
+		if !isOfSort(&table[rule]) {
+			continue
+		}
+		if _, permitted := s.extended(Set{{Rule: rule}}); permitted {
 			steps = append(steps, Step{Rule: rule})
 		}
 	}

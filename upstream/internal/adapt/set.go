@@ -1,6 +1,7 @@
 package adapt
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
 )
@@ -21,6 +22,20 @@ type Step struct {
 	// ByUpstream makes own_reasoning_only leave out nothing itself. It asks the
 	// upstream to skip the reasoning that it finds bound to a different conversation.
 	ByUpstream bool
+	// Most is how many images, tools or tokens of an answer the upstream takes.
+	Most int
+	// FromSize is the size in bytes below which a context does not need the step.
+	FromSize int
+	// Image is the digest of the image that bad_image leaves out.
+	Image uint64
+	// Keyword is one that loose_schemas moves besides the constraints. KeepsStrict makes it leave strict on.
+	Keyword     string
+	KeepsStrict bool
+	// AsIdentifiers makes parameter_names replace dots and hyphens too.
+	AsIdentifiers bool
+
+	firstImage place // the oldest that fewer_images leaves in one context; see [Set.For]
+	isCertain  bool  // the refusal named what the step leaves out, so it stays even if the refusal comes again
 }
 
 // Set is the steps that apply to a request. Its methods never change it.
@@ -66,16 +81,17 @@ func (s Set) CacheKey() string {
 	if len(s) == 0 {
 		return ""
 	}
-	var rules Rules
+	var steps []string
 	for _, step := range s {
 		if !step.ByUpstream && !table[step.Rule].onlyFields {
-			rules = rules.with(step.Rule)
+			steps = append(steps, fmt.Sprint(step))
 		}
 	}
-	if rules != 0 {
-		return fmt.Sprint(rules, s.reasoningCutoff())
+	if steps == nil {
+		return ""
 	}
-	return ""
+	slices.Sort(steps) // Steps are not recalled in the order in which they were found.
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Append(nil, steps)))
 }
 
 // reasoningCutoff returns the position before which all reasoning is left out.

@@ -3,7 +3,7 @@
 //
 // Every rewrite is a rule in the table in this file. search.go picks rules by the
 // words of a refusal, and memory.go keeps what worked. The rewrites themselves
-// are in fields.go and items.go, or, where they depend on how a request is
+// are in the other files, or, where they depend on how a request is
 // lowered, at the place in the lowering that calls [Rewriter.Use].
 package adapt
 
@@ -22,6 +22,10 @@ const (
 	NoBlankText
 	ReasoningOnSteps
 	ShortCallIDs
+	SignedCalls
+	CallsAsText
+	ParameterNames
+	SmallerLimit
 	TokenLimitName
 	ThinkingBudget
 	NearestEffort
@@ -30,6 +34,9 @@ const (
 	AskForCall
 	LooseSchemas
 	JSONObject
+	FewerTools
+	FewerImages
+	BadImage
 	TextOnly
 	Plain
 )
@@ -43,6 +50,12 @@ type adaptation struct {
 	pattern, faintPattern *regexp.Regexp
 	// blind rules are also tried together on a refusal that no pattern explains.
 	blind bool
+	// lastResort rules are tried for a person when all else has failed on such a refusal.
+	lastResort bool
+	// onOverflow says that the rule may get past a refusal that calls the request too long.
+	onOverflow bool
+	// needsRefusal says that only a refusal tells how to apply the rule, so no setting can.
+	needsRefusal bool
 
 	// lossy says that the model gets less than the client sent.
 	lossy bool
@@ -52,11 +65,14 @@ type adaptation struct {
 	onlyFields bool
 	// hidesAnError reports whether the rule would give a program a worse answer where
 	// it ought to get an error. Nil means never.
-	hidesAnError func(Situation) bool
+	hidesAnError func(Situation, Step) bool
 
 	// propose returns the ways to apply the rule, best first. Nil means that there is only one.
 	propose func(s Situation, current Set, words string) []Set
 }
+
+// longListWords say that a list has too many entries.
+const longListWords = `(array|list).{0,10}too.long|at most \d+|(number of|too many|more than \d+) (item|element|entrie)|max(imum)?.(items|length|size)|exceeds? the (max\w*|limit)`
 
 var table = [...]adaptation{
 	AlternateRoles: {
@@ -80,6 +96,29 @@ var table = [...]adaptation{
 		name:         "short_call_ids",
 		pattern:      anyOf(`(call|tool|tool.use)s?[ _.-]?ids?\b`, `tool_calls\W+\d+\W+id\b`),
 		faintPattern: anyOf(`\bids?\b|identifier`),
+	},
+	SignedCalls: {
+		name: "signed_calls",
+		pattern: anyOf(`(missing|lacks?|without|no|requires?|needs?|must (have|include|contain|carry))\b.{0,40}signature`,
+			`signature.{0,40}(missing|required|absent|must be (pass|sent|include|provid|present)\w*)`, `unsigned`),
+		faintPattern: anyOf(`thought.?signature`),
+	},
+	CallsAsText: {
+		name: "calls_as_text", needsLowering: true,
+		pattern: anyOf(`tool.?config`, `\btools\b.{0,40}(must be|required|missing|not (defined|provided|specified|set|declared|offered))`,
+			`(without|no|requires?|needs?|must (define|declare|provide|include|specify))\b.{0,30}\b(tools|tool (definition|declaration))`,
+			`(without|requires?)\b.{0,20}param.*\btools`),
+		faintPattern: anyOf(`tool.?(use|result|call)|function.?(call|response)|\btools`),
+	},
+	ParameterNames: {
+		name: "parameter_names", needsLowering: true, propose: proposeNames,
+		pattern: anyOf(`(propert(y|ies)|param(eter)?s?|arguments?|field)\W{0,2}[ _](key|name)`, `(key|name)s? of.{0,20}(propert|param|argument)\w*`,
+			`properties\b.{0,80}\b(key|name)s?\b.{0,40}(match|pattern|invalid|character)`),
+		faintPattern: anyOf(`properties|input_schema`),
+	},
+	SmallerLimit: {
+		name: "smaller_limit", onlyFields: true, lossy: true, onOverflow: true, needsRefusal: true, propose: proposeLimits,
+		pattern: namesLimit,
 	},
 	TokenLimitName: {
 		name: "token_limit_name", onlyFields: true,
@@ -109,26 +148,50 @@ var table = [...]adaptation{
 		pattern: anyDroppable(),
 	},
 	AskForCall: {
-		name: "ask_for_call", lossy: true,
-		pattern: anyOf(`tool.?choice`),
+		name: "ask_for_call", lossy: true, needsLowering: true,
+		pattern:      anyOf(`tool.?choice|function.?calling.?(config|mode)`, `forc(e|ed|es|ing)\b.{0,30}(tool|function|call)`, `(tool|function).{0,30}\bforced`),
+		faintPattern: anyOf(`required|\bany\b`),
 	},
 	LooseSchemas: {
-		name: "loose_schemas", lossy: true,
-		pattern: anyOf(`strict`),
+		name: "loose_schemas", lossy: true, needsLowering: true, propose: proposeLooseSchemas,
+		pattern: anyOf(`strict|keyword`, keywordPattern(camelKeywords...), `(invalid|unsupported|recursive)[ _](json.|function.|tool.)?(schema\b.{0,3}(for|in|:)|parameters\b.{0,3}schema)`,
+			`(schema|grammar).{0,40}(too (complex|large|deep)|recursi\w+|compil\w+|conversion)`,
+			`(schema|parameters|\btools\W+\d+|propert(y|ies))\b.*\b(minimum|maximum|pattern|format|const|enum|default)`,
+			`(minimum|maximum|pattern|const|enum)\b.*\b(schema|not (supported|permitted|allowed))`),
+		faintPattern: anyOf(`schema|grammar|parameters|function.?declaration`),
 	},
 	JSONObject: {
-		name: "json_object", onlyFields: true, lossy: true, hidesAnError: asksForStrictSchema,
+		name: "json_object", onlyFields: true, lossy: true,
 		pattern:      anyOf(`response.?format|json.?(schema|object|mode)|(text|output_config)\.format|structured.output`),
 		faintPattern: anyOf(`format|schema|grammar`),
 	},
+	FewerTools: {
+		name: "fewer_tools", lossy: true, needsLowering: true, needsRefusal: true, propose: proposeFewerTools,
+		hidesAnError: func(Situation, Step) bool { return true },
+		pattern: anyOf(`(too.many|number of|count of|max(imum)?|\b\d+)[ _](\w+ )?(tools|functions|(tool|function).(definition|declaration))`, `(tool|function)s?[ _](count|limit)`,
+			`\b(tools|functions)\b[^.\[].*(`+longListWords+`)`, `(`+longListWords+`).*\b(tools|functions)($|[^.\[])`, `工具.{0,6}(数量|过多)`),
+	},
+	FewerImages: {
+		name: "fewer_images", lossy: true, needsRefusal: true, propose: proposeFewerImages, hidesAnError: lastItemBringsTooMany,
+		pattern: anyOf(`(many|multiple|number of|count of|max(imum)?)[ _-](\w+ )?`+imageWords+`(s|\(s\)| request)`, `(^|[ (])(\d+|one|single) (\w+ )?`+imageWords+`(s|\(s\)| (per|is|may|can|in))`,
+			`(only|most|than|up to) (1|one|a single) `+imageWords, imageWords+`s?[ _](count|limit|per (request|prompt|message|conversation))`,
+			`too.many.{0,20}(media|attachment)`, `(图片|图像).{0,6}(数量|过多|张)`),
+	},
+	BadImage: {
+		name: "bad_image", lossy: true, needsRefusal: true, propose: proposeBadImages, hidesAnError: lastItemBringsBadImage,
+		pattern: anyOf(imageWords+`.{0,100}(\b|_|\d)`+flawWords, flawWords+`s?\b.{0,60}`+imageWords,
+			`(invalid|bad|broken|unreadable|oversized?|not a valid)[ _]`+imageWords+`(\b|_data)`, imageWords+`\b.{0,20}(invalid|not valid|broken|unreadable|exceed\w*|could not be)`,
+			`(decod|process|pars|load|download|fetch|open|read|identify)(e|ing)?\b.{0,20}\b`+imageWords+`\b($|[^ ]| [^i])`, imageWords+`_(parse|decode)`,
+			`(图片|图像).{0,10}(格式|解析|过大|大小|尺寸)`),
+	},
 	TextOnly: {
-		name: "text_only", lossy: true, hidesAnError: lastItemBringsMedia,
+		name: "text_only", lossy: true, lastResort: true, hidesAnError: lastItemBringsMedia,
 		pattern: anyOf(`image|picture|photo|screenshot|vision|visual|multi.?modal|modalit(y|ies)|mmproj|\bvlm\b|text.only|only.{0,20}\btext\b`,
 			`input_(file|audio)|file_(data|id|url)|\bpdf\b|(file|audio|document|media)s? (input|part|content|type|upload)|图片|图像|多模态`),
 		faintPattern: anyOf(`content.{0,40}(string|\bstr\b|type|part|list|array)|content\W\d+`, `\b(file|audio|document|media|attachment)s?\b`, `^1210 `),
 	},
 	Plain: {
-		name: "plain", lossy: true, blind: true, hidesAnError: func(s Situation) bool { return s.HasHostedTool() },
+		name: "plain", lossy: true, blind: true, hidesAnError: func(s Situation, _ Step) bool { return s.HasHostedTool() },
 		pattern: anyOf(`namespace|custom[ _]tool|additional_tools|developer|system (message|role)|(tool|item) type|type of.{0,10}(tool|item)`),
 		faintPattern: anyOf(`unknown|unsupported|unrecogni[sz]ed|unexpected|extra (inputs|fields)|not (supported|allowed|permitted|taken)`,
 			`deserializ\w+|validation|duplicated?|unique|custom|tool|\b(role|type|item|input|field|param(eter)?)`),
@@ -138,13 +201,16 @@ var table = [...]adaptation{
 // String returns the name by which users know the rule.
 func (r Rule) String() string { return table[r].name }
 
+// NeedsRefusal reports whether no setting can apply the rule from the start.
+func (r Rule) NeedsRefusal() bool { return table[r].needsRefusal }
+
 // Parse returns the steps that apply some rules from the start. drop_field and
 // plain are not among them, since each has a setting of its own.
 func Parse(names []string) (Set, error) {
 	var known []string
 	byName := map[string]Rule{}
 	for rule := range Rule(len(table)) {
-		if rule != DropField && rule != Plain {
+		if rule != DropField && rule != Plain && !rule.NeedsRefusal() {
 			known, byName[rule.String()] = append(known, rule.String()), rule
 		}
 	}

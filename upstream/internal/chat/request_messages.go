@@ -69,7 +69,7 @@ func (d dialect) spellStep(list *rawjson.Body, step lower.Message, rewriter *ada
 		list.Member(`,"reasoning_details":`, sealed.Details)
 	}
 	list.Member(`,"extra_content":`, sealed.Extra)
-	spellCalls(list, step.Calls, sealed.Calls)
+	spellCalls(list, step.Calls, withSignatures(step.Calls, sealed.Calls, rewriter))
 	list.Syntax("}")
 }
 

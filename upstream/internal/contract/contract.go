@@ -60,6 +60,12 @@ const (
 // Logprobs is the name of the value of include that asks for them.
 const Logprobs = Include + "message.output_text.logprobs"
 
+// These name what a program loses although the tool or the message is sent.
+const (
+	Grammar = ToolMember + "format" // nothing enforces a custom tool's grammar
+	Prefill = Item + "prefill"      // the model answers the last assistant message, and does not continue it
+)
+
 var byName = func() map[string]Clause {
 	clauses := map[string]Clause{}
 	for _, clause := range Table {

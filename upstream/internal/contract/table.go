@@ -71,7 +71,7 @@ var Table = []Clause{
 	{Name: Include + "code_interpreter_call.outputs", Fates: nativeOnly},
 
 	{Name: Tool + "function", Fates: everywhere},
-	{Name: Tool + "custom", Fates: everywhere, Note: "After lowering, the model reads the tool's grammar, but nothing enforces it."},
+	{Name: Tool + "custom", Fates: everywhere, Note: "After lowering, the model reads the tool's grammar, but nothing enforces it. A program's response then names `tools[].format` as dropped."},
 	{Name: Tool + "namespace", Fates: everywhere},
 	{Name: Tool + "apply_patch", Fates: everywhere},
 	{Name: Tool + "local_shell", Fates: everywhere},
@@ -94,7 +94,7 @@ var Table = []Clause{
 	{Name: ToolMember + "output_schema", Fates: nativeOnly},
 	{Name: ToolMember + "allowed_callers", Fates: nativeOnly, Idle: []string{`["direct"]`}, Note: "Lowering does not offer a tool that the model may not call directly."},
 
-	{Name: Item + "message", Fates: everywhere, Note: "On Chat, an image given by `file_id` and a file given by URL are refused."},
+	{Name: Item + "message", Fates: everywhere, Note: "On Chat, an image given by `file_id` and a file given by URL are refused. On Messages, an assistant message at the end is not continued, and a program's response names `input.prefill` as dropped."},
 	{Name: Item + "reasoning", Fates: everywhere, Note: "It is dropped if it came from another provider, or has only encrypted content."},
 	{Name: Item + "compaction", Fates: everywhere, Note: "Lowering refuses a compaction item that statefuld did not make."},
 	{Name: Item + "configuration_update", Fates: everywhere, Note: "After lowering, it replaces the request's reasoning effort or text format."},

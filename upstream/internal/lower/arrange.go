@@ -123,7 +123,7 @@ func (e *encoding) appendStep(messages []Message, pieces, partners []*piece) []M
 		case call:
 			id := e.sentCallID(p.callID)
 			messages[at].Calls = append(messages[at].Calls, Call{
-				ID: id, Name: e.tools.NameOf(p.tool), Arguments: p.arguments, UpstreamID: p.UpstreamID, ClientID: p.callID,
+				ID: id, Name: e.tools.NameOf(p.tool), Arguments: e.offer.sentNames[p.tool].Apply(p.arguments), UpstreamID: p.UpstreamID, ClientID: p.callID,
 				TextsBefore: len(messages[at].Texts),
 			})
 			messages = append(messages, Message{Author: Tool, CallID: id, Parts: textOfOutput(p, partners[i])})

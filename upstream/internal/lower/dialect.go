@@ -43,8 +43,6 @@ type Settings struct {
 	ParallelCalls rawjson.Value
 	offer         *offer
 
-	// MaxOutput is the limit for a request that has none, or 0 if none is known.
-	MaxOutput int
 	// Listed is the model's entry in the upstream's list.
 	Listed rawjson.Value
 	// TurnStart is how the model began a turn that it is still in, because the
@@ -55,6 +53,8 @@ type Settings struct {
 	Rewriter *adapt.Rewriter
 	// Drop is told of a setting that the dialect has to leave out.
 	Drop func(name string)
+
+	encoding *encoding
 }
 
 // Demands are the rules of an API that is stricter than most about its context.

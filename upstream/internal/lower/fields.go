@@ -16,7 +16,7 @@ var handledApart = []string{"instructions", "tools", "tool_choice", "parallel_to
 // also returns what the operator wants passed on untouched, by path.
 func (e *encoding) readFields(fields rawjson.Object) (s *Settings, passed rawjson.Object, err error) {
 	s = &Settings{
-		MaxOutput: e.defaultLimit(), Listed: e.request.Listed, TurnStart: turnStart(e.pieces),
+		encoding: e, Listed: e.request.Listed, TurnStart: turnStart(e.pieces),
 		Adapt: e.request.Adapt, Rewriter: e.rewriter, Drop: e.drop,
 	}
 	for _, field := range fields {

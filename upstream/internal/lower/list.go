@@ -12,8 +12,9 @@ import (
 // A prefix is the start of a context's list, which is spelled once and sent
 // again on every later turn. It never changes.
 type prefix struct {
-	pieces     int  // how many pieces it covers
-	afterEntry bool // the dialect put an entry of its own before it
+	pieces     int    // how many pieces it covers
+	afterEntry bool   // the dialect put an entry of its own before it
+	callForm   string // see [encoding.callForm]
 	list       rawjson.Body
 	called     []namedTool // the tools that it calls, in order of first use
 	adapted    adapt.Rules // the adaptations that changed it
@@ -28,8 +29,8 @@ type namedTool struct {
 // follows the thread's prefix is spelled, and the prefix then grows by as much
 // of that as no later item can change.
 func (e *encoding) writeList(start int, afterEntry bool) {
-	p := e.prefix
-	if p == nil || p.pieces <= start || p.afterEntry != afterEntry || !e.stillHolds(p) {
+	p, callForm := e.prefix, e.callForm()
+	if p == nil || p.pieces <= start || p.afterEntry != afterEntry || p.callForm != callForm || !e.stillHolds(p) {
 		p = &prefix{pieces: start, afterEntry: afterEntry, list: rawjson.List(afterEntry)}
 	}
 	rest := e.pieces[p.pieces:]
@@ -42,7 +43,7 @@ func (e *encoding) writeList(start int, afterEntry bool) {
 	e.adapted |= e.rewriter.TakeUsed()
 	e.spell(&list, e.arrange(rest[:settled], partners[:settled]))
 	e.prefix = &prefix{
-		pieces: p.pieces + settled, afterEntry: afterEntry, list: list.Freeze(),
+		pieces: p.pieces + settled, afterEntry: afterEntry, callForm: callForm, list: list.Freeze(),
 		called: e.withCalled(p.called, rest[:settled]), adapted: p.adapted | e.rewriter.TakeUsed(),
 	}
 	e.adapted |= e.prefix.adapted
@@ -56,6 +57,9 @@ func (e *encoding) writeList(start int, afterEntry bool) {
 // spell adds messages to the list.
 func (e *encoding) spell(list *rawjson.Body, messages []Message) {
 	isStart := list.Len() == 0
+	if e.callsAreText() {
+		messages = e.withCallsAsText(messages)
+	}
 	if isStart && e.accepts.Demands.UserAtEnds {
 		messages = withOpening(messages)
 	}

@@ -58,11 +58,14 @@ type encoding struct {
 	toolLists    []rawjson.Value
 	earlierCalls map[string]int // how many calls so far have had each id
 	dropped      contract.Names // of the fields and the tools
+	ownLimit     int
+	renamed      tools.Renames
 	body         rawjson.Body
 }
 
 // Encode writes a request.
 func (l *Lowerer) Encode(r Request) (*Encoded, error) {
+	r.Adapt = r.Adapt.For(r.Context)
 	name := r.cacheName()
 	e := &encoding{Lowerer: l, thread: l.opts.Cache.get(cacheKey{l, name}).thread, request: &r, rewriter: adapt.NewRewriter(r.Adapt)}
 	e.native = l.accepts.Native && !e.rewriter.Applies(adapt.Plain)
@@ -84,6 +87,7 @@ func (l *Lowerer) Encode(r Request) (*Encoded, error) {
 		l.opts.Cache.put(cacheKey{l, name}, cached{thread: e.thread, size: e.size + e.offer.weight()})
 	}
 	return &Encoded{
+		OwnLimit: e.ownLimit, Renamed: e.renamed,
 		Body: &e.body, Tools: e.tools, Native: e.native, toolLists: e.toolLists, Updates: e.updates,
 		Adapted: e.adapted | e.rewriter.TakeUsed(), Dropped: e.dropped.With(e.droppedFromItems...),
 		Moderated: !fields.Get("moderation").Null(),
@@ -101,7 +105,7 @@ func (e *encoding) lowerItem(position int) (*piece, error) {
 	if item.JSON.Get("type").Str() == wire.ConfigurationUpdate {
 		p.update = readUpdate(item.JSON)
 	}
-	item.JSON = e.rewriter.Item(item.JSON, position)
+	item.JSON = e.rewriter.WithoutUnspellable(e.rewriter.Item(item.JSON, position), e.dialect.Media)
 	if item.JSON != nil && e.rewriter.ForgetsIDAt(position) {
 		item = withoutIDs(item)
 	}
@@ -138,7 +142,7 @@ func (e *encoding) writePlain(fields rawjson.Object) error {
 		return err
 	}
 	system, start := leadingSystem(e.pieces)
-	settings.System = systemText(fields.Get("instructions"), system)
+	settings.System = systemText(fields.Get("instructions"), append(system, e.offer.callRequest...))
 	head, err := e.dialect.Head(settings)
 	if err != nil {
 		return err

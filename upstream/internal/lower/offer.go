@@ -8,6 +8,7 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/contract"
 )
 
@@ -19,11 +20,17 @@ type offer struct {
 	list, choice rawjson.Value
 	toolItems    []*piece // the pieces that offer tools
 
-	tools     *tools.Set
-	dropped   contract.Names
-	functions []Function
-	chosen    tools.Choice
-	spelled   rawjson.Value // the functions in the dialect
+	tools      *tools.Set
+	dropped    contract.Names
+	hasGrammar bool
+	functions  []Function
+	chosen     tools.Choice
+	spelled    rawjson.Value // the functions in the dialect
+
+	adapted     adapt.Rules                 // the adaptations that changed it
+	callRequest Parts                       // system text in the place of a tool_choice that forces a call
+	sentNames   map[tools.Key]tools.Renames // of each tool's renamed parameters, by the client's
+	clientNames tools.Renames               // the reverse, for all the tools
 }
 
 // weight is about what an offer holds: its list, and that again as functions and in the dialect.
@@ -49,11 +56,16 @@ func (e *encoding) offerTools(s *Settings, fields rawjson.Object) error {
 		if err := e.offer.lower(e.request, e.opts.Cache); err != nil {
 			return err
 		}
+		e.adaptOffer(e.offer)
 	}
 	o := e.offer
+	e.adapted, e.renamed = e.adapted|o.adapted, o.clientNames
 	// The history may call tools that are no longer on offer, and naming those changes the set.
 	e.tools = o.tools.Clone()
 	e.dropped = e.dropped.With(o.dropped...)
+	if o.hasGrammar && e.request.ForProgram {
+		e.drop(contract.Grammar)
+	}
 	s.Tools, s.ToolChoice, s.ChosenTool, s.offer = o.functions, o.chosen.Mode, o.chosen.Only, o
 	s.ParallelCalls = fields.Get("parallel_tool_calls").Or(nil)
 	return nil
@@ -71,9 +83,7 @@ func (o *offer) lower(r *Request, cache *Cache) (err error) {
 	}
 	o.tools.RewriteSchemas(cache, r.Tenant)
 	o.chosen, err = o.tools.Choose(o.choice)
-	for _, t := range o.chosen.Offered {
-		o.functions = append(o.functions, Function{Name: o.tools.NameOf(t.Key), Description: t.Description, Parameters: t.Parameters, Strict: t.Strict})
-	}
+	o.hasGrammar = slices.ContainsFunc(o.chosen.Offered, func(t tools.Tool) bool { return t.HasGrammar })
 	return err
 }
 

@@ -26,6 +26,8 @@ type Request struct {
 	// OnlyModelsAnswer says that the client writes no assistant messages of its own, so each is an answer, whatever its id.
 	OnlyModelsAnswer bool
 	NoTools          bool // offer none, wherever in the request they are
+	// ForProgram says that the client reads the response's list of what was dropped.
+	ForProgram bool
 	// OnlyFields, if set, names all that may be sent beside the context, by the
 	// upstream's names. It is for a route that takes less than a call to the model does.
 	OnlyFields []string
@@ -75,6 +77,10 @@ type Encoded struct {
 	Header  http.Header // what an API adds to the headers of this request; may be nil
 	// Unwritten stands in the place of Body for an upstream that keeps state.
 	Unwritten *Request
+	// OwnLimit is the limit on the answer, or 0 if there is none or the client set it.
+	OwnLimit int
+	// Renamed has the client's name for each parameter that the upstream knows by another.
+	Renamed tools.Renames
 	// Moderated says that it asks for moderation, so that its answer should end with a verdict.
 	Moderated bool
 
@@ -87,4 +93,12 @@ func (e *Encoded) Offered() *tools.Set {
 		return e.Tools
 	}
 	return tools.SetOf(e.toolLists...)
+}
+
+// WithClientNames returns a whole call of the answer with its parameters named as the client knows them.
+func (e *Encoded) WithClientNames(call rawjson.Value) rawjson.Value {
+	if len(e.Renamed) == 0 {
+		return call
+	}
+	return call.Object().With(rawjson.Field("arguments", e.Renamed.Apply(call.Get("arguments")))).Raw()
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
+	"github.com/statefuld/statefuld/upstream/internal/contract"
 )
 
 // What stands between two messages that a server will not take side by side.
@@ -62,6 +63,9 @@ func (e *encoding) withoutPrefill(messages []Message) []Message {
 	case demanded && !slices.ContainsFunc(messages, Message.isWritten):
 		return []Message{opening}
 	case (demanded || e.request.NoPrefill) && last >= 0 && messages[last].Author == Model && messages[last].Answers():
+		if e.request.ForProgram {
+			e.drop(contract.Prefill)
+		}
 		return append(messages, goOn)
 	}
 	return messages

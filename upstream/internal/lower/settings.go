@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -14,18 +15,28 @@ var tokenLimits = []string{"max_output_tokens", "max_tokens", "max_completion_to
 func (e *encoding) withLimit(fields rawjson.Object) rawjson.Object {
 	const name = "max_output_tokens"
 	if limit := e.request.SetFields.Get(name); limit != nil && fields.Get(name).Null() {
-		return fields.With(rawjson.Field(name, limit))
+		return fields.With(rawjson.Field(name, e.asOwnLimit(limit)))
 	}
 	return fields
 }
 
-// defaultLimit returns the limit for an API that needs one in every request: the
-// one that the operator sets, else the model's own, else 0.
-func (e *encoding) defaultLimit() int {
-	if limit := e.request.SetFields.Get("max_tokens").Count(); limit > 0 {
+// asOwnLimit returns what to send for a limit that the client did not set.
+func (e *encoding) asOwnLimit(limit rawjson.Value) rawjson.Value {
+	if limit.Count() <= 0 {
 		return limit
 	}
-	return e.request.MaxOutput
+	e.ownLimit = e.rewriter.OwnLimit(limit.Count())
+	return rawjson.Int(e.ownLimit)
+}
+
+// Limit returns the limit for an API that needs one in every request: the client's,
+// else the operator's, else the model's own, else usual.
+func (s *Settings) Limit(usual int) rawjson.Value {
+	if limit := s.Fields.Get("max_output_tokens"); !limit.Null() {
+		return limit
+	}
+	r := s.encoding.request
+	return s.encoding.asOwnLimit(rawjson.Int(cmp.Or(max(0, r.SetFields.Get("max_tokens").Count()), r.MaxOutput, usual)))
 }
 
 // finishFields makes the last changes to the fields as they are sent: what the
@@ -51,6 +62,8 @@ func (e *encoding) withUnlessGiven(sent rawjson.Object, field rawjson.Member) ra
 		return sent
 	case field.Name == "reasoning_effort" && !e.request.Fields.GetPath("reasoning.effort").Null():
 		return sent
+	case given.Null() && slices.Contains(tokenLimits, field.Name):
+		return sent.With(rawjson.Field(field.Name, e.asOwnLimit(field.Value)))
 	case given.Null():
 		return sent.WithPath(field)
 	case sent.GetPath(field.Name) == nil && !isTranslated(field.Name):

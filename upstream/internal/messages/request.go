@@ -1,7 +1,6 @@
 package messages
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -45,7 +44,7 @@ func (d dialect) Head(s *lower.Settings) (lower.Head, error) {
 	if d.marks(s.Rewriter) {
 		marker = rawjson.Field(markerField, rawjson.Value(markerValue))
 	}
-	limit := s.Fields.Get("max_output_tokens").Or(rawjson.Int(cmp.Or(s.MaxOutput, defaultMaxTokens)))
+	limit := s.Limit(defaultMaxTokens)
 	thought := chooseThinking(s, limit.Count())
 
 	fields := rawjson.Object{rawjson.Field("model", s.Fields.Get("model")), rawjson.Field("max_tokens", limit)}

@@ -53,6 +53,7 @@ var deepseek = Profile{
 var gemini = Profile{
 	Name: "gemini", Hosts: []string{"generativelanguage.googleapis.com"}, Native: true,
 	Rules: []Rule{
+		{API: Chat, Adapt: []string{"signed_calls"}},
 		{Models: models(`(models/)?gemini-(3\.1-pro|3\.[78]-flash)`), Efforts: efforts("low medium high")},
 		{Models: models(`(models/)?gemini-(2\.5|3)`), Efforts: efforts("none minimal low medium high")},
 	},

@@ -1,0 +1,208 @@
+package adapt
+
+import (
+	"bytes"
+	"hash/maphash"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// This file leaves out some of a context's images, where text_only would leave out all.
+
+const (
+	imageWords = `(image|picture|photo|screenshot|img)`
+	flawWords  = `(dimension|pixel|px|resolution|width|height|aspect.ratio|size|too.(large|big|small|tall|wide)|[mk]i?b|byte|format|mime|media.?type|` +
+		`base64|corrupt\w*|malformed|damaged|truncated|animated|jpe?g|png|gif|webp|bmp|svg|tiff|heic)`
+
+	unfitNote   = "[An image was left out here, because the provider refused its size or its format.]"
+	surplusNote = "[An older image was left out here, because the provider takes only so many.]"
+)
+
+// An image is a content part of the context.
+type image struct {
+	place
+	source rawjson.Value // its URL, its data or its file's id
+}
+
+// A place is the position of an item in the context, and of a part in that item.
+type place struct{ item, part int }
+
+func (p place) isBefore(other place) bool {
+	return p.item < other.item || p.item == other.item && p.part < other.part
+}
+
+var imageSeed = maphash.MakeSeed()
+
+// digest knows an image wherever it is, even once the history has been compacted. It is never zero.
+func (i image) digest() uint64 { return maphash.Bytes(imageSeed, i.source) | 1 }
+
+func imagesOf(item rawjson.Value, position int) (images []image) {
+	for i, part := range slices.Collect(contentOf(item).Value.Elements()) {
+		if part.Get("type").Str() == "input_image" {
+			url := part.Get("image_url")
+			images = append(images, image{place{position, i}, url.Get("url").Or(url).Or(part.Get("file_id"))})
+		}
+	}
+	return images
+}
+
+func (s Set) findsBad(i image) bool {
+	if !s.Rules().Has(BadImage) {
+		return false
+	}
+	digest := i.digest()
+	return slices.ContainsFunc(s, func(step Step) bool { return step.Image == digest })
+}
+
+// imagesSent returns the images of a context that the set leaves in, oldest first.
+//
+// Whenever they pass the bound of fewer_images, half of it is cleared, so the start of
+// the context stays the same for many turns. That depends on nothing that comes later.
+// Images that the model has not answered yet stay, as far as the bound allows.
+func (s Set) imagesSent(context []wire.Item) (sent []image) {
+	most, unanswered := s.Most(FewerImages), 0
+	endBatch := func() {
+		if most > 0 && len(sent) > most {
+			sent = sent[len(sent)-min(most, max(most/2+1, unanswered)):]
+		}
+		unanswered = 0
+	}
+	for position, item := range context {
+		if h := wire.HeaderOf(item.JSON); h.IsCall() || h.Role == "assistant" {
+			endBatch()
+		}
+		images := slices.DeleteFunc(imagesOf(item.JSON, position), s.findsBad)
+		sent, unanswered = append(sent, images...), unanswered+len(images)
+	}
+	endBatch()
+	return sent
+}
+
+// For returns the set as it applies to one context.
+func (s Set) For(context []wire.Item) Set {
+	if s.Most(FewerImages) == 0 {
+		return s
+	}
+	if sent := s.imagesSent(context); len(sent) > 0 {
+		return s.With(Step{Rule: FewerImages, Most: s.Most(FewerImages), firstImage: sent[0].place})
+	}
+	return s
+}
+
+// withoutImages puts a note in the place of each image that is bad, or one too many.
+func (r *Rewriter) withoutImages(item rawjson.Value, position int) rawjson.Value {
+	notes := map[int]string{}
+	for _, i := range imagesOf(item, position) {
+		switch {
+		case r.set.findsBad(i) && r.Use(BadImage):
+			notes[i.part] = unfitNote
+		case slices.ContainsFunc(r.set, func(step Step) bool { return i.isBefore(step.firstImage) }) && r.Use(FewerImages):
+			notes[i.part] = surplusNote
+		}
+	}
+	return withNotes(item, func(i int, _ rawjson.Value) string { return notes[i] })
+}
+
+// Unspellable is the step that leaves out the images which an API has no form for.
+var Unspellable = Step{Rule: BadImage}
+
+// WithoutUnspellable applies [Unspellable] to an item. spell is the API's way to write a content part.
+func (r *Rewriter) WithoutUnspellable(item rawjson.Value, spell func(part rawjson.Value) (rawjson.Value, error)) rawjson.Value {
+	if !slices.Contains(r.set, Unspellable) {
+		return item
+	}
+	return withNotes(item, func(_ int, part rawjson.Value) string {
+		if part.Get("type").Str() != "input_image" {
+			return ""
+		}
+		if _, err := spell(part); err != nil && r.Use(BadImage) {
+			return unfitNote
+		}
+		return ""
+	})
+}
+
+// manyImages is Anthropic's name for a request with more than 20, in which each must be smaller.
+var manyImages = anyOf(`many.image request`)
+
+func proposeFewerImages(s Situation, current Set, words string) []Set {
+	sent := len(current.imagesSent(s.Context))
+	stated := largestBelow(figuresIn(words), sent)
+	if stated == 0 && manyImages.MatchString(words) {
+		stated = 20
+	}
+	// In a thread that grows by an image at a time, the last turn's were as many as are taken.
+	return atMost(FewerImages, sent, stated, sent-1, sent/4, 1)
+}
+
+// proposeBadImages leaves out the image that the refusal names. Otherwise it suspects the
+// newest ones in turn, then all but the newest, and then all. Later images are still sent.
+func proposeBadImages(s Situation, current Set, words string) (ways []Set) {
+	const maxSuspects = 6
+	sent := current.imagesSent(s.Context)
+	slices.Reverse(sent)
+	all, named := stepsAgainst(sent), stepsAgainst(namedAmong(sent, words, s.Sent().Body))
+	switch {
+	case len(all) == 0:
+		return nil
+	case s.isLastCall:
+		return []Set{all}
+	case len(named) == 1:
+		named[0].isCertain = true
+		return []Set{named}
+	}
+	suspects := named.With(all...)
+	for _, step := range suspects[:min(len(suspects), maxSuspects)] {
+		ways = append(ways, Set{step})
+	}
+	return append(ways, all[1:], all)
+}
+
+func stepsAgainst(images []image) (steps Set) {
+	for _, i := range images {
+		steps = steps.With(Step{Rule: BadImage, Image: i.digest()})
+	}
+	return steps
+}
+
+var (
+	// partPath matches "messages.3.content.1" and "input[3].output[1]", or only their first halves.
+	partPath = regexp.MustCompile(`\b(?:messages|input)\W{1,3}\d+(?:\W{1,4}(?:content|output)\W{1,3}\d+)*`)
+	pathStep = regexp.MustCompile(`([a-z]+)\W+(\d+)`)
+)
+
+// namedAmong returns those of some images that are where a refusal's path leads in the body that was sent.
+func namedAmong(images []image, words string, body *rawjson.Body) []image {
+	steps := pathStep.FindAllStringSubmatch(partPath.FindString(words), -1)
+	if steps == nil {
+		return nil
+	}
+	var whole bytes.Buffer
+	_, _ = body.Reader().WriteTo(&whole) // A buffer takes all.
+	named := rawjson.Value(whole.Bytes())
+	for _, step := range steps {
+		elements := slices.Collect(named.Get(step[1]).Elements())
+		index, err := strconv.Atoi(step[2])
+		if err != nil || index >= len(elements) {
+			return nil
+		}
+		named = elements[index]
+	}
+	return slices.DeleteFunc(slices.Clone(images), func(i image) bool {
+		// An API may spell a data URL as its type and its data.
+		data := i.source[bytes.IndexByte(i.source, ',')+1:]
+		return !bytes.Contains(named, data) && !bytes.Contains(named, bytes.ReplaceAll(data, []byte(`\/`), []byte("/")))
+	})
+}
+
+func lastItemBringsBadImage(s Situation, step Step) bool {
+	return slices.ContainsFunc(imagesOf(s.LastItem, 0), func(i image) bool { return step == Unspellable || i.digest() == step.Image })
+}
+
+func lastItemBringsTooMany(s Situation, step Step) bool {
+	return len(imagesOf(s.LastItem, 0)) > step.Most
+}
