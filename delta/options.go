@@ -54,6 +54,8 @@ type StepOptions struct {
 	// changes the item's type, it is asked again when the call is whole. If it
 	// returns nil, the client sees the function call as it is.
 	Raise func(call []byte) []byte
+	// RaisesArguments says that Raise may change any call's arguments, so each is held until it is whole.
+	RaisesArguments bool
 
 	// Tools, if set, are those that the answer may call. If it ends in calls of them that
 	// are written as text, the client gets those as calls.

@@ -26,7 +26,7 @@ func (s *Step) raise(out *Output, input []byte) *snapshot {
 
 // isRaisedWhole reports whether a call must be whole before the client sees any of it.
 func (s *Step) isRaisedWhole(out *Output) bool {
-	if s.w.opts.WholeCalls {
+	if s.w.opts.WholeCalls || s.options.RaisesArguments {
 		return out.isTool()
 	}
 	return s.changesType(out)

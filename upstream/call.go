@@ -153,7 +153,8 @@ func (c *call) write(answer endpoint.Answer) (err error) {
 
 func (c *call) stepOptions(note func(repair.Set)) delta.StepOptions {
 	return delta.StepOptions{
-		Raise: c.raiser(note), Tools: c.menu(), Origin: c.provider.marks.forAnswers(), Inspect: c.mcpScrubber(),
+		Raise: c.encoded.RestoringNames(c.raiser(note)), RaisesArguments: c.encoded.Renamed != nil,
+		Tools: c.menu(), Origin: c.provider.marks.forAnswers(), Inspect: c.mcpScrubber(),
 		Withhold: c.withholding(),
 		HasTools: len(c.plan.Fields.Get("tools")) > len("[]") || c.encoded.Tools != nil && c.encoded.Tools.Len() > 0,
 	}

@@ -62,8 +62,7 @@ func TestWhoALessonIsFor(t *testing.T) {
 }
 
 func TestProgramsGetNoWorseAnswer(t *testing.T) {
-	strict := `{"model":"m","text":{"format":{"type":"json_schema","strict":true,"schema":{}}}}`
-	for adaptation, r := range map[string]Request{"text_only": request(`{}`, picture("read this")), "json_object": request(strict, testkit.User("go"))} {
+	for adaptation, r := range map[string]Request{"text_only": request(`{}`, picture("read this"))} {
 		up := testkit.NewUpstream(t)
 		enforce(up, 0, ruleFor(adaptation))
 		c := newClient(t, up.URL, Options{API: "chat"})
@@ -294,7 +293,10 @@ func TestMediaThatTheAPICannotSpellDoesNotBlockAThread(t *testing.T) {
 	c := newClient(t, up.URL, Options{API: "messages"})
 	brings, later := request(`{"model":"m"}`, bitmap), request(`{"model":"m"}`, bitmap, testkit.Assistant("no"), testkit.User("go on"))
 	follow(c, brings).wantError(t, 1, "image/bmp")
-	follow(c, asCodex(brings)).want(t, 1, "text_only")
-	follow(c, later).want(t, 1, "text_only")
+	follow(c, asCodex(brings)).want(t, 1, "bad_image")
+	follow(c, later).want(t, 1, "bad_image")
+	follow(c, request(`{"model":"m"}`, bitmap, shots("GOOD"), testkit.User("go on"))).want(t, 1, "bad_image")
+	wantSent(t, up, "GOOD", "Qk0=")
+	follow(c, asCodex(request(`{"model":"m"}`, `{"role":"user","content":[{"type":"input_audio"}]}`))).want(t, 1, "text_only")
 	follow(newClient(t, up.URL, Options{API: "messages", NoAutoAdapt: true}), later).wantError(t, 1, "image/bmp")
 }

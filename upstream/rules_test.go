@@ -65,12 +65,19 @@ var rules = []rule{
 	{"short_call_ids", func(body rawjson.Value) bool {
 		return slices.ContainsFunc(callIDsOf(body), func(id string) bool { return !regexp.MustCompile(`^[a-zA-Z0-9]{9}$`).MatchString(id) })
 	}, []string{"Tool call id was call_0 but must be a-z, A-Z, 0-9, with a length of 9.", "Invalid 'messages[2].tool_calls[0].id': string too long."}},
+	{"signed_calls", func(body rawjson.Value) bool {
+		return anyMessage(body, func(m rawjson.Value) bool {
+			return m.Get("tool_calls") != nil && m.Get("tool_calls").First().Get("extra_content") == nil
+		})
+	}, []string{"Function call is missing a thought_signature in functionCall parts.", "thoughtSignature is required on each call"}},
 	{"token_limit_name", func(body rawjson.Value) bool { return body.Get("max_tokens") != nil },
 		[]string{"Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.", "Unrecognized request argument supplied: max_tokens"}},
 	{"nearest_effort", func(body rawjson.Value) bool { return body.Get("reasoning_effort").Str() == "xhigh" },
 		[]string{"reasoning_effort: Input should be 'low', 'medium' or 'high'", "该模型始终思考，请使用 low、high 或 max", "invalid think value"}},
 	{"drop_field", func(body rawjson.Value) bool { return body.Get("temperature") != nil },
 		[]string{"invalid temperature: only 1 is allowed for this model", "Unsupported value: 'temperature' does not support 0.5"}},
+	{"drop_field", func(body rawjson.Value) bool { return body.Get("user") != nil },
+		[]string{`[{"type":"extra_forbidden","loc":["body","user"]}]`, "Unknown parameter: 'user'."}},
 	{"json_object", func(body rawjson.Value) bool { return body.Get("response_format", "type").Str() == "json_schema" },
 		[]string{"This response_format type is unavailable now", "Structured outputs are not supported by this model"}},
 	{"text_only", func(body rawjson.Value) bool { return bytes.Contains(body, []byte(`"image_url"`)) },
@@ -79,6 +86,10 @@ var rules = []rule{
 
 // enforce makes an upstream refuse what breaks a rule, in that rule's nth wording.
 func enforce(up *testkit.Upstream, nth int, rules ...rule) {
+	enforceAndAnswer(up, nth, testkit.Say("fine"), rules...)
+}
+
+func enforceAndAnswer(up *testkit.Upstream, nth int, answer testkit.Reply, rules ...rule) {
 	up.Always(func(w http.ResponseWriter, r testkit.Request) {
 		for _, rule := range rules {
 			if rule.broken(r.Body) {
@@ -86,7 +97,7 @@ func enforce(up *testkit.Upstream, nth int, rules ...rule) {
 				return
 			}
 		}
-		testkit.Say(`{"is":"fine"}`)(w, r) // The request may have a schema, which is then checked.
+		answer(w, r)
 	})
 }
 
@@ -95,7 +106,7 @@ func ruleFor(adaptation string) rule {
 }
 
 // demandingFields breaks every rule that is about a request's fields.
-const demandingFields = `{"model":"m","temperature":0.5,"max_output_tokens":50,"reasoning":{"effort":"xhigh"},` +
+const demandingFields = `{"model":"m","temperature":0.5,"user":"u","max_output_tokens":50,"reasoning":{"effort":"xhigh"},` +
 	`"text":{"format":{"type":"json_schema","name":"n","schema":{"title":"SCHEMA"}}}}`
 
 func picture(caption string) string {

@@ -145,15 +145,22 @@ func proposeBadImages(s Situation, current Set, words string) (ways []Set) {
 	const maxSuspects = 6
 	sent := current.imagesSent(s.Context)
 	slices.Reverse(sent)
-	all, named := stepsAgainst(sent), stepsAgainst(namedAmong(sent, words, s.Sent().Body))
+	all := stepsAgainst(sent)
+	var certain, named Set
+	for _, part := range namedParts(words, s.Sent().Body) {
+		steps := stepsAgainst(imagesIn(part, sent))
+		if named = named.With(steps...); len(steps) == 1 {
+			steps[0].isCertain = true
+			certain = certain.With(steps...)
+		}
+	}
 	switch {
 	case len(all) == 0:
 		return nil
 	case s.isLastCall:
 		return []Set{all}
-	case len(named) == 1:
-		named[0].isCertain = true
-		return []Set{named}
+	case len(certain) > 0:
+		return []Set{certain}
 	}
 	suspects := named.With(all...)
 	for _, step := range suspects[:min(len(suspects), maxSuspects)] {
@@ -175,23 +182,29 @@ var (
 	pathStep = regexp.MustCompile(`([a-z]+)\W+(\d+)`)
 )
 
-// namedAmong returns those of some images that are where a refusal's path leads in the body that was sent.
-func namedAmong(images []image, words string, body *rawjson.Body) []image {
-	steps := pathStep.FindAllStringSubmatch(partPath.FindString(words), -1)
-	if steps == nil {
-		return nil
-	}
+// namedParts returns what a refusal's paths lead to in the body that was sent.
+func namedParts(words string, body *rawjson.Body) (parts []rawjson.Value) {
+	const maxPaths = 16
 	var whole bytes.Buffer
-	_, _ = body.Reader().WriteTo(&whole) // A buffer takes all.
-	named := rawjson.Value(whole.Bytes())
-	for _, step := range steps {
-		elements := slices.Collect(named.Get(step[1]).Elements())
-		index, err := strconv.Atoi(step[2])
-		if err != nil || index >= len(elements) {
-			return nil
+	for _, path := range partPath.FindAllString(words, maxPaths) {
+		if whole.Len() == 0 {
+			_, _ = body.Reader().WriteTo(&whole) // A buffer takes all.
 		}
-		named = elements[index]
+		part := rawjson.Value(whole.Bytes())
+		for _, step := range pathStep.FindAllStringSubmatch(path, -1) {
+			elements := slices.Collect(part.Get(step[1]).Elements())
+			part = nil
+			if index, err := strconv.Atoi(step[2]); err == nil && index < len(elements) {
+				part = elements[index]
+			}
+		}
+		parts = append(parts, part)
 	}
+	return parts
+}
+
+// imagesIn returns those of some images that a part of a body holds.
+func imagesIn(named rawjson.Value, images []image) []image {
 	return slices.DeleteFunc(slices.Clone(images), func(i image) bool {
 		// An API may spell a data URL as its type and its data.
 		data := i.source[bytes.IndexByte(i.source, ',')+1:]

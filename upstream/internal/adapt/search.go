@@ -75,8 +75,8 @@ type Search struct {
 	trying     Set                 // those, and the steps that the current call tries
 	refusals   []*failure.Upstream // the different ones so far; the last is the one to get past
 	calls      int                 // without the probes
-	probes     int                 // the calls that have tried bad_image
-	isProbe    bool                // the current call is one of those, and not the first
+	probes     int                 // the calls that have tried bad_image on one of several images
+	isProbe    bool                // the current call is one of those
 	isProven   bool                // the last refusal is known to be no passing fault
 	isRepeat   bool                // the current call is the same as the one before, to find that out
 	triedBlind bool                // the table's blind rules have been tried together
@@ -141,14 +141,16 @@ func (s *Search) attempt(steps Set, try Trial) bool {
 	if steps[0].isCertain {
 		s.kept = set
 	}
-	if steps[0].Rule == BadImage {
-		s.isProbe = s.mayProbe()
+	if s.isProbe = steps[0].Rule == BadImage && s.mayProbe(); s.isProbe {
 		s.probes++
 	}
 	return true
 }
 
-func (s *Search) mayProbe() bool { return s.probes > 0 && s.probes <= maxProbes }
+// mayProbe reports whether a try of bad_image would be a probe.
+func (s *Search) mayProbe() bool {
+	return s.probes < maxProbes && len(Set{}.imagesSent(s.situation.Context)) > 1
+}
 
 // note records a refusal, and returns the one that the search must now get past.
 func (s *Search) note(f *failure.Upstream) *failure.Upstream {
@@ -178,7 +180,7 @@ func (s *Search) proposals(f *failure.Upstream) iter.Seq[Set] {
 	if f.IsAboutForm() && situation.Attended && len(strong) == 0 {
 		lastResort = s.stepsWhere(func(a *adaptation) bool { return a.lastResort })
 	}
-	if situation.isLastCall {
+	if s.calls == maxCalls-1 {
 		all = slices.Insert(all, 0, lastResort)
 	}
 	return func(yield func(Set) bool) {

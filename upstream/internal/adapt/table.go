@@ -107,7 +107,7 @@ var table = [...]adaptation{
 		name: "calls_as_text", needsLowering: true,
 		pattern: anyOf(`tool.?config`, `\btools\b.{0,40}(must be|required|missing|not (defined|provided|specified|set|declared|offered))`,
 			`(without|no|requires?|needs?|must (define|declare|provide|include|specify))\b.{0,30}\b(tools|tool (definition|declaration))`,
-			`(without|requires?)\b.{0,20}param.*\btools`),
+			`(without|requires?)\b.{0,20}param.*\btools`, `tool.?(call|use|result)\w*.{0,30}\bwithout\b.{0,10}param\w*`),
 		faintPattern: anyOf(`tool.?(use|result|call)|function.?(call|response)|\btools`),
 	},
 	ParameterNames: {
@@ -181,7 +181,7 @@ var table = [...]adaptation{
 		name: "bad_image", lossy: true, needsRefusal: true, propose: proposeBadImages, hidesAnError: lastItemBringsBadImage,
 		pattern: anyOf(imageWords+`.{0,100}(\b|_|\d)`+flawWords, flawWords+`s?\b.{0,60}`+imageWords,
 			`(invalid|bad|broken|unreadable|oversized?|not a valid)[ _]`+imageWords+`(\b|_data)`, imageWords+`\b.{0,20}(invalid|not valid|broken|unreadable|exceed\w*|could not be)`,
-			`(decod|process|pars|load|download|fetch|open|read|identify)(e|ing)?\b.{0,20}\b`+imageWords+`\b($|[^ ]| [^i])`, imageWords+`_(parse|decode)`,
+			`(decod|process|pars|load|download|fetch|open|read|identify)(e|ing)?\b.{0,20}\b`+imageWords+`\b($|[^ ]| [^i]\w*| in\b)`, imageWords+`_(parse|decode)`,
 			`(图片|图像).{0,10}(格式|解析|过大|大小|尺寸)`),
 	},
 	TextOnly: {

@@ -95,10 +95,13 @@ func (e *Encoded) Offered() *tools.Set {
 	return tools.SetOf(e.toolLists...)
 }
 
-// WithClientNames returns a whole call of the answer with its parameters named as the client knows them.
-func (e *Encoded) WithClientNames(call rawjson.Value) rawjson.Value {
-	if len(e.Renamed) == 0 {
-		return call
+// RestoringNames returns a function that gives a call's parameters the client's names, and then raises it.
+func (e *Encoded) RestoringNames(raise func(call []byte) []byte) func(call []byte) []byte {
+	if e.Renamed == nil {
+		return raise
 	}
-	return call.Object().With(rawjson.Field("arguments", e.Renamed.Apply(call.Get("arguments")))).Raw()
+	return func(call []byte) []byte {
+		o := rawjson.Value(call).Object()
+		return raise(o.With(rawjson.Field("arguments", e.Renamed.Apply(o.Get("arguments")))).Raw())
+	}
 }
