@@ -74,7 +74,8 @@ func TestMessagesRefusalsAreGotPast(t *testing.T) {
 
 func TestMessagesKeepsItsLimit(t *testing.T) {
 	up := messagesUpstream(t, "", "max_tokens", "max_tokens: 32000 > 8192, which is the maximum allowed")
-	follow(newClient(t, up.URL, Options{API: "messages"}), thoughtful).wantError(t, 1, "maximum allowed")
+	r := request(`{"model":"m","max_output_tokens":32000}`, testkit.User("go"))
+	follow(newClient(t, up.URL, Options{API: "messages"}), r).wantError(t, 1, "maximum allowed")
 }
 
 func TestMessagesHeaders(t *testing.T) {
