@@ -86,7 +86,7 @@ var rules = []rule{
 
 // enforce makes an upstream refuse what breaks a rule, in that rule's nth wording.
 func enforce(up *testkit.Upstream, nth int, rules ...rule) {
-	enforceAndAnswer(up, nth, testkit.Say("fine"), rules...)
+	enforceAndAnswer(up, nth, testkit.Say("{}"), rules...)
 }
 
 func enforceAndAnswer(up *testkit.Upstream, nth int, answer testkit.Reply, rules ...rule) {
