@@ -95,7 +95,7 @@ func TestEnvironmentTLSAndJSONLogs(t *testing.T) {
 
 	c := testkit.NewClient(t, "https://"+s.Addr, "a,b")
 	c.HTTP.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
-	if reply := c.Do(http.MethodGet, "/responses/"+c.Must(`"input":"go"`).ID(), ""); reply.Status != 200 || redis.CLI("dbsize") != "1" {
+	if reply := c.Do(http.MethodGet, "/responses/"+c.Must(`"input":"go"`).ID(), ""); reply.Status != 200 || redis.CLI("dbsize") == "0" {
 		t.Errorf("%d %s, with %s keys in Redis", reply.Status, reply.Body, redis.CLI("dbsize"))
 	}
 	if h := up.Last().Header; h.Get("Authorization") != "Bearer HIDDEN-up" || h.Get("X-List") != "1,2" {

@@ -44,7 +44,7 @@ func (f *Upstream) MayQuote() bool {
 		return f.Kind != Loop
 	case f.isOurWording:
 		return false
-	case f.Kind == Overflow || MayQuoteAt(f.Status):
+	case f.Kind == Overflow || overflowCodes.MatchString(f.Code) || MayQuoteAt(f.Status):
 		return true
 	case f.Limited() || f.Kind == Overloaded || f.AboutKey():
 		return f.Status == 0 && MayQuoteAt(f.impliedStatus) && f.impliedStatus != http.StatusInternalServerError

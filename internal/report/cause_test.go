@@ -28,7 +28,7 @@ func TestWhoseFaultAndWhichMessagesAreShown(t *testing.T) {
 		"422":                    {read(422, ""), ClientsFault, false},
 		"500":                    {read(500, ""), UpstreamsFault, false},
 		"400 under a 502":        {read(502, `,"code":400`), UpstreamsFault, false},
-		"overflow under a 503":   {read(503, `,"code":"context_length_exceeded"`), ClientsFault, false},
+		"overflow under a 503":   {read(503, `,"code":"context_length_exceeded"`), UpstreamsFault, false},
 		"in a stream":            {read(0, ""), UpstreamsFault, false},
 		"400 in a stream":        {read(0, `,"type":"invalid_request_error"`), ClientsFault, false},
 		"a body, and no stream":  {failure.ReadPage([]byte("WORDS")), UpstreamsFault, false},
