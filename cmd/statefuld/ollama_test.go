@@ -48,7 +48,7 @@ func TestDoctorOnOllama(t *testing.T) {
 	t.Parallel()
 	report, _ := runDoctor(t, startOllama(t, "tiny-think.gguf", "OLLAMA_CONTEXT_LENGTH=4096"))
 	text := report.Text()
-	if report.LongContext.Verdict != doctor.No || !strings.Contains(text, "OLLAMA_CONTEXT_LENGTH=65536") || report.Command == "" {
+	if report.LongContext.Verdict != doctor.No || !strings.Contains(text, "OLLAMA_CONTEXT_LENGTH=65536") || !strings.Contains(report.Command, "--profile ollama") {
 		t.Errorf("got:\n%s", text)
 	}
 }

@@ -15,8 +15,8 @@ func (s setup) command(url string) string {
 	if s.api.isTranslated() {
 		words = append(words, "--upstream-api", s.api.name)
 	}
-	if s.plain {
-		words = append(words, "--profile", "plain")
+	if s.profile != "" {
+		words = append(words, "--profile", s.profile)
 	}
 	if len(s.adapt) > 0 {
 		words = append(words, "--adapt", strings.Join(s.adapt, ","))

@@ -29,9 +29,9 @@ const (
 	// Each translated API is greeted, and all but one may then be asked to think.
 	// The one that the URL names may be greeted twice.
 	greetingCalls = 2 * len(translatedAPIs)
-	// The loop takes two calls, and three more on the Responses API. At worst both
-	// Responses set-ups and the advised one play it there, and two play the forms.
-	setupCalls = 3*5 + 2*len(translatedAPIs) + 2*len(forms)
+	// The loop takes three more calls on the Responses API. At worst both Responses set-ups and the
+	// advised one play it there, it is played once over Chat for comparison, and two set-ups play the forms.
+	setupCalls = 3*(loopSteps+3) + loopSteps*(len(translatedAPIs)+1) + 2*len(forms)
 )
 
 // ErrKey is wrapped by the error for an endpoint that refuses the key.
@@ -59,6 +59,8 @@ type doctor struct {
 	guessesHistory   bool    // the endpoint remembers requests that were never chained
 	refusesReasoning bool    // it refuses its own reasoning items back
 	firstReasoned    *answer // the first answer, if that had a reasoning item
+	chatLoop         *loop   // nil until it is needed
+	ownProfile       string  // that of a server which has no host to be known by, or ""
 }
 
 // Run makes the checks, and deletes what they stored. An error is one line that
@@ -76,6 +78,9 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 			return nil, fmt.Errorf("this is a statefuld already, so there is nothing to set up, but a call through it failed: %w", err)
 		}
 		return nil, err
+	}
+	if d.isOllama(ctx) {
+		d.ownProfile = ollamaProfile
 	}
 	d.examine(ctx)
 	d.report.LongContext = d.window(ctx)

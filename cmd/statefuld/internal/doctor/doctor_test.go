@@ -97,7 +97,7 @@ func TestEndpointsThatLackOneThing(t *testing.T) {
 
 		// These no proxy can make up for, and the report must not say that it has.
 		{"no reasoning", "yyiyyyyyyyyy", "no reasoning item", "yyiyyyyyyyyy"},
-		{"refuses assistants", "yynyyyyynyyy", "refused with 400", "yynnnynnnnny"},
+		{"refuses assistants", "yynyyyyynyyy", "--upstream-api chat", perfect},
 		{"dull model", "yiyiiyiiiiii", "did not say the word", "yiyiiyiiiiii"},
 		{"dull model,no usage", "yiyiiyiiiiii", "no token counts", "yiyiiyiiiiii"},
 		{"guesses", "yyyiiyiiiiii", "guesses at history", "yyyiiyiiiiii"},

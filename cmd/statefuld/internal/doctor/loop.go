@@ -11,37 +11,84 @@ import (
 
 // This file has the tool loop that a set-up must pass to be advised.
 
-const loopPurpose = "a tool loop"
+const (
+	loopPurpose = "a tool loop"
+	// loopSteps is the answers in the loop. The last is given after two steps, each with its reasoning and its result.
+	loopSteps = len(loopResults) + 1
+)
 
-// toolLoop has the model think and call a tool, and sends both back with a result.
+var (
+	loopQuestion = userSays("Call get_weather for San Francisco. If a result names another place, call it for that place too. Then reply with OK alone.")
+	loopResults  = [...]string{"Fog. The next place is Paris. ", "Rain. That was the last place. "}
+)
+
+// A loop is how a model's way through the steps went.
+type loop struct {
+	Finding
+	first *answer
+	calls int // the steps in which the model itself called the tool
+}
+
+// toolLoop reports whether a model can think and call tools for several steps under the set-up.
 func (t *trial) toolLoop(ctx context.Context) Finding {
-	fields := weatherTool
-	if t.report.verdict(reasoningRow) == Yes && t.firstReasoned == nil { // The model reasons only when asked to.
-		fields = fields.With(effort("low"))
-	}
-	called := t.play(ctx, loopPurpose, request{input: items(weatherQuestion), fields: fields})
-	if called.failure != nil {
-		return called.failureFinding()
-	}
-	outcome := yes("the model called a tool, and its result was taken")
-	if called.find(wire.FunctionCall) == nil {
-		if ignored := t.noCall(called); ignored.Verdict == No && t.countsTokens() {
-			return ignored
-		}
-		called.output = append(called.output, weatherCall(shortCallID))
-		outcome = yes("the model called no tool, but a call and its result were taken")
-	}
-	word := newWord()
-	told := t.play(ctx, loopPurpose, request{input: slices.Concat(items(weatherQuestion), called.output, resultsOf(called, secret(word))), fields: fields})
+	l := t.playLoop(ctx)
 	switch {
-	case told.failure != nil:
-		return told.failureFinding().about("a tool's result")
-	case t.countsTokens() && t.recalled(told, word, called.inputTokens).Verdict == No:
-		return no("a tool's result is ignored in silence: %d input tokens, against %d without it", told.inputTokens, called.inputTokens)
-	case !t.setup.api.isTranslated() && hasReadableReasoning(called) && t.readsReasoningAsUserText(ctx, called.inputTokens):
+	case l.Verdict != Yes || t.setup.api.isTranslated() || !hasReadableReasoning(l.first):
+	case t.readsReasoningAsUserText(ctx, l.first.inputTokens):
 		return no("reasoning reaches the model as the user's text: both count the same input tokens")
+	case l.calls > 0 && l.calls < len(loopResults) && t.loopsOverChat(ctx):
+		return no("the model stops after its first call, but goes on over %s", chatAPI.title)
 	}
-	return outcome
+	return l.Finding
+}
+
+// playLoop sends each step back with its result. Where the model calls no tool, it supplies the call.
+func (t *trial) playLoop(ctx context.Context) loop {
+	r := request{input: items(loopQuestion), fields: weatherTool}
+	if t.report.verdict(reasoningRow) == Yes && t.firstReasoned == nil { // The model reasons only when asked to.
+		r.fields = r.fields.With(effort("low"))
+	}
+	last := t.play(ctx, loopPurpose, r)
+	if last.failure != nil {
+		return loop{Finding: last.failureFinding()}
+	}
+	if ignored := t.noCall(last); last.find(wire.FunctionCall) == nil && ignored.Verdict == No && t.countsTokens() {
+		return loop{Finding: ignored}
+	}
+	l := loop{first: last}
+	for step, result := range loopResults {
+		if last.find(wire.FunctionCall) != nil {
+			l.calls++
+		} else {
+			last.output = append(last.output, weatherCall(fmt.Sprintf("doctor%03d", step+1)))
+		}
+		word := newWord()
+		r.input = slices.Concat(r.input, last.output, resultsOf(last, result+secret(word)))
+		told := t.play(ctx, loopPurpose, r)
+		switch {
+		case told.failure != nil:
+			return loop{Finding: told.failureFinding().about(fmt.Sprint("a tool's result in step ", step+1))}
+		case t.countsTokens() && t.recalled(told, word, last.inputTokens).Verdict == No:
+			return loop{Finding: no("a tool's result is ignored in silence: %d input tokens, against %d without it", told.inputTokens, last.inputTokens)}
+		}
+		last = told
+	}
+	l.Finding = yes("%d calls and their results were taken; the model itself made %d", len(loopResults), l.calls)
+	return l
+}
+
+// loopsOverChat reports whether the model makes every call of the loop over Chat Completions. A model
+// that stops early may only be weak. If it goes on there, the fault is in the Responses route.
+func (d *doctor) loopsOverChat(ctx context.Context) bool {
+	if d.chatLoop == nil {
+		t, err := d.newTrial(setup{name: chatAPI.name, api: chatAPI})
+		if err != nil {
+			return false
+		}
+		defer t.close()
+		d.chatLoop = new(t.playLoop(ctx))
+	}
+	return d.chatLoop.calls == len(loopResults)
 }
 
 // countsTokens reports whether the endpoint's token counts depend on the input.
@@ -63,7 +110,7 @@ func hasReadableReasoning(a *answer) bool {
 // count includes such marks at all.
 func (t *trial) readsReasoningAsUserText(ctx context.Context, without int) bool {
 	tokens := func(beforeCall ...rawjson.Value) int {
-		input := slices.Concat(items(weatherQuestion), beforeCall, items(weatherCall(shortCallID), weatherResult(shortCallID, "Fog.")))
+		input := slices.Concat(items(loopQuestion), beforeCall, items(weatherCall(shortCallID), weatherResult(shortCallID, "Fog.")))
 		return t.play(ctx, loopPurpose, request{input: input, fields: weatherTool}).inputTokens
 	}
 	const first, second = "I will call the tool.", "Then I will answer."

@@ -16,7 +16,7 @@ type Setup struct {
 type setup struct {
 	name        string
 	api         api
-	plain       bool
+	profile     string // "" for the one that suits the host
 	adapt, drop []string
 }
 
@@ -34,7 +34,7 @@ func (d *doctor) candidates(ctx context.Context) iter.Seq[setup] {
 		}
 		for _, g := range d.greetings {
 			hasNoRoute := g.failure != nil && g.failure.NoAPI()
-			if !hasNoRoute && !yield(setup{name: g.api.name, api: g.api}) {
+			if !hasNoRoute && !yield(setup{name: g.api.name, api: g.api, profile: d.ownProfile}) {
 				return
 			}
 		}
@@ -49,10 +49,13 @@ func (d *doctor) responsesSetups() []setup {
 	if d.fields.Get(limitField) == nil {
 		byHost.drop = []string{limitField}
 	}
+	if d.ownProfile != "" {
+		byHost.name, byHost.profile = d.ownProfile, d.ownProfile
+	}
 	if byHost.name != native {
 		return []setup{byHost}
 	}
-	return []setup{byHost, {name: "plain", api: responsesAPI, plain: true, drop: byHost.drop}}
+	return []setup{byHost, {name: "plain", api: responsesAPI, profile: "plain", drop: byHost.drop}}
 }
 
 // advise puts the first set-up that works into the report. If none does, the

@@ -141,8 +141,8 @@ func TestLongContext(t *testing.T) {
 			m, up := newMock(t, strings.Split(c.flaws, ",")...), testkit.NewUpstream(t)
 			up.Always(func(w http.ResponseWriter, r testkit.Request) {
 				input := slices.Collect(r.Body.Get("input").Elements())
-				if m.has("ollama") && r.URL.Path == "/api/version" {
-					fmt.Fprint(w, `{"version":"0.24.0"}`)
+				if m.has("ollama") && strings.HasPrefix(r.URL.Path, "/api/") {
+					fmt.Fprint(w, `{"version":"0.24.0","models":[]}`)
 					return
 				}
 				if len(input) == 0 {

@@ -43,11 +43,8 @@ type trial struct {
 func (d *doctor) newTrial(s setup) (*trial, error) {
 	t := &trial{doctor: d, setup: s}
 	o := upstream.Options{
-		API: s.api.name, Adapt: s.adapt, DropFields: s.drop, Key: d.opts.Key, Header: d.opts.Header, IdleTimeout: callTimeout, MaxEventSize: maxBody,
+		API: s.api.name, Profile: s.profile, Adapt: s.adapt, DropFields: s.drop, Key: d.opts.Key, Header: d.opts.Header, IdleTimeout: callTimeout, MaxEventSize: maxBody,
 		Logger: slog.New(slog.DiscardHandler), Advise: t.learn,
-	}
-	if s.plain {
-		o.Profile = "plain"
 	}
 	var err error
 	t.client, err = upstream.New(d.opts.URL, o)

@@ -19,6 +19,9 @@ const (
 	// Without token counts, an exchange is taken to be of this size.
 	usualExchangeTokens = 200
 
+	// ollamaProfile is advised for Ollama, since statefuld then notices when it cuts a context.
+	ollamaProfile = "ollama"
+
 	windowAdvice = "Raise the server's context window to 64K tokens or more for Codex. For Ollama, restart it with OLLAMA_CONTEXT_LENGTH=65536."
 )
 
@@ -37,7 +40,7 @@ func (d *doctor) window(ctx context.Context) Finding {
 		return unsure("the model does not say a planted word, and there are no token counts to compare")
 	}
 	whole := d.probeWindow(ctx, probeTokens, perExchange)
-	if whole.Verdict == Yes && d.isOllama(ctx) {
+	if whole.Verdict == Yes && d.ownProfile == ollamaProfile {
 		return d.probeWindow(ctx, ollamaProbeTokens, perExchange)
 	}
 	return whole
@@ -77,7 +80,12 @@ func (d *doctor) askAfter(ctx context.Context, exchanges int) (a *answer, saidWo
 
 func (d *doctor) isOllama(ctx context.Context) bool {
 	reply, _ := d.fetch(ctx, http.MethodGet, "../api/version", nil) // A failure means that it is some other server.
-	return reply.Get("version") != nil
+	if reply.Get("version") == nil {
+		return false
+	}
+	// Other servers may tell their version at the same route.
+	reply, _ = d.fetch(ctx, http.MethodGet, "../api/ps", nil)
+	return reply.Get("models") != nil
 }
 
 func assistantSays(text string) rawjson.Value {
