@@ -124,8 +124,10 @@ func FuzzSplitter(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string, size uint8, afterReasoning bool) {
 		want := splitBy(1, text, afterReasoning)
-		if _, _, found := cutUnopened([]byte(want.answer)); found {
-			return // A thought with no opening tag is recognized only within one piece.
+		for end := range len(want.answer) {
+			if _, _, found := cutUnopened([]byte(want.answer[:end+1])); found {
+				return // A thought with no opening tag is recognized only within one piece, which may end anywhere.
+			}
 		}
 		for _, size := range []int{int(size) + 1, len(text) + 1} {
 			if got := splitBy(size, text, afterReasoning); got != want {
