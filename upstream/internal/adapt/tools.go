@@ -1,7 +1,6 @@
 package adapt
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -47,7 +46,7 @@ var (
 
 	// camelKeywords are those that no sentence has by chance.
 	camelKeywords = slices.DeleteFunc(slices.Concat(tools.Constraints, shapeKeywords), func(keyword string) bool {
-		return !regexp.MustCompile(`[A-Z$]`).MatchString(keyword)
+		return keyword == strings.ToLower(keyword) && keyword[0] != '$'
 	})
 )
 

@@ -40,7 +40,7 @@ func (e *encoding) adaptOffer(o *offer) {
 // mostNeeded returns so many of an offer's tools, in their order. A call of one
 // of them does not change which they are, so the prompt cache holds.
 func (e *encoding) mostNeeded(o *offer, count int) []tools.Tool {
-	const inNamespace, found, outsideNamespaces, used, chosen = 0, 1, 2, 3, 4
+	const found, outsideNamespaces, used, chosen = 1, 2, 3, 4 // Any other tool has 0.
 	need := map[tools.Key]int{}
 	for _, p := range e.pieces {
 		for _, t := range p.tools {
