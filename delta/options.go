@@ -34,6 +34,9 @@ type Options struct {
 	// take the copy out again; any encrypted_content that it had goes in the seal.
 	ReasoningAsSummary bool
 
+	// ThinkingAsSummary sends the text of [Step.OpenThinking] as its item's summary, and not as raw reasoning.
+	ThinkingAsSummary bool
+
 	// MaxOutput is the number of bytes of output at which the response fails.
 	// Zero means no bound.
 	MaxOutput int64

@@ -56,7 +56,7 @@ func (s *Step) advance(streaming *Output) {
 			}
 			s.closeItem(wire.Completed)
 		}
-		if len(s.queue) == 0 || !s.mayOpen(s.queue[0], streaming) {
+		if len(s.queue) == 0 || s.awaitsPreface(streaming) || !s.mayOpen(s.queue[0], streaming) {
 			return
 		}
 		s.openNext()
@@ -112,9 +112,11 @@ func (s *Step) openNext() {
 	case out.isRepeat():
 		out.dropRepeat()
 	case s.isRaisedWhole(out):
+		s.leadWithPreface(out)
 		s.openRaised(out)
 	default:
 		out.repeat.of = nil
+		s.leadWithPreface(out)
 		s.openItem(out)
 	}
 }

@@ -18,8 +18,18 @@ func (s *Step) OpenCall(callID, name string) *Output {
 }
 
 // OpenReasoning begins a reasoning item, whose encrypted_content is seal until [Output.Seal] replaces it.
-func (s *Step) OpenReasoning(seal string) *Output {
-	out := s.beginWith(reasoningText)
+func (s *Step) OpenReasoning(seal string) *Output { return s.openSealed(reasoningText, seal) }
+
+// OpenThinking is like [Step.OpenReasoning], for a text that the upstream has written for people to read.
+func (s *Step) OpenThinking(seal string) *Output {
+	if s.w.opts.ThinkingAsSummary {
+		return s.openSealed(summaryText, seal)
+	}
+	return s.OpenReasoning(seal)
+}
+
+func (s *Step) openSealed(ch *channel, seal string) *Output {
+	out := s.beginWith(ch)
 	out.Seal(seal)
 	out.show()
 	return out

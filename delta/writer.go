@@ -16,6 +16,7 @@ type Writer struct {
 
 	steps   []*Step         // those that have not been discarded
 	waiting []rawjson.Value // our own items that are still to be sent
+	preface rawjson.Value   // see [Writer.Preface]
 	served  rawjson.Object
 	outcome wire.Outcome // has a status once the response has ended
 
@@ -50,6 +51,14 @@ func (w *Writer) Start() {
 	}
 	w.emitResponse("response.created", wire.Outcome{Status: first}, nil)
 	w.emitResponse("response.in_progress", wire.Outcome{Status: wire.InProgress}, nil)
+}
+
+// Restate writes response.in_progress again if the stream has begun, for a reader that
+// must know what [Writer.SetResponse] has changed since.
+func (w *Writer) Restate() {
+	if w.started {
+		w.emitResponse("response.in_progress", wire.Outcome{Status: wire.InProgress}, nil)
+	}
 }
 
 // Keepalive writes an event that keeps a client waiting through silence.

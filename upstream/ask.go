@@ -44,6 +44,7 @@ type Request struct {
 	Allow func(model string) error
 
 	// OnAccept, if set, is told of a call that an upstream has accepted, before any of its answer is written.
+	// Over a link it is told again, if the far side goes on to another call.
 	OnAccept func(Call)
 	// OnEnd, if set, is told of every call once it has ended, even if it ends in a panic.
 	OnEnd func(Call)

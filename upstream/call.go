@@ -25,9 +25,10 @@ type Call struct {
 	RateLimits             http.Header // the reply's, if they are about the client's own account
 
 	// These are set once the upstream has accepted the call.
-	Accepted bool
-	Adapted  []string // the adaptations that changed the request
-	Dropped  []string // the fields, and the types of tool and item, that it lost and that matter
+	Accepted   bool
+	IsFallback bool     // the model stands in for the one that was asked for, here or at the far side of a link
+	Adapted    []string // the adaptations that changed the request
+	Dropped    []string // the fields, and the types of tool and item, that it lost and that matter
 
 	// These are set once the call has ended.
 	Err       error       // why it brought no whole answer
@@ -98,13 +99,24 @@ func (c *call) accept(answer endpoint.Answer) {
 	c.provider.cooldowns.end(c.scope.Model, c.scope.Tenant)
 	c.provider.logDropped(c.encoded.Dropped)
 	c.remember()
+	c.tellAcceptance(answer)
+}
+
+// followFarSide tells of the acceptance again, if the far side of a link has since gone on to another call.
+func (c *call) followFarSide(answer endpoint.Answer) {
+	if link, isLink := answer.(endpoint.Relay); isLink && link.Relayed().Revision != c.relayed.Revision {
+		c.tellAcceptance(answer)
+	}
+}
+
+func (c *call) tellAcceptance(answer endpoint.Answer) {
 	if link, isLink := answer.(endpoint.Relay); isLink {
 		c.relayed = link.Relayed()
-		c.told.Model, c.told.Sent = cmp.Or(c.relayed.Model, c.told.Model), c.relayed.Sent
+		c.told.Model, c.told.Sent = cmp.Or(c.relayed.Model, c.route.Name), c.relayed.Sent
 	} else {
 		c.told.Sent = c.encoded.Body.Len()
 	}
-	c.told.Accepted = true
+	c.told.Accepted, c.told.IsFallback = true, c.route != c.plan.asked || c.relayed.IsFallback
 	c.told.Adapted = append(c.encoded.Adapted.Names(), c.relayed.Adapted...)
 	c.told.Dropped = c.encoded.Dropped.With(c.relayed.Dropped...)
 	if c.plan.OnAccept != nil {
@@ -142,6 +154,7 @@ func (c *call) write(answer endpoint.Answer) (err error) {
 	}
 	for err == nil && !isDone {
 		if err = answer.Wait(); err == nil {
+			c.followFarSide(answer)
 			err = out.Write(pass)
 		}
 	}

@@ -10,13 +10,13 @@ import (
 )
 
 // isAnswer reports whether Codex can show or run an output item. It is false for
-// reasoning, for a compaction, and for a message with no words.
+// reasoning, for a compaction, for a notice, and for a message with no words.
 func isAnswer(item wire.Item) bool {
 	switch item.JSON.Get("type").Str() {
 	case wire.Reasoning, wire.Compaction:
 		return false
 	case wire.Message:
-		return strings.TrimSpace(wire.MessageText(item.JSON)) != ""
+		return strings.TrimSpace(wire.MessageText(item.JSON)) != "" && !isNotice(item.JSON)
 	}
 	return true
 }

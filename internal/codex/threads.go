@@ -12,6 +12,9 @@ const (
 	// maxThreads bounds the threads that are remembered. A thread whose last
 	// request got an ordinary answer takes no room.
 	maxThreads = 10_000
+
+	// maxSummarized bounds the threads whose notices are remembered past a summary.
+	maxSummarized = 1024
 	// forgetAfter is longer than any delay that Codex is asked to wait. A request
 	// that comes later than this is no retry, so it starts a new count.
 	forgetAfter = 2 * maxDelay
@@ -32,6 +35,7 @@ func keyOf(tenant, thread string) threadKey {
 type Threads struct {
 	mu       sync.Mutex
 	troubles *simplelru.LRU[threadKey, trouble]
+	told     *simplelru.LRU[threadKey, Told] // by the notices that a summary has replaced
 }
 
 type trouble struct {
@@ -74,4 +78,22 @@ func (t *Threads) update(key threadKey, began time.Time, change func(*trouble)) 
 	tr.at = time.Now()
 	t.troubles.Add(key, tr)
 	return tr
+}
+
+func (t *Threads) keepTold(key threadKey, told Told) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.told == nil {
+		t.told, _ = simplelru.NewLRU[threadKey, Told](maxSummarized, nil) // It fails only for a size below 1.
+	}
+	t.told.Add(key, told)
+}
+
+func (t *Threads) toldBeforeSummary(key threadKey) (told Told) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.told != nil {
+		told, _ = t.told.Get(key)
+	}
+	return told
 }

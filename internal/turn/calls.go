@@ -15,10 +15,17 @@ import (
 
 // noteAcceptance puts in the response what is known once an upstream has taken a call. The
 // client can have response.created from then on, even if the answer is an aside.
-func (t *turn) noteAcceptance(call upstream.Call) {
+func (t *turn) noteAcceptance(q *question, call upstream.Call) {
 	t.passLimits(call)
 	t.sayChanges(call)
 	t.sayModel(call.Model)
+	if !q.isAside {
+		t.giveNotice(call)
+	}
+	if wire.IsOverLink(t.call.Header) {
+		// A keepalive or an earlier call may have begun the stream, and the near side needs all this before the answer.
+		t.out.change((*delta.Writer).Restate)
+	}
 	_ = t.out.Write((*delta.Writer).Start) // The transport ends the turn of a client that has gone.
 }
 

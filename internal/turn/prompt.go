@@ -3,6 +3,7 @@ package turn
 import (
 	"context"
 
+	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/window"
@@ -16,8 +17,14 @@ import (
 type windowMemory struct {
 	cuts      window.Cuts
 	counts    window.Memo[int] // the tokens of the call that answered in each response
-	searches  window.Memo[window.Searched]
+	searches  window.Memo[searched]
 	summaries unusedSummaries
+}
+
+// searched is what the search of a response's context has found.
+type searched struct {
+	notices     codex.Notices
+	compactions window.Searched // in the context without its notices
 }
 
 // A prompt is what a model is to read of one request.
@@ -25,8 +32,9 @@ type prompt struct {
 	tenant  string
 	id      wire.ID // of the request's response
 	fields  rawjson.Object
-	context []wire.Item
-	visible []wire.Item // the context, less what a compaction item hides
+	context []wire.Item   // the turn's, less its notices
+	notices codex.Notices // where the turn's context has those
+	visible []wire.Item   // the context, less what a compaction item hides
 
 	truncates bool // old steps may be left out
 	compacts  bool // old steps may be summarized
@@ -46,15 +54,17 @@ func (t *turn) newPrompt() (*prompt, error) {
 	return p, p.findVisible(t.request.Parent)
 }
 
-// findVisible applies the context's last compaction item. Searching all of a long thread
-// for it on every turn would cost milliseconds, so it goes on from the parent's search.
+// findVisible takes the notices out of the context, and applies its last compaction item. Searching all
+// of a long thread for them on every turn would cost milliseconds, so it goes on from the parent's search.
 func (p *prompt) findVisible(parentID string) (err error) {
-	var searched window.Searched
+	var found searched
 	if parent, isChained := wire.ParseID(parentID); isChained {
-		searched = p.memory.searches.Recall(p.tenant, parent)
+		found = p.memory.searches.Recall(p.tenant, parent)
 	}
-	p.visible, err = window.VisibleAfter(p.context, &searched)
-	p.memory.searches.Keep(p.tenant, p.id, searched)
+	p.context = found.notices.Remove(p.context)
+	p.notices = found.notices
+	p.visible, err = window.VisibleAfter(p.context, &found.compactions)
+	p.memory.searches.Keep(p.tenant, p.id, found)
 	return err
 }
 

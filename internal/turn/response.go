@@ -15,6 +15,7 @@ func (t *turn) openStream() {
 	if t.streaming {
 		deliver = t.call.Send
 	}
+	asksForSummary := wire.AsksForSummary(t.request.Fields)
 	t.out = newOutput(delta.Options{
 		Response: rawjson.AppendMerged(nil, t.identity, t.settings),
 		Queued:   t.request.Background,
@@ -25,7 +26,8 @@ func (t *turn) openStream() {
 		RefusalAsText:      t.policy.PlainRefusals,
 		WholeCalls:         t.policy.MendedCalls,
 		SealReasoning:      !t.policy.KeepsReasoning,
-		ReasoningAsSummary: !t.policy.KeepsReasoning && t.asksForSummary(),
+		ReasoningAsSummary: !t.policy.KeepsReasoning && asksForSummary,
+		ThinkingAsSummary:  t.policy.KeepsReasoning && asksForSummary,
 		MaxOutput:          t.MaxSize,
 	}, deliver)
 }
@@ -34,14 +36,6 @@ func (t *turn) openStream() {
 func (t *turn) openBareStream() {
 	identity := new(wire.Request).Identity(wire.NewID(wire.Unstored).String(), t.began)
 	t.out = newOutput(delta.Options{Response: rawjson.AppendMerged(nil, identity, wire.Settings(nil))}, t.call.Send)
-}
-
-// asksForSummary reports whether the request asks for a summary of the reasoning,
-// by the field's present name or its older one.
-func (t *turn) asksForSummary() bool {
-	reasoning := t.request.Fields.Get("reasoning")
-	style := reasoning.Get("summary").Or(reasoning.Get("generate_summary")).Str()
-	return style != "" && style != "none"
 }
 
 // annotate sets fields of the response that are known only once the upstream has
@@ -55,18 +49,20 @@ func (t *turn) annotate(fields ...rawjson.Member) {
 type note struct {
 	Adapted []string `json:"adapted,omitempty"`
 	Dropped []string `json:"dropped,omitempty"`
+	// Fallback is for the near side of a link, which cannot tell one from an alias by the model's name.
+	Fallback bool `json:"fallback,omitzero"`
 }
 
 // sayChanges puts a note in the response, where a program can read it. If the note is
 // empty, it takes away that of an earlier call.
 func (t *turn) sayChanges(call upstream.Call) {
-	n := note{Adapted: call.Adapted}
+	n := note{Adapted: call.Adapted, Fallback: call.IsFallback && wire.IsOverLink(t.call.Header)}
 	if t.policy.ReadsDropped() {
 		n.Dropped = call.Dropped
 	}
-	if len(n.Adapted)+len(n.Dropped) > 0 {
+	if len(n.Adapted)+len(n.Dropped) > 0 || n.Fallback {
 		t.annotate(rawjson.Field("statefuld", rawjson.Marshal(n)))
-	} else if len(t.calls) > 0 {
+	} else if t.identity.Get("statefuld") != nil {
 		t.annotate(rawjson.Field("statefuld", nil))
 	}
 }

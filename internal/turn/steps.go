@@ -78,7 +78,7 @@ func (t *turn) runSteps(ctx context.Context, s script) (wire.Outcome, error) {
 // ask gets the answer to a question. Unless that is an aside, it goes to the client as it comes.
 func (t *turn) ask(ctx context.Context, q *question) *reply {
 	request := t.upstreamRequest(q)
-	request.OnAccept = t.noteAcceptance
+	request.OnAccept = func(call upstream.Call) { t.noteAcceptance(q, call) }
 	request.OnEnd = func(call upstream.Call) { t.noteCall(ctx, q, call) }
 	var out upstream.Output
 	if !q.isAside {

@@ -143,6 +143,10 @@ func (t *turn) end(outcome wire.Outcome) ending {
 			w.End(outcome)
 			result = w.Result(at)
 		}
+		if blank := t.policy.Blank(outcome, t.context, result.Output); blank != nil {
+			w.Add(blank)
+			result = w.Result(at)
+		}
 	}
 	return ending{result, outcome, at}
 }
@@ -155,6 +159,9 @@ func (t *turn) isPrewarm() bool { return !t.request.Generate }
 func (t *turn) finish(ctx context.Context, end ending) rawjson.Value {
 	t.facts.incompleteReason = end.outcome.IncompleteReason()
 	t.prompt.forgetSummaries()
+	if t.compacting || t.policy.Summary {
+		t.policy.CarryOverSummary(t.told())
+	}
 	t.close(end.Status, nil)
 	switch {
 	case t.request.Background:

@@ -102,3 +102,11 @@ func (r *Request) checkCombination(fields rawjson.Object) error {
 	}
 	return nil
 }
+
+// AsksForSummary reports whether a request's fields ask for a summary of the reasoning,
+// by the field's present name or its older one.
+func AsksForSummary(fields rawjson.Object) bool {
+	reasoning := fields.Get("reasoning")
+	style := reasoning.Get("summary").Or(reasoning.Get("generate_summary")).Str()
+	return style != "" && style != "none"
+}

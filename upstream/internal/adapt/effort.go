@@ -56,6 +56,9 @@ func (s Set) effortFor(asked string, taken []string) string {
 func proposeEfforts(s Situation, current Set, words string) []Set {
 	asked := s.Fields.Get("reasoning").Get("effort").Str()
 	refused := current.effortFor(asked, s.Efforts)
+	if asked == "" && wire.AsksForSummary(s.Fields) {
+		return []Set{{{Rule: ThinkingBudget}}} // On Messages a summary asks for thinking, and with no effort there is no budget for it.
+	}
 	if asked == "" || refused == "" {
 		return nil
 	}

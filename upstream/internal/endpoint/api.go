@@ -48,11 +48,13 @@ type Relay interface{ Relayed() Relayed }
 
 // Relayed is what became of a request on its way through such an upstream.
 type Relayed struct {
-	Model   string   // the one that answers, if that is not the one that was asked for
-	Adapted []string // the adaptations that the upstream made
-	Dropped []string // what it left out
-	Sent    int64    // the bytes that it had to be sent
-	Limits  []byte   // the event in which it told Codex of its budget
+	Revision   int      // rises each time that the upstream says the next four
+	IsFallback bool     // the model that answers stands in for the one that was asked for
+	Model      string   // the one that answers, if that is not the one that was asked for
+	Adapted    []string // the adaptations that the upstream made
+	Dropped    []string // what it left out
+	Sent       int64    // the bytes that it had to be sent
+	Limits     []byte   // the event in which it told Codex of its budget
 }
 
 // Counter is an [API] with a route that counts a request's tokens.

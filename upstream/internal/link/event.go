@@ -9,6 +9,7 @@ import (
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
 
 // see notes what an event says of the state of the reply.
@@ -16,6 +17,8 @@ func (a *answer) see(event rawjson.Value) {
 	switch event.Get("type").Str() {
 	case "response.created":
 		a.hasBegun = true
+		a.noteChanges(event.Get("response"))
+	case "response.in_progress":
 		a.noteChanges(event.Get("response"))
 	case codex.LimitsEvent:
 		if codex.IsLimitsEvent(event) && rawjson.IsObject(event) {
@@ -42,6 +45,10 @@ func (a *answer) see(event rawjson.Value) {
 func (a *answer) noteChanges(response rawjson.Value) {
 	if _, isStatefuld := wire.ParseID(response.Get("id").Str()); !isStatefuld {
 		return
+	}
+	a.relayed = endpoint.Relayed{
+		Revision: a.relayed.Revision + 1, Sent: a.relayed.Sent, Limits: a.relayed.Limits,
+		IsFallback: response.Get("statefuld", "fallback").Kind() == 't',
 	}
 	if model := response.Get("model").Str(); model != a.askedModel {
 		a.relayed.Model = model

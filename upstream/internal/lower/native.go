@@ -52,6 +52,9 @@ func undoOurChanges(h wire.Header, item wire.Item) (rawjson.Value, error) {
 			return nil, errDamagedSeal
 		}
 	}
+	if h.Type == wire.AgentMessage {
+		item.JSON = withReadableTask(item.JSON)
+	}
 	_, _, hasOurID := wire.ParseItemID(h.ID)
 	item.JSON = tools.WithoutWrittenArguments(h, item.JSON)
 	switch {

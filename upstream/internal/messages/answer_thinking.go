@@ -26,7 +26,7 @@ func (t *translator) openThinking(b *answerBlock) {
 	if b.resumed {
 		t.step.Note(repair.OverlappingItems)
 	}
-	b.output = t.step.OpenReasoning(thinkingSeal(seal.Data{Resumes: b.resumed}))
+	b.output = t.step.OpenThinking(thinkingSeal(seal.Data{Resumes: b.resumed}))
 }
 
 func (t *translator) writeThinking(b *answerBlock, fragment rawjson.Value) {

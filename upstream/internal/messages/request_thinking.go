@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
@@ -58,7 +59,9 @@ func (c capabilities) efforts() []string {
 func chooseThinking(s *lower.Settings, limit int) thinking {
 	asked, model := s.Fields.Get("reasoning").Get("effort").Str(), capabilities(s.Listed.Get("capabilities"))
 	switch {
-	case asked == "", asked == "none" && !model.allow("thinking"):
+	case asked == "":
+		return usualThinking(s, model)
+	case asked == "none" && !model.allow("thinking"):
 		return thinking{}
 	case asked == "none" && model.allowMode(disabled):
 		return thinking{mode: disabled}
@@ -68,6 +71,17 @@ func chooseThinking(s *lower.Settings, limit int) thinking {
 		return budgetedThinking(s, asked, limit)
 	}
 	return withoutThinking(s)
+}
+
+// usualThinking is for a request with no effort. The newest models then think by themselves, and write their notes
+// between calls as thinking too. Its text comes only if it is asked for, so a wish for a summary asks.
+func usualThinking(s *lower.Settings, model capabilities) thinking {
+	// That wish is too slight to overrule a setting that thinking rules out.
+	isRuledOut := forcesCall(s) || !s.Fields.Get("temperature").Null() || !s.Fields.Get("top_p").Null()
+	if !wire.AsksForSummary(s.Fields) || !model.allowMode(adaptive) || isRuledOut || s.Rewriter.Use(adapt.ThinkingBudget) {
+		return thinking{}
+	}
+	return thinking{mode: adaptive}
 }
 
 func adaptiveThinking(s *lower.Settings, asked string, taken []string) thinking {
