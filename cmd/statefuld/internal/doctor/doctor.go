@@ -29,9 +29,9 @@ const (
 	// Each translated API is greeted, and all but one may then be asked to think.
 	// The one that the URL names may be greeted twice.
 	greetingCalls = 2 * len(translatedAPIs)
-	// The loop takes three more calls on the Responses API. At worst both Responses set-ups and the
+	// The loop takes three more calls on the Responses API, and one on the others. At worst both Responses set-ups and the
 	// advised one play it there, it is played once over Chat for comparison, and two set-ups play the forms.
-	setupCalls = 3*(loopSteps+3) + loopSteps*(len(translatedAPIs)+1) + 2*len(forms)
+	setupCalls = 3*(loopSteps+3) + (loopSteps+1)*(len(translatedAPIs)+1) + 2*len(forms)
 )
 
 // ErrKey is wrapped by the error for an endpoint that refuses the key.

@@ -27,16 +27,20 @@ type loop struct {
 	Finding
 	first *answer
 	calls int // the steps in which the model itself called the tool
+	// reasoningRead says whether the earlier steps' reasoning counted as input. It is not tried on the Responses API.
+	reasoningRead Verdict
 }
 
 // toolLoop reports whether a model can think and call tools for several steps under the set-up.
 func (t *trial) toolLoop(ctx context.Context) Finding {
 	l := t.playLoop(ctx)
 	switch {
+	case t.setup.api == messagesAPI && l.reasoningRead == No && t.loopOverChat(ctx).reasoningRead == Yes:
+		return no("reasoning that is sent back counts no input tokens, but does over %s", chatAPI.title)
 	case l.Verdict != Yes || t.setup.api.isTranslated() || !hasReadableReasoning(l.first):
 	case t.readsReasoningAsUserText(ctx, l.first.inputTokens):
 		return no("reasoning reaches the model as the user's text: both count the same input tokens")
-	case l.calls > 0 && l.calls < len(loopResults) && t.loopsOverChat(ctx):
+	case l.calls > 0 && l.calls < len(loopResults) && t.loopOverChat(ctx).calls == len(loopResults):
 		return no("the model stops after its first call, but goes on over %s", chatAPI.title)
 	}
 	return l.Finding
@@ -73,22 +77,42 @@ func (t *trial) playLoop(ctx context.Context) loop {
 		}
 		last = told
 	}
+	if t.setup.api.isTranslated() && hasReadableReasoning(l.first) && t.countsTokens() {
+		l.reasoningRead = t.readsReasoning(ctx, r, last.inputTokens)
+	}
 	l.Finding = yes("%d calls and their results were taken; the model itself made %d", len(loopResults), l.calls)
 	return l
 }
 
-// loopsOverChat reports whether the model makes every call of the loop over Chat Completions. A model
-// that stops early may only be weak. If it goes on there, the fault is in the Responses route.
-func (d *doctor) loopsOverChat(ctx context.Context) bool {
+// readsReasoning sends a request again without its reasoning, and compares the count with the one that it had.
+func (t *trial) readsReasoning(ctx context.Context, r request, tokens int) Verdict {
+	r.input = slices.DeleteFunc(slices.Clone(r.input), isA(wire.Reasoning))
+	probe := t.call(ctx, func(ctx context.Context) *answer {
+		call := upstreamRequest(t.fields, r)
+		call.AsWritten = true // A refusal here must not teach the set-up an adaptation.
+		return askThrough(ctx, t.client, call)
+	})
+	switch without := probe.inputTokens; {
+	case without == 0:
+		return Inconclusive
+	case without < tokens:
+		return Yes
+	}
+	return No
+}
+
+// loopOverChat plays the loop over Chat Completions, once. A model may be too weak for the loop, and its
+// template may drop reasoning. If the same model does better there, the fault is in the other route.
+func (d *doctor) loopOverChat(ctx context.Context) loop {
 	if d.chatLoop == nil {
 		t, err := d.newTrial(setup{name: chatAPI.name, api: chatAPI})
 		if err != nil {
-			return false
+			return loop{}
 		}
 		defer t.close()
 		d.chatLoop = new(t.playLoop(ctx))
 	}
-	return d.chatLoop.calls == len(loopResults)
+	return *d.chatLoop
 }
 
 // countsTokens reports whether the endpoint's token counts depend on the input.

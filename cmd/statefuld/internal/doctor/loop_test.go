@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -39,6 +40,36 @@ func TestLoopThatStopsEarly(t *testing.T) {
 				}
 			})
 			if r := examined(t, up.URL); !strings.HasSuffix(r.Command, flags) || r.Calls > MaxCalls {
+				t.Errorf("got:\n%s", r.Text())
+			}
+		})
+	}
+}
+
+// LiteLLM's Messages route passes thinking on in a field that the model behind it does not read.
+func TestMessagesRouteThatLosesReasoning(t *testing.T) {
+	for api, thoughtTokens := range map[string]int{"chat": 0, "messages": 5} {
+		t.Run(api, func(t *testing.T) {
+			up := testkit.NewUpstream(t)
+			up.Always(func(w http.ResponseWriter, r testkit.Request) {
+				switch body := string(r.Body); {
+				case strings.HasSuffix(r.URL.Path, "/chat/completions"):
+					(&mock{}).chat(w, r)
+				case strings.HasSuffix(r.URL.Path, "/messages"):
+					tokens := 20 + 10*strings.Count(body, "only here for length") + thoughtTokens*strings.Count(body, "Hm.")
+					testkit.Stream(
+						`{"type":"message_start","message":{"usage":{"input_tokens":`+strconv.Itoa(tokens)+`}}}`,
+						`{"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":"Hm.","signature":"s"}}`,
+						`{"type":"content_block_stop","index":0}`,
+						`{"type":"content_block_start","index":1,"content_block":{"type":"text","text":"OK"}}`,
+						`{"type":"content_block_stop","index":1}`,
+						`{"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":1}}`, `{"type":"message_stop"}`,
+					)(w, r)
+				default:
+					http.NotFound(w, r.Request)
+				}
+			})
+			if r := examined(t, up.URL); !strings.HasSuffix(r.Command, "--upstream-api "+api) {
 				t.Errorf("got:\n%s", r.Text())
 			}
 		})
