@@ -65,6 +65,8 @@ func (m *mock) think(read string, last rawjson.Value) (text string, calls bool) 
 	switch {
 	case m.has("dull model"):
 		return "Hello.", false
+	case strings.Contains(string(last), "ok set to true"):
+		return `{"ok":true}`, false
 	case strings.Contains(string(last), "Call get_weather") && strings.Contains(read, "Gives the weather"):
 		return "", true
 	case strings.Contains(string(last), "What is the code word") || strings.Contains(string(last), "summary"):

@@ -51,7 +51,7 @@ func TestAdaptationsAreNamed(t *testing.T) {
 		{"nearest_effort", `xhigh`, "reasoning_effort must be low, medium or high", " --adapt nearest_effort"},
 		{"drop_field", `stream_options.*Be brief|Be brief.*stream_options`, "stream_options is not allowed", " --drop-field stream_options"},
 		{"text_only", `image_url`, "this model takes no image", ""},
-		{"json_object", `json_schema`, "this response_format is unavailable", ""},
+		{"json_object", `json_schema`, "this response_format is unavailable", " --adapt json_object"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
