@@ -34,8 +34,8 @@ var Table = []Clause{
 	{Name: "background", Fates: oursAlone},
 	{Name: "prompt_cache_options.prewarm", Fates: lowered(Ours), Note: "Where statefuld acts on it, `true` calls no model, so it warms no cache."},
 	{Name: "metadata", Fates: lowered(Ours)},
-	{Name: "reasoning.summary", Fates: Fates{Sent, Ours, Ours, Sent}, Note: "If the upstream gives no summary, the summary is a copy of the raw reasoning."},
-	{Name: "reasoning.generate_summary", Fates: Fates{Sent, Ours, Ours, Sent}},
+	{Name: "reasoning.summary", Fates: Fates{Plain: Ours, Chat: Ours, Messages: Sent, Native: Sent}, Note: "If the upstream gives no summary, the summary is a copy of the raw reasoning."},
+	{Name: "reasoning.generate_summary", Fates: Fates{Plain: Ours, Chat: Ours, Messages: Sent, Native: Sent}},
 	{Name: "truncation", Fates: lowered(Taken), Idle: []string{`"disabled"`}},
 	{Name: "context_management", Fates: lowered(Taken)},
 
