@@ -18,7 +18,7 @@ func TestCodexExecNeverGivesANoticeAsItsResult(t *testing.T) {
 	testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {
 		down, up, home := testkit.NewUpstream(t), testkit.NewUpstream(t), t.TempDir()
 		down.Always(testkit.Refuse(503, "down"))
-		up.Then(testkit.Stream(testkit.Events(testkit.Call("c", "exec_command", `{"cmd":"true"}`))...))
+		up.ThenOnPost(testkit.Stream(testkit.Events(testkit.Call("c", "exec_command", `{"cmd":"true"}`))...))
 		up.Always(testkit.Stream(testkit.Events()...))
 		models := writeFile(t, filepath.Join(home, "models.toml"), fmt.Sprintf(`upstream = [{name = "a", url = %q}, {name = "b", url = %q}]
 model = [{name = "first", upstream = "a", fallback = ["second"]}, {name = "second", upstream = "b"}]`, down.URL, up.URL))
