@@ -16,6 +16,7 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/team"
+	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
@@ -32,6 +33,7 @@ type Runner struct {
 	Keepalive time.Duration
 	MaxSize   int64        // of a rebuilt context, and of a response's output
 	Advise    wire.Advisor // may be nil
+	Hosts     []tools.Host // They run tools for the models whose providers cannot. There may be none.
 
 	// LogRefusals logs even the messages that may quote a request.
 	LogRefusals bool

@@ -1,0 +1,51 @@
+package tools
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
+)
+
+// MCPFunction returns the [Function.Name] for a tool of an MCP server.
+func MCPFunction(serverLabel, name string) string { return serverLabel + "__" + name }
+
+// An Exchange is a call of a hosted tool's function, with what the model reads as its output.
+type Exchange struct {
+	Name      string `json:"name"` // as in [Function]
+	Arguments string `json:"arguments"`
+	Output    string `json:"output"`
+}
+
+// ReadMCPCall returns an mcp_call item as the model reads it.
+func ReadMCPCall(item rawjson.Value) Exchange {
+	if fault := item.Get("error"); !fault.Blank() {
+		return mcpExchange(item, "The call failed: "+describeMCPError(fault))
+	}
+	if status := item.Get("status").Str(); status != "" && status != wire.Completed && item.Get("output").Blank() {
+		return mcpExchange(item, "The call was stopped before it gave a result. It may have had an effect.")
+	}
+	return mcpExchange(item, cmp.Or(item.Get("output").Str(), "The call gave no output."))
+}
+
+// ReadMCPRefusal returns an approval request that led to no call, as the model reads it. The answer may be nil.
+func ReadMCPRefusal(request, answer rawjson.Value) Exchange {
+	if answer.Get("approve").Kind() != 'f' {
+		return mcpExchange(request, "The call needed the user's approval, and was not made.")
+	}
+	return mcpExchange(request, strings.TrimSpace("The user did not approve the call, so it was not made. "+answer.Get("reason").Str()))
+}
+
+func mcpExchange(item rawjson.Value, output string) Exchange {
+	return Exchange{MCPFunction(item.Get("server_label").Str(), item.Get("name").Str()), item.Get("arguments").Str(), output}
+}
+
+// describeMCPError reads an error in any of its forms: a text, an object with a message, or one with the tool's content.
+func describeMCPError(fault rawjson.Value) string {
+	var texts []string
+	for part := range fault.Get("content").Elements() {
+		texts = append(texts, cmp.Or(part.Get("text").Str(), string(part)))
+	}
+	return cmp.Or(fault.Str(), fault.Get("message").Str(), fault.Get("content").Str(), strings.Join(texts, "\n"), string(fault))
+}
