@@ -2,6 +2,8 @@ package tools
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -9,7 +11,13 @@ import (
 )
 
 // MCPFunction returns the [Function.Name] for a tool of an MCP server.
-func MCPFunction(serverLabel, name string) string { return serverLabel + "__" + name }
+func MCPFunction(serverLabel, name string) string {
+	// The label "a__b" with the tool "c" must not read like the label "a" with the tool "b__c".
+	if strings.Contains(serverLabel+"_", "__") {
+		return fmt.Sprintf("%s_%.4x__%s", serverLabel, sha256.Sum256([]byte(serverLabel)), name)
+	}
+	return serverLabel + "__" + name
+}
 
 // An Exchange is a call of a hosted tool's function, with what the model reads as its output.
 type Exchange struct {
