@@ -16,6 +16,9 @@ func (s *Server) models(r *request) (rawjson.Value, error) {
 	allowed := slices.DeleteFunc(slices.Collect(list.Get("data").Elements()), func(entry rawjson.Value) bool {
 		return member.CheckModel(entry.Get("id").Str()) != nil
 	})
+	for i, entry := range allowed {
+		allowed[i] = s.withSearch(entry)
+	}
 	return list.With(rawjson.Field("data", rawjson.Array(allowed...))).Raw(), nil
 }
 
@@ -25,5 +28,13 @@ func (s *Server) model(r *request) (rawjson.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return entry, r.member().CheckModel(rawjson.Value(entry).Get("id").Str())
+	return s.withSearch(entry), r.member().CheckModel(rawjson.Value(entry).Get("id").Str())
+}
+
+// withSearch says in a model's entry that this server searches the web for it, if it does.
+func (s *Server) withSearch(entry rawjson.Value) rawjson.Value {
+	if !s.web.CanSearch() {
+		return entry
+	}
+	return entry.Object().With(rawjson.Field("web_search", rawjson.Value("true"))).Raw()
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/turn"
+	"github.com/statefuld/statefuld/internal/web"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
@@ -36,6 +37,8 @@ type Options struct {
 	// StoreUsage keeps the counts of usage in the store, where they outlast a restart and
 	// all replicas share them. Otherwise they are in memory. It needs [Server.Shutdown] to be called.
 	StoreUsage bool
+	// Search names the service for the web_search tool, and the private addresses that tools may reach.
+	Search Search
 
 	// MaxRequestSize bounds a message or body after decompression, a rebuilt
 	// context, and a response's output. The default is 128 MiB.
@@ -78,6 +81,7 @@ type Server struct {
 	refusals refusalLimits
 	ledger   *ledger.Ledger
 	team     *team.Team
+	web      *web.Engine
 	turns    *turn.Runner
 	metrics  *report.Metrics
 	recent   *report.Recent
@@ -93,7 +97,7 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 	s := &Server{store: store, upstream: up, opts: o, gate: newGate(o), work: newWork(), metrics: report.NewMetrics()}
 	s.room, s.outages = newRoom(o.MaxInFlight), &outageLog{logger: o.Logger}
 	s.recent, s.ledger = report.NewRecent(), newLedger(store, o)
-	s.team = team.New(o.Team, s.ledger)
+	s.team, s.web = team.New(o.Team, s.ledger), newEngine(o)
 	s.turns = &turn.Runner{
 		Store: store, Upstream: up, Team: s.team, Recent: s.recent, Metrics: s.metrics, Logger: o.Logger, LogRefusals: o.LogRefusals,
 		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise,
@@ -127,5 +131,6 @@ func (s *Server) SetKeys(keys []Key) { s.gate.setKeys(keys) }
 func (s *Server) Shutdown(ctx context.Context) error {
 	err := s.work.shutdown(ctx)
 	s.ledger.Close(ctx)
+	s.web.Close()
 	return err
 }

@@ -83,7 +83,7 @@ type facts struct {
 	Description     string   `json:"description,omitzero"`
 }
 
-var factNames = []string{"context_window", "max_output_tokens", "input_modalities", "efforts", "description"}
+var factNames = []string{"context_window", "max_output_tokens", "input_modalities", "efforts", "description", "web_search"}
 
 // describe returns the entry of a model of the routes. What they do not say of it
 // comes from its provider's list.

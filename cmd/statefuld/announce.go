@@ -40,6 +40,9 @@ func (c *serveCmd) announce(con console, log *slog.Logger, addr net.Addr, up ups
 	} else {
 		attrs = append(attrs, "upstream", withoutSecrets(c.Upstream), "api", c.UpstreamAPI, "profile", up.client.Profile())
 	}
+	if c.search.Service != "" && !c.searchesTheDemo() {
+		attrs = append(attrs, "search", c.search.Service)
+	}
 	log.Info("serving", append(attrs, "store", printableStore(c.Store), "version", buildVersion())...)
 	if c.LogFormat == "json" {
 		return // a program is reading

@@ -63,6 +63,7 @@ func (c *codexCmd) run(ctx context.Context, con console, parsed *kong.Context, r
 	if err := c.fillCatalog(ctx, up, user, &r); err != nil {
 		return err
 	}
+	r.Search = searchFor(flags, up, r)
 	stopServer, err := servePrivately(ctx, flags, up.client, &r, log)
 	if err != nil {
 		return err
@@ -70,6 +71,17 @@ func (c *codexCmd) run(ctx context.Context, con console, parsed *kong.Context, r
 	defer stopServer()
 	r.Secrets = c.secrets(flags, up.routes)
 	return user.Launch(r)
+}
+
+// searchFor says who would search the web for the model that a run starts with.
+func searchFor(flags *serveCmd, _ upstreams, r launch.Run) launch.Search {
+	switch {
+	case flags.search.Service != "":
+		return launch.OwnSearch
+	case launch.CanSearch(r.Models, r.Model):
+		return launch.OfferedSearch
+	}
+	return launch.NoSearch
 }
 
 // fillCatalog puts the models and Codex's own prompt in r.

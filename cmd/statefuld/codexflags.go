@@ -26,6 +26,7 @@ type codexCmd struct {
 	ProviderID  string `name:"provider-id" default:"statefuld" help:"The provider under which Codex files the threads. Give an earlier one's id to keep its threads."`
 	PrintConfig bool   `help:"With --server, print lasting settings for the desktop app and the IDE extension, and do not run Codex."`
 	sourceFlags
+	searchFlags
 
 	Args []string `arg:"" optional:"" name:"codex-args" help:"Arguments for Codex, after --."`
 }
@@ -50,6 +51,8 @@ func (c *codexCmd) check(typed map[string]int) error {
 		return errors.New("--print-config needs --server URL: lasting settings need a server that keeps running")
 	case c.PrintConfig && len(c.Args) > 0:
 		return errors.New("--print-config does not run Codex, so it takes no arguments for it")
+	case c.PrintConfig && typed["search"]+typed["search-url"]+typed["search-key"]+typed["allow-private"] > 0:
+		return errors.New("--print-config starts no server of its own, so give the search flags to the one at --server")
 	case typed["server"] == 0:
 		return nil
 	}
@@ -75,7 +78,7 @@ func (c *codexCmd) serverFlags(typed map[string]int, log *slog.Logger) (*serveCm
 	}
 	flags.Listen, flags.TLSCert, flags.TLSKey = "127.0.0.1:0", "", ""
 	flags.APIKey, flags.APIKeyFile, flags.AllowAnyKey = nil, nil, false
-	flags.Store = "memory"
+	flags.Store, flags.searchFlags = "memory", c.searchFlags
 	flags.DrainTimeout = span(100 * time.Millisecond) // Once Codex has gone, nobody waits for a turn.
 
 	if c.Server != "" {

@@ -22,12 +22,13 @@ func (c *codexCmd) secrets(flags *serveCmd, routes upstream.Routes) launch.Secre
 	for _, path := range []string{os.Getenv(variableOf("config")), defaultPath} {
 		s.Variables = append(s.Variables, config.KeyVariablesIn(strings.TrimSpace(path))...)
 	}
-	for _, name := range append([]string{serverKeyVariable, variableOf("upstream-key"), variableOf("api-key")}, s.Variables...) {
+	for _, name := range append([]string{serverKeyVariable, variableOf("upstream-key"), variableOf("api-key"), variableOf("search-key")}, s.Variables...) {
 		s.Values = append(s.Values, strings.TrimSpace(os.Getenv(name)))
 	}
-	for _, address := range []string{os.Getenv(variableOf("upstream")), os.Getenv(variableOf("store"))} {
+	for _, address := range []string{os.Getenv(variableOf("upstream")), os.Getenv(variableOf("store")), flags.search.URL} {
 		s.Values = append(s.Values, secretsInURL(address)...)
 	}
+	s.Values = append(s.Values, flags.search.Key)
 	header, _ := parseHeaders(c.UpstreamHeader) // A run that uses them has checked them.
 	s.Values = append(s.Values, credentialsIn(header)...)
 	for _, p := range routes.Providers {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,7 +11,9 @@ import (
 	"strings"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/doctor"
+	"github.com/statefuld/statefuld/httpapi"
 	"github.com/statefuld/statefuld/internal/baseurl"
+	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
 type doctorCmd struct {
@@ -20,14 +23,19 @@ type doctorCmd struct {
 	KeyEnv string   `placeholder:"VARIABLE" help:"The environment variable that holds the key. The default is PROVIDER_API_KEY, or else STATEFULD_UPSTREAM_KEY."`
 	Header []string `aliases:"upstream-header" sep:"none" placeholder:"K:V" help:"Header for the endpoint. Repeatable."`
 	JSON   bool     `name:"json" help:"Print JSON, on a failure too."`
+	searchFlags
 
+	searched   *searchFinding // nil if no service is named
 	hasPrinted bool
 }
 
 func (c *doctorCmd) Run(ctx context.Context, con console) error {
 	err := c.try(ctx, con)
-	if err != nil && c.JSON && !c.hasPrinted {
-		return errors.Join(err, writeJSON(con.out, map[string]string{"error": err.Error()}))
+	if err != nil && !c.hasPrinted {
+		return errors.Join(err, c.print(con, noReport{Error: err.Error()}))
+	}
+	if err == nil && c.searched != nil && !c.searched.Answered {
+		return errors.New("the search failed")
 	}
 	return err
 }
@@ -44,6 +52,12 @@ func (c *doctorCmd) try(ctx context.Context, con console) error {
 		return errors.New("--header cannot be combined with --config; put it in the headers of an [[upstream]]")
 	case c.Config != "":
 		return c.tryConfig(ctx, con, key)
+	}
+	switch err := c.trySearch(ctx, httpapi.Search{}); {
+	case err != nil:
+		return err
+	case c.URL == "" && c.searched != nil && c.Model == "":
+		return c.print(con, noReport{})
 	case c.URL == "":
 		return errors.New("give the endpoint's URL and --model NAME, or --config FILE (see --help)")
 	}
@@ -86,12 +100,25 @@ func (c *doctorCmd) tryURL(ctx context.Context, con console, options doctor.Opti
 
 func (c *doctorCmd) print(con console, report interface{ Text() string }) error {
 	c.hasPrinted = true
-	if c.JSON {
+	text := report.Text()
+	switch {
+	case c.JSON && c.searched != nil:
+		return writeJSON(con.out, json.RawMessage(rawjson.Marshal(report).Object().With(rawjson.Field("search", rawjson.Marshal(c.searched))).Raw()))
+	case c.JSON:
 		return writeJSON(con.out, report)
+	case c.searched != nil:
+		text = strings.TrimPrefix(text+"\n"+c.searched.Text(), "\n")
 	}
-	_, err := io.WriteString(con.out, report.Text())
+	_, err := io.WriteString(con.out, text)
 	return err
 }
+
+// noReport stands for the report of a run that has tried no model.
+type noReport struct {
+	Error string `json:"error,omitempty"`
+}
+
+func (noReport) Text() string { return "" }
 
 // A doctorKey is doctor's own key, which may be empty, and the variable that it is read from.
 type doctorKey struct{ variable, value string }

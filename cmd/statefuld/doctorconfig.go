@@ -16,6 +16,9 @@ func (c *doctorCmd) tryConfig(ctx context.Context, con console, key doctorKey) e
 	if err != nil {
 		return err
 	}
+	if err := c.trySearch(ctx, file.Search); err != nil {
+		return err
+	}
 	routes := file.Routes
 	routes.Models, err = c.modelsToTry(routes)
 	if err != nil {

@@ -39,6 +39,7 @@ func printConfig(ctx context.Context, out io.Writer, codexPath, serverURL, provi
 		return fmt.Errorf("cannot write the catalog file: %w", err)
 	}
 	settings := launch.ServerSettings{Model: model, ProviderID: providerID, BaseURL: serverURL, KeyEnv: serverKeyVariable, CatalogPath: path}
+	settings.CanSearch = launch.CanSearch(models, model)
 	// The encoder starts the tables with an empty one, which the user's file may define already.
 	keys, tables, _ := bytes.Cut(settings.TOML(), []byte("\n[model_providers]\n"))
 	_, err = fmt.Fprintf(out, lastingSettings, keys, serverKeyVariable, tables)

@@ -77,6 +77,7 @@ func (s runningServer) reloadSettings() {
 	}
 	s.api.SetTeam(file.Team)
 	s.flags.team = file.Team
+	s.flags.warnOfChangedSearch(file.Search, s.log)
 	logRoutes(s.log, file.Routes)
 	s.log.Info("config read again", "config", s.flags.Config)
 }

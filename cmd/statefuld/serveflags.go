@@ -1,6 +1,9 @@
 package main
 
-import "github.com/statefuld/statefuld/internal/team"
+import (
+	"github.com/statefuld/statefuld/httpapi"
+	"github.com/statefuld/statefuld/internal/team"
+)
 
 // sourceFlags say where the models are. serve and codex both have them.
 type sourceFlags struct {
@@ -20,6 +23,7 @@ type sourceFlags struct {
 // serveCmd is the flags of serve. docs/configuration.md lists them too.
 type serveCmd struct {
 	sourceFlags
+	searchFlags
 
 	Listen      string   `group:"Clients" env:"STATEFULD_LISTEN" default:"127.0.0.1:8787" help:"Address to serve on."`
 	APIKey      []string `group:"Clients" env:"STATEFULD_API_KEY" name:"api-key" sep:"none" placeholder:"KEY" help:"A key that clients may use. Repeatable."`
@@ -49,5 +53,6 @@ type serveCmd struct {
 	isPrivate    bool            // It is the server that the codex command starts.
 	demoURL      string          // where the scripted model listens, if it is the upstream
 	team         team.Policy     // that of the config file in force
+	search       httpapi.Search  // in force since the start
 	keyVariables map[string]bool // those that it names as key_env; nil until it has been read
 }

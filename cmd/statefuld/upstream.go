@@ -38,7 +38,7 @@ func (c *serveCmd) openUpstreams(log *slog.Logger) (up upstreams, err error) {
 	}
 	settings, err := c.loadSettings(log)
 	if err == nil {
-		c.team, up.routes = settings.Team, settings.Routes
+		c.team, c.search, up.routes = settings.Team, settings.Search, settings.Routes
 		up.client, err = upstream.NewRouter(settings.Routes)
 	}
 	if err != nil {
@@ -53,7 +53,7 @@ func (c *serveCmd) openUpstreams(log *slog.Logger) (up upstreams, err error) {
 }
 
 // loadSettings returns what the config file says, or what a file would say in place
-// of the flags. It adds the flags that hold for every upstream.
+// of the flags. It adds the flags that hold for every upstream, and those for search.
 func (c *serveCmd) loadSettings(log *slog.Logger) (*config.File, error) {
 	load := c.loadConfig
 	if c.Config == "" {
@@ -61,6 +61,9 @@ func (c *serveCmd) loadSettings(log *slog.Logger) (*config.File, error) {
 	}
 	file, err := load()
 	if err != nil {
+		return nil, err
+	}
+	if file.Search, err = c.searchSettings(file.Search); err != nil {
 		return nil, err
 	}
 	file.Routes.CacheSize = max(1, int64(c.CacheSize)/upstreamCacheShare)

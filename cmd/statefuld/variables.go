@@ -24,6 +24,7 @@ var (
 		"UPSTREAM_API_KEY": "upstream-key", "UPSTREAM_URL": "upstream", "URL": "upstream", "BASE_URL": "upstream",
 		"KEY": "api-key", "KEYS": "api-key", "PORT": "listen", "HOST": "listen", "ADDR": "listen",
 		"REDIS": "store", "REDIS_URL": "store", "CONFIG_FILE": "config", "CONFIG_PATH": "config",
+		"SEARCH_API_KEY": "search-key", "SEARCH_SERVICE": "search", "WEB_SEARCH": "search",
 	}
 )
 

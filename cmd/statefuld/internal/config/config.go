@@ -1,4 +1,4 @@
-// Package config reads the TOML file that names upstreams and models, and gives rules to keys.
+// Package config reads the TOML file that names upstreams, models and a search service, and gives rules to keys.
 //
 // Every error names the file, the table and the key, and the line where go-toml gives
 // one. No error quotes a value that could be a secret.
@@ -11,6 +11,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/statefuld/statefuld/httpapi"
 	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/upstream"
 )
@@ -21,6 +22,8 @@ type File struct {
 	Routes upstream.Routes
 	// Team has the rules of the keys, and the prices of the models.
 	Team team.Policy
+	// Search has the [search] table. The caller adds the flags, and then checks the whole.
+	Search httpapi.Search
 	// SecretAt is a place where the file holds or names a secret, or "" if it has none.
 	SecretAt string
 	// PassClientKeyAt is the place of pass_client_key = true, or "" if the file has none.
@@ -65,22 +68,27 @@ func Load(path string) (*File, error) {
 	if err := f.addKeys(root.in("key"), doc.Keys); err != nil {
 		return nil, err
 	}
+	if err := f.addSearch(root.in("search").onlyTable(), doc.Search); err != nil {
+		return nil, err
+	}
 	return f, nil
 }
 
 // KeyVariablesIn returns the variables that a file names as key_env, whether or not they
 // are set. A file that cannot be read names none.
 func KeyVariablesIn(path string) (names []string) {
+	type table struct {
+		KeyEnv string `toml:"key_env"`
+	}
 	var file struct {
-		Upstream []struct {
-			KeyEnv string `toml:"key_env"`
-		}
+		Upstream []table
+		Search   table
 	}
 	if text, err := ReadText(path); err == nil {
 		_ = toml.Unmarshal(text, &file) // Load reports the mistakes of a file that is in use.
 	}
-	for _, u := range file.Upstream {
-		if name := strings.TrimSpace(u.KeyEnv); name != "" {
+	for _, t := range append(file.Upstream, file.Search) {
+		if name := strings.TrimSpace(t.KeyEnv); name != "" {
 			names = append(names, name)
 		}
 	}

@@ -6,6 +6,15 @@ type document struct {
 	Upstreams []upstreamTable `toml:"upstream"`
 	Models    []modelTable    `toml:"model"`
 	Keys      []keyTable      `toml:"key"`
+	Search    *searchTable    `toml:"search"`
+}
+
+type searchTable struct {
+	Service      string   `toml:"service"`
+	URL          string   `toml:"url"`
+	KeyEnv       string   `toml:"key_env"`
+	KeyFile      string   `toml:"key_file"`
+	AllowPrivate []string `toml:"allow_private"`
 }
 
 type upstreamTable struct {

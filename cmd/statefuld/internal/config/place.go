@@ -29,6 +29,12 @@ func (p place) table(index int, name string) place {
 	return p
 }
 
+// onlyTable returns the place of a table that a file has at most once.
+func (p place) onlyTable() place {
+	p.title = "[" + p.path[0] + "]"
+	return p
+}
+
 func (p place) String() string {
 	file := p.file
 	if p.line > 0 {

@@ -39,21 +39,22 @@ var (
 	usualPath     = regexp.MustCompile(`^([/~.]|[A-Za-z]:[/\\])|\.[a-z]{1,6}$`)
 )
 
-// readKey returns the key from the variable or the file that the table names, or "" if it names neither.
-func (t upstreamTable) readKey(at place) (string, error) {
+// readKey returns the key from the variable or the file that a table names, or "" if it names neither.
+func (f *File) readKey(at place, keyEnv, keyFile string) (string, error) {
 	switch {
-	case t.KeyEnv != "":
-		key, err := keyFromVariable(t.KeyEnv)
-		if err != nil && usualVariable.MatchString(t.KeyEnv) {
-			return "", at.in("key_env").errorf("the variable %s %w", t.KeyEnv, err)
+	case keyEnv != "":
+		f.KeyVariables[keyEnv] = true
+		key, err := keyFromVariable(keyEnv)
+		if err != nil && usualVariable.MatchString(keyEnv) {
+			return "", at.in("key_env").errorf("the variable %s %w", keyEnv, err)
 		} else if err != nil {
 			return "", at.in("key_env").errorf("the variable %w; give its name, with no $, and not the key itself", err)
 		}
 		return key, nil
-	case t.KeyFile != "":
-		path := resolve(t.KeyFile, filepath.Dir(at.file))
+	case keyFile != "":
+		path := resolve(keyFile, filepath.Dir(at.file))
 		key, err := keyFromFile(path)
-		if err != nil && usualPath.MatchString(t.KeyFile) {
+		if err != nil && usualPath.MatchString(keyFile) {
 			return "", at.in("key_file").errorf("the file %s %w", path, err)
 		} else if err != nil {
 			return "", at.in("key_file").errorf("the file %w; give its path, from the config file's folder, and not the key itself", err)

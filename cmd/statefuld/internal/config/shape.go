@@ -33,6 +33,12 @@ func checkShape(at place, value any, want reflect.Type) []mistake {
 	if n, isWhole := value.(int64); isWhole && want.Kind() == reflect.Float64 {
 		value, given = float64(n), wanted
 	}
+	if at.title == "" && len(at.path) == 1 && at.path[0] == "search" {
+		if given != wanted {
+			return []mistake{{at, "must be written [search], with one bracket, on a line of its own above its keys", true}}
+		}
+		at = at.onlyTable()
+	}
 	if given != wanted && at.title == "" {
 		return []mistake{{at, fmt.Sprintf("must be written [[%s]], with two brackets, on a line of its own above its keys", at.path[0]), true}}
 	} else if given != wanted { // The value is not quoted, since it may be a secret.

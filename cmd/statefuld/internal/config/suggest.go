@@ -17,10 +17,12 @@ func describeUnknown(key string, known []string, isTopLevel bool) string {
 	if !isTopLevel {
 		return "unknown key; " + suggestKey(key, known)
 	}
-	if name := nearest(key, known); name != "" {
+	if name := nearest(key, known); name == "search" || key == "web_search" {
+		return "unknown table; did you mean [search]?"
+	} else if name != "" {
 		return "unknown table; did you mean [[" + name + "]]?"
 	}
-	return "unknown table or key; the file has only [[upstream]], [[model]] and [[key]] tables, and other settings are flags or variables"
+	return "unknown table or key; the file has only [[upstream]], [[model]], [[key]] and [search] tables, and other settings are flags or variables"
 }
 
 func suggestKey(key string, keys []string) string {

@@ -28,11 +28,8 @@ func (f *File) addUpstream(at place, t upstreamTable) (err error) {
 	if err := cmp.Or(checkFieldNames(at, o), checkOneKey(at, t, o)); err != nil {
 		return err
 	}
-	if o.Key, err = t.readKey(at); err != nil {
+	if o.Key, err = f.readKey(at, t.KeyEnv, t.KeyFile); err != nil {
 		return err
-	}
-	if t.KeyEnv != "" {
-		f.KeyVariables[t.KeyEnv] = true
 	}
 	if key := t.secretSetting(); key != "" && f.SecretAt == "" {
 		f.SecretAt = at.in(key).String()

@@ -5,6 +5,7 @@
 package demo
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,10 +17,11 @@ import (
 // Model is the name that the demo lists. It answers to any other name too.
 const Model = "demo"
 
-// Handler serves the model at /responses and /models.
+// Handler serves the model at /responses and /models, and a stand-in for SearXNG at /search.
 func Handler(maxBody int64) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /responses", respond)
+	mux.HandleFunc("/search", search)
 	mux.HandleFunc("GET /models", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprintf(w, `{"object":"list","data":[{"id":%q,"object":"model","created":0,"owned_by":"statefuld"}]}`, Model)
 	})
@@ -32,8 +34,11 @@ func respond(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the demo model needs a JSON object", http.StatusBadRequest)
 		return
 	}
-	text := answer(body)
-	item := fmt.Sprintf(`{"type":"message","id":"msg_demo","role":"assistant","content":[{"type":"output_text","text":%s}]}`, rawjson.Quote(text))
+	item, text := searchCall(body)
+	if item == "" {
+		text = cmp.Or(searchAnswer(body), answer(body))
+		item = fmt.Sprintf(`{"type":"message","id":"msg_demo","role":"assistant","content":[{"type":"output_text","text":%s}]}`, rawjson.Quote(text))
+	}
 	const bytesPerToken = 4 // The demo has no tokenizer, so it estimates.
 	in, out := len(body)/bytesPerToken, len(text)/bytesPerToken
 
@@ -65,6 +70,9 @@ func answer(request rawjson.Value) string {
 	}
 	if n := len(said); n > 1 && !strings.HasPrefix(said[n-2], "<") { // A message in tags is a note of Codex's, not the user's.
 		text += fmt.Sprintf(" Before this, you said %.80q.", said[n-2])
+	}
+	if offersSearch(request) {
+		text += " Ask me to search for something, and I will."
 	}
 	return text
 }

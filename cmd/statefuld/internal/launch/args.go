@@ -45,6 +45,8 @@ var valueFlags = []string{
 type arguments struct {
 	profile string   // the user's own, which is merged into ours because Codex takes only one
 	rest    []string // all the others, as they were typed
+
+	asksForSearch bool
 }
 
 // parseArguments takes out the user's profile, and refuses whatever would lead
@@ -66,6 +68,9 @@ func parseArguments(args []string, providerID string) (arguments, error) {
 			continue
 		case name == "-c" || name == "--config":
 			err = checkOverride(value, providerID)
+			parsed.asksForSearch = parsed.asksForSearch || turnsSearchOn(value)
+		case name == "--search":
+			parsed.asksForSearch = true
 		case refusedFlags[name] != "":
 			err = fmt.Errorf("cannot pass %s to Codex: %s", name, refusedFlags[name])
 		case !strings.HasPrefix(name, "-") && !sawCommand:

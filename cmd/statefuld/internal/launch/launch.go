@@ -23,8 +23,9 @@ type Run struct {
 	ProviderID   string
 	BaseURL, Key string
 	Models       []Model
-	Model        string  // the one of Models to start with
-	Prompt       string  // Codex's own. Without it, Codex gets no catalog.
+	Model        string // the one of Models to start with
+	Prompt       string // Codex's own. Without it, Codex gets no catalog.
+	Search       Search
 	Secrets      Secrets // kept from Codex and from the model's commands
 
 	Stdout, Stderr io.Writer
@@ -52,6 +53,9 @@ func (u *User) Launch(r Run) error {
 	profile, err := u.profileFor(r, catalogPath)
 	if err != nil {
 		return err
+	}
+	if r.Search == NoSearch && u.args.asksForSearch {
+		fmt.Fprintln(r.Stderr, noSearchAdvice)
 	}
 	u.guardShell(profile, r.Secrets, os.Environ())
 	if err := files.write(profile, Catalog(r.Models, r.Prompt)); err != nil {

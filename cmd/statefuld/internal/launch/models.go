@@ -12,6 +12,7 @@ type Model struct {
 	ID, Description          string
 	ContextWindow            int
 	InputModalities, Efforts []string
+	CanSearch                bool // the server or the provider searches the web for it
 }
 
 // ParseModels reads the answer to GET /models. It keeps the order, and leaves out
@@ -41,6 +42,7 @@ func ParseModels(list []byte) ([]Model, error) {
 			ContextWindow:   max(0, entry.Get("context_window").Count()),
 			InputModalities: texts(entry.Get("input_modalities")),
 			Efforts:         texts(entry.Get("efforts")),
+			CanSearch:       entry.Get("web_search").Kind() == 't',
 		})
 	}
 	return models, nil

@@ -34,10 +34,7 @@ func (u *User) profileFor(r Run, catalogPath string) (settings, error) {
 			profile.set(r.Model, path...)
 		}
 	}
-	// We turn web search off, but a profile that is named for this run knows better.
-	if search := theirs.text("web_search"); search != "" {
-		profile["web_search"] = search
-	}
+	profile[searchKey] = cmp.Or(theirs.text(searchKey), r.Search.mode(u.config.text(searchKey))) // A profile that is named for this run knows best.
 	divertOtherProviders(profile, inForce, r.BaseURL)
 	err = overrideOldProvider(profile.table(providersKey, r.ProviderID), u.config.table(providersKey, r.ProviderID))
 	if err != nil {

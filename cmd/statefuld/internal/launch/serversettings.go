@@ -9,6 +9,7 @@ type ServerSettings struct {
 	BaseURL     string
 	KeyEnv      string // the variable from which Codex takes its key
 	CatalogPath string // the absolute path of the file that Catalog made
+	CanSearch   bool   // the server, or the provider behind it, runs Codex's web search
 }
 
 // codexConfig is the part of Codex's config.toml that ServerSettings decide.
@@ -42,7 +43,7 @@ func (s ServerSettings) TOML() []byte {
 		Model:       s.Model,
 		ProviderID:  s.ProviderID,
 		CatalogPath: s.CatalogPath,
-		WebSearch:   "disabled", // The tool runs at OpenAI, and other providers refuse or ignore it.
+		WebSearch:   map[bool]string{true: searchOn, false: searchOff}[s.CanSearch],
 		Providers: map[string]provider{
 			s.ProviderID: {Name: "statefuld", BaseURL: s.BaseURL, KeyEnv: s.KeyEnv, WireAPI: "responses", WebSockets: true},
 		},
