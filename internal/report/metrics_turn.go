@@ -13,6 +13,7 @@ func (r *Turn) Count(m *Metrics) {
 		m.Failures.WithLabelValues(string(r.Cause.Fault)).Inc()
 	}
 	m.UpstreamSent.Add(float64(r.BytesAccepted()))
+	m.Searches.Add(float64(r.Searches))
 	for _, repair := range r.Repairs {
 		m.Repairs.WithLabelValues(repair).Inc()
 	}

@@ -35,6 +35,8 @@ type Turn struct {
 
 	Model, Upstream string // of the last call; with none, Model is the one that was asked for
 
+	Searches int // of the web, as the response's tool_usage counts them
+
 	// These cover all of the turn's calls, the failed ones too.
 	Calls   []Call
 	Usage   *wire.Usage // nil if no call reported any
