@@ -46,12 +46,12 @@ func TestAFieldThatAnAdaptationDropsIsNamed(t *testing.T) {
 	}
 }
 
-func TestAStrictSchemaFromAnUpdateIsNeverWeakened(t *testing.T) {
+func TestAStrictSchemaFromAnUpdateIsEnforced(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, onChat)
 	r.up.Then(testkit.Refuse(http.StatusBadRequest, "response_format json_schema is not supported"))
 	turn := r.client().Ask(`"input":[{"type":"configuration_update","text":{"format":{"type":"json_schema","name":"n","strict":true,"schema":{}}}},%s]`, testkit.User("go"))
-	if turn.Status() != "error" {
+	if turn.Code() != "invalid_model_output" {
 		t.Errorf("the upstream got %s", r.up.Last().Body)
 	}
 }

@@ -80,7 +80,7 @@ func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 			if file != "" {
 				target = filepath.Join(filepath.Dir(page), file)
 			}
-			headings := matches(strings.NewReplacer(" ", "-", "`", "", "'", "").Replace(strings.ToLower(readDoc(t, target))), `(?m)^#+-(.*)`, "$1")
+			headings := matches(strings.NewReplacer(" ", "-", "`", "", "'", "", ".", "").Replace(strings.ToLower(readDoc(t, target))), `(?m)^#+-(.*)`, "$1")
 			if anchor != "" && !slices.Contains(headings, anchor) {
 				t.Errorf("%s links to %s, and there is no such heading", filepath.Base(page), link)
 			}

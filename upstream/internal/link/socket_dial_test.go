@@ -54,13 +54,13 @@ func TestRefusedHandshakes(t *testing.T) {
 	} {
 		p := poolFor(t, serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", elsewhere)
-			w.Header().Set("Retry-After", "7")
+			w.Header().Set("Retry-After", "70")
 			w.WriteHeader(c.status)
 			_, _ = io.WriteString(w, c.body)
 		})+"?key="+secret)
 		_, err := p.Get(t.Context(), "", nil, 0)
 		f := wantFailure(t, err, c.kind, c.words)
-		if c.status >= 400 && (f.Status != c.status || f.Delay != 7*time.Second) || f.Unsent {
+		if c.status >= 400 && (f.Status != c.status || f.Delay != 70*time.Second) || f.Unsent {
 			t.Errorf("status %d gave %#v", c.status, f)
 		}
 	}
