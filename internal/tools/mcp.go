@@ -34,6 +34,9 @@ func ReadMCPCall(item rawjson.Value) Exchange {
 	if status := item.Get("status").Str(); status != "" && status != wire.Completed && item.Get("output").Blank() {
 		return mcpExchange(item, "The call was stopped before it gave a result. It may have had an effect.")
 	}
+	if item.Get("output") == nil { // OpenAI's Agents SDK for JavaScript leaves it out of the history that it sends.
+		return mcpExchange(item, "The call was made, but its output is no longer available.")
+	}
 	return mcpExchange(item, cmp.Or(item.Get("output").Str(), "The call gave no output."))
 }
 
