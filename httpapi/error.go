@@ -26,4 +26,5 @@ const (
 	HintLoop          = wire.HintLoop          // the upstream's URL leads back to this server
 	HintUpstreamKey   = wire.HintUpstreamKey   // the upstream refused the server's own key
 	HintOpenAIKey     = wire.HintOpenAIKey     // a client sent an OpenAI key, and the upstream is not known to be OpenAI
+	HintAllowPrivate  = wire.HintAllowPrivate  // an MCP server has a private address that is not allowed
 )

@@ -100,7 +100,7 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 	s.team, s.web = team.New(o.Team, s.ledger), newEngine(o)
 	s.turns = &turn.Runner{
 		Store: store, Upstream: up, Team: s.team, Recent: s.recent, Metrics: s.metrics, Logger: o.Logger, LogRefusals: o.LogRefusals,
-		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise,
+		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise, Hosts: s.hosts(),
 	}
 	s.metrics.Watch(report.Watched{Version: o.Version, Store: store.Health, Upstreams: func() []report.UpstreamHealth { return up.Health("") }})
 	s.mark = wire.NewLoopMark()

@@ -2,7 +2,10 @@ package httpapi
 
 import (
 	"log/slog"
+	"net/http"
 
+	"github.com/statefuld/statefuld/internal/mcp"
+	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/web"
 )
 
@@ -34,4 +37,25 @@ func newEngine(o Options) *web.Engine {
 		engine, _ = Search{}.engine(o.Logger) // The zero value has no mistake.
 	}
 	return engine
+}
+
+// hosts returns what runs the tools that a model's provider cannot.
+func (s *Server) hosts() []tools.Host {
+	client := s.web.Client(false)
+	client.Transport = mcpTransport{gate: s.gate, guarded: client.Transport, open: s.web.Client(true).Transport}
+	return []tools.Host{mcp.NewHost(client)}
+}
+
+// An mcpTransport lifts the address guard for a server that serves only its own machine, whose clients
+// could reach the same addresses themselves. It asks each time, since [Server.SetKeys] can end that.
+type mcpTransport struct {
+	gate          *gate
+	guarded, open http.RoundTripper
+}
+
+func (t mcpTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if t.gate.servesOnlyThisMachine() {
+		return t.open.RoundTrip(r)
+	}
+	return t.guarded.RoundTrip(r)
 }

@@ -21,6 +21,7 @@ var advice = map[httpapi.Hint]string{
 	httpapi.HintLoop:          "set --upstream to the URL of the model's endpoint, and not to this statefuld",
 	httpapi.HintUpstreamKey:   "whoever runs it sets that key with --upstream-key",
 	httpapi.HintOpenAIKey:     "if the upstream is a gateway to OpenAI, use --profile openai; if it needs no key, give --upstream-key with any value",
+	httpapi.HintAllowPrivate:  "--allow-private lets every client reach that address",
 }
 
 // The settings that can hold a key or a URL, by the names that package upstream has for them.
@@ -56,14 +57,15 @@ func advisePermanent(e *httpapi.Error) string {
 
 // adviceInFile replaces the advice that names a flag of the upstream, for a server with a config file.
 var adviceInFile = map[httpapi.Hint]string{
-	httpapi.HintBaseURL:     "check that this upstream's url in the config file is the API's base URL, which often ends in /v1",
-	httpapi.HintUpstreamAPI: `if the upstream speaks only Chat Completions, try api = "chat" in the config file; and check that its url is its base URL`,
-	httpapi.HintProfile:     `if the upstream does not know Codex's dialect, try profile = "plain" in the config file`,
-	httpapi.HintAdapt:       "adapt in the config file applies an adaptation from the start",
-	httpapi.HintDropField:   "drop_fields in the config file leaves out a field that the upstream does not take",
-	httpapi.HintLoop:        "set this upstream's url in the config file to the model's endpoint, and not to this statefuld",
-	httpapi.HintUpstreamKey: "whoever runs it sets that key in the config file, with this upstream's key_env, key_file, headers or url",
-	httpapi.HintOpenAIKey:   `if this upstream is a gateway to OpenAI, set profile = "openai" in the config file`,
+	httpapi.HintBaseURL:      "check that this upstream's url in the config file is the API's base URL, which often ends in /v1",
+	httpapi.HintUpstreamAPI:  `if the upstream speaks only Chat Completions, try api = "chat" in the config file; and check that its url is its base URL`,
+	httpapi.HintProfile:      `if the upstream does not know Codex's dialect, try profile = "plain" in the config file`,
+	httpapi.HintAdapt:        "adapt in the config file applies an adaptation from the start",
+	httpapi.HintDropField:    "drop_fields in the config file leaves out a field that the upstream does not take",
+	httpapi.HintLoop:         "set this upstream's url in the config file to the model's endpoint, and not to this statefuld",
+	httpapi.HintUpstreamKey:  "whoever runs it sets that key in the config file, with this upstream's key_env, key_file, headers or url",
+	httpapi.HintOpenAIKey:    `if this upstream is a gateway to OpenAI, set profile = "openai" in the config file`,
+	httpapi.HintAllowPrivate: "--allow-private, or allow_private under [search] in the config file, lets every client reach that address",
 }
 
 // adviser returns the advice that suits the way in which the upstreams were given.

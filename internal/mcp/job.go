@@ -14,9 +14,6 @@ import (
 
 // This file gives the work the items and events that OpenAI sends for it.
 
-// HintAllowPrivate marks a listing that the address guard refused. The guard's own words name --allow-private.
-const HintAllowPrivate wire.Hint = "allow_private"
-
 var null = rawjson.Value("null")
 
 func event(name string, fields ...rawjson.Member) tools.Event {
@@ -46,7 +43,7 @@ func listingJob(s *connection) tools.Job {
 func listingError(label string, f *failure) *wire.Error {
 	e := wire.Errorf(http.StatusFailedDependency, httpError, "Error retrieving tool list from MCP server: '%s': %s.", label, strings.TrimSuffix(f.message, "."))
 	if _, isRefused := errors.AsType[*web.RefusedError](f.cause); isRefused {
-		e.Hint = HintAllowPrivate
+		e.Hint = wire.HintAllowPrivate
 	}
 	return e.On("tools").Because(errors.New("listing an MCP server's tools: " + f.message))
 }

@@ -96,7 +96,7 @@ func TestAddressGuard(t *testing.T) {
 	r := newRig(t)
 	r.host = NewHost(r.engine.Client(false))
 	e := r.failedListing(r.withSecrets())
-	if wantIn(t, e.Message, "--allow-private"); e.Hint != HintAllowPrivate {
+	if wantIn(t, e.Message, "--allow-private"); e.Hint != wire.HintAllowPrivate {
 		t.Errorf("the hint is %q", e.Hint)
 	}
 	session, _ := r.open(never, listing)

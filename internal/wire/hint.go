@@ -20,6 +20,7 @@ const (
 	HintLoop          Hint = "loop"            // the upstream's URL leads back to this server
 	HintUpstreamKey   Hint = "upstream_key"    // the upstream refused the server's own key
 	HintOpenAIKey     Hint = "openai_key"      // a client sent an OpenAI key, and the upstream is not known to be OpenAI
+	HintAllowPrivate  Hint = "allow_private"   // an MCP server has a private address that is not allowed
 )
 
 // Advisor words the hint of an error for the program's users. It returns "" if it has no advice.
