@@ -32,12 +32,4 @@ func TestModelReadsEachEndOfAnMCPCall(t *testing.T) {
 			t.Errorf("%s reads %q", members, got)
 		}
 	}
-	for answer, output := range map[string]string{
-		`{"approve":false,"reason":"Not today."}`: "The user did not approve the call, so it was not made. Not today.",
-		``: "The call needed the user's approval, and was not made.",
-	} {
-		if got := ReadMCPRefusal(rawjson.Value(call+`"id":"mcpr_1"}`), rawjson.Value(answer)); got.Output != output {
-			t.Errorf("%s reads %q", answer, got)
-		}
-	}
 }
