@@ -9,7 +9,8 @@
 // of any upstream's events.
 //
 //   - An API opens an [Output], appends to it and closes it (step_write.go), or writes
-//     running text (prose.go). The caller may add items of its own (own.go).
+//     running text (prose.go). The caller may add items of its own (own.go),
+//     and run some of the calls itself (running.go).
 //   - Each delta passes through [Output.append] (text.go), which takes out a thought
 //     between tags (thought*.go). Calls are mended (arguments.go), get their ids
 //     (callid.go) and are raised (raise.go). What is only sent again is dropped (repeat.go).

@@ -97,6 +97,7 @@ func (s *Step) closePart(p *part) {
 		t.received, t.sent = len(t.body), len(t.body)
 	}
 	s.emitText(t, len(t.body))
+	s.addCitations(p)
 	p.value, t.part = t.body[p.from:len(t.body):len(t.body)], nil
 	s.w.emitPartEnd(p)
 	if p.copy != nil {

@@ -1,6 +1,9 @@
 package delta
 
-import "github.com/statefuld/statefuld/internal/tools"
+import (
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/tools"
+)
 
 // Options configure a [Writer]. The zero value works.
 type Options struct {
@@ -73,6 +76,13 @@ type StepOptions struct {
 	// Inspect, if set, sees each batch of Responses events before a [Repairer] reads it,
 	// and may replace some of them in the slice. It is not called for any other API.
 	Inspect func(events [][]byte)
+
+	// Takes, if set, reports whether the caller runs a function, by its name once it is raised.
+	// The client sees nothing of such a call, and [StepResult.Taken] has it.
+	Takes func(name string) bool
+
+	// Annotate, if set, returns the annotations for a finished text that has none.
+	Annotate func(text string) []rawjson.Value
 
 	// Withhold keeps a part of the answer from the client until [Step.Release].
 	Withhold Withholding

@@ -7,7 +7,7 @@ import (
 
 // withOrigin returns a reasoning item's fields with the origin in its seal.
 func withOrigin(fields rawjson.Object, origin string) rawjson.Object {
-	if origin == "" {
+	if origin == "" || seal.HoldsCalls(fields.Get(encryptedContent)) { // Any model may read the results of a tool.
 		return fields
 	}
 	sealed := sealOf(fields)

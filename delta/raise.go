@@ -29,7 +29,7 @@ func (s *Step) isRaisedWhole(out *Output) bool {
 	if s.w.opts.WholeCalls || s.options.RaisesArguments {
 		return out.isTool()
 	}
-	return s.changesType(out)
+	return s.changesType(out) || s.takes(out, out.raised)
 }
 
 // changesType reports whether the client will see a function call as another type of item.
@@ -40,9 +40,14 @@ func (s *Step) changesType(out *Output) bool {
 	return out.raised != nil && out.raised.kind != out.kind
 }
 
-// openRaised opens the item that a whole call is raised to.
+// openRaised opens the item that a whole call is raised to, unless the caller takes the call.
 func (s *Step) openRaised(out *Output) {
 	raised := s.raise(out, out.Text())
+	if s.takes(out, raised) {
+		s.take(out, raised)
+		return
+	}
+	s.leadWithPreface(out)
 	if raised == nil || raised.kind == out.kind && bytes.Equal(raised.text(), out.Text()) {
 		// The call needs no stand-in, so fields that come late still reach its item.
 		out.raised, out.repeat.of = raised, nil

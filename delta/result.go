@@ -58,6 +58,7 @@ type StepResult struct {
 	Outcome   wire.Outcome // its Status is "" if the answer never ended
 	Served    rawjson.Object
 	Output    []wire.Item       // the finished items of this step
+	Taken     []TakenCall       // its calls that are for the caller to run
 	Failure   *failure.Upstream // set if the answer failed
 	Repairs   repair.Set
 	TextBytes int // of all text and arguments that have arrived, finished or not
@@ -65,7 +66,7 @@ type StepResult struct {
 
 // Result returns the answer as it stands. Its items share their memory with those of [Writer.Result].
 func (s *Step) Result() StepResult {
-	return StepResult{Outcome: s.outcome, Served: s.served, Output: outputOf(s.items), Failure: s.failure, Repairs: s.repairs, TextBytes: s.textBytes}
+	return StepResult{Outcome: s.outcome, Served: s.served, Output: outputOf(s.items), Taken: s.taken, Failure: s.failure, Repairs: s.repairs, TextBytes: s.textBytes}
 }
 
 func outputOf(items []*item) (output []wire.Item) {

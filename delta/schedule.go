@@ -112,7 +112,6 @@ func (s *Step) openNext() {
 	case out.isRepeat():
 		out.dropRepeat()
 	case s.isRaisedWhole(out):
-		s.leadWithPreface(out)
 		s.openRaised(out)
 	default:
 		out.repeat.of = nil

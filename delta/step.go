@@ -32,6 +32,7 @@ type Step struct {
 	ready int // how many in the queue have something to show
 
 	// What it has added to the response.
+	taken        []TakenCall
 	hasItems     bool
 	items        []*item // the finished ones
 	firstIndex   int     // the length of the response's output when it began

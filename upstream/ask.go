@@ -9,6 +9,7 @@ import (
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -27,6 +28,9 @@ type Request struct {
 	// CanShorten says that the caller acts on the fields truncation and context_management
 	// for a model that cannot. Such a model is not sent them.
 	CanShorten bool
+	// Hosting, if set, has the tools that the caller runs for a model whose provider cannot.
+	// Such a model is offered functions, and its calls of them are the answer's Taken.
+	Hosting *tools.Hosting
 	// Thread, if set, names a series of requests whose contexts start with the same
 	// items, so that each of those is prepared only once. An adaptation that loses
 	// something is remembered only for its thread.
@@ -67,6 +71,8 @@ type Answer struct {
 	Overflow *failure.Upstream
 	// Misfit is the failure, if the answer was whole but not what the request demands.
 	Misfit *Misfit
+	// Offer is what that model was offered of the request's Hosting, or nil.
+	Offer *tools.Offer
 	// FarLimits is the event in which the far side of a link told Codex of its budget, if it did.
 	FarLimits []byte
 }
@@ -83,9 +89,13 @@ func (c *Client) Ask(ctx context.Context, r Request, out Output) (Answer, error)
 	var answer Answer
 	isShown := false
 	from, err := p.run(ctx, func(m *modelAttempts) (isFinal bool, err error) {
+		if offer := m.offer(); !offer.IsReady() {
+			answer = Answer{Offer: offer}
+			return true, ErrUnready
+		}
 		c := call{modelAttempts: m, out: out}
 		err = c.make(ctx)
-		answer, isShown = Answer{StepResult: c.result, FarLimits: c.relayed.Limits}, c.isShown
+		answer, isShown = Answer{StepResult: c.result, Offer: m.offer(), FarLimits: c.relayed.Limits}, c.isShown
 		answer.Misfit, _ = errors.AsType[*Misfit](err)
 		return isShown || answer.Misfit != nil, err
 	})

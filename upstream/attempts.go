@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
@@ -28,7 +29,8 @@ type modelAttempts struct {
 	unsendable error // why the request cannot be sent to this model at all
 
 	request lower.Request
-	encoded *lower.Encoded // for the next call
+	encoded *lower.Encoded        // for the next call
+	offers  map[bool]*tools.Offer // see [modelAttempts.offerIn]
 	adaptations
 
 	waitUntil time.Time // until then, an upstream that cannot be connected to is waited for

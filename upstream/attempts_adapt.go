@@ -38,9 +38,9 @@ func stepsOf(p profile.Profile) (steps adapt.Set) {
 func (m *modelAttempts) situation() adapt.Situation {
 	r := &m.request
 	s := adapt.Situation{
-		Fields: r.Fields, Context: r.Context, Efforts: r.Efforts, Attended: m.plan.Needs.Attended,
+		Fields: m.fields(), Context: r.Context, Efforts: r.Efforts, Attended: m.plan.Needs.Attended,
 		Native: m.provider.isNative(), ProfileIsNamed: m.provider.profileIsNamed(),
-		HasHostedTool: func() bool { return tools.HasHosted(r.Fields.Get("tools")) },
+		HasHostedTool: func() bool { return tools.HasHosted(m.fieldsIn(false).Get("tools")) },
 		Sent: func() adapt.Sent {
 			return adapt.Sent{Body: m.encoded.Body, OwnLimit: m.encoded.OwnLimit, Tools: m.encoded.Offered}
 		},

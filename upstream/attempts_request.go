@@ -26,6 +26,9 @@ func (p *plan) nextModel(ctx context.Context) *modelAttempts {
 	accepts := to.accepts()
 	m.request = m.requestFor(ctx, accepts)
 	m.request.Fields = to.provider.hideWorkspaces(moveSocketMetadata(m.request.Fields, m.header), m.header)
+	if !m.offer().IsReady() {
+		return m
+	}
 	m.decideWaiting()
 	m.fixed = to.adapt.With(stepsOf(accepts)...)
 	m.encodeFirst(m.situation())
@@ -88,7 +91,8 @@ func (m *modelAttempts) requestFor(ctx context.Context, accepts profile.Profile)
 
 func (m *modelAttempts) encode(set adapt.Set) (*lower.Encoded, error) {
 	request := m.request
-	request.Adapt = set
+	isNative := m.provider.isNative() && !set.Rules().Has(adapt.Plain)
+	request.Adapt, request.Fields, request.Hosted = set, m.fieldsIn(isNative), m.offerIn(isNative)
 	if m.plan.CanShorten {
 		request.Fields = m.plan.recipient(m.route, set).withoutLacking(request.Fields)
 	}

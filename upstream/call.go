@@ -165,12 +165,16 @@ func (c *call) write(answer endpoint.Answer) (err error) {
 }
 
 func (c *call) stepOptions(note func(repair.Set)) delta.StepOptions {
-	return delta.StepOptions{
+	options := delta.StepOptions{
 		Raise: c.encoded.RestoringNames(c.raiser(note)), RaisesArguments: c.encoded.Renamed != nil,
 		Tools: c.menu(), Origin: c.provider.marks.forAnswers(), Inspect: c.mcpScrubber(),
 		Withhold: c.withholding(),
 		HasTools: len(c.plan.Fields.Get("tools")) > len("[]") || c.encoded.Tools != nil && c.encoded.Tools.Len() > 0,
 	}
+	if offer := c.offer(); offer != nil {
+		options.Takes, options.Annotate = offer.Takes, offer.Annotate
+	}
+	return options
 }
 
 // end tells the caller how the call went.
@@ -201,7 +205,7 @@ func (c *call) menu() *tools.Menu {
 	if c.provider.kind.KeepsState || c.plan.Needs.Summary {
 		return nil
 	}
-	return &tools.Menu{Gather: c.encoded.Offered, Choice: c.plan.Fields.Get("tool_choice").Or(nil), Native: c.encoded.Tools == nil}
+	return &tools.Menu{Gather: c.encoded.Offered, Choice: c.fields().Get("tool_choice").Or(nil), Native: c.encoded.Tools == nil}
 }
 
 // raiser returns the function that turns a function call of the answer into the call of the

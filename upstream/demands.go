@@ -20,6 +20,7 @@ type demands struct {
 	format   *tools.Validator // for the answer's text; may be nil
 	strict   map[tools.Key]*tools.Validator
 
+	offer      *tools.Offer // may be nil
 	needsCall  bool
 	neededTool string // "" if any will do
 }
@@ -34,7 +35,7 @@ func (m *modelAttempts) demands() (*demands, error) {
 	if !checksFormat && !asksForCall || m.plan.Needs.Summary {
 		return nil, nil
 	}
-	d, fields := &demands{}, lower.WithUpdates(m.plan.Fields, m.encoded.Updates)
+	d, fields := &demands{offer: m.offer()}, lower.WithUpdates(m.fields(), m.encoded.Updates)
 	if asksForCall {
 		d.readChoice(fields.Get("tool_choice"))
 	}
@@ -74,14 +75,8 @@ func (d *demands) readFormat(format rawjson.Value) (err error) {
 
 // readTools reads the tools as the client wrote them, with those that the context has added.
 func (d *demands) readTools(declared rawjson.Value, context []wire.Item) (err error) {
-	lists := []rawjson.Value{declared}
-	for _, item := range context {
-		if kind := item.JSON.Get("type").Str(); kind == wire.ToolSearchOutput || kind == wire.AdditionalTools {
-			lists = append(lists, item.JSON.Get("tools"))
-		}
-	}
 	d.strict = map[tools.Key]*tools.Validator{}
-	for _, t := range tools.SetOf(lists...).Strict() {
+	for _, t := range tools.SetOf(append([]rawjson.Value{declared}, tools.ListsIn(context)...)...).Strict() {
 		if d.strict[t.Key], err = d.compiler.Compile(t.Parameters.Or(anyObject)); err != nil {
 			return wire.BadParam("tools", "has the strict function %.100q, whose schema this upstream does not enforce and statefuld cannot check: %v.", t.Key.Name, err)
 		}
@@ -124,11 +119,15 @@ func (d *demands) judge(answer delta.Withheld, outcome wire.Outcome) verdict {
 			reason = fmt.Sprintf("A call of the tool %.100q was required, and none came.", d.neededTool)
 		}
 		return verdict{misfit: &Misfit{Param: "tool_choice", Reason: reason, Wrote: bytes.Join(answer.Messages, nil)}}
+	case d.format != nil && len(answer.Calls) > 0 && !slices.ContainsFunc(answer.Calls, d.isForClient):
+		return verdict{text: []byte{}} // The JSON will follow in this same response, whose text must be nothing else.
 	case d.format == nil || len(answer.Calls) > 0 || outcome.EndTurn != nil && !*outcome.EndTurn: // The final answer is still to come.
 		return verdict{}
 	}
 	return d.judgeText(answer.Messages)
 }
+
+func (d *demands) isForClient(call rawjson.Value) bool { return !d.offer.Takes(call.Get("name").Str()) }
 
 func (d *demands) checkCalls(calls []rawjson.Value) *Misfit {
 	for _, call := range calls {

@@ -10,10 +10,10 @@ import (
 )
 
 // isAnswer reports whether Codex can show or run an output item. It is false for
-// reasoning, for a compaction, for a notice, and for a message with no words.
+// reasoning, for a compaction, for a search, for a notice, and for a message with no words.
 func isAnswer(item wire.Item) bool {
 	switch item.JSON.Get("type").Str() {
-	case wire.Reasoning, wire.Compaction:
+	case wire.Reasoning, wire.Compaction, wire.SearchCall:
 		return false
 	case wire.Message:
 		return strings.TrimSpace(wire.MessageText(item.JSON)) != "" && !isNotice(item.JSON)
@@ -24,6 +24,7 @@ func isAnswer(item wire.Item) bool {
 // shortStops has a person's words for why an answer is incomplete.
 var shortStops = map[string]string{
 	"content_filter":    "The provider's content filter stopped the answer",
+	wire.TooManyCalls:   "The model went on calling tools past the limit",
 	"max_output_tokens": "The answer was cut at the output limit",
 }
 
@@ -59,4 +60,15 @@ func (p Policy) Saved(outcome wire.Outcome, output []wire.Item) wire.Outcome {
 	words := cmp.Or(shortStops[reason], "The provider ended the answer early")
 	stop := &wire.Failure{Code: CodeStop, Message: fmt.Sprintf("%s (%s).", words, cmp.Or(reason, "no reason given"))}
 	return wire.Outcome{Status: wire.Failed, Error: stop, Usage: outcome.Usage}
+}
+
+// Usage returns what the client is told that a response has used. Codex takes that for the size of its
+// context, so of a response that took several steps it is told the last one's input. last is zero for any other.
+func (p Policy) Usage(sum wire.Usage, last wire.StepInput) wire.Usage {
+	if !p.speaks || last.Tokens == 0 {
+		return sum
+	}
+	told := wire.Usage{InputTokens: last.Tokens, OutputTokens: sum.OutputTokens, OutputDetails: sum.OutputDetails, TotalTokens: last.Tokens + sum.OutputTokens}
+	told.InputDetails.CachedTokens = last.Cached
+	return told
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -90,7 +91,4 @@ type Result struct {
 }
 
 // A Source is a page that a result has listed or shown.
-type Source struct {
-	URL   string `json:"url"`
-	Title string `json:"title,omitempty"`
-}
+type Source = seal.Source

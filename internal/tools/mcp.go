@@ -21,9 +21,9 @@ func MCPFunction(serverLabel, name string) string {
 
 // An Exchange is a call of a hosted tool's function, with what the model reads as its output.
 type Exchange struct {
-	Name      string `json:"name"` // as in [Function]
-	Arguments string `json:"arguments"`
-	Output    string `json:"output"`
+	Name      string // as in [Function]
+	Arguments string
+	Output    string
 }
 
 // ReadMCPCall returns an mcp_call item as the model reads it.
@@ -40,12 +40,12 @@ func ReadMCPCall(item rawjson.Value) Exchange {
 	return mcpExchange(item, cmp.Or(item.Get("output").Str(), "The call gave no output."))
 }
 
-// ReadMCPRefusal returns an approval request that led to no call, as the model reads it. The answer may be nil.
-func ReadMCPRefusal(request, answer rawjson.Value) Exchange {
-	if answer.Get("approve").Kind() != 'f' {
-		return mcpExchange(request, "The call needed the user's approval, and was not made.")
+// ReadMCPRefusal returns what the model reads for the answer to an approval request, or "" if that approves.
+func ReadMCPRefusal(answer rawjson.Value) string {
+	if answer.Get("approve").Kind() == 't' {
+		return ""
 	}
-	return mcpExchange(request, strings.TrimSpace("The user did not approve the call, so it was not made. "+answer.Get("reason").Str()))
+	return strings.TrimSpace("The user did not approve the call, so it was not made. " + answer.Get("reason").Str())
 }
 
 func mcpExchange(item rawjson.Value, output string) Exchange {

@@ -63,11 +63,3 @@ func mayBeBilled(ctx context.Context, call upstream.Call) bool {
 	_, upstreamFailed := errors.AsType[*failure.Upstream](call.Err)
 	return call.Accepted && (!upstreamFailed || call.TextBytes > 0)
 }
-
-// usage sums up what the turn's calls have used. It is nil if none has reported any.
-func (t *turn) usage() (sum *wire.Usage) {
-	for _, call := range t.calls {
-		sum = sum.Plus(call.Usage)
-	}
-	return sum
-}

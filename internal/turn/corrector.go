@@ -23,6 +23,9 @@ func (c *corrector) next(ctx context.Context, last *reply) (step, error) {
 		c.correction = correctionOf(last.Misfit)
 		return step{question: c.corrected()}, nil
 	}
+	if last == nil { // The script starts again, for the answer after a tool's result.
+		c.correction = nil
+	}
 	next, err := c.script.next(ctx, last)
 	c.asked = nil
 	if q := next.question; q != nil && !q.isAside {

@@ -35,6 +35,7 @@ func (t *turn) explain(err error, usual string) (e *wire.Error, outcome string) 
 	}
 	e = t.Advise.Explain(err)
 	e.RetryAfter = cmp.Or(askedDelay(err), e.RetryAfter)
+	e.NoRetry = e.NoRetry || t.tally.hasActed // The same request would make the same calls again.
 	return e, usual
 }
 
@@ -96,7 +97,7 @@ func (t *turn) fail(ctx context.Context, err error) error {
 }
 
 func (t *turn) failed(f wire.Failure) wire.Outcome {
-	return wire.Outcome{Status: wire.Failed, Error: &f, Usage: t.usage()}
+	return wire.Outcome{Status: wire.Failed, Error: &f, Usage: t.toldUsage()}
 }
 
 // reword returns the policy's form of err, whose true form is e, if it has one. A client that has gone reads nothing.

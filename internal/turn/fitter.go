@@ -21,15 +21,17 @@ type fitter struct {
 	keeps      []window.Keep // the summaries that an overflow can still lead to, the gentlest first
 	compaction *window.Compaction
 	summarizer *summarizer // set, with compaction, while a summary is being written
-	// lastInput is set by the first summary. That may leave an old message last, whose image is then not a new one.
+	// lastInput is set by the first summary or result. A summary may leave an old message last, whose image is then not a new one.
 	lastInput rawjson.Value
 
 	// A model and its fallbacks have different windows, so each has its own cut, which only its own refusals move.
 	cuts map[string]*window.Truncation
 }
 
+var allKeeps = []window.Keep{window.KeepStep, window.KeepMessage}
+
 func newFitter(p *prompt, first upstream.Recipient) *fitter {
-	return &fitter{prompt: p, first: first, keeps: []window.Keep{window.KeepStep, window.KeepMessage}}
+	return &fitter{prompt: p, first: first, keeps: allKeeps}
 }
 
 func (f *fitter) next(ctx context.Context, last *reply) (step, error) {
@@ -46,6 +48,19 @@ func (f *fitter) next(ctx context.Context, last *reply) (step, error) {
 		f.remember(last)
 	}
 	return step{}, last.err
+}
+
+// extend adds the turn's own output to what the model reads, just as the next turn will have it.
+// The longer context is fitted anew.
+func (f *fitter) extend(output []wire.Item) {
+	if len(output) == 0 {
+		return
+	}
+	if n := len(f.visible); n > 0 {
+		f.lastInput = f.lastInput.Or(f.visible[n-1].JSON)
+	}
+	f.context, f.visible = slices.Concat(f.context, output), slices.Concat(f.visible, output)
+	f.keeps, f.cuts = allKeeps, nil
 }
 
 // question asks for the answer.

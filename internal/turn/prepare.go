@@ -9,6 +9,7 @@ import (
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/resource"
+	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
@@ -51,14 +52,24 @@ func (t *turn) chooseScript() (_ script, err error) {
 	case t.policy.Summary:
 		return p.clientsSummaryScript(), nil
 	case !p.compacts:
-		return &corrector{script: newFitter(p, upstream.Recipient{})}, nil
+		return t.answerScript(upstream.Recipient{}), nil
 	}
 	first := t.Upstream.FirstRecipient(t.upstreamRequest(&question{fields: p.fields}))
 	// A model that takes the field itself may know forms of it that we do not.
 	if p.compactAt, err = wire.ReadThreshold(p.fields.Get("context_management")); err != nil && first.LacksCompaction {
 		return nil, err
 	}
-	return &corrector{script: newFitter(p, first)}, nil
+	return t.answerScript(first), nil
+}
+
+// answerScript returns the script of a turn that asks for an answer.
+func (t *turn) answerScript(first upstream.Recipient) script {
+	f := newFitter(t.prompt, first)
+	answer := &corrector{script: f}
+	if t.hosting = tools.NewHosting(t.Hosts, f.fields.Get("tools")); t.hosting == nil {
+		return answer
+	}
+	return newHoster(answer, f, t.hosting)
 }
 
 // rebuild works out the context and the fields that are for the model.

@@ -2,6 +2,7 @@ package turn
 
 import (
 	"context"
+	"slices"
 
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -77,6 +78,11 @@ func (p *prompt) contextFor(to upstream.Recipient) []wire.Item {
 	return p.visible
 }
 
+// isOfAJob reports whether an item shows that its response's usage may be the sum of several answers.
+func isOfAJob(item wire.Item) bool {
+	return item.JSON.Get("type").Str() == wire.MCPCall || seal.IsCarrier(item.JSON)
+}
+
 // countOf returns the tokens of the call that answered in an earlier response, or 0 if
 // they are not known. After a restart, or at another replica, they come from the store.
 func (p *prompt) countOf(ctx context.Context, response wire.ID) int {
@@ -84,7 +90,7 @@ func (p *prompt) countOf(ctx context.Context, response wire.ID) int {
 		return tokens
 	}
 	stored, err := p.store.Get(ctx, p.tenant, response.String())
-	if err != nil || len(stored.Output) == 0 {
+	if err != nil || len(stored.Output) == 0 || slices.ContainsFunc(stored.Output, isOfAJob) {
 		return 0 // An estimate will do, since an overflow is caught anyway.
 	}
 	tokens := rawjson.Value(stored.Response).Get("usage", "total_tokens").Count()

@@ -24,7 +24,7 @@ func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 		Ended: time.Now(), Trace: t.call.Trace, Tenant: t.call.Tenant, KeyName: t.call.KeyName, Transport: "http", Items: len(t.context),
 		Outcome: outcome, Failure: failed, Took: time.Since(t.began),
 		Incremental: t.request.Parent != "" || t.request.Conversation != "", Prewarm: t.isPrewarm(),
-		BytesIn: t.call.Received, LoadTime: t.facts.loadTime, SaveTime: t.facts.saveTime, Usage: t.usage(),
+		BytesIn: t.call.Received, LoadTime: t.facts.loadTime, SaveTime: t.facts.saveTime, Usage: t.usage(), Searches: t.tally.searches,
 		IncompleteReason: t.withoutKeys(t.facts.incompleteReason), MissingParent: t.withoutKeys(t.facts.missingParent),
 	}
 	r.Model, r.Thread, r.Cause = t.askedModel(), t.threadName(), t.causeOf(outcome, failed)

@@ -3,7 +3,8 @@
 //
 // turn.go has the whole course of a turn, so start there. prepare.go reads the request, steps.go is
 // the loop, and failure.go has the other ways in which a turn can end. A script chooses the steps:
-// fitter.go for an ordinary answer, and compact.go for a summary. output.go is the client's stream.
+// fitter.go for an ordinary answer, hoster.go for one with tools that statefuld runs, and
+// compact.go for a summary. output.go is the client's stream.
 package turn
 
 import (

@@ -7,6 +7,7 @@ import (
 
 	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
@@ -22,10 +23,12 @@ type script interface {
 }
 
 // A step is what a turn does next. It adds its items to the response, and then asks
-// its question. A step with no question is the last.
+// its question, or runs its jobs. A step with neither is the last.
 type step struct {
 	items    []rawjson.Value
 	question *question
+	jobs     []job  // not nil for a step that runs them, even if there are none
+	cutShort string // for the last step: why the response is incomplete, although its last answer was not
 }
 
 // A question gets one answer from a model.
@@ -35,16 +38,18 @@ type question struct {
 	contextFor func(upstream.Recipient) []wire.Item // nil if every model reads the same
 	lastInput  rawjson.Value                        // as in [upstream.Request]
 	canShorten bool
+	hosting    *tools.Hosting
 	isAside    bool // the client sees nothing of its answer
 	// isOurs says that statefuld wrote it. An image in it is then from the thread's past, and may be left out.
 	isOurs bool
 }
 
-// A reply is what came of a question.
+// A reply is what came of a question, or of some jobs.
 type reply struct {
 	upstream.Answer
 	err         error
-	tokensSpent int // by all of the turn's calls so far
+	ranJobs     bool // only its Output is set
+	tokensSpent int  // by all of the turn's calls so far
 }
 
 // runSteps is the loop of a turn. It returns the outcome of the last answer that the client saw.
@@ -60,19 +65,35 @@ func (t *turn) runSteps(ctx context.Context, s script) (wire.Outcome, error) {
 		for _, item := range next.items {
 			t.out.change(func(w *delta.Writer) { w.Lead(item) })
 		}
-		if next.question == nil {
+		switch {
+		case next.cutShort != "":
+			return wire.Outcome{Status: wire.Incomplete, IncompleteDetails: &wire.IncompleteDetails{Reason: next.cutShort}}, nil
+		case next.jobs != nil:
+			t.tally.hasJobs = t.tally.hasJobs || len(next.jobs) > 0
+			last, err = t.runJobs(ctx, next.jobs)
+		case next.question == nil:
 			return outcome, nil
-		}
-		if last != nil {
-			if err := t.member.CheckBudget(ctx, t.calls...); err != nil {
-				return outcome, err
+		default:
+			if last, err = t.askWithinBudget(ctx, next.question); err == nil && last.err == nil && !next.question.isAside {
+				outcome = last.Outcome
+				t.tally.noteAnswer(last.Answer)
 			}
 		}
-		if last = t.ask(ctx, next.question); last.err == nil && !next.question.isAside {
-			outcome = last.Outcome
+		if err != nil {
+			return outcome, err
 		}
 	}
 	return outcome, fmt.Errorf("the turn had not ended after %d steps", maxSteps)
+}
+
+// askWithinBudget asks a question, unless the turn's earlier calls have spent the key's budget.
+func (t *turn) askWithinBudget(ctx context.Context, q *question) (*reply, error) {
+	if len(t.calls) > 0 {
+		if err := t.member.CheckBudget(ctx, t.calls...); err != nil {
+			return nil, err
+		}
+	}
+	return t.ask(ctx, q), nil
 }
 
 // ask gets the answer to a question. Unless that is an aside, it goes to the client as it comes.
@@ -97,7 +118,7 @@ func (t *turn) ask(ctx context.Context, q *question) *reply {
 // upstreamRequest returns a question as a request on behalf of the turn's caller.
 func (t *turn) upstreamRequest(q *question) upstream.Request {
 	request := upstream.Request{
-		Fields: q.fields, Context: q.context, ContextFor: q.contextFor, LastInput: q.lastInput, CanShorten: q.canShorten,
+		Fields: q.fields, Context: q.context, ContextFor: q.contextFor, LastInput: q.lastInput, CanShorten: q.canShorten, Hosting: q.hosting,
 		Tenant: t.call.Tenant, Header: t.call.Header, Needs: t.policy.Needs, Allow: t.member.CheckModel,
 	}
 	switch {

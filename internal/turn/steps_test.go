@@ -115,7 +115,7 @@ func textsOf(response rawjson.Value) (texts []string) {
 func TestStepsMakeOneResponseWithItemsOfOurOwnAnywhere(t *testing.T) {
 	aside := asking("hidden")
 	aside.isAside = true
-	steps := []step{{own("before"), asking("one")}, {nil, aside}, {own("between"), asking("two")}, {items: own("after")}}
+	steps := []step{{items: own("before"), question: asking("one")}, {items: nil, question: aside}, {items: own("between"), question: asking("two")}, {items: own("after")}}
 	for _, streams := range []bool{true, false} {
 		r, _ := newFakeRig(t, echo)
 		response, err := r.play(t, fmt.Sprintf(`{"model":"m","input":"go","stream":%v}`, streams), steps...)
@@ -137,7 +137,7 @@ func TestStepsMakeOneResponseWithItemsOfOurOwnAnywhere(t *testing.T) {
 
 func TestAnItemOfOurOwnLeavesARefusalAPlainError(t *testing.T) {
 	r, _ := newFakeRig(t, echo)
-	_, err := r.play(t, `{"model":"m","input":"go","stream":true}`, step{own("notice"), asking("refuse")})
+	_, err := r.play(t, `{"model":"m","input":"go","stream":true}`, step{items: own("notice"), question: asking("refuse")})
 	if err == nil || wire.AsError(err).Status != http.StatusServiceUnavailable || len(r.events) > 0 {
 		t.Errorf("got %v after %s", err, r.events)
 	}

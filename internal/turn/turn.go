@@ -11,6 +11,7 @@ import (
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/team"
+	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 )
@@ -36,6 +37,7 @@ type turn struct {
 	context []wire.Item // the draft's, and then the input
 	prompt  *prompt
 	script  script
+	hosting *tools.Hosting // nil unless the request has a tool that statefuld can run
 
 	// openStream sets these.
 	identity, settings rawjson.Value // the parts of the response that do not come from the model
@@ -46,6 +48,7 @@ type turn struct {
 
 	calls     []report.Call // those that have ended
 	farLimits []byte        // what a link has said of the budget on its far side
+	tally     tally
 	facts     facts
 }
 
@@ -120,6 +123,8 @@ func (t *turn) generate(ctx context.Context) (outcome wire.Outcome, err error) {
 	if err := t.awaitSlot(ctx); err != nil {
 		return outcome, err
 	}
+	defer t.hosting.Close()
+	defer t.sayToolUsage()
 	return t.runSteps(ctx, t.script)
 }
 
@@ -134,7 +139,7 @@ type ending struct {
 // end ends the response, short of its terminal event.
 func (t *turn) end(outcome wire.Outcome) ending {
 	w, at := t.out.writer, time.Now()
-	outcome.Usage = t.usage()
+	outcome.Usage = t.toldUsage()
 	w.End(outcome)
 	result := w.Result(at)
 	if !t.isPrewarm() && !t.compacting {

@@ -15,7 +15,7 @@ func Tokens(requestFields []byte, visible []wire.Item, countOf func(response wir
 			break // Any earlier count is of a context that has shrunk since.
 		}
 		response, _, isOurs := wire.ParseItemID(h.ID)
-		if !isOurs || roleOf(h) != Model {
+		if !isOurs || roleOf(h) != Model || holdsResult(h, item.JSON) {
 			continue
 		}
 		if counted := countOf(response); counted > 0 {

@@ -2,6 +2,7 @@ package window
 
 import (
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -28,6 +29,12 @@ func EstimateText(text []byte) int { return TokensIn(len(text)) }
 func TokensIn(size int) int { return (size + bytesPerToken - 1) / bytesPerToken }
 
 func estimateItem(item rawjson.Value) (tokens int) {
+	if calls, _ := seal.OpenCalls(item); calls != nil { // A damaged one is refused before any model reads it.
+		for _, call := range calls {
+			tokens += TokensIn(len(call.Name) + len(call.Arguments) + len(call.Output))
+		}
+		return tokens
+	}
 	for name, value := range item.Members() {
 		switch string(name) {
 		case "id", "status":

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -47,7 +48,12 @@ func Read(items []wire.Item) Outline {
 	for i, item := range items {
 		h := wire.HeaderOf(item.JSON)
 		role := roleOf(h)
-		if i == 0 || role == User || role == Summary || role == Model && previous != Model {
+		// An item that holds both a call and its result ends a step of the model's, or is one.
+		startsStep := role == User || role == Summary || role == Model && previous != Model
+		if holdsResult(h, item.JSON) {
+			role = Result
+		}
+		if i == 0 || startsStep {
 			o.Starts = append(o.Starts, i)
 		}
 		switch role {
@@ -95,10 +101,15 @@ func roleOf(h wire.Header) Role {
 	return Model
 }
 
+// holdsResult reports whether an item has a call of a hosted tool together with its result.
+func holdsResult(h wire.Header, item rawjson.Value) bool {
+	return h.Type == wire.MCPCall || h.Type == wire.Reasoning && seal.IsCarrier(item)
+}
+
 // answeredBy returns the id of the call that an item answers, or "". Most results have
 // a call_id, but an approval and the MCP call that it permits name the request for it.
 func answeredBy(h wire.Header, role Role, item rawjson.Value) string {
-	if role == Result && h.Type != wire.ApprovalResponse {
+	if role == Result && !strings.HasPrefix(h.Type, "mcp_") {
 		return cmp.Or(h.CallID, h.ID)
 	}
 	return wire.ApprovalNamedBy(h, item)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
+	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -34,7 +35,14 @@ func Transcribe(items []wire.Item) (t Transcript) {
 	for _, item := range items {
 		raw := item.JSON
 		switch h := wire.HeaderOf(raw); h.Type {
-		case wire.Reasoning, wire.AdditionalTools, wire.ConfigurationUpdate:
+		case wire.AdditionalTools, wire.ConfigurationUpdate, wire.MCPListing:
+		case wire.Reasoning:
+			calls, _ := seal.OpenCalls(raw) // A damaged one has nothing to tell.
+			for _, call := range calls {
+				t = t.withExchange(tools.Exchange{Name: call.Name, Arguments: call.Arguments, Output: call.Output})
+			}
+		case wire.MCPCall:
+			t = t.withExchange(tools.ReadMCPCall(raw))
 		case wire.Message:
 			t = t.withEntry(h.Role, raw.Get("content"))
 		case wire.Compaction:
@@ -51,6 +59,10 @@ func Transcribe(items []wire.Item) (t Transcript) {
 // WithSummary returns the transcript with the summary of one more piece at its end.
 func (t Transcript) WithSummary(summary string) Transcript {
 	return t.withEntry("summary of a part of the conversation", rawjson.Quote(summary))
+}
+
+func (t Transcript) withExchange(e tools.Exchange) Transcript {
+	return t.withEntry(wire.FunctionCall+" "+e.Name, rawjson.Quote(e.Arguments)).withEntry(wire.FunctionCallOutput+" "+e.Name, rawjson.Quote(e.Output))
 }
 
 func (t Transcript) withCompaction(item rawjson.Value) Transcript {

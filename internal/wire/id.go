@@ -62,7 +62,7 @@ var itemPrefixes = map[string]string{
 	Message: "msg", Reasoning: "rs", Compaction: "cmp",
 	FunctionCall: "fc", FunctionCallOutput: "fco",
 	CustomCall: "ctc", CustomCallOutput: "ctco",
-	ToolSearchCall: "tsc", "web_search_call": "ws",
+	ToolSearchCall: "tsc", SearchCall: "ws",
 }
 
 // Item returns the id of the item at a position in the context that id names.

@@ -28,6 +28,9 @@ const (
 	LocalShellOutput    = "local_shell_call_output"
 	ApplyPatchCall      = "apply_patch_call"
 	ApplyPatchOutput    = "apply_patch_call_output"
+	SearchCall          = "web_search_call"
+	MCPListing          = "mcp_list_tools"
+	MCPCall             = "mcp_call"
 	ApprovalRequest     = "mcp_approval_request"
 	ApprovalResponse    = "mcp_approval_response"
 )

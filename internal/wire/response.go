@@ -54,6 +54,9 @@ type Outcome struct {
 // Interrupted is the reason of a response that is incomplete because its client asked for that.
 const Interrupted = "interrupted"
 
+// TooManyCalls is the reason of a response whose model went on calling tools past its limit.
+const TooManyCalls = "max_messages"
+
 // IncompleteReason is empty unless the response is incomplete.
 func (o Outcome) IncompleteReason() string {
 	if o.IncompleteDetails == nil {

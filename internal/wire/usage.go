@@ -22,6 +22,14 @@ type Usage struct {
 		ReasoningTokens int `json:"reasoning_tokens"`
 	} `json:"output_tokens_details"`
 	TotalTokens int `json:"total_tokens"`
+	// LastInput is what the far side of a link tells the near side of a response that took several steps.
+	LastInput StepInput `json:"statefuld_last_input,omitzero"`
+}
+
+// StepInput is the input of one step of a response.
+type StepInput struct {
+	Tokens int `json:"tokens"`
+	Cached int `json:"cached"`
 }
 
 // ReadUsage reads usage under the names of either API. Any two of the three
@@ -54,6 +62,9 @@ func ReadUsage(r rawjson.Value) (usage *Usage, regular bool) {
 	usage.InputDetails.CacheWrites.Short = max(0, inDetails.Get("cache_write_tokens_details", "ttl_30m_tokens").Count())
 	usage.InputDetails.CacheWrites.Long = max(0, inDetails.Get("cache_write_tokens_details", "ttl_12h_tokens").Count())
 	usage.OutputDetails.ReasoningTokens = max(0, outDetails.Get("reasoning_tokens").Or(r.Get("reasoning_tokens")).Count())
+	if last := r.Get("statefuld_last_input"); last != nil {
+		usage.LastInput = StepInput{max(0, last.Get("tokens").Count()), max(0, last.Get("cached").Count())}
+	}
 	usage.countCacheBesideInput(r)
 	usage.SetTotal(total)
 

@@ -85,10 +85,17 @@ func (l *link) Send(ctx context.Context, heads *endpoint.Heads, request *lower.E
 }
 
 // readableByFarSide returns a request that the far side can read. A statefuld opens our
-// compaction items itself. For any other server they are opened here.
+// compaction items and carriers itself. For any other server they are opened here.
 func (l *link) readableByFarSide(ctx context.Context, r *lower.Request, header http.Header) *lower.Request {
 	visible, err := window.Visible(r.Context)
-	if err != nil || len(visible) == 0 || &visible[0] == &r.Context[0] {
+	if err != nil || len(visible) == 0 {
+		return r
+	}
+	opened := *r
+	opened.Context = visible
+	if unfolded := opened.Unfolded(); unfolded != nil {
+		opened.Context = unfolded
+	} else if &visible[0] == &r.Context[0] {
 		return r
 	}
 	handshake, _ := splitHeader(header, nil)
@@ -100,8 +107,6 @@ func (l *link) readableByFarSide(ctx context.Context, r *lower.Request, header h
 	if conn.reachesStatefuld() {
 		return r
 	}
-	opened := *r
-	opened.Context = visible
 	return &opened
 }
 

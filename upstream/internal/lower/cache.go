@@ -14,7 +14,7 @@ import (
 
 // A thread is a context as it was last lowered. Its slices never change once it is cached.
 type thread struct {
-	stamps  []stamp // one for each piece, kept apart so that checking them is one quick pass
+	stamps  []stamp // one for each item, kept apart so that checking them is one quick pass
 	pieces  []*piece
 	prefix  *prefix
 	offer   *offer
@@ -25,10 +25,11 @@ type thread struct {
 	updates          rawjson.Object // the latest value of each setting that an item has replaced
 }
 
-// A stamp tells which item a piece was made from, and has what each turn must know of that piece.
+// A stamp tells which item some pieces were made from, and has what each turn must know of them.
 type stamp struct {
 	first          *byte // keeps the item's bytes alive, so that no other item can come to have this address
 	length         int
+	at, count      int // where its pieces are; most items have one
 	weight         int64
 	adapted        adapt.Rules
 	dropsOrUpdates bool // few pieces do, so the others need not be read
@@ -37,36 +38,49 @@ type stamp struct {
 // update makes the thread that of a new context, and lowers only the items that
 // it lacks. A piece is used again only for the very same bytes in memory, so a
 // wrong thread name can cost time, but cannot change a request.
-func (t *thread) update(context []wire.Item, lower func(position int) (*piece, error)) error {
+func (t *thread) update(context []wire.Item, lower func(pieces []*piece, position int) ([]*piece, error)) (err error) {
 	const threadOverhead = 1 << 10
 	before, count := *t, len(context)
-	*t = thread{stamps: make([]stamp, count), pieces: make([]*piece, count), prefix: before.prefix, offer: before.offer, size: threadOverhead}
-	if t.prefix != nil && t.prefix.pieces > count {
-		t.prefix = nil
-	}
+	*t = thread{stamps: make([]stamp, count), pieces: make([]*piece, 0, max(count, len(before.pieces))), prefix: before.prefix, offer: before.offer, size: threadOverhead}
 	for i, item := range context {
-		s := stamp{length: len(item.JSON)}
+		s, at := stamp{length: len(item.JSON)}, len(t.pieces)
 		if s.length > 0 {
 			s.first = &item.JSON[0]
 		}
 		if i < len(before.stamps) && before.stamps[i].first == s.first && before.stamps[i].length == s.length {
-			s, t.pieces[i] = before.stamps[i], before.pieces[i]
-		} else if p, err := lower(i); err != nil {
+			s = before.stamps[i]
+			t.pieces = append(t.pieces, before.pieces[s.at:s.at+s.count]...)
+		} else if t.pieces, err = lower(t.pieces, i); err != nil {
 			return err
 		} else {
-			s.weight, s.adapted, t.pieces[i] = int64(s.length)+p.weight(), p.adapted, p
-			s.dropsOrUpdates = p.dropped != nil || p.update != nil
-			if t.prefix != nil && i < t.prefix.pieces {
-				t.prefix = nil
-			}
+			s.describe(t.pieces[at:])
+			t.keepPrefixUpTo(at)
 		}
+		s.at = at
 		t.stamps[i], t.size = s, t.size+s.weight
 		t.adapted |= s.adapted
 		if s.dropsOrUpdates {
-			t.droppedFromItems, t.updates = t.droppedFromItems.With(t.pieces[i].dropped...), t.updates.With(t.pieces[i].update...)
+			t.droppedFromItems, t.updates = t.droppedFromItems.With(t.pieces[at].dropped...), t.updates.With(t.pieces[at].update...)
 		}
 	}
+	t.keepPrefixUpTo(len(t.pieces))
 	return nil
+}
+
+// keepPrefixUpTo forgets a prefix that covers more than so many pieces.
+func (t *thread) keepPrefixUpTo(pieces int) {
+	if t.prefix != nil && t.prefix.pieces > pieces {
+		t.prefix = nil
+	}
+}
+
+// describe notes the pieces that an item has just been lowered to. Only an item with one piece drops or updates anything.
+func (s *stamp) describe(pieces []*piece) {
+	s.count, s.weight = len(pieces), int64(s.length)
+	for _, p := range pieces {
+		s.weight, s.adapted = s.weight+p.weight(), s.adapted|p.adapted
+		s.dropsOrUpdates = p.dropped != nil || p.update != nil
+	}
 }
 
 // A cacheKey names a thread as one Lowerer has lowered it. The key of some schemas has no Lowerer.

@@ -41,6 +41,7 @@ type Settings struct {
 	ToolChoice    rawjson.Value // "auto", "none" or "required"
 	ChosenTool    rawjson.Value // the name of the one tool that must be called
 	ParallelCalls rawjson.Value
+	Search        rawjson.Value // the tool web_search, if the provider is to run it; it counts as one of the Tools
 	offer         *offer
 
 	// Listed is the model's entry in the upstream's list.

@@ -4,7 +4,8 @@
 // makes the functions, and turns their calls back into what the client offered.
 //
 // Each item is lowered once, on its own, to a piece (piece.go, native.go), and
-// the pieces of a thread are cached (cache.go). A turn puts the new pieces in
+// the pieces of a thread are cached (cache.go). What statefuld has run itself
+// goes back to the calls that the model made (hosted.go). A turn puts the new pieces in
 // order as messages (arrange.go), and has a [Dialect] spell them (list.go). Text
 // is never decoded or copied on the way: the body refers to the items' own bytes.
 package lower
@@ -24,6 +25,7 @@ type Accepts struct {
 	Fields           []string      // these settings, besides those that the contract sends
 	ForeignReasoning bool          // reasoning that has no seal of ours
 	OnlyReasoningBy  string        // if set, reasoning whose seal names another field is not spelled
+	Search           bool          // the tool web_search, which the provider runs
 	Demands          Demands
 }
 
@@ -94,9 +96,29 @@ func (l *Lowerer) Encode(r Request) (*Encoded, error) {
 	}, nil
 }
 
-// lowerItem adapts an item, and makes a piece of what is left of it.
-func (e *encoding) lowerItem(position int) (*piece, error) {
-	original := e.request.Item(position)
+// lowerItem appends the pieces of the item at a position.
+func (e *encoding) lowerItem(pieces []*piece, position int) ([]*piece, error) {
+	items, isUnfolded, err := e.request.unfold(position, e.native)
+	if err != nil {
+		return nil, UnsendableItem(position, err)
+	}
+	if !isUnfolded {
+		p, err := e.pieceOf(e.request.Item(position), position)
+		return append(pieces, p), err
+	}
+	for _, item := range items {
+		p, err := e.pieceOf(wire.Item{JSON: item}, position)
+		if err != nil {
+			return nil, err
+		}
+		p.hasOurID, p.copied = true, p.copied+len(item)
+		pieces = append(pieces, p)
+	}
+	return pieces, nil
+}
+
+// pieceOf adapts an item, and makes a piece of what is left of it.
+func (e *encoding) pieceOf(original wire.Item, position int) (*piece, error) {
 	p, item := &piece{}, original
 	if e.isFromAnotherOrigin(item.JSON) {
 		p.drop(contract.Item + wire.Reasoning)

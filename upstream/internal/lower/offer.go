@@ -25,6 +25,7 @@ type offer struct {
 	hasGrammar bool
 	functions  []Function
 	chosen     tools.Choice
+	search     rawjson.Value // as in [Settings]
 	spelled    rawjson.Value // the functions in the dialect
 
 	adapted     adapt.Rules                 // the adaptations that changed it
@@ -53,7 +54,7 @@ func (e *encoding) offerTools(s *Settings, fields rawjson.Object) error {
 	if o := e.offer; o == nil || !bytes.Equal(o.list, list) || !bytes.Equal(o.choice, choice) || !slices.Equal(o.toolItems, toolItems) {
 		// These are copies, so that the cache does not keep the whole request alive.
 		e.offer = &offer{list: bytes.Clone(list), choice: bytes.Clone(choice), toolItems: toolItems}
-		if err := e.offer.lower(e.request, e.opts.Cache); err != nil {
+		if err := e.offer.lower(e.request, e.opts.Cache, e.accepts.Search); err != nil {
 			return err
 		}
 		e.adaptOffer(e.offer)
@@ -67,12 +68,12 @@ func (e *encoding) offerTools(s *Settings, fields rawjson.Object) error {
 		e.drop(contract.Grammar)
 	}
 	s.Tools, s.ToolChoice, s.ChosenTool, s.offer = o.functions, o.chosen.Mode, o.chosen.Only, o
-	s.ParallelCalls = fields.Get("parallel_tool_calls").Or(nil)
+	s.Search, s.ParallelCalls = o.search, fields.Get("parallel_tool_calls").Or(nil)
 	return nil
 }
 
 // lower fills in an offer from what it is made of. For a request with NoTools it only names the tools.
-func (o *offer) lower(r *Request, cache *Cache) (err error) {
+func (o *offer) lower(r *Request, cache *Cache, takesSearch bool) (err error) {
 	var found [][]tools.Tool
 	for _, p := range o.toolItems {
 		found = append(found, p.tools)
@@ -82,7 +83,7 @@ func (o *offer) lower(r *Request, cache *Cache) (err error) {
 		return nil
 	}
 	o.tools.RewriteSchemas(cache, r.Tenant)
-	o.chosen, err = o.tools.Choose(o.choice)
+	err = o.choose(takesSearch)
 	o.hasGrammar = slices.ContainsFunc(o.chosen.Offered, func(t tools.Tool) bool { return t.HasGrammar })
 	return err
 }

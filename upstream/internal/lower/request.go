@@ -17,6 +17,8 @@ type Request struct {
 	Context []wire.Item
 	// NoUpstreamIDs keeps back the ids that upstreams gave the items, where those may be another upstream's.
 	NoUpstreamIDs bool
+	// Hosted, if set, names the functions that stand for the tools which statefuld runs.
+	Hosted *tools.Offer
 	// Thread, if set, names a series of requests that share the work of lowering.
 	Thread string
 	Tenant string
@@ -38,6 +40,8 @@ type Request struct {
 	Listed    rawjson.Value  // the model's entry in the upstream's list, or nil
 	SetFields rawjson.Object // the operator's, added unless the client gave them
 	Defaults  rawjson.Object // the profile's, added in the same way to a lowered request
+
+	approvals map[string]bool // see [Request.asksApproval]
 }
 
 // Item returns the item at a position of the context, with the id that may be sent for it.

@@ -37,6 +37,8 @@ type Profile struct {
 	// Native sends a Responses request as the client wrote it. A request for any
 	// other API is always lowered.
 	Native bool
+	// Searches says that its Responses API runs the tool web_search, so statefuld need not.
+	Searches bool
 
 	ChatFields     []string // settings that are sent besides those of plain, by the client's names
 	ChatRefuses    []string // settings of plain that are left out, unless the operator passes them
@@ -111,6 +113,7 @@ func (p Profile) For(model string) Profile {
 
 // on returns the profile without its rules for other APIs.
 func (p Profile) on(api API) Profile {
+	p.Searches = p.Searches && api == Responses
 	p.Rules = slices.DeleteFunc(slices.Clone(p.Rules), func(rule Rule) bool {
 		return rule.API != api && (rule.API != "" || api == Messages)
 	})
@@ -138,6 +141,7 @@ func Choose(name, host string, api API) (Profile, error) {
 	for _, p := range All {
 		if p.Name == name || name == Auto && p.suits(host) {
 			p.IsOpenAI = p.IsOpenAI || openai.suits(host)
+			p.Searches = p.Searches || p.IsOpenAI && p.Native
 			return p.on(api), nil
 		}
 		names = append(names, p.Name)

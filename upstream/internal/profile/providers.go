@@ -20,7 +20,7 @@ var (
 // Azure serves OpenAI's reasoning models, which refuse max_tokens. The hosts are
 // from npm's @earendil-works/pi-ai 1.10.0, which is called pi below.
 var azure = Profile{
-	Name: "azure", Hosts: []string{"*.openai.azure.com", "*.cognitiveservices.azure.com", "*.ai.azure.com"}, Native: true,
+	Name: "azure", Hosts: []string{"*.openai.azure.com", "*.cognitiveservices.azure.com", "*.ai.azure.com"}, Native: true, Searches: true,
 	ChatFields: []string{"prompt_cache_key"}, TokenLimit: "max_completion_tokens",
 }
 
@@ -41,9 +41,9 @@ var dashscope = Profile{
 // From DeepSeek's API docs. It ignores additional_tools in silence, reads
 // developer as user, refuses most custom tools, and needs reasoning back.
 // It maps medium and xhigh to its own efforts, so none are listed. Its Messages API
-// has no structured output.
+// has no structured output. Its Responses API runs web_search (github.com/NousResearch/hermes-agent/issues/80480).
 var deepseek = Profile{
-	Name: "deepseek", Hosts: []string{"api.deepseek.com"},
+	Name: "deepseek", Hosts: []string{"api.deepseek.com"}, Searches: true,
 	ChatFields: []string{"thinking"}, ReasoningField: seal.ReasoningContentField,
 	Rules: []Rule{{API: Messages, Adapt: []string{"reasoning_on_steps", "json_object"}}},
 }
@@ -130,7 +130,7 @@ var ollama = Profile{Name: "ollama", ReasoningField: seal.ReasoningField, Messag
 
 // From the openai-go reference: reasoning models refuse max_tokens.
 var openai = Profile{
-	Name: "openai", Hosts: []string{"api.openai.com", "*.api.openai.com"}, Native: true, IsOpenAI: true,
+	Name: "openai", Hosts: []string{"api.openai.com", "*.api.openai.com"}, Native: true, IsOpenAI: true, Searches: true,
 	TokenLimit: "max_completion_tokens",
 	ChatFields: []string{
 		"prompt_cache_key", "prompt_cache_retention", "prompt_cache_options.mode", "prompt_cache_options.ttl",
@@ -159,7 +159,7 @@ var sglang = Profile{Name: "sglang", ReasoningField: seal.ReasoningContentField}
 // of its own. Requests are lowered because it refuses custom tools
 // (github.com/lidge-jun/opencodex, src/providers/registry.ts).
 var xai = Profile{
-	Name: "xai", Hosts: []string{"api.x.ai"},
+	Name: "xai", Hosts: []string{"api.x.ai"}, Searches: true,
 	Routing: map[API]Routing{Chat: {Header: "X-Grok-Conv-Id"}, Responses: {Field: "prompt_cache_key"}},
 	Rules: []Rule{
 		{Models: models(`grok-4\.[5-7]`), Efforts: efforts("low medium high xhigh")},

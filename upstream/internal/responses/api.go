@@ -21,7 +21,7 @@ type responsesAPI struct {
 }
 
 func newAPI(c endpoint.APIConfig) endpoint.API {
-	accepts := lower.Accepts{Native: c.Profile.Native, ForeignReasoning: true}
+	accepts := lower.Accepts{Native: c.Profile.Native, ForeignReasoning: true, Search: c.Profile.Searches && !c.Profile.Native}
 	return responsesAPI{Encoder: endpoint.NewEncoder(profile.Responses, c, dialect{}, accepts), endpoint: c.Endpoint}
 }
 

@@ -18,8 +18,11 @@ func (dialect) Media(part rawjson.Value) (rawjson.Value, error) {
 
 func (dialect) Head(s *lower.Settings) (lower.Head, error) {
 	fields := s.Fields
-	if len(s.Tools) > 0 {
+	if len(s.Tools) > 0 || s.Search != nil {
 		tools := s.SpellTools(func(f lower.Function, _ bool) rawjson.Value { return function(f.Members()...) })
+		if s.Search != nil {
+			tools = rawjson.Array(append(slices.Collect(tools.Elements()), s.Search)...)
+		}
 		choice := s.ToolChoice
 		if s.ChosenTool != nil {
 			choice = function(rawjson.Field("name", s.ChosenTool))
