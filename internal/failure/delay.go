@@ -47,9 +47,9 @@ func (l layers) resetsAt(now time.Time) time.Time {
 	return time.Time{}
 }
 
-// headerDelay returns the wait that a reply's headers ask for, or 0. Retry-After
+// HeaderDelay returns the wait that a reply's headers ask for, or 0. Retry-After
 // is a number of seconds or a date; OpenAI and Azure add a finer header.
-func headerDelay(header http.Header) time.Duration {
+func HeaderDelay(header http.Header) time.Duration {
 	value := header.Get("Retry-After")
 	coarse := duration(strings.TrimSpace(value) + "s")
 	if date, err := http.ParseTime(value); err == nil {

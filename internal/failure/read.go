@@ -43,7 +43,7 @@ func read(status int, header http.Header, body []byte) *Upstream {
 	f.impliedStatus = found.impliedStatus()
 
 	words := f.OwnWords()
-	f.Delay, f.ResetsAt = cmp.Or(headerDelay(header), headerDelay(frameHeader), found.delay(words)), found.resetsAt(time.Now())
+	f.Delay, f.ResetsAt = cmp.Or(HeaderDelay(header), HeaderDelay(frameHeader), found.delay(words)), found.resetsAt(time.Now())
 	f.Outlook = cmp.Or(outlookIn(header), outlookIn(frameHeader))
 	if kind, isOurs := ownCodes[f.Code]; isOurs && status == 0 {
 		f.Kind, f.isOurWording = kind, true

@@ -1,4 +1,3 @@
-// Package web searches the web and reads pages for a model.
 package web
 
 import (
@@ -8,6 +7,9 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // Config says which service searches, and which private addresses may be reached.
@@ -33,6 +35,13 @@ type Engine struct {
 	guard     *guard
 	unguarded *http.Transport // for addresses that the operator chose
 	log       *slog.Logger
+
+	pageTimeout time.Duration
+	conversions chan struct{} // a place for each page that is being turned into text
+
+	// These are for standalone search.
+	threads     *lru.Cache[threadKey, *thread]
+	threadPages *lru.Cache[threadPage, *linkedPage]
 }
 
 // New checks the config, and sends nothing. Its error is a *ConfigError.
@@ -48,7 +57,11 @@ func New(config Config) (*Engine, error) {
 		}
 		exceptions = append(exceptions, allowed)
 	}
-	e := &Engine{guard: newGuard(exceptions), unguarded: newTransport(), log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler))}
+	e := &Engine{
+		guard: newGuard(exceptions), unguarded: newTransport(), log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
+		pageTimeout: pageTimeout, conversions: make(chan struct{}, maxConversions),
+		threads: newCache[threadKey, *thread](maxThreads), threadPages: newCache[threadPage, *linkedPage](maxThreadPages),
+	}
 	var err error
 	if e.searcher, err = newSearcher(config, e.unguarded); err != nil {
 		return nil, err

@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -31,8 +30,8 @@ func (e *RefusedError) Error() string {
 }
 
 var (
-	errScheme    = errors.New("only http and https URLs can be opened")
-	errRedirects = fmt.Errorf("it redirects more than %d times", maxRedirects)
+	errScheme    = ruleError("only http and https URLs can be opened")
+	errRedirects = ruleError(fmt.Sprintf("it redirects more than %d times", maxRedirects))
 
 	publicAddresses = ssrf.New()
 	hostName        = regexp.MustCompile(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
@@ -142,7 +141,7 @@ func (g *guard) dial(ctx context.Context, network, hostPort string) (net.Conn, e
 func (g *guard) checkAll(ctx context.Context, u *url.URL) error {
 	port, err := strconv.ParseUint(portOf(u), 10, 16)
 	if err != nil {
-		return errors.New("the URL's port is not valid")
+		return ruleError("the URL's port is not valid")
 	}
 	addresses, err := g.resolve(ctx, "ip", canonicalHost(u.Hostname()))
 	if err != nil {
