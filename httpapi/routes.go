@@ -63,6 +63,8 @@ func (s *Server) api() []route {
 		{http.MethodGet, "/conversations/:id/items/:item", byItem(tenant.ConversationItem)},
 		{http.MethodDelete, "/conversations/:id/items/:item", byItem(tenant.DeleteConversationItem)},
 
+		{http.MethodPost, "/alpha/search", s.search},
+
 		{http.MethodGet, "/models", s.models},
 		{http.MethodGet, "/models/*", s.model},
 	}

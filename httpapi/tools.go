@@ -5,6 +5,8 @@ import (
 	"net/http"
 
 	"github.com/statefuld/statefuld/internal/mcp"
+	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/web"
 )
@@ -43,7 +45,7 @@ func newEngine(o Options) *web.Engine {
 func (s *Server) hosts() []tools.Host {
 	client := s.web.Client(false)
 	client.Transport = mcpTransport{gate: s.gate, guarded: client.Transport, open: s.web.Client(true).Transport}
-	return []tools.Host{mcp.NewHost(client)}
+	return []tools.Host{s.web, mcp.NewHost(client)}
 }
 
 // An mcpTransport lifts the address guard for a server that serves only its own machine, whose clients
@@ -58,4 +60,22 @@ func (t mcpTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		return t.open.RoundTrip(r)
 	}
 	return t.guarded.RoundTrip(r)
+}
+
+// search serves the Codex models that run the search loop themselves. A key that could start no turn may not search either.
+func (s *Server) search(r *request) (rawjson.Value, error) {
+	body, _, err := r.readBody()
+	if err != nil {
+		return nil, err
+	}
+	if err := r.member().CheckSearch(r.ctx); err != nil {
+		return nil, err
+	}
+	reply, err := s.web.Standalone(r.ctx, r.caller.tenant, body)
+	if err != nil {
+		return nil, err
+	}
+	s.metrics.Searches.Add(float64(reply.Searches))
+	s.opts.Logger.Info("standalone search", "searches", reply.Searches, "key", r.caller.keyName, report.TraceOf(r.ctx).Attr())
+	return rawjson.Marshal(reply), nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -46,6 +47,13 @@ func (f searchFlags) over(table httpapi.Search, path string) (httpapi.Search, er
 	s := httpapi.Search{
 		Service: cmp.Or(string(f.Search), table.Service), URL: cmp.Or(strings.TrimSpace(f.SearchURL), table.URL),
 		Key: cmp.Or(strings.TrimSpace(f.SearchKey), table.Key), AllowPrivate: slices.Concat(table.AllowPrivate, f.AllowPrivate),
+	}
+	// The variables may be set all the time, for the runs that do name a service.
+	isVariable := func(flag, value string) bool {
+		return value == "" || value == strings.TrimSpace(os.Getenv(variableOf(flag)))
+	}
+	if s.Service == "" && (!isVariable("search-url", s.URL) || !isVariable("search-key", s.Key)) {
+		return s, errors.New("a URL or a key for search is given, but no service; name one with --search, or with service in [search]")
 	}
 	mistake, isWrong := errors.AsType[*web.ConfigError](s.Validate())
 	if !isWrong {
