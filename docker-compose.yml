@@ -19,6 +19,10 @@ services:
       STATEFULD_UPSTREAM_KEY:
       STATEFULD_API_KEY:
       STATEFULD_API_KEY_FILE: # such as /config/keys
+      STATEFULD_SEARCH:
+      STATEFULD_SEARCH_URL:
+      STATEFULD_SEARCH_KEY:
+      STATEFULD_ALLOW_PRIVATE:
       STATEFULD_LOG_LEVEL:
     env_file: # the variables that key_env names
       - path: config/keys.env
@@ -51,6 +55,14 @@ services:
       interval: 2s
       timeout: 2s
       retries: 30
+
+  # A search service for the web_search tool. It starts only with its profile; see .env.example.
+  searxng:
+    image: searxng/searxng:latest # its engines follow other sites, so an old version stops working
+    profiles: [search]
+    restart: unless-stopped
+    volumes:
+      - ./config/searxng.yml:/etc/searxng/settings.yml:ro
 
 volumes:
   redis:

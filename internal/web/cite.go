@@ -9,7 +9,7 @@ import (
 )
 
 // markdownLink finds a link, with its URL as the first group. It also matches code and images, to pass over them.
-var markdownLink = regexp.MustCompile("(?s:```.*?```)|`[^`\n]*`|" + `!\[[^\]]*\]\([^)]*\)|` +
+var markdownLink = regexp.MustCompile("(?s:```.*?```)|`[^`\n]*`|" + `!\[[^\[\]]*\]\([^()]*\)|` +
 	`\[(?:[^\[\]]|\[[^\[\]]*\])*\]\(<?(https?://(?:[^\s()<>]|\([^\s()]*\))+)>?(?:\s+"[^"]*")?\)`)
 
 // Annotate makes a citation of each Markdown link to a result or an opened page. Its indexes count characters.

@@ -16,12 +16,13 @@ import (
 
 const (
 	maxElements = 50_000
-	maxIndents  = 10 // lists and quotes within each other
+	maxDepth    = 100 // the libraries go over a text again for each element around it
+	maxIndents  = 10  // lists and quotes within each other
 )
 
 var (
 	// unseenTags hold no text for a reader.
-	unseenTags = []string{"script", "style", "noscript", "iframe", "noembed", "noframes", "textarea"}
+	unseenTags = []string{"script", "style", "iframe", "noembed", "noframes", "textarea"}
 	// styleTags only change how text looks. A parser copies those that are left
 	// open into each later paragraph, so a small page could fill the memory.
 	styleTags  = []string{"b", "big", "em", "font", "i", "nobr", "small", "strong", "tt", "u"}
@@ -35,6 +36,11 @@ func (p *page) fromHTML(at *url.URL) {
 	if isCut {
 		p.cut = fmt.Sprintf("it has more than %d elements, or more than %d MB of them", maxElements, maxPageBytes>>20)
 	}
+	defer func() {
+		if recover() != nil { // a stranger's page must not end the process through a fault in a library
+			p.text = plainText(source)
+		}
+	}()
 	doc, err := html.Parse(strings.NewReader(source))
 	if err != nil || isTangled(doc) {
 		p.text = plainText(source)
@@ -84,6 +90,9 @@ func simplify(source string, at *url.URL) (_ string, isCut bool) {
 				tokens.NextIsNotRawText() // as in XHTML's <script/>
 			}
 			continue
+		case token.Data == "noscript": // no script runs here, and some forums put all their text in it
+			tokens.NextIsNotRawText()
+			continue
 		case token.Data == "img":
 			token = html.Token{Type: html.TextToken, Data: attribute(token, "alt")}
 		case token.Data == "base":
@@ -131,11 +140,11 @@ func attribute(tag html.Token, name string) string {
 	return ""
 }
 
-// isTangled reports whether a page's Markdown could be many times its own size, through indents or copied links.
+// isTangled reports whether a page could be slow to convert, or grow to many times its size through indents or copied links.
 func isTangled(doc *html.Node) bool {
 	attributes := 0
-	var tooDeep func(node *html.Node, indents int) bool
-	tooDeep = func(node *html.Node, indents int) bool {
+	var tooDeep func(node *html.Node, depth, indents int) bool
+	tooDeep = func(node *html.Node, depth, indents int) bool {
 		for _, a := range node.Attr {
 			attributes += len(a.Val)
 		}
@@ -143,13 +152,13 @@ func isTangled(doc *html.Node) bool {
 			indents++
 		}
 		for child := range node.ChildNodes() {
-			if tooDeep(child, indents) {
+			if tooDeep(child, depth+1, indents) {
 				return true
 			}
 		}
-		return indents > maxIndents
+		return depth > maxDepth || indents > maxIndents
 	}
-	return tooDeep(doc, 0) || attributes > 2*maxPageBytes
+	return tooDeep(doc, 0, 0) || attributes > 2*maxPageBytes
 }
 
 // prepare returns a page's title, and puts bars between the cells of its tables. The library's
@@ -182,7 +191,11 @@ func prepare(doc *html.Node) (title string) {
 func mainTextFirst(markdown, source string, at *url.URL) string {
 	parser := readability.NewParser()
 	parser.MaxElemsToParse = 10_000
-	article, err := parser.Parse(strings.NewReader(source), at)
+	doc, err := html.Parse(strings.NewReader(source)) // the library's own parsing would guess the charset again
+	if err != nil {
+		return markdown
+	}
+	article, err := parser.ParseAndMutate(doc, at)
 	if err != nil || article.Node == nil {
 		return markdown
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -92,35 +93,33 @@ func (p *page) piece(from, room int, lineParam string) string {
 func (p *page) find(pattern string, from, room int, lineParam string) string {
 	const around = 300
 	words := strings.Fields(regexp.QuoteMeta(strings.ToValidUTF8(pattern[:runeStart(pattern, maxPattern)], "")))
+	if len(words) == 0 {
+		return "There is no text to find."
+	}
 	search := regexp.MustCompile(`(?i)` + strings.Join(words, `[\s\x{A0}]+`))
 	var text strings.Builder
 	text.WriteString(p.heading())
 	note := fmt.Sprintf("To read at one of these places, open the page with its %s.", lineParam)
-	var match []int // the next one to show
-	matches, lineEnd, shownTo := 0, 0, 0
+	ends := []int{0} // of each line, by its number
 	for number, line := range p.lines() {
-		if lineEnd += len(line); number < from {
-			continue
-		}
+		ends = append(ends, ends[number-1]+len(line))
+	}
+	matches := 0
+	for start := ends[min(max(from, 1), len(ends))-1]; ; matches++ {
+		match := search.FindStringIndex(p.text[start:])
 		if match == nil {
-			start := max(shownTo, lineEnd-len(line))
-			if match = search.FindStringIndex(p.text[start:]); match == nil {
-				break
-			}
-			match[0], match[1] = match[0]+start, match[1]+start
+			break
 		}
-		if match[0] >= lineEnd {
-			continue
-		}
-		end := runeStart(p.text, min(match[1], match[0]+maxLine)+around)
-		passage := p.text[runeStart(p.text, match[0]-around):end]
+		first, last := start+match[0], start+match[1]
+		number, _ := slices.BinarySearch(ends, first+1)
+		end := runeStart(p.text, min(last, first+maxPattern)+around)
+		passage := p.text[runeStart(p.text, first-around):end]
 		if matches == maxMatches || matches > 0 && text.Len()+len(passage) > room-frameSize {
 			note += fmt.Sprintf(" There are more, from line %d on.", number)
 			break
 		}
 		fmt.Fprintf(&text, "Line %d:\n%s\n\n", number, passage)
-		// A match that begins near the passage's end may not be whole in it.
-		matches, shownTo, match = matches+1, max(match[1], runeStart(p.text, end-maxPattern)), nil
+		start = max(last, runeStart(p.text, end-maxPattern)) // a match near the passage's end may not be whole in it
 	}
 	if matches == 0 {
 		return "The page does not have that text." + p.cutNote()

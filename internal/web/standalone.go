@@ -254,16 +254,17 @@ func (s *standaloneCall) open(ctx context.Context, link string) (*linkedPage, er
 	return p, nil
 }
 
+// linkTarget is simpler than markdownLink, so that no page can make it slow.
+var linkTarget = regexp.MustCompile(`\]\((https?://[^\s()]+)\)`)
+
 func numberLinks(p *page) *linkedPage {
 	linked := &linkedPage{page: *p, fetched: time.Now()}
 	var text strings.Builder
 	copied := 0
-	for _, at := range markdownLink.FindAllStringSubmatchIndex(p.text, -1) {
-		if at[2] >= 0 {
-			linked.links = append(linked.links, strings.Clone(p.text[at[2]:at[3]]))
-			fmt.Fprintf(&text, "%s{link %d}", p.text[copied:at[1]], len(linked.links))
-			copied = at[1]
-		}
+	for _, at := range linkTarget.FindAllStringSubmatchIndex(p.text, -1) {
+		linked.links = append(linked.links, strings.Clone(p.text[at[2]:at[3]]))
+		fmt.Fprintf(&text, "%s{link %d}", p.text[copied:at[1]], len(linked.links))
+		copied = at[1]
 	}
 	linked.text = text.String() + p.text[copied:]
 	return linked
