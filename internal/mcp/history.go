@@ -5,12 +5,6 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// The types of the items that only this tool makes.
-const (
-	listingItem = "mcp_list_tools"
-	callItem    = "mcp_call"
-)
-
 // A call is a tool and its arguments. With an approvalID, it is the one that the user was shown.
 type call struct{ label, name, arguments, approvalID string }
 
@@ -32,7 +26,7 @@ func readHistory(context []wire.Item) history {
 		header := wire.HeaderOf(item.JSON)
 		id := wire.ApprovalNamedBy(header, item.JSON)
 		switch {
-		case header.Type == listingItem:
+		case header.Type == wire.MCPListing:
 			// A failed listing leaves an item with no tools and no error, so an empty one is not believed.
 			if listed := item.JSON.Get("tools"); listed.First() != nil && item.JSON.Get("error").Blank() {
 				h.listings[item.JSON.Get("server_label").Str()] = listed
@@ -43,9 +37,9 @@ func readHistory(context []wire.Item) history {
 			}
 		case header.Type == wire.ApprovalResponse && string(item.JSON.Get("approve")) == "true":
 			approved = append(approved, id)
-		case header.Type == wire.ApprovalResponse, header.Type == callItem && id != "":
+		case header.Type == wire.ApprovalResponse, header.Type == wire.MCPCall && id != "":
 			settled[id] = true
-		case header.Type == callItem, header.Role == "assistant":
+		case header.Type == wire.MCPCall, header.Role == "assistant":
 			// The thread went on after these approvals. A client may have left their calls out, and they must not run again.
 			approved = nil
 		}

@@ -28,7 +28,7 @@ func NewHost(client *http.Client) *Host {
 }
 
 // Runs implements [tools.Host].
-func (*Host) Runs(toolType string) bool { return toolType == "mcp" }
+func (*Host) Runs(toolType string) bool { return toolType == tools.MCP }
 
 // Begin implements [tools.Host].
 func (h *Host) Begin(request tools.HostRequest) (tools.Session, error) {

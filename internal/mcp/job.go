@@ -26,7 +26,7 @@ func listingJob(s *connection) tools.Job {
 		for i, tool := range s.listed {
 			entries[i] = tool.entry()
 		}
-		return rawjson.Object{rawjson.Text("type", listingItem), rawjson.Text("server_label", s.label), rawjson.Field("tools", rawjson.Array(entries...))}.Raw()
+		return rawjson.Object{rawjson.Text("type", wire.MCPListing), rawjson.Text("server_label", s.label), rawjson.Field("tools", rawjson.Array(entries...))}.Raw()
 	}
 	return tools.Job{Item: item(), Events: []tools.Event{event("mcp_list_tools.in_progress")}, Run: func(ctx context.Context) (tools.Result, error) {
 		var f *failure
@@ -60,7 +60,7 @@ func callJob(c call, run func(context.Context) outcome) tools.Job {
 		approval = rawjson.Quote(c.approvalID)
 	}
 	item := func(status string, o outcome) rawjson.Object {
-		return c.item(callItem).With(rawjson.Text("status", status), rawjson.Field(wire.ApprovalReference, approval),
+		return c.item(wire.MCPCall).With(rawjson.Text("status", status), rawjson.Field(wire.ApprovalReference, approval),
 			rawjson.Field("output", o.output.Or(null)), rawjson.Field("error", o.err.Or(null)))
 	}
 	return tools.Job{

@@ -71,7 +71,7 @@ func (t *turn) Functions() []tools.Function {
 
 func (t *turn) Choose(entry rawjson.Value, _ bool) []string {
 	s := t.serverLabelled(entry.Get("server_label").Str())
-	if s == nil || entry.Get("type").Str() != "mcp" {
+	if s == nil || entry.Get("type").Str() != tools.MCP {
 		return nil
 	}
 	var names []string
