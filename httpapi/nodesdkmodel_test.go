@@ -15,6 +15,7 @@ import (
 type thinkingUpstream struct {
 	name         string
 	options      upstream.Options
+	search       Search
 	behindLink   bool
 	thinkAndCall func(callID, tool, arguments string) testkit.Reply
 	signed       string // how the signature must come back
@@ -43,10 +44,10 @@ var (
 // serve starts a server in front of a model, and returns its URL.
 func (u thinkingUpstream) serve(t *testing.T, model testkit.Reply) (url string, up *testkit.Upstream) {
 	if u.behindLink {
-		link := newLinkRig(t, config{upstream: u.options})
+		link := newLinkRig(t, config{Options: Options{Search: u.search}, upstream: u.options})
 		url, up = link.near.url, link.up
 	} else {
-		r := newRig(t, config{upstream: u.options})
+		r := newRig(t, config{Options: Options{Search: u.search}, upstream: u.options})
 		url, up = r.url, r.up
 	}
 	up.Always(func(w http.ResponseWriter, r testkit.Request) {

@@ -1,6 +1,6 @@
 // OpenAI's Agents SDK, over HTTP and over its WebSocket transport.
 import {
-  Agent, MemorySession, OpenAIProvider, Runner, applyPatchTool, setTracingDisabled, shellTool, tool, webSearchTool,
+  Agent, MemorySession, OpenAIProvider, Runner, applyPatchTool, hostedMcpTool, setTracingDisabled, shellTool, tool, webSearchTool,
 } from '@openai/agents';
 import { z } from 'zod';
 import { apiKey, model, playAll, question } from './harness.js';
@@ -94,4 +94,33 @@ function localTools(run, report) {
   });
 }
 
-await playAll({ toolLoop, hostedTool, compaction, localTools });
+// askTwice asks for the weather, answers each request for an approval, and then asks again in the same thread.
+function askTwice(run, report, tools, answer) {
+  return withAgent(run, report, { tools }, async (ask) => {
+    const chained = run.history === 'chained';
+    const previousResponseId = chained ? (await ask('Hello')).lastResponseId : undefined;
+    let result = await ask(question, { previousResponseId });
+    if (result.interruptions.length > 0) {
+      for (const request of result.interruptions) {
+        report.calls.push(request.name);
+        answer(result.state, request);
+      }
+      result = await ask(result.state);
+    }
+    report.history = result.history.map((item) => item.providerData?.type ?? item.type);
+    const again = { role: 'user', content: 'Are you sure?' };
+    await (chained ? ask([again], { previousResponseId: result.lastResponseId }) : ask([...result.history, again]));
+  });
+}
+
+const webSearch = (run, report) => askTwice(run, report, [webSearchTool()]);
+
+// mcp's inputs are the server's URL, and "never" for no approval, or else "approve" or "reject".
+function mcp(run, report) {
+  const [serverUrl, verdict] = run.inputs;
+  const requireApproval = verdict === 'never' ? 'never' : 'always';
+  const server = hostedMcpTool({ serverLabel: 'sky', serverUrl, authorization: 'MCP-TOKEN', requireApproval });
+  return askTwice(run, report, [server], (state, request) => state[verdict](request));
+}
+
+await playAll({ toolLoop, hostedTool, compaction, localTools, webSearch, mcp });
