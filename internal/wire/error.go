@@ -154,6 +154,8 @@ func (e *Error) kind() string {
 		return e.Code
 	case e.Status == http.StatusTooManyRequests:
 		return "rate_limit_error"
+	case e.Status == http.StatusFailedDependency && e.Param == "tools": // An MCP server has not listed them.
+		return "external_connector_error"
 	case e.Status >= http.StatusInternalServerError:
 		return "server_error"
 	}
