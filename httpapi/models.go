@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/upstream"
 )
 
 // models lists the models that the caller may use.
@@ -31,9 +32,10 @@ func (s *Server) model(r *request) (rawjson.Value, error) {
 	return s.withSearch(entry), r.member().CheckModel(rawjson.Value(entry).Get("id").Str())
 }
 
-// withSearch says in a model's entry that this server searches the web for it, if it does.
+// withSearch says in a model's entry that this server or the provider searches the web for it. A link's entry has the far side's word.
 func (s *Server) withSearch(entry rawjson.Value) rawjson.Value {
-	if !s.web.CanSearch() {
+	searcher := s.upstream.SearcherOf(entry.Get("id").Str())
+	if searcher == upstream.FarSideSearches || searcher == upstream.CallerSearches && !s.web.CanSearch() {
 		return entry
 	}
 	return entry.Object().With(rawjson.Field("web_search", rawjson.Value("true"))).Raw()

@@ -52,6 +52,30 @@ func (c *Client) Model(ctx context.Context, clientHeader http.Header, id string)
 	return nil, cmp.Or(l.err, t.notFound(id))
 }
 
+// A Searcher is who would run the tool web_search for a model.
+type Searcher int
+
+const (
+	// CallerSearches is for a provider that is not known to search. The caller runs the tool, if it can.
+	CallerSearches Searcher = iota
+	// ProviderSearches is for a provider whose profile says that it searches by itself.
+	ProviderSearches
+	// FarSideSearches is for a link, whose far side says in its list of models whether it can.
+	FarSideSearches
+)
+
+// SearcherOf returns who would search the web for a model, which need not be listed.
+func (c *Client) SearcherOf(model string) Searcher {
+	switch r, err := c.table.Load().find(model); {
+	case err != nil:
+	case r.provider.kind.KeepsState:
+		return FarSideSearches
+	case r.provider.profile.Searches:
+		return ProviderSearches
+	}
+	return CallerSearches
+}
+
 // listings asks some providers for their lists, all at once. Routes that pass through
 // have no list of their own to serve meanwhile, so they get a fresh one, however long it takes.
 func (t *table) listings(ctx context.Context, providers []*provider, client http.Header) map[*provider]*listing {

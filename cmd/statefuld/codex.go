@@ -10,6 +10,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
+	"github.com/statefuld/statefuld/upstream"
 )
 
 // Run runs Codex until it ends. A status other than 0 is a [launch.ExitStatus].
@@ -74,11 +75,11 @@ func (c *codexCmd) run(ctx context.Context, con console, parsed *kong.Context, r
 }
 
 // searchFor says who would search the web for the model that a run starts with.
-func searchFor(flags *serveCmd, _ upstreams, r launch.Run) launch.Search {
-	switch {
-	case flags.search.Service != "":
+func searchFor(flags *serveCmd, up upstreams, r launch.Run) launch.Search {
+	switch searcher := up.client.SearcherOf(r.Model); {
+	case flags.search.Service != "" && searcher != upstream.FarSideSearches:
 		return launch.OwnSearch
-	case launch.CanSearch(r.Models, r.Model):
+	case searcher == upstream.ProviderSearches || launch.CanSearch(r.Models, r.Model):
 		return launch.OfferedSearch
 	}
 	return launch.NoSearch

@@ -51,10 +51,10 @@ func (c *codexCmd) check(typed map[string]int) error {
 		return errors.New("--print-config needs --server URL: lasting settings need a server that keeps running")
 	case c.PrintConfig && len(c.Args) > 0:
 		return errors.New("--print-config does not run Codex, so it takes no arguments for it")
-	case c.PrintConfig && typed["search"]+typed["search-url"]+typed["search-key"]+typed["allow-private"] > 0:
-		return errors.New("--print-config starts no server of its own, so give the search flags to the one at --server")
 	case typed["server"] == 0:
 		return nil
+	case typed["search"]+typed["search-url"]+typed["search-key"]+typed["allow-private"] > 0:
+		return errors.New("the server of --server runs the tools itself, so --search and the flags beside it belong to its statefuld serve")
 	}
 	for _, flag := range append([]string{"config", "no-auto-adapt"}, upstreamFlags...) {
 		if typed[flag] > 0 {
@@ -78,7 +78,7 @@ func (c *codexCmd) serverFlags(typed map[string]int, log *slog.Logger) (*serveCm
 	}
 	flags.Listen, flags.TLSCert, flags.TLSKey = "127.0.0.1:0", "", ""
 	flags.APIKey, flags.APIKeyFile, flags.AllowAnyKey = nil, nil, false
-	flags.Store, flags.searchFlags = "memory", c.searchFlags
+	flags.Store, flags.searchFlags = "memory", searchFlags{}
 	flags.DrainTimeout = span(100 * time.Millisecond) // Once Codex has gone, nobody waits for a turn.
 
 	if c.Server != "" {
@@ -89,7 +89,7 @@ func (c *codexCmd) serverFlags(typed map[string]int, log *slog.Logger) (*serveCm
 		flags.sourceFlags = sourceFlags{Upstream: c.Server, UpstreamAPI: "websocket", UpstreamKey: &key}
 		return flags, nil
 	}
-	flags.sourceFlags = c.sourceFlags
+	flags.sourceFlags, flags.searchFlags = c.sourceFlags, c.searchFlags
 	if err := flags.chooseSource(typed, log); err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ func (c *codexCmd) secrets(flags *serveCmd, routes upstream.Routes) launch.Secre
 	for _, name := range append([]string{serverKeyVariable, variableOf("upstream-key"), variableOf("api-key"), variableOf("search-key")}, s.Variables...) {
 		s.Values = append(s.Values, strings.TrimSpace(os.Getenv(name)))
 	}
-	for _, address := range []string{os.Getenv(variableOf("upstream")), os.Getenv(variableOf("store")), flags.search.URL} {
+	for _, address := range []string{os.Getenv(variableOf("upstream")), os.Getenv(variableOf("store")), os.Getenv(variableOf("search-url")), flags.search.URL} {
 		s.Values = append(s.Values, secretsInURL(address)...)
 	}
 	s.Values = append(s.Values, flags.search.Key)

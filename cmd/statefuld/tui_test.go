@@ -152,42 +152,89 @@ notification_method = "osc9"
 notification_condition = "always"
 `
 
-func TestCodexOnATerminal(t *testing.T) {
-	t.Parallel()
+// A terminalUser runs statefuld codex on a terminal, with a usual provider and a proxy on this machine.
+type terminalUser struct {
+	up, usual                      *testkit.Upstream
+	home, temp, config, configPath string
+	start                          func(flags ...string) *terminal
+}
+
+func newTerminalUser(t *testing.T, o testkit.CodexOptions) *terminalUser {
 	self, err := os.Executable()
 	testkit.Must(t, err)
-	testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {
-		up, usual, home, temp := testkit.NewUpstream(t), testkit.NewUpstream(t), t.TempDir(), t.TempDir()
-		up.Always(testkit.Say("FINE"))
-		proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			// Codex 0.177's TUI calls GitHub at each start, even with the quiet config. The proxy keeps that on this machine.
-			if r.RequestURI != "raw.githubusercontent.com:443" {
-				t.Errorf("the user's proxy got %s %s", r.Method, r.RequestURI)
-			}
-			w.WriteHeader(http.StatusForbidden)
-		}))
-		t.Cleanup(proxy.Close)
-		models := writeFile(t, filepath.Join(t.TempDir(), "models.toml"), fmt.Sprintf(twoModels, up.URL))
-		config := fmt.Sprintf(usualCodexConfig, usual.URL, o.Dir)
-		configPath := writeFile(t, filepath.Join(home, ".codex", "config.toml"), config)
-		start := func() *terminal {
-			cmd := exec.CommandContext(t.Context(), self, "codex", "--codex", o.Program, "--config", models)
-			cmd.Dir = o.Dir
-			cmd.Env = []string{
-				roleVariable + "=statefuld", "PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + temp,
-				"TERM=xterm-256color", "SHELL=/bin/bash", "HTTP_PROXY=" + proxy.URL, "HTTPS_PROXY=" + proxy.URL,
-			}
-			return startTerminal(t, cmd)
+	u := &terminalUser{up: testkit.NewUpstream(t), usual: testkit.NewUpstream(t), home: t.TempDir(), temp: t.TempDir()}
+	u.up.Always(testkit.Say("FINE"))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Codex 0.177's TUI calls GitHub at each start, even with the quiet config. The proxy keeps that on this machine.
+		if r.RequestURI != "raw.githubusercontent.com:443" {
+			t.Errorf("the user's proxy got %s %s", r.Method, r.RequestURI)
 		}
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	t.Cleanup(proxy.Close)
+	models := writeFile(t, filepath.Join(t.TempDir(), "models.toml"), fmt.Sprintf(twoModels, u.up.URL))
+	u.config = fmt.Sprintf(usualCodexConfig, u.usual.URL, o.Dir)
+	u.configPath = writeFile(t, filepath.Join(u.home, ".codex", "config.toml"), u.config)
+	u.start = func(flags ...string) *terminal {
+		cmd := exec.CommandContext(t.Context(), self, append([]string{"codex", "--codex", o.Program, "--config", models}, flags...)...)
+		cmd.Dir = o.Dir
+		cmd.Env = []string{
+			roleVariable + "=statefuld", "PATH=" + os.Getenv("PATH"), "HOME=" + u.home, "TMPDIR=" + u.temp,
+			"TERM=xterm-256color", "SHELL=/bin/bash", "HTTP_PROXY=" + proxy.URL, "HTTPS_PROXY=" + proxy.URL,
+		}
+		return startTerminal(t, cmd)
+	}
+	return u
+}
+
+func TestCodexSearchesOnATerminal(t *testing.T) {
+	t.Parallel()
+	testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {
+		u, seen := newTerminalUser(t, o), make(chan struct{})
+		// The model holds its answer back until the search is on the screen.
+		u.up.Always(func(w http.ResponseWriter, r testkit.Request) {
+			switch {
+			case bytes.Contains(r.Body, []byte("SNIPPET")):
+				select {
+				case <-seen:
+				case <-r.Context().Done():
+				}
+				testkit.Say("FINE, says [the guide](https://docs.test/guide).")(w, r)
+			case bytes.Contains(r.Body, []byte(`"name":"web_search"`)):
+				testkit.Stream(testkit.Events(testkit.Call("call_1", "web_search", `{"query":"QUOKKA"}`))...)(w, r)
+			default:
+				testkit.Say("No search was offered.")(w, r)
+			}
+		})
+		term := u.start("--search", "searxng", "--search-url", searchService(t))
+		term.await("ZEBRA")
+		term.enter("look it up")
+		term.await("QUOKKA")
+		close(seen)
+		term.await("\x1b]9;FINE")
+		term.await("• FINE, says")
+		shown := term.shown()
+		t.Log(shown)
+		if !strings.Contains(shown, "Searched") || strings.Contains(shown, "SNIPPET") {
+			t.Errorf("want the search, and not its raw results: %s", shown)
+		}
+		term.quit()
+	})
+}
+
+func TestCodexOnATerminal(t *testing.T) {
+	t.Parallel()
+	testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {
+		u := newTerminalUser(t, o)
 		wantChoice := func() {
 			t.Helper()
-			body := up.Last().Body
+			body := u.up.Last().Body
 			if model, effort := body.Get("model").Str(), body.Get("reasoning", "effort").Str(); model != "OKAPI/2" || effort != "medium" {
 				t.Errorf("the upstream was asked for %q with the effort %q", model, effort)
 			}
 		}
 
-		term := start()
+		term := u.start()
 		term.await("ZEBRA")
 		// Codex shows its first screen before it is ready, and until then says that /model is disabled.
 		term.enter("/model")
@@ -210,16 +257,16 @@ func TestCodexOnATerminal(t *testing.T) {
 		}
 		term.quit()
 
-		term = start()
+		term = u.start()
 		term.await("OKAPI", "ZEBRA")
 		term.ask("second", "FINE")
 		wantChoice()
 		term.quit()
 
-		if now := readDoc(t, configPath); now != config || usual.Last().N > 0 {
-			t.Errorf("the usual provider got %d calls, and config.toml is\n%s", usual.Last().N, now)
+		if now := readDoc(t, u.configPath); now != u.config || u.usual.Last().N > 0 {
+			t.Errorf("the usual provider got %d calls, and config.toml is\n%s", u.usual.Last().N, now)
 		}
-		for _, pattern := range []string{filepath.Join(temp, "statefuld*"), filepath.Join(home, ".codex", "*statefuld*")} {
+		for _, pattern := range []string{filepath.Join(u.temp, "statefuld*"), filepath.Join(u.home, ".codex", "*statefuld*")} {
 			if left, _ := filepath.Glob(pattern); len(left) > 0 {
 				t.Errorf("left behind: %q", left)
 			}

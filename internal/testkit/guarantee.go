@@ -86,7 +86,8 @@ func (c *checker) event(name string, e rawjson.Value) error {
 		return errors.New("another item's id")
 	case subject == c.open.Get("type").Str() || phase == "annotation.added": // a hosted item's progress
 		return nil
-	case subject == "shell_call_command" && c.open.Get("type").Str() == wire.ShellCall:
+	case subject == "shell_call_command" && c.open.Get("type").Str() == wire.ShellCall,
+		subject == "mcp_call_arguments" && c.open.Get("type").Str() == "mcp_call":
 		return nil
 	case !known || owner.item != "" && owner.item != c.open.Get("type").Str():
 		return errors.New("no event of this item")

@@ -12,11 +12,17 @@ import (
 type speech struct {
 	thought, text string
 	callID        string // makes the text the argument of a call
+	function      string // the one that is called
 	isAtLimit     bool
 	bill          tokens
 }
 
-func (s speech) arguments() string { return `{"path":"` + s.text + `"}` }
+func (s speech) arguments() string {
+	if s.function == toolName {
+		return `{"path":"` + s.text + `"}`
+	}
+	return `{"query":"` + s.text + `"}`
+}
 
 // A dialect spells a speech as the events of one API. The usage is all in the ending,
 // so a call that is stopped before that has reported none.
@@ -27,7 +33,7 @@ var dialects = map[string]dialect{"responses": responsesEvents, "chat": chatEven
 func responsesEvents(s speech) (body, ending []string) {
 	said := testkit.Assistant(s.text)
 	if s.callID != "" {
-		said = testkit.Call(s.callID, toolName, s.arguments())
+		said = testkit.Call(s.callID, s.function, s.arguments())
 	}
 	events := testkit.Events(fmt.Sprintf(`{"type":"reasoning","summary":[{"type":"summary_text","text":%q}],"encrypted_content":%[1]q}`, s.thought), said)
 	last := len(events) - 1
@@ -45,7 +51,7 @@ func chatEvents(s speech) (body, ending []string) {
 	switch {
 	case s.callID != "":
 		said, finish = testkit.Chunk(`{"tool_calls":[{"index":0,"id":%q,"type":"function","function":{"name":%q,"arguments":%q}}]}`,
-			s.callID, toolName, s.arguments()), "tool_calls"
+			s.callID, s.function, s.arguments()), "tool_calls"
 	case s.isAtLimit:
 		finish = "length"
 	}
@@ -59,7 +65,7 @@ func messagesEvents(s speech) (body, ending []string) {
 	block, delta, finish := `{"type":"text","text":""}`, fmt.Sprintf(`{"type":"text_delta","text":%q}`, s.text), "end_turn"
 	switch {
 	case s.callID != "":
-		block = fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":{}}`, s.callID, toolName)
+		block = fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":{}}`, s.callID, s.function)
 		delta, finish = fmt.Sprintf(`{"type":"input_json_delta","partial_json":%s}`, rawjson.Quote(s.arguments())), "tool_use"
 	case s.isAtLimit:
 		finish = "max_tokens"

@@ -2,8 +2,9 @@
 // of mock providers, plays random turns through them, and has an oracle judge each turn from outside.
 //
 // What is mixed is listed in tables, so a new feature is a new row: models_test.go has the models,
-// styles_test.go the clients, transports_test.go their transports, and faults_test.go what goes
-// wrong. oracle_test.go lists the checks, and sabotage_test.go proves that each of them can fail.
+// styles_test.go the clients, transports_test.go their transports, tools_test.go the tools that
+// statefuld runs, and faults_test.go what goes wrong.
+// oracle_test.go lists the checks, and sabotage_test.go proves that each of them can fail.
 package driver
 
 import (

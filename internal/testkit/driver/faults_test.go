@@ -38,11 +38,11 @@ var faults = []*fault{
 		x.answerHalf()
 		panic(http.ErrAbortHandler)
 	}},
-	{name: "output limit", stopsUser: true, suits: func(r *request) bool { return !r.callsTool }, strike: func(x *exchange) {
+	{name: "output limit", stopsUser: true, suits: func(r *request) bool { return !r.callsTool && r.hostedCalls == nil }, strike: func(x *exchange) {
 		x.speech.isAtLimit = true
 		x.answer()
 	}},
-	{name: "only a thought", stopsUser: true, suits: func(r *request) bool { return !r.callsTool }, strike: func(x *exchange) {
+	{name: "only a thought", stopsUser: true, suits: func(r *request) bool { return !r.callsTool && r.hostedCalls == nil }, strike: func(x *exchange) {
 		x.speech.text = ""
 		x.answer()
 	}},

@@ -46,8 +46,9 @@ func (m *model) refusal(body rawjson.Value) (words string, _ proof) {
 			return words, proof
 		}
 	}
-	if len(body) > m.window {
-		return fmt.Sprintf("This model's maximum context length is %d tokens. However, you requested %d tokens.", m.window/4, len(body)/4+1), tooLong
+	// The tools get room of their own, so that the same texts fit in every thread.
+	if window := m.window + len(body.Get("tools")); len(body) > window {
+		return fmt.Sprintf("This model's maximum context length is %d tokens. However, you requested %d tokens.", window/4, len(body)/4+1), tooLong
 	}
 	return "", ""
 }

@@ -11,7 +11,7 @@ import (
 // checkCalls bounds a turn's calls by the size of its context, and wants each of them ended.
 func (*oracle) checkCalls(tn *turn) error {
 	const forOneQuestion = 10
-	questions := 2
+	questions := 2 + len(tn.hostedCalls)
 	if tn.has(func(c *call) bool { return c.isSummary }) {
 		questions += 2 + tn.world.texts.sizeOf(tn.context()...)/smallestWindow
 	}
@@ -32,7 +32,7 @@ func summaryQuestion(tn *turn, c *call) string {
 }
 
 func (o *oracle) checkPaidOnce(tn *turn, earlier []*call, c *call) error {
-	if slices.ContainsFunc(earlier, func(c *call) bool { return c.isPaid() && !c.isSummary }) {
+	if slices.ContainsFunc(earlier, func(c *call) bool { return c.isPaid() && !c.isSummary && !c.isHosted }) {
 		return errors.New("a model was asked after the answer had been paid for")
 	}
 	// Two pieces with no mark may be of the same size, and yet differ.

@@ -24,7 +24,7 @@ func (*oracle) checkStream(tn *turn) error {
 func (*oracle) checkAnswer(tn *turn) error {
 	var want []mark
 	for _, c := range tn.calls {
-		if c.isPaid() && !c.isSummary && !c.isMute {
+		if c.isPaid() && !c.isSummary && !c.isMute && !c.isHosted {
 			want = append(want, c.said)
 		}
 	}
@@ -77,6 +77,8 @@ func (*oracle) checkFallback(tn *turn) error {
 		due = append(due, w.fallbacks[tn.model]...)
 	}
 	// The far side may report its own fallback's overflow, and an overflow is no reason to fall back.
+	// To the near side, the items of the far side's tools are a part of the answer.
+	hasSpoken = hasSpoken || slices.ContainsFunc(tn.events, isHostedEvent)
 	if w.hasSpare && (!hasSpoken || !tn.transport.streams) && tn.code() != "context_length_exceeded" {
 		due = append(due, spare)
 	}

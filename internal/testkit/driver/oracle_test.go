@@ -45,6 +45,7 @@ var turnChecks = []struct {
 }{
 	{"stream", (*oracle).checkStream},
 	{"calls", (*oracle).checkCalls},
+	{"tool runs", (*oracle).checkToolRuns},
 	{"answer", (*oracle).checkAnswer},
 	{"failure", (*oracle).checkFailure},
 	{"fallback", (*oracle).checkFallback},
@@ -54,6 +55,7 @@ var turnChecks = []struct {
 
 // judge returns the first objection to a turn, which starts with the name of its check.
 func (o *oracle) judge(tn *turn) error {
+	tn.results = nil // The request may be one that is sent again.
 	for i, c := range tn.calls {
 		for _, row := range callChecks {
 			if err := row.check(o, tn, tn.calls[:i], c); err != nil {
@@ -79,6 +81,9 @@ func (o *oracle) learn(tn *turn, c *call) {
 	o.guessed = o.guessed || c.isAccepted && !c.isPaid()
 	if c.isSummary && c.isPaid() && c.fault == nil {
 		o.summaries[summaryQuestion(tn, c)] = true
+	}
+	if c.isHosted && c.isPaid() {
+		tn.results = append(tn.results, c.said, c.said.as(toolOutput))
 	}
 	if c.isSummary {
 		o.sources[c.said] = c.read

@@ -31,7 +31,11 @@ func (tn *turn) knownToNear(counted tokens) bool {
 
 func (*oracle) checkResponseUsage(tn *turn) error {
 	told := tn.response.Get("usage")
-	if counted := (tokens{max(0, told.Get("input_tokens").Count()), max(0, told.Get("output_tokens").Count())}); tn.response != nil && !tn.knownToNear(counted) {
+	counted := tokens{max(0, told.Get("input_tokens").Count()), max(0, told.Get("output_tokens").Count())}
+	if all := tn.world.billOf(tn.calls, nil).sum(); tn.isCodex && len(tn.tools) > 0 && counted.total() <= all.total() {
+		return nil // Codex takes the usage for the size of its context, so it is not told the sum over the steps.
+	}
+	if tn.response != nil && !tn.knownToNear(counted) {
 		return fmt.Errorf("the response says %v, and the providers billed %v", counted, tn.world.billOf(tn.calls, nil))
 	}
 	return nil

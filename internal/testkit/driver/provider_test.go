@@ -2,6 +2,7 @@ package driver
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -19,6 +20,7 @@ type call struct {
 	size      int
 	read      []mark
 	isSummary bool
+	isHosted  bool // it calls a tool that statefuld runs
 
 	refused proof
 	fault   *fault
@@ -70,6 +72,7 @@ func (w *world) provide(m *model) testkit.Reply {
 		for _, field := range []string{"instructions", "system", "messages", "input"} {
 			c.read = append(c.read, marksIn(r.Body.Get(field))...)
 		}
+		c.read = slices.CompactFunc(c.read, func(a, b mark) bool { return a == b && a.kind == toolCall }) // A result may repeat its query.
 		var words string
 		words, c.refused = m.refusal(r.Body)
 		x := &exchange{call: c, turn: w.current.Load(), writer: writer, request: r}
@@ -89,11 +92,12 @@ func (w *world) provide(m *model) testkit.Reply {
 
 func (x *exchange) compose(t *texts) {
 	x.said = t.newMark(answerText)
-	switch {
+	switch hosted := x.turn.dueFunction(x.request.Body); {
 	case x.isSummary:
 		x.said.kind = summary
-	case x.turn.callsTool:
+	case hosted != "" || x.turn.callsTool:
 		x.said.kind, x.speech.callID = toolCall, callID(x.said)
+		x.speech.function, x.isHosted = cmp.Or(hosted, toolName), hosted != ""
 	}
 	x.speech.thought, x.speech.text = t.write(x.said.as(reasoning), 0), t.write(x.said, 30)
 	x.speech.bill = tokens{x.size / 4, 10 + x.said.n%7}

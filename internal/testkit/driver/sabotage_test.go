@@ -24,9 +24,10 @@ var sabotages = map[string]func(*turn){
 			s.budget = 0
 		}
 	},
-	"stream": func(tn *turn) { tn.events = tn.events[min(1, len(tn.events)):] },
-	"calls":  eachCall(func(_ *turn, c *call) { c.isOrphan = true }),
-	"answer": eachCall(func(_ *turn, c *call) { c.isMute = true }),
+	"stream":    func(tn *turn) { tn.events = tn.events[min(1, len(tn.events)):] },
+	"calls":     eachCall(func(_ *turn, c *call) { c.isOrphan = true }),
+	"tool runs": func(tn *turn) { tn.runs = append(tn.runs, tn.runs...) },
+	"answer":    eachCall(func(_ *turn, c *call) { c.isMute = true }),
 	"failure": func(tn *turn) {
 		tn.calls, tn.response = nil, nil
 	},

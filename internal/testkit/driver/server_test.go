@@ -22,6 +22,7 @@ type server struct {
 	url     string
 	network *network
 	routes  upstream.Routes
+	search  httpapi.Search
 	store   *state.Store
 	budget  int // in tokens; 0 for none
 
@@ -30,10 +31,10 @@ type server struct {
 	reader *testkit.Client
 }
 
-func newServer(t testing.TB, storeURL string, routes upstream.Routes) *server {
+func newServer(t testing.TB, storeURL string, routes upstream.Routes, search httpapi.Search) *server {
 	store, err := state.Open(t.Context(), storeURL, state.Options{})
 	testkit.Must(t, err)
-	s := &server{t: t, routes: routes, store: store}
+	s := &server{t: t, routes: routes, search: search, store: store}
 	s.start()
 	web := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.api.Load().ServeHTTP(w, r) }))
 	s.network = &network{Listener: web.Listener}
@@ -53,7 +54,7 @@ func (s *server) start() {
 	var err error
 	s.router, err = upstream.NewRouter(s.routes)
 	testkit.Must(s.t, err)
-	s.api.Store(httpapi.New(s.store, s.router, httpapi.Options{Keys: []httpapi.Key{{Name: keyName, Secret: keySecret}}, StoreUsage: true}))
+	s.api.Store(httpapi.New(s.store, s.router, httpapi.Options{Keys: []httpapi.Key{{Name: keyName, Secret: keySecret}}, StoreUsage: true, Search: s.search}))
 	s.setBudget(s.budget)
 }
 

@@ -22,6 +22,7 @@ type thread struct {
 	isCodex, stores bool
 	client          *testkit.Client
 	instructions    mark
+	tools           []*hostedTool
 
 	model  *model
 	leeway leeway
@@ -44,6 +45,10 @@ type request struct {
 	callsTool    bool // the model will answer with a call
 	fault        *fault
 	faultAfter   int // so many calls that a model would answer are spared, unless one is for the answer itself
+
+	hostedCalls []*hostedTool // the model calls these first, each in a step of its own
+	faultStep   int           // so many of those steps are spared
+	results     []mark        // their calls and results, as far as the oracle has got
 }
 
 func (w *world) newThread() *thread {
@@ -52,6 +57,7 @@ func (w *world) newThread() *thread {
 		world: w, style: pick(d, styles), transport: pick(d, transports), stores: d.oneIn(2), model: pick(d, models), leeway: pick(d, leeways),
 		instructions: w.texts.newMark(systemText), client: testkit.NewClient(w.t, w.near.url, keySecret),
 	}
+	th.tools = w.chooseHostedTools()
 	th.name, th.history = fmt.Sprint("thread", th.instructions.n), []mark{th.instructions}
 	if th.isCodex = th.style.isCodexs && th.transport.streams && !d.oneIn(3); th.isCodex {
 		th.client.Header.Set("Originator", "codex_cli_rs")
@@ -82,6 +88,12 @@ func (th *thread) nextRequest() *request {
 	default:
 		r.input, r.callsTool = th.newMessages(), d.oneIn(2)
 	}
+	// With no stream, a fallback at the near side of a link starts afresh, without the results of the far side's tools.
+	mayStartAfresh := th.world.hasSpare && !th.transport.streams
+	for len(th.tools) > 0 && !r.wantsSummary && !mayStartAfresh && len(r.hostedCalls) < 2 && d.oneIn(2) {
+		r.hostedCalls = append(r.hostedCalls, pick(d, th.tools))
+	}
+	r.faultStep = d.IntN(len(r.hostedCalls) + 1)
 	r.fault = th.world.chooseFault(r)
 	return r
 }
@@ -114,7 +126,7 @@ func (r *request) members() string {
 	fields, earlier := r.style.refer(r.thread)
 	return strings.Join(slices.Concat(fields, r.fields, r.leeway.fields(), []string{
 		fmt.Sprintf(`"model":%q,"instructions":%q,"include":["reasoning.encrypted_content"]`, r.model.name, r.instructions.word()),
-		fmt.Sprintf(`"tools":[{"type":"function","name":%q,"parameters":{"type":"object","properties":{"path":{"type":"string"}}}}]`, toolName),
+		`"tools":[` + r.declarations() + `]`,
 		`"input":[` + strings.Join(slices.Concat(earlier, r.input), ",") + `]`,
 	}), ",")
 }
@@ -122,7 +134,7 @@ func (r *request) members() string {
 func (r *request) newMarks() []mark { return marksIn([]byte(strings.Join(r.input, ""))) }
 
 // context returns the marks that a model should read.
-func (r *request) context() []mark { return slices.Concat(r.history, r.newMarks()) }
+func (r *request) context() []mark { return slices.Concat(r.history, r.newMarks(), r.results) }
 
 // goOn takes the end of a turn, and reports whether the thread can be continued.
 func (th *thread) goOn(tn *turn) bool {

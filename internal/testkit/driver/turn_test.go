@@ -30,6 +30,9 @@ type turn struct {
 	mu      sync.Mutex
 	calls   []*call
 	running sync.WaitGroup
+
+	runsMu sync.Mutex
+	runs   []mark // the calls that the hosted tools were given
 }
 
 // run sends a request, and waits until its calls have ended.
@@ -63,8 +66,10 @@ func (tn *turn) begin(c *call) (end func()) {
 	tn.running.Add(1)
 	struck := slices.IndexFunc(tn.calls, func(c *call) bool { return c.fault != nil })
 	spared := len(slices.DeleteFunc(slices.Clone(tn.calls), func(c *call) bool { return c.refused != "" }))
+	tn.runsMu.Lock()
+	defer tn.runsMu.Unlock()
 	switch f := tn.fault; {
-	case f == nil || f.strike == nil:
+	case f == nil || f.strike == nil || len(tn.runs) < tn.faultStep:
 	case struck >= 0 && f.persists && tn.calls[struck].model == c.model:
 		c.fault, c.refused = f, ""
 	case struck < 0 && c.refused == "" && (spared >= tn.faultAfter || !c.isSummary):
@@ -114,9 +119,14 @@ func (tn *turn) isOverBudget() bool {
 	return strings.Contains(tn.failure.Get("message").Str(), "spent its budget")
 }
 
-// saidMarks returns the marks of the texts and calls in the response.
-func (tn *turn) saidMarks() []mark {
-	return dialogue(marksIn(tn.response.Get("output")))
+// saidMarks returns the marks of the texts and calls in the response, apart from those of hosted tools.
+func (tn *turn) saidMarks() (said []mark) {
+	for item := range tn.response.Get("output").Elements() {
+		if kind := item.Get("type").Str(); kind != "web_search_call" && kind != "mcp_call" {
+			said = append(said, dialogue(marksIn(item))...)
+		}
+	}
+	return said
 }
 
 func (tn *turn) String() string {

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/statefuld/statefuld/httpapi"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/upstream"
 )
@@ -18,6 +19,7 @@ type world struct {
 	dice    dice
 	texts   *texts
 	oracle  *oracle
+	search  httpapi.Search
 	threads []*thread
 	steps   []string // what has happened, for the report of a failure
 
@@ -31,11 +33,12 @@ type world struct {
 
 func newWorld(t testing.TB, seed uint64) *world {
 	w := &world{t: t, dice: dice{rand.New(rand.NewPCG(seed, 0))}, texts: &texts{sizes: map[mark]int{}}, oracle: newOracle()}
-	w.far = newServer(t, w.chooseStore(), w.farRoutes())
+	w.search = w.serveTools()
+	w.far = newServer(t, w.chooseStore(), w.farRoutes(), w.search)
 	w.near = w.far
 	if w.dice.oneIn(2) {
 		w.hasSpare = w.dice.oneIn(2)
-		w.near = newServer(t, w.chooseStore(), w.nearRoutes())
+		w.near = newServer(t, w.chooseStore(), w.nearRoutes(), httpapi.Search{AllowPrivate: w.search.AllowPrivate})
 		w.note("there is a link; its near side has a fallback: %t", w.hasSpare)
 	}
 	if w.dice.oneIn(3) {

@@ -24,7 +24,7 @@ const searchKey, searchOn, searchOff = "web_search", "cached", "disabled"
 
 const noSearchAdvice = "statefuld: Codex's web search needs a search service, and none is set up for this model. Name one before the --, " +
 	"as in statefuld codex --search exa, or --search searxng --search-url URL; or add a [search] table to the config file. " +
-	"For a --server, whoever runs it can do the same."
+	"With --server, it is that server which needs one."
 
 // mode returns the value of Codex's setting, given the one in the user's config.toml.
 // Someone who turned search off there gets it back only by naming a service.
