@@ -201,3 +201,15 @@ func TestDemoSearches(t *testing.T) {
 		t.Errorf("%d searches were counted; %s", n, s.Log())
 	}
 }
+
+func TestDemoSearchesInCodex(t *testing.T) {
+	t.Parallel()
+	testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {
+		for prompt, want := range map[string]string{"Search for the latest Go release": "(https://example.com/demo)", "Say hello": "Ask me to search"} {
+			out, log, status := newLaunchUser(t, o.Program).run("--upstream", "demo", "--", "exec", "--skip-git-repo-check", prompt)
+			if status != 0 || !strings.Contains(out, want) {
+				t.Errorf("%q printed %q, with status %d: %s", prompt, out, status, log)
+			}
+		}
+	})
+}

@@ -214,7 +214,6 @@ func TestCodexSearchesOnATerminal(t *testing.T) {
 		term.await("\x1b]9;FINE")
 		term.await("• FINE, says")
 		shown := term.shown()
-		t.Log(shown)
 		if !strings.Contains(shown, "Searched") || strings.Contains(shown, "SNIPPET") {
 			t.Errorf("want the search, and not its raw results: %s", shown)
 		}
