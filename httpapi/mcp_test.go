@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // skyAt returns the tools member that declares an MCP server, with credentials of each kind.
@@ -64,6 +65,9 @@ func TestApprovedMCPCallRunsOnceThoughTheModelFails(t *testing.T) {
 	r.up.Always(forecaster())
 	first := r.client().Do(http.MethodPost, "/responses", `{"model":"m","input":"go","stream":true,`+skyAt(url, "always")+`}`).Turn()
 	items := first.Items()
+	if !strings.HasPrefix(items[0].Get("id").Str(), "mcpl_") || !strings.HasPrefix(items[len(items)-1].Get("id").Str(), "mcpr_") {
+		t.Errorf("the ids are not like OpenAI's: %s", items)
+	}
 	approval := fmt.Sprintf(`{"model":"m","stream":true,"previous_response_id":%q,%s,"input":[{"type":"mcp_approval_response","approve":true,"approval_request_id":%s}]}`,
 		first.ID(), skyAt(url, "always"), items[len(items)-1].Get("id"))
 	r.up.Always(testkit.Refuse(http.StatusBadRequest, "no"))
@@ -82,7 +86,7 @@ func TestFailedMCPListingFailsTheTurn(t *testing.T) {
 	r := newRig(t, onChat)
 	request := `{"model":"m","input":"go",` + skyAt(server.URL, "never")
 	reply := r.client().Do(http.MethodPost, "/responses", request+`}`)
-	if e := reply.Body.Get("error"); reply.Status != http.StatusFailedDependency || e.Get("code").Str() != "http_error" || e.Get("param").Str() != "tools" {
+	if e := reply.Body.Get("error"); reply.Status != http.StatusFailedDependency || e.Get("type").Str() != "external_connector_error" || e.Get("code").Str() != "http_error" || e.Get("param").Str() != "tools" {
 		t.Errorf("got %d %s", reply.Status, reply.Body)
 	}
 	var events []string
@@ -92,4 +96,23 @@ func TestFailedMCPListingFailsTheTurn(t *testing.T) {
 	if got := strings.Join(events, " "); got != "created in_progress output_item.added mcp_list_tools.in_progress mcp_list_tools.failed failed" {
 		t.Errorf("got the events %s", got)
 	}
+}
+
+func TestMCPConnectorIsDroppedBesideAServer(t *testing.T) {
+	url, calls := newWeatherServer(t)
+	r := newRig(t, onChat)
+	r.up.Always(forecaster())
+	declared := strings.Replace(skyAt(url, "never"), "[", `[{"type":"mcp","server_label":"mail","connector_id":"connector_gmail"},`, 1)
+	reply := r.mustDo(http.MethodPost, "/responses", `{"model":"m","input":"go",`+declared+`}`)
+	if dropped := reply.Body.Get("statefuld", "dropped"); string(dropped) != `["tools.mcp"]` || calls.Load() != 1 {
+		t.Errorf("after %d calls it dropped %s", calls.Load(), dropped)
+	}
+}
+
+func TestMCPCallWhoseOutputHasExpiredIsStillRead(t *testing.T) {
+	r := newRig(t, onChat)
+	r.up.Always(onCues())
+	call := fmt.Sprintf(`{"type":"mcp_call","id":%q,"server_label":"sky","name":"weather","arguments":"{}"}`, wire.NewID(wire.Stored).Item(wire.MCPCall, 1))
+	r.mustDo(http.MethodPost, "/responses", `{"model":"m","input":[`+testkit.User("go")+`,`+call+`]}`)
+	wantEachOnce(t, r.up.Last(), "sky__weather", "no longer available")
 }

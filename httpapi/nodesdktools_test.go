@@ -61,7 +61,7 @@ func (s *nodeSDK) addMCP(u thinkingUpstream, run nodeRun, verdict string) {
 		result, wantCalls = "did not approve", 0
 	}
 	later := result
-	if verdict != "reject" && run.History != "chained" { // This SDK sends a call back without its output.
+	if verdict != "reject" && run.History == "replayed" { // This SDK sends a call back without its output, and nothing was stored.
 		later = "no longer available"
 	}
 	url, up := u.serve(s.t, onCues(

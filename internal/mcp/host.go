@@ -9,7 +9,6 @@ package mcp
 import (
 	"net/http"
 
-	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -37,9 +36,6 @@ func (h *Host) Begin(request tools.HostRequest) (tools.Session, error) {
 	}
 	t := &turn{host: h, history: readHistory(request.Context)}
 	for _, tool := range request.Tools {
-		if needsOpenAI(tool) {
-			continue
-		}
 		s, err := readServer(tool)
 		if err != nil {
 			return nil, err
@@ -53,9 +49,4 @@ func (h *Host) Begin(request tools.HostRequest) (tools.Session, error) {
 		return nil, err
 	}
 	return t, nil
-}
-
-// needsOpenAI reports whether a tool names a server that only OpenAI can reach.
-func needsOpenAI(tool rawjson.Value) bool {
-	return !tool.Get("connector_id").Blank() || !tool.Get("tunnel_id").Blank()
 }

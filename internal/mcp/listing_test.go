@@ -106,7 +106,7 @@ func TestListingIsBounded(t *testing.T) {
 func TestServersWithTheSameToolNames(t *testing.T) {
 	a, b := newRig(t), newRig(t)
 	a.returning("b__add", saying("from a"))
-	session, err := a.try([]rawjson.Value{a.tool(never), b.tool(never + `,"server_label":"calc__b"`), rawjson.Value(`{"type":"mcp","server_label":"mail","connector_id":"connector_gmail"}`)})
+	session, err := a.try([]rawjson.Value{a.tool(never), b.tool(never + `,"server_label":"calc__b"`)})
 	testkit.Must(t, err)
 	for _, job := range session.Opening() {
 		a.run(job)

@@ -20,18 +20,20 @@ func (t Tenant) Resolve(ctx context.Context, conversationID, param string, raws 
 	var size int64
 	for i, raw := range raws {
 		h := wire.HeaderOf(raw)
-		if h.Type != wire.ItemReference {
+		if h.Type != wire.ItemReference && !lacksOutput(h, raw) {
 			items[i].JSON = raw
 			continue
 		}
 		if _, known := referred[h.ID]; !known {
 			item, err := t.findItem(ctx, conversationID, h.ID, fmt.Sprintf("%s[%d].id", param, i))
-			if err != nil {
+			if err != nil && (h.Type == wire.ItemReference || wire.AsError(err).Status >= http.StatusInternalServerError) {
 				return nil, err
 			}
 			referred[h.ID] = item
 		}
-		items[i] = referred[h.ID]
+		if items[i] = referred[h.ID]; items[i].JSON == nil {
+			items[i].JSON = raw
+		}
 		size += int64(len(items[i].JSON))
 		if size > t.MaxSize {
 			return nil, wire.Errorf(http.StatusBadRequest, wire.CodeOverflow,
@@ -39,6 +41,16 @@ func (t Tenant) Resolve(ctx context.Context, conversationID, param string, raws 
 		}
 	}
 	return items, nil
+}
+
+// lacksOutput reports whether an item is a stored MCP call of ours that has come back without its output. OpenAI's
+// Agents SDK for JavaScript sends them so. Such an item is read as a reference, for as long as the store has it.
+func lacksOutput(h wire.Header, item rawjson.Value) bool {
+	if h.Type != wire.MCPCall || item.Get("output") != nil {
+		return false
+	}
+	owner, _, isOurs := wire.ParseItemID(h.ID)
+	return isOurs && owner.Class == wire.Stored
 }
 
 // findItem returns the item that the reference at param names. It looks in the conversation first, where

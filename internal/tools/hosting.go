@@ -45,7 +45,7 @@ func NewHosting(hosts []Host, declared rawjson.Value) *Hosting {
 	all := make([]*hosted, len(hosts))
 	for tool := range declared.Elements() {
 		toolType := tool.Get("type").Str()
-		if i := slices.IndexFunc(hosts, func(h Host) bool { return h.Runs(toolType) }); i >= 0 {
+		if i := slices.IndexFunc(hosts, func(h Host) bool { return h.Runs(toolType) }); i >= 0 && !needsOpenAI(tool) {
 			all[i] = cmp.Or(all[i], &hosted{host: hosts[i]})
 			all[i].tools = append(all[i].tools, tool)
 		}

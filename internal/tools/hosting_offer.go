@@ -54,7 +54,7 @@ func (o *Offer) IsReady() bool { return o == nil || o.unbegun == nil }
 func (o *Offer) hostOf(tool rawjson.Value) *hosted {
 	toolType := tool.Get("type").Str()
 	for _, one := range o.running {
-		if one.host.Runs(toolType) {
+		if one.host.Runs(toolType) && !needsOpenAI(tool) {
 			return one
 		}
 	}

@@ -19,6 +19,11 @@ func MCPFunction(serverLabel, name string) string {
 	return serverLabel + "__" + name
 }
 
+// needsOpenAI reports whether a tool names an MCP server that only OpenAI can reach. No host runs such a tool.
+func needsOpenAI(tool rawjson.Value) bool {
+	return !tool.Get("connector_id").Blank() || !tool.Get("tunnel_id").Blank()
+}
+
 // An Exchange is a call of a hosted tool's function, with what the model reads as its output.
 type Exchange struct {
 	Name      string // as in [Function]

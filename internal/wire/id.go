@@ -63,6 +63,7 @@ var itemPrefixes = map[string]string{
 	FunctionCall: "fc", FunctionCallOutput: "fco",
 	CustomCall: "ctc", CustomCallOutput: "ctco",
 	ToolSearchCall: "tsc", SearchCall: "ws",
+	MCPListing: "mcpl", MCPCall: "mcp", ApprovalRequest: "mcpr",
 }
 
 // Item returns the id of the item at a position in the context that id names.
