@@ -9,6 +9,7 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/internal/wsconn"
 )
 
 // handle answers a message, or queues it if it is a request.
@@ -16,6 +17,7 @@ func (s *socket) handle(ctx context.Context, m message) {
 	kind, streamID := addressOf(m.frame)
 	lane, err := laneOf(streamID)
 	r := Request{Frame: m.frame, Lane: lane, WireSize: m.wireSize, Send: func(events [][]byte) error { return s.send(lane, events) }}
+	r.CanResume = s.protocol >= wsconn.LinkV2
 	switch {
 	case m.tooLarge:
 		err = wire.TooLarge(http.StatusBadRequest, s.opts.MaxMessageSize)

@@ -13,6 +13,9 @@ type Request struct {
 	Lane     string // its stream_id, or ""
 	WireSize int64  // about what it took on the wire
 
+	// CanResume says that the client is a statefuld which comes back for the answer if the socket is lost.
+	CanResume bool
+
 	// Send writes events, which are JSON objects, to the client at once. It adds
 	// the lane's stream_id to each. It fails once the client has gone.
 	Send func(events [][]byte) error

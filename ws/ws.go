@@ -34,7 +34,8 @@ type socket struct {
 	raw  *rawConn        // the connection under it, to which the socket writes its own frames
 	*lanes
 
-	zstd *wsconn.ZstdReader // nil until a message needs it
+	protocol wsconn.Protocol
+	zstd     *wsconn.ZstdReader // nil until a message needs it
 }
 
 // Serve upgrades a request and serves the socket until it closes, and until
@@ -52,7 +53,7 @@ func Serve(w http.ResponseWriter, r *http.Request, o Options) {
 	hijacker := &hijacker{ResponseWriter: w, received: o.Received}
 	conn, err := websocket.Accept(hijacker, r, &websocket.AcceptOptions{
 		InsecureSkipVerify: true,
-		Subprotocols:       []string{wsconn.Subprotocol},
+		Subprotocols:       wsconn.Subprotocols(),
 		// The client's window is what saves the upload. We compress nothing, so
 		// the writer's 1.2 MB is never allocated.
 		CompressionMode:      websocket.CompressionContextTakeover,
@@ -67,7 +68,7 @@ func Serve(w http.ResponseWriter, r *http.Request, o Options) {
 	conn.SetReadLimit(-1) // The library's own limit would close the socket with no error frame.
 
 	ctx, hangUp := context.WithCancel(r.Context())
-	s.conn, s.raw = conn, hijacker.raw
+	s.conn, s.raw, s.protocol = conn, hijacker.raw, wsconn.ProtocolOf(conn.Subprotocol())
 	var tender sync.WaitGroup
 	tender.Go(func() { s.tend(ctx) })
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strings"
 
 	"github.com/coder/websocket"
 
@@ -22,7 +21,7 @@ var errFarTooLarge = errors.New("a message is far larger than the size limit")
 
 // decompressed returns the content of a message. The library has undone deflate already.
 func (s *socket) decompressed(kind websocket.MessageType, source io.Reader) io.Reader {
-	if kind != websocket.MessageBinary || !strings.EqualFold(s.conn.Subprotocol(), wsconn.Subprotocol) {
+	if kind != websocket.MessageBinary || s.protocol < wsconn.LinkV1 {
 		return source
 	}
 	if s.zstd == nil {

@@ -30,11 +30,11 @@ func serveZstd(t *testing.T, o Options) *zstdClient {
 	c := &zstdClient{t: t}
 	c.Client, _ = serve(t, o)
 	c.encoder = wsconn.NewZstdWriter(&c.wire)
-	conn, _, err := websocket.Dial(t.Context(), c.URL, &websocket.DialOptions{HTTPClient: c.HTTP, Subprotocols: []string{"other", wsconn.Subprotocol}}) //nolint:bodyclose // Dial does
+	conn, _, err := websocket.Dial(t.Context(), c.URL, &websocket.DialOptions{HTTPClient: c.HTTP, Subprotocols: []string{"other", "statefuld.zstd.v1"}}) //nolint:bodyclose // Dial does
 	testkit.Must(t, err)
 	conn.SetReadLimit(-1)
 	c.Conn = conn
-	if conn.Subprotocol() != wsconn.Subprotocol {
+	if conn.Subprotocol() != "statefuld.zstd.v1" {
 		t.Fatalf("the subprotocol is %q", conn.Subprotocol())
 	}
 	return c

@@ -6,16 +6,6 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// Subprotocol is what one statefuld offers another in its handshake.
-//
-// Under it, the client's binary messages are the pieces of one zstd stream, which
-// lasts as long as the socket and is flushed at the end of each message. Every
-// request repeats the tools and the instructions, which are too long for deflate's
-// window of 32 KiB. In zstd's window the repeats cost almost nothing.
-//
-// The client's text messages, and all of the server's, are ordinary ones.
-const Subprotocol = "statefuld.zstd.v1"
-
 // window is how far back the stream may refer. A reader refuses a larger one.
 const window = 1 << 20
 

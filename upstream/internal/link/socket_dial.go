@@ -19,7 +19,7 @@ func (p *socketPool) dial(ctx context.Context, header http.Header) (*socket, err
 	ws, reply, err := websocket.Dial(ctx, "http://upstream", &websocket.DialOptions{ //nolint:bodyclose // The body is the socket.
 		HTTPClient:      &http.Client{Transport: h},
 		HTTPHeader:      header,
-		Subprotocols:    []string{wsconn.Subprotocol},
+		Subprotocols:    wsconn.Subprotocols(),
 		CompressionMode: websocket.CompressionContextTakeover,
 		OnPingReceived:  s.onPing,
 		OnPongReceived:  s.onPong,
@@ -60,4 +60,7 @@ func (h *handshake) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // reachesStatefuld reports whether the far side is a statefuld, since no other server agrees to our subprotocol.
-func (s *socket) reachesStatefuld() bool { return s.ws.Subprotocol() == wsconn.Subprotocol }
+func (s *socket) reachesStatefuld() bool { return wsconn.ProtocolOf(s.ws.Subprotocol()) >= wsconn.LinkV1 }
+
+// canResume reports whether the far side keeps an answer for us when the socket is lost.
+func (s *socket) canResume() bool { return wsconn.ProtocolOf(s.ws.Subprotocol()) >= wsconn.LinkV2 }

@@ -33,7 +33,7 @@ func TestHandshake(t *testing.T) {
 	r := <-seen
 	user, _, _ := r.BasicAuth()
 	got := fmt.Sprint([]string{r.Host, r.RequestURI, user, r.Header.Get("X-Team"), r.Header.Get("Sec-WebSocket-Protocol"), r.Header.Get("Sec-WebSocket-Extensions")})
-	if got != "[llm.example.com /v1/responses?version=2 ann blue statefuld.zstd.v1 permessage-deflate]" || len(header) != 2 {
+	if got != "[llm.example.com /v1/responses?version=2 ann blue statefuld.zstd.v2,statefuld.zstd.v1 permessage-deflate]" || len(header) != 2 {
 		t.Errorf("the handshake had %s, and the caller's header is now %v", got, header)
 	}
 }
