@@ -73,7 +73,7 @@ func (q *quoting) endRun() {
 	switch {
 	case code.isFence() && run.line > code.line:
 		q.closing = run.startsLine && run.char == code.char && run.length >= code.length && run.column < code.column+codeIndent
-	case run.char == '`' && run.char == code.char && run.length == code.length:
+	case run.char == '`' && code.char == '`' && run.length == code.length:
 		q.code = marks{}
 	case run.isFence() && run.startsLine, code.length == 0 && (run.char == '`' || run.isFence()):
 		q.code = run

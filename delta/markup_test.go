@@ -244,7 +244,7 @@ func TestOnlyWhatMayBeCallsWaits(t *testing.T) {
 		w.Step(delta.StepOptions{Tools: menu(c.choice)}).Say([]byte(c.text), nil)
 		sent := ""
 		for _, event := range w.Flush() {
-			sent += rawjson.Value(event).Get("delta").Str()
+			sent += rawjson.Value(event).Get("delta").Str() //nolint:modernize // The texts are short.
 		}
 		if sent+c.waits != c.text {
 			t.Errorf("of %.80q, the client has %.80q", c.text, sent)
@@ -305,7 +305,7 @@ func TestPropertyAnyChunkingMakesTheSameCalls(t *testing.T) {
 			if letters := []rune(piece); rapid.IntRange(0, 4).Draw(t, "whole") == 4 {
 				piece = string(letters[:rapid.IntRange(0, len(letters)).Draw(t, "cut")])
 			}
-			text += piece
+			text += piece //nolint:modernize // The texts are short.
 		}
 		checkAnyChunking(t, text, rapid.IntRange(1, 20).Draw(t, "size"))
 	})

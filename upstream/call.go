@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/statefuld/statefuld/delta"
@@ -139,7 +140,7 @@ func (c *call) write(answer endpoint.Answer) (err error) {
 			if f := c.result.Failure; err == nil && f != nil {
 				err = f.Scrubbed(c.provider.endpoint.Scrub)
 			}
-			c.isShown = err == nil || !step.Discard()
+			c.isShown = err == nil || c.hasRunTools() || !step.Discard()
 		})
 	}()
 	options := c.stepOptions(func(repairs repair.Set) { step.Note(repairs) })
@@ -162,6 +163,15 @@ func (c *call) write(answer endpoint.Answer) (err error) {
 		return c.release(step, out)
 	}
 	return err
+}
+
+// hasRunTools reports whether the far side of a link has run a tool for this answer. Another
+// model would run it again, so the answer cannot be replaced, even if no client has seen it.
+func (c *call) hasRunTools() bool {
+	return c.provider.kind.KeepsState && slices.ContainsFunc(c.result.Output, func(item wire.Item) bool {
+		itemType := item.JSON.Get("type").Str()
+		return itemType == wire.MCPCall || itemType == wire.SearchCall
+	})
 }
 
 func (c *call) stepOptions(note func(repair.Set)) delta.StepOptions {

@@ -45,7 +45,7 @@ func shots(names ...string) string {
 func wantSent(t *testing.T, up *testkit.Upstream, present, absent string) {
 	t.Helper()
 	body := string(up.Last().Body)
-	for _, word := range strings.Fields(present + " " + absent) {
+	for word := range strings.FieldsSeq(present + " " + absent) {
 		if want := slices.Contains(strings.Fields(present), word); strings.Contains(body, word) != want {
 			t.Errorf("%s should be sent: %v, in %s", word, want, body)
 		}

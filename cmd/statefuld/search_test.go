@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	searchSecret = "the-secret-of-the-search-service" //nolint:gosec // It is made up.
+	searchSecret = "the-secret-of-the-search-service"
 	oneUpstream  = "[[upstream]]\nname = 'u'\nurl = %q\ndefault = true\n"
 )
 
@@ -116,7 +116,7 @@ func TestChangedSearchNeedsARestart(t *testing.T) {
 func TestSearchKeyIsASecretOfTheLaunch(t *testing.T) {
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
 	t.Setenv("STATEFULD_CONFIG", searchConfig(t, "http://127.0.0.1:1/v1", "[search]\nkey_env = 'A_KEY'"))
-	flags := &serveCmd{search: httpapi.Search{Key: searchSecret, URL: "http://me:password@host"}}
+	flags := &serveCmd{search: httpapi.Search{Key: searchSecret, URL: "http://me:password@host"}} //nolint:gosec // It is made up.
 	secrets := new(codexCmd).secrets(flags, upstream.Routes{})
 	if !slices.Contains(secrets.Variables, "A_KEY") || !slices.Contains(secrets.Values, searchSecret) || !slices.Contains(secrets.Values, "password") {
 		t.Errorf("%+v", secrets)

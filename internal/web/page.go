@@ -115,7 +115,7 @@ func (p *page) find(pattern string, from, room int, lineParam string) string {
 		end := runeStart(p.text, min(last, first+maxPattern)+around)
 		passage := p.text[runeStart(p.text, first-around):end]
 		if matches == maxMatches || matches > 0 && text.Len()+len(passage) > room-frameSize {
-			note += fmt.Sprintf(" There are more, from line %d on.", number)
+			note += fmt.Sprintf(" There are more, from line %d on.", number) //nolint:modernize // The loop ends here.
 			break
 		}
 		fmt.Fprintf(&text, "Line %d:\n%s\n\n", number, passage)

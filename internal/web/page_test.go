@@ -97,7 +97,7 @@ func TestReadOnAndFind(t *testing.T) {
 	var got string
 	for next := []string{"", "1"}; next != nil; {
 		output := call(t, s, openFunction, `{"url":%q,"line":%q,"find":""}`, docs.URL, next[1]).Output
-		got += regexp.MustCompile(`(?s)URL: \S+\n\n(.*)\n</untrusted`).FindStringSubmatch(output)[1]
+		got += regexp.MustCompile(`(?s)URL: \S+\n\n(.*)\n</untrusted`).FindStringSubmatch(output)[1] //nolint:modernize // There are only a few pieces.
 		next = regexp.MustCompile(`with line (\d+)`).FindStringSubmatch(output)
 	}
 	if strings.ReplaceAll(got, "\n", "") != strings.ReplaceAll(whole, "\n", "") {

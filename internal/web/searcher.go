@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -218,9 +219,7 @@ func (s *searcher) sendHTTP(ctx context.Context, client *http.Client, q query) (
 	header := http.Header{"Accept": {"application/json"}, "User-Agent": {userAgent}}
 	if s.params != nil {
 		params := target.Query()
-		for name, values := range s.params(q) {
-			params[name] = values
-		}
+		maps.Copy(params, s.params(q))
 		target.RawQuery = params.Encode()
 	} else {
 		method, body = http.MethodPost, rawjson.Marshal(s.body(q))

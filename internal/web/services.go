@@ -114,10 +114,11 @@ var errNoResultList = errors.New("its reply is not a list of results; check --se
 // readList reads results under the names that any of the services gives their fields.
 func readList(list rawjson.Value) (results []result) {
 	for entry := range list.Elements() {
-		snippet := entry.Get("content").Str() + entry.Get("description").Str()
+		passages := []string{entry.Get("content").Str() + entry.Get("description").Str()}
 		for highlight := range entry.Get("highlights").Elements() {
-			snippet += " " + highlight.Str()
+			passages = append(passages, highlight.Str())
 		}
+		snippet := strings.Join(passages, " ")
 		results = append(results, result{
 			url: entry.Get("url").Str(), title: entry.Get("title").Str(), snippet: cmp.Or(snippet, entry.Get("text").Str()),
 			date: cmp.Or(entry.Get("publishedDate").Str(), entry.Get("published_date").Str(), entry.Get("age").Str()),

@@ -184,8 +184,9 @@ func (s *standaloneCall) run(ctx context.Context, c command, prefix string) (str
 	if c.kind == "search_query" {
 		return s.search(ctx, c, prefix)
 	}
-	link, ok := strings.TrimSpace(c.RefID), true
+	link := strings.TrimSpace(c.RefID)
 	if refID.MatchString(link) {
+		var ok bool
 		if link, ok = s.thread.refs.Get(link); !ok {
 			return "", errors.New("this ref_id is not known, or no longer; search again, or give the URL")
 		}

@@ -175,7 +175,7 @@ func (s *session) job(action rawjson.Object, failure string, run func(context.Co
 		Run: func(ctx context.Context) (tools.Result, error) {
 			done, err := run(ctx)
 			if err != nil {
-				return tools.Result{Item: item("failed").Raw(), Output: failure + err.Error() + "."}, nil //nolint:nilerr // the model is told, and the turn goes on
+				return tools.Result{Item: item("failed").Raw(), Output: failure + err.Error() + "."}, nil // The model is told, and the turn goes on.
 			}
 			s.mu.Lock()
 			defer s.mu.Unlock()

@@ -30,7 +30,7 @@ func TestSearchItems(t *testing.T) {
 		t.Errorf("%+v", result)
 	}
 	for _, arguments := range []string{``, `{"query":`, `{"query":7,"url":7}`, `[]`} {
-		if result := call(t, s, searchFunction, arguments); !failed(result) || result.Searches > 0 || !failed(call(t, s, openFunction, arguments)) {
+		if result := call(t, s, searchFunction, "%s", arguments); !failed(result) || result.Searches > 0 || !failed(call(t, s, openFunction, "%s", arguments)) {
 			t.Errorf("%s: %+v", arguments, result)
 		}
 	}

@@ -80,9 +80,10 @@ func wordsOf(items []wire.Item) (words int) {
 		switch h := wire.HeaderOf(item.JSON); {
 		case roleOf(h) != Model:
 			beforeCall = false
-			if h.Type == wire.Message {
+			switch h.Type {
+			case wire.Message:
 				words += wordsIn(item.JSON.Get("content"))
-			} else if h.Type == wire.FunctionCallOutput || h.Type == wire.CustomCallOutput {
+			case wire.FunctionCallOutput, wire.CustomCallOutput:
 				words += wordsIn(item.JSON.Get("output"))
 			}
 		case h.Type == wire.Message && !beforeCall:

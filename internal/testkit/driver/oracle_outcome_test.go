@@ -79,7 +79,7 @@ func (*oracle) checkFallback(tn *turn) error {
 	// The far side may report its own fallback's overflow, and an overflow is no reason to fall back.
 	// To the near side, the items of the far side's tools are a part of the answer.
 	hasSpoken = hasSpoken || slices.ContainsFunc(tn.events, isHostedEvent)
-	if w.hasSpare && (!hasSpoken || !tn.transport.streams) && tn.code() != "context_length_exceeded" {
+	if w.hasSpare && len(tn.results) == 0 && (!hasSpoken || !tn.transport.streams) && tn.code() != "context_length_exceeded" {
 		due = append(due, spare)
 	}
 	for _, m := range due {

@@ -88,9 +88,7 @@ func (th *thread) nextRequest() *request {
 	default:
 		r.input, r.callsTool = th.newMessages(), d.oneIn(2)
 	}
-	// With no stream, a fallback at the near side of a link starts afresh, without the results of the far side's tools.
-	mayStartAfresh := th.world.hasSpare && !th.transport.streams
-	for len(th.tools) > 0 && !r.wantsSummary && !mayStartAfresh && len(r.hostedCalls) < 2 && d.oneIn(2) {
+	for len(th.tools) > 0 && !r.wantsSummary && len(r.hostedCalls) < 2 && d.oneIn(2) {
 		r.hostedCalls = append(r.hostedCalls, pick(d, th.tools))
 	}
 	r.faultStep = d.IntN(len(r.hostedCalls) + 1)
