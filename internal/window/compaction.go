@@ -42,7 +42,7 @@ func PlanCompaction(visible []wire.Item, keep Keep) *Compaction {
 			c.kept = append(c.kept, wire.WithoutCredentials(visible[i].JSON))
 		case role == Summary:
 			c.followsASummary = true
-		default:
+		case wire.HeaderOf(visible[i].JSON).Type != wire.MCPListing: // Its tools are offered again after any summary.
 			c.freed += Estimate(visible[i])
 		}
 	}

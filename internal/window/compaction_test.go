@@ -116,3 +116,10 @@ func TestAnImageHasAFlatSize(t *testing.T) {
 		t.Errorf("%d tokens", tokens)
 	}
 }
+
+func TestAListingOfToolsIsNothingToSummarize(t *testing.T) {
+	listing := wire.Item{JSON: []byte(`{"type":"mcp_list_tools","server_label":"s","tools":[]}`)}
+	if plan := PlanCompaction([]wire.Item{{JSON: SummaryItem("earlier")}, listing, {JSON: []byte(testkit.User("go"))}}, KeepStep); plan != nil {
+		t.Errorf("it would summarize %s", plan.Old)
+	}
+}
