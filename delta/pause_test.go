@@ -26,8 +26,11 @@ func TestIsMidText(t *testing.T) {
 		"between items":           {write: func(s *delta.Step) { says("I will")(s); s.EndText() }},
 		"in a call":               {write: func(s *delta.Step) { s.OpenCall("c", "f").Append([]byte(`{"a`)) }},
 		"in hidden reasoning":     {write: thinks("")},
-		"in a thought":            {write: thinks("so then"), want: true},
-		"after a piece of one":    {write: thinks("so then.\n\n")},
+		"in a summary": {write: func(s *delta.Step) {
+			delta.NewRepairer(s).Push([]byte(deltaOf("reasoning_summary_text", 0, "so then")))
+		}},
+		"in a thought":         {write: thinks("so then"), want: true},
+		"after a piece of one": {write: thinks("so then.\n\n")},
 	} {
 		step := delta.NewWriter(delta.Options{}).Step(c.options)
 		if c.write(step); step.IsMidText() != c.want {
