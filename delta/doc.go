@@ -17,7 +17,7 @@
 //   - Calls that the model has written as text are held back, and become calls at the
 //     end of the answer (markup*.go).
 //   - The step decides whose turn it is (schedule.go), and the events are written
-//     and numbered (emit*.go, item.go).
+//     and numbered (emit*.go, item.go). A steer ends it between two items (steer.go).
 //
 // # The Repairer
 //

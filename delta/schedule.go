@@ -56,7 +56,7 @@ func (s *Step) advance(streaming *Output) {
 			}
 			s.closeItem(wire.Completed)
 		}
-		if len(s.queue) == 0 || s.awaitsPreface(streaming) || !s.mayOpen(s.queue[0], streaming) {
+		if len(s.queue) == 0 || s.w.steered && s.stopForSteer() || s.awaitsPreface(streaming) || !s.mayOpen(s.queue[0], streaming) {
 			return
 		}
 		s.openNext()

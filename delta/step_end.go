@@ -94,6 +94,9 @@ func (s *Step) failCut(message string) { s.Fail(failure.Newf(failure.Cut, "%s", 
 
 // Fail ends the answer as failed, even if it had ended otherwise. The open item is never finished.
 func (s *Step) Fail(f *failure.Upstream) {
+	if s.endedBySteer() {
+		return // The fault is in a part of the stream that nobody wants.
+	}
 	s.outcome, s.failure = failedBy(f, s.outcome.Usage), f
 	s.end(wire.Failed)
 }

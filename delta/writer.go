@@ -19,6 +19,7 @@ type Writer struct {
 	preface rawjson.Value   // see [Writer.Preface]
 	served  rawjson.Object
 	outcome wire.Outcome // has a status once the response has ended
+	steered bool         // see [Writer.Steer]
 
 	// What the client has been told.
 	open      *item

@@ -27,6 +27,8 @@ func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 	ws.Serve(r.Response(), r.Request().WithContext(r.ctx), ws.Options{
 		Create:         sock.create,
 		Interrupt:      sock.turns.Interrupt,
+		Steer:          sock.steer,
+		Inject:         sock.turns.Inject,
 		Received:       func(n int) { received.Add(float64(n)) },
 		MaxMessageSize: s.opts.MaxRequestSize,
 		Drain:          r.group.draining,

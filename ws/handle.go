@@ -24,7 +24,7 @@ func (s *socket) handle(ctx context.Context, m message) {
 	case kind.Str() != "response.create":
 		err = cmp.Or(checkObject(m.frame), err)
 		if err == nil {
-			err = s.handleOther(r)
+			err = s.handleOther(r, m.noRoom)
 		}
 	case err != nil:
 	case m.noRoom != nil && s.opts.Refuse != nil:
@@ -53,7 +53,7 @@ func checkObject(frame rawjson.Value) error {
 
 // handleOther answers a message that is not a response.create. An outline is enough
 // for that, so an interrupt works even when the server has no room.
-func (s *socket) handleOther(r Request) error {
+func (s *socket) handleOther(r Request, noRoom error) error {
 	frame := rawjson.Value(r.Frame)
 	switch kind := frame.Get("type").Str(); kind {
 	case "response.interrupt":
@@ -61,9 +61,9 @@ func (s *socket) handleOther(r Request) error {
 			s.opts.Interrupt(frame.Get("response_id").Str())
 		}
 	case "response.steer":
-		failure := wire.Errorf(http.StatusBadRequest, "steering_not_supported", "statefuld cannot steer a running response. Send the input in the next response.create.")
-		s.noteFailure(failure)
-		_ = r.Send([][]byte{steerFailed(frame, failure)}) // A failed write ends the socket.
+		s.steer(r, noRoom)
+	case "response.inject":
+		s.inject(r)
 	default:
 		return wire.BadParam("type", `must be "response.create", "response.interrupt" or "response.steer", not %.64q.`, kind)
 	}
@@ -108,12 +108,4 @@ func laneOf(id rawjson.Value) (string, error) {
 	}
 	return "", wire.Errorf(http.StatusBadRequest, "invalid_stream_id",
 		"'stream_id' must be 1 to 256 letters, digits, underscores, dots and hyphens.").On("stream_id")
-}
-
-func steerFailed(frame rawjson.Value, failure *wire.Error) rawjson.Value {
-	steer := rawjson.Object{rawjson.Field("previous_response_id", frame.Get("previous_response_id")), rawjson.Field("input", frame.Get("input"))}
-	return rawjson.Object{
-		rawjson.Text("type", "response.steer.failed"), rawjson.Field("sequence_number", rawjson.Int(0)),
-		rawjson.Field("steer", steer.Raw()), rawjson.Field("error", wire.ErrorObject(failure)),
-	}.Raw()
 }

@@ -33,6 +33,11 @@ type Options struct {
 	// Interrupt is told of each response.interrupt. It must not block.
 	Interrupt func(responseID string)
 
+	// Steer and Inject, if set, are given each response.steer and response.inject, and must not
+	// keep the frame. They answer through the Send of the request that the frame is about, which
+	// works after Create has returned. An error is sent as the frame's own failure event.
+	// No other frame is read meanwhile. If one is nil, its frames all fail.
+	Steer, Inject func(frame []byte) error
 	// Received is told of the bytes that are read from the connection.
 	Received func(n int)
 

@@ -54,7 +54,7 @@ func (p Policy) Saved(outcome wire.Outcome, output []wire.Item) wire.Outcome {
 		p.settle()
 	}
 	reason := outcome.IncompleteReason()
-	if outcome.Status != wire.Incomplete || reason == wire.Interrupted { // Codex asks for an interrupt, and goes on from it.
+	if outcome.Status != wire.Incomplete || reason == wire.Interrupted || reason == wire.Steered { // The client has asked for these, and goes on from them.
 		return outcome
 	}
 	words := cmp.Or(shortStops[reason], "The provider ended the answer early")

@@ -86,6 +86,7 @@ func (t *turn) rebuild(ctx context.Context) (err error) {
 	if err := checkOutputs(t.draft.Context(), t.input); err != nil {
 		return err
 	}
+	t.addSteeredInput()
 	t.context = slices.Concat(t.draft.Context(), t.input)
 	// The context has its own copy of the input for the upstream. This one is stored.
 	for i, item := range t.input {

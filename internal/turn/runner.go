@@ -4,7 +4,7 @@
 // turn.go has the whole course of a turn, so start there. prepare.go reads the request, steps.go is
 // the loop, and failure.go has the other ways in which a turn can end. A script chooses the steps:
 // fitter.go for an ordinary answer, hoster.go for one with tools that statefuld runs, and
-// compact.go for a summary. output.go is the client's stream.
+// compact.go for a summary. output.go is the client's stream, and steer.go starts a steered response's successor.
 package turn
 
 import (
@@ -81,7 +81,8 @@ type Call struct {
 	// NoteLimits, if set, is given the rate-limit headers of each call to an upstream, which may be nil.
 	NoteLimits func(http.Header)
 
-	// Send delivers events. It is never called concurrently, or after Run has returned.
+	// Send delivers events. Over HTTP it is never called concurrently, or after Run has returned.
+	// On a socket it also answers the steers that name the response later.
 	Send func(events [][]byte) error
 	// CannotStream, if set, is why Send would not work. It refuses a request for a stream.
 	CannotStream error
@@ -95,6 +96,9 @@ func (r *Runner) Run(ctx context.Context, call Call) (reply rawjson.Value, err e
 		reply, err = t.run(ctx)
 		return err
 	})
+	if call.Socket != nil {
+		t.runSuccessors(ctx)
+	}
 	if err == nil && reply != nil && t.request.Background && t.streaming {
 		// The turn now belongs to another goroutine, and this request follows its log like any other.
 		return nil, t.tenant().Follow(ctx, reply, -1, call.Send)

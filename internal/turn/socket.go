@@ -10,6 +10,7 @@ import (
 // Socket is what the turns of one WebSocket share. It is safe for concurrent use.
 type Socket struct {
 	session *state.Session
+	targets targets
 
 	mu      sync.Mutex
 	running map[string]context.CancelCauseFunc // by response id

@@ -67,12 +67,14 @@ func (t *turn) runSteps(ctx context.Context, s script) (wire.Outcome, error) {
 		}
 		switch {
 		case next.cutShort != "":
-			return wire.Outcome{Status: wire.Incomplete, IncompleteDetails: &wire.IncompleteDetails{Reason: next.cutShort}}, nil
+			return endedFor(next.cutShort), nil
 		case next.jobs != nil:
 			t.tally.hasJobs = t.tally.hasJobs || len(next.jobs) > 0
 			last, err = t.runJobs(ctx, next.jobs)
 		case next.question == nil:
 			return outcome, nil
+		case !next.question.isAside && t.target.isSteered(): // A summary is finished first, since the successor needs it too.
+			return endedFor(wire.Steered), nil
 		default:
 			if last, err = t.askWithinBudget(ctx, next.question); err == nil && last.err == nil && !next.question.isAside {
 				outcome = last.Outcome

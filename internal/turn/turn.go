@@ -43,6 +43,10 @@ type turn struct {
 	identity, settings rawjson.Value // the parts of the response that do not come from the model
 	out                *output
 
+	target  *target       // the response, if it can be sent a steer
+	claimed *target       // the parent, if the turn has taken over its queue of steers
+	saved   *delta.Result // nil until the response has been saved
+
 	releaseSlot func() // nil until the turn has a place among its key's running turns
 	draftClosed bool
 
@@ -81,14 +85,19 @@ func (t *turn) run(ctx context.Context) (rawjson.Value, error) {
 // answer generates, saves and finishes a prepared turn.
 func (t *turn) answer(ctx context.Context) (rawjson.Value, error) {
 	var outcome wire.Outcome
+	ctx, stopSteering := t.allowSteering(ctx)
 	stop := t.out.keepAlive(t.Keepalive, t.catch)
 	err := t.catch(func() (err error) {
 		outcome, err = t.generate(ctx)
 		return err
 	})
+	stopSteering()
 	stop()
-	if errors.Is(err, errInterrupted) {
-		outcome, err = wire.Outcome{Status: wire.Incomplete, IncompleteDetails: &wire.IncompleteDetails{Reason: wire.Interrupted}}, nil
+	switch {
+	case errors.Is(err, errInterrupted):
+		outcome, err = endedFor(wire.Interrupted), nil
+	case errors.Is(err, errSteered):
+		outcome, err = endedFor(wire.Steered), nil
 	}
 	// What the model has finished is saved, even if the client has just left.
 	ctx = context.WithoutCancel(ctx)
@@ -162,7 +171,7 @@ func (t *turn) isPrewarm() bool { return !t.request.Generate }
 // finish ends a turn whose response has been saved. It returns the reply, or nil
 // if the client follows a stream.
 func (t *turn) finish(ctx context.Context, end ending) rawjson.Value {
-	t.facts.incompleteReason = end.outcome.IncompleteReason()
+	t.saved, t.facts.incompleteReason = &end.Result, end.outcome.IncompleteReason()
 	t.prompt.forgetSummaries()
 	if t.compacting || t.policy.Summary {
 		t.policy.CarryOverSummary(t.told())
