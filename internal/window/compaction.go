@@ -23,8 +23,9 @@ type Compaction struct {
 	Old  []wire.Item // what is to be summarized
 	kept []rawjson.Value
 
-	freed           int // an estimate of the tokens in the steps that the summary replaces
-	followsASummary bool
+	freed            int // an estimate of the tokens in the steps that the summary replaces
+	followsASummary  bool
+	replacesAnAnswer bool
 }
 
 // PlanCompaction parts what the model reads into the old and the kept. It returns
@@ -44,6 +45,7 @@ func PlanCompaction(visible []wire.Item, keep Keep) *Compaction {
 			c.followsASummary = true
 		case wire.HeaderOf(visible[i].JSON).Type != wire.MCPListing: // Its tools are offered again after any summary.
 			c.freed += Estimate(visible[i])
+			c.replacesAnAnswer = c.replacesAnAnswer || role == Model
 		}
 	}
 	if c.freed == 0 {
@@ -57,8 +59,8 @@ func PlanCompaction(visible []wire.Item, keep Keep) *Compaction {
 // are never summarized, so where they alone come near a threshold, every step would pass it again.
 func (c *Compaction) IsWorthwhile(counted, estimated int) bool {
 	const leastShare = 5
-	// What the estimate misses may be in the old steps. After one summary, it has proved not to be.
-	if missed := counted - estimated; missed > 0 && !c.followsASummary {
+	// What the estimate misses may be in the old steps, if they have an answer. After one summary, it has proved not to be.
+	if missed := counted - estimated; missed > 0 && c.replacesAnAnswer && !c.followsASummary {
 		return (c.freed+missed)*leastShare >= counted
 	}
 	return c.freed*leastShare >= estimated

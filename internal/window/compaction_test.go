@@ -123,3 +123,27 @@ func TestAListingOfToolsIsNothingToSummarize(t *testing.T) {
 		t.Errorf("it would summarize %s", plan.Old)
 	}
 }
+
+func TestWhenASummaryIsWorthwhile(t *testing.T) {
+	short, long := testkit.User("short"), testkit.User(strings.Repeat("data ", 400))
+	answer, summary := testkit.Assistant("fine"), string(SummaryItem("earlier"))
+	for name, c := range map[string]struct {
+		items   []string
+		counted int
+		want    bool
+	}{
+		"a long past":                         {[]string{long, answer, short}, 0, true},
+		"a long latest message":               {[]string{short, answer, long}, 0, false},
+		"a count above the estimate":          {[]string{short, answer, long}, 2000, true},
+		"that count, after a summary":         {[]string{summary, short, answer, long}, 2000, false},
+		"that count, with no answer up to it": {[]string{short, long, testkit.Call("c", "f", "{}"), testkit.Output("c", "ok")}, 2000, false},
+	} {
+		var items []wire.Item
+		for _, item := range c.items {
+			items = append(items, wire.Item{JSON: []byte(item)})
+		}
+		if got := PlanCompaction(items, KeepStep).IsWorthwhile(c.counted, Estimate(items...)); got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
