@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -57,7 +56,7 @@ func marksOf(config Provider) marks {
 	if mistake != nil {
 		return marks{} // The mistake is reported when the provider is made.
 	}
-	port := cmp.Or(base.Port(), map[string]string{"http": "80", "https": "443"}[base.Scheme])
+	port := baseurl.Port(base)
 	host := fmt.Sprintf("%s %s %s", strings.ToLower(base.Hostname()), port, kind.Name)
 	query := routingValues(base.Query(), func(name string) bool {
 		return !baseurl.IsCredential(name) && !passingParameter.MatchString(name)

@@ -3,6 +3,7 @@
 package baseurl
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"net/url"
@@ -84,4 +85,9 @@ func Redacted(u *url.URL) string {
 		shown.Path = ""
 	}
 	return shown.String()
+}
+
+// Port returns the port of an http or https URL, which may be its scheme's default.
+func Port(u *url.URL) string {
+	return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
 }

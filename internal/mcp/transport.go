@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
+
+	"github.com/statefuld/statefuld/internal/baseurl"
 )
 
 // maxMessage bounds one message from a server.
@@ -76,18 +78,8 @@ func isSameServer(from, to *url.URL) bool {
 	if !strings.EqualFold(from.Hostname(), to.Hostname()) {
 		return false
 	}
-	isUpgrade := portOf(from) == "80" && to.Scheme == "https" && portOf(to) == "443"
-	return isUpgrade || from.Scheme == to.Scheme && portOf(from) == portOf(to)
-}
-
-func portOf(u *url.URL) string {
-	switch {
-	case u.Port() != "":
-		return u.Port()
-	case u.Scheme == "https":
-		return "443"
-	}
-	return "80"
+	isUpgrade := baseurl.Port(from) == "80" && to.Scheme == "https" && baseurl.Port(to) == "443"
+	return isUpgrade || from.Scheme == to.Scheme && baseurl.Port(from) == baseurl.Port(to)
 }
 
 // A reply is how an HTTP request ended, which the SDK's errors do not tell.

@@ -16,6 +16,8 @@ import (
 
 	"code.dny.dev/ssrf"
 	"golang.org/x/net/idna"
+
+	"github.com/statefuld/statefuld/internal/baseurl"
 )
 
 const maxRedirects = 5
@@ -139,7 +141,7 @@ func (g *guard) dial(ctx context.Context, network, hostPort string) (net.Conn, e
 
 // checkAll stands in for dial's check where a proxy dials for us. The proxy may take any address of the host.
 func (g *guard) checkAll(ctx context.Context, u *url.URL) error {
-	port, err := strconv.ParseUint(portOf(u), 10, 16)
+	port, err := strconv.ParseUint(baseurl.Port(u), 10, 16)
 	if err != nil {
 		return ruleError("the URL's port is not valid")
 	}
@@ -153,16 +155,6 @@ func (g *guard) checkAll(ctx context.Context, u *url.URL) error {
 		}
 	}
 	return nil
-}
-
-func portOf(u *url.URL) string {
-	switch {
-	case u.Port() != "":
-		return u.Port()
-	case u.Scheme == "https":
-		return "443"
-	}
-	return "80"
 }
 
 // RoundTrip sees the first request and each redirect.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/statefuld/statefuld/internal/baseurl"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -142,7 +143,7 @@ func checkForm(u *url.URL) error {
 
 // pageKey is the same for the spellings of a URL that a model takes for the same page.
 func pageKey(u *url.URL) string {
-	port := portOf(u)
+	port := baseurl.Port(u)
 	if port == "80" || port == "443" {
 		port = ""
 	}
