@@ -48,9 +48,12 @@ func (s *Step) stopBefore(next *Output) bool {
 	if len(s.taken) > 0 || slices.ContainsFunc(s.outputs, (*Output).outlastsSteer) {
 		return false
 	}
-	// What a tool has found may be in the item after its own, as it is in the carrier that follows a search.
-	if n := len(s.items); n > 0 && !s.items[n-1].output.isText() && (next == nil || next.kind != wire.Message) {
+	if n := len(s.items); n > 0 && s.items[n-1].output.mayGoOnIn(next) {
 		return false
+	}
+	// OpenAI refuses reasoning that comes back under its id without the item that followed it.
+	for i := len(s.items) - 1; i >= 0 && s.items[i].output.kind == wire.Reasoning; i-- {
+		s.items[i].output.id = ""
 	}
 	s.queue, s.ready = nil, 0
 	s.end(wire.Incomplete)
@@ -67,4 +70,13 @@ func (out *Output) outlastsSteer() bool {
 		return out.shown // The client may be running it, and is owed the calls that go with it.
 	}
 	return !out.shown || !out.done // The upstream is at work on it already.
+}
+
+// mayGoOnIn reports whether the next output, which may be nil, can be a carrier for this one. The results
+// of a search are in such an item, and so is a signature that comes after the last word of a message.
+func (out *Output) mayGoOnIn(next *Output) bool {
+	if out.kind == wire.Message {
+		return next != nil && next.kind == wire.Reasoning && next.id == "" && len(next.Text()) == 0
+	}
+	return !out.isText() && (next == nil || next.kind != wire.Message)
 }

@@ -41,7 +41,7 @@ func (t Turn) Check(diverges bool) error {
 			err = errors.New("the response's id changed")
 		case i == len(t)-1:
 			err = c.terminal(t.Status(), e.Get("response"))
-		case i > 1 && name != "keepalive":
+		case i > 1 && name != "keepalive" && !strings.HasPrefix(name, "response.steer."):
 			err = c.event(strings.TrimPrefix(name, "response."), e)
 		}
 		if err != nil {
