@@ -53,3 +53,6 @@ func (w *Writer) wholeOutput(whole *snapshot) *Output {
 	}
 	return out
 }
+
+// IsBetweenItems reports whether no item is open, so that [Writer.Add] would cut nothing short.
+func (w *Writer) IsBetweenItems() bool { return w.open == nil }

@@ -13,7 +13,6 @@ import (
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
-	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
 )
 
@@ -100,17 +99,11 @@ func TestTheFarSidesErrorsReachTheClientUnchanged(t *testing.T) {
 	}
 }
 
-func TestAHangUpOrADropInMidAnswerEndsTheModelsCall(t *testing.T) {
+func TestAHangUpInMidAnswerEndsTheModelsCall(t *testing.T) {
 	t.Parallel()
 	l := newLinkRig(t, config{})
 	l.up.Always(testkit.Paused("never ends", nil))
 	c := l.near.client()
-	c.Send(`"input":"hi"`)
-	c.ReadUntil("response.output_text.delta")
-	l.drop()
-	if turn := c.Read(); turn.Code() != wire.CodeCut || l.up.Last().N != 1 {
-		t.Errorf("got %s after %d calls", turn, l.up.Last().N)
-	}
 	c.Send(`"input":"hi"`)
 	c.ReadUntil("response.output_text.delta")
 	c.Close()

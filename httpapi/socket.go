@@ -20,13 +20,16 @@ func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 		return nil, wire.Errorf(http.StatusUpgradeRequired, "upgrade_required",
 			"GET /responses is a WebSocket. If a proxy is in between, have it pass on the Upgrade and Connection headers.")
 	}
-	sock := &socket{handshake: r, turns: s.turns.NewSocket()}
+	sock := &socket{handshake: r, turns: s.turns.NewSocket(), flights: newSocketFlights()}
 	defer s.turns.CloseSocket(sock.turns)
+	defer sock.awaitFlights()
+	s.metrics.OpenSockets.Inc()
+	defer s.metrics.OpenSockets.Dec()
 
 	received := s.metrics.ClientReceived.WithLabelValues("websocket")
 	ws.Serve(r.Response(), r.Request().WithContext(r.ctx), ws.Options{
 		Create:         sock.create,
-		Interrupt:      sock.turns.Interrupt,
+		Interrupt:      sock.interrupt,
 		Steer:          sock.steer,
 		Inject:         sock.turns.Inject,
 		Received:       func(n int) { received.Add(float64(n)) },
@@ -54,6 +57,7 @@ func (s *Server) meter(message io.Reader) (metered io.Reader, release func()) {
 type socket struct {
 	handshake *request
 	turns     *turn.Socket
+	flights   *socketFlights
 }
 
 func (s *socket) create(ctx context.Context, frame ws.Request) error {
@@ -62,11 +66,22 @@ func (s *socket) create(ctx context.Context, frame ws.Request) error {
 	if err != nil {
 		return err
 	}
+	named, err := takeLinkRequest(&frame)
+	if err != nil {
+		s.logFailure(err)
+		return err
+	}
+	if named.Name != "" {
+		return s.serveFlight(ctx, named, s.call(who, frame))
+	}
 	_, err = server.turns.Run(ctx, s.call(who, frame))
 	return err
 }
 
 func (s *socket) refuse(frame ws.Request, reason error) error {
+	if named, _ := takeLinkRequest(&frame); named.IsResume {
+		return frame.Send([][]byte{wire.LinkLater.Event(named.Name)})
+	}
 	return s.handshake.server.turns.Refuse(s.call(s.handshake.caller, frame), reason)
 }
 

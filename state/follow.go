@@ -138,26 +138,35 @@ func (f *follower) outlast(ctx context.Context, try func() error) error {
 
 // followStore follows a run that has ended, or that another process runs.
 func (f *follower) followStore(ctx context.Context, tenant, id string) (end *Response, err error) {
+	err = f.pollUntil(ctx, func() (_ bool, err error) {
+		end, err = f.poll(ctx, tenant, id)
+		return end != nil, err
+	})
+	return end, err
+}
+
+// pollUntil repeats poll until it is done, and less often while the log does not grow.
+func (f *follower) pollUntil(ctx context.Context, poll func() (isDone bool, err error)) error {
 	followers := &f.store.process.following
 	followers.Add(1)
 	defer followers.Add(-1)
 	for wait := fastestPoll; ; wait = min(2*wait, slowestPoll) {
-		before := f.batch
-		err = f.outlast(ctx, func() (err error) {
-			end, err = f.poll(ctx, tenant, id)
+		before, isDone := f.batch, false
+		err := f.outlast(ctx, func() (err error) {
+			isDone, err = poll()
 			return err
 		})
-		if err != nil || end != nil {
-			return end, err
+		if err != nil || isDone {
+			return err
 		}
 		if f.batch > before {
 			wait = fastestPoll
 		}
 		if err := f.each(nil); err != nil {
-			return nil, err
+			return err
 		}
 		if err := pause(ctx, paced(wait, pollGap, followers.Load())); err != nil {
-			return nil, err
+			return err
 		}
 	}
 }

@@ -27,8 +27,9 @@ var errLogGone = errors.New("a part of the log is gone")
 // The log is a hash of its own, whose fields 0, 1, 2… are batches of lines. A
 // batch is written only if the one before it is there, so a log has no gaps.
 type logWriter struct {
-	store *Store
-	key   string
+	store    *Store
+	key      string
+	lifetime time.Duration // after its last write
 
 	mu      sync.Mutex
 	batches [][]byte      // They never change, since a reader may have seen them.
@@ -130,11 +131,17 @@ func (w *logWriter) write(ctx context.Context, pairs ...kv.Pair) error {
 	return err
 }
 
-// renew keeps a silent run's log from expiring.
-func (w *logWriter) renew(ctx context.Context) error {
+// note sets fields beside the batches. Even with none, it keeps a silent run's log from expiring.
+func (w *logWriter) note(ctx context.Context, pairs ...kv.Pair) error {
 	w.flushing.Lock()
 	defer w.flushing.Unlock()
-	return w.write(ctx)
+	return w.write(ctx, pairs...)
+}
+
+func (w *logWriter) unwritten() int64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return int64(len(w.pending))
 }
 
 // rewind answers errLogGone: the next flush writes again all that memory has. If
@@ -173,4 +180,4 @@ func (w *logWriter) release() {
 	w.refund()
 }
 
-func (w *logWriter) life() time.Duration { return min(logLife, w.store.opts.Retention) }
+func (w *logWriter) life() time.Duration { return min(w.lifetime, w.store.opts.Retention) }

@@ -53,7 +53,7 @@ func (d *Draft) Start(ctx context.Context, r Record, first [][]byte) (context.Co
 	running, cancel := context.WithCancelCause(ctx)
 	run := &run{
 		store: s, tenant: d.turn.Tenant, id: d.id, key: key, server: ctx, cancel: cancel, woken: make(chan struct{}, 1),
-		log: &logWriter{store: s, key: logKey(key, d.id), changed: make(chan struct{})},
+		log: &logWriter{store: s, key: logKey(key, d.id), lifetime: logLife, changed: make(chan struct{})},
 	}
 	lease, err := d.announce(ctx, run, r, first)
 	if err != nil {

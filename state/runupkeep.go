@@ -91,7 +91,7 @@ func (r *run) closeLog(ctx context.Context, endedElsewhere bool) {
 func (r *run) renewKeys(ctx context.Context) error {
 	return errors.Join(
 		r.store.apply(ctx, r.key, kv.Change{If: []kv.Guard{kv.Present(liveField)}, TTL: r.store.opts.Retention}),
-		r.log.renew(ctx),
+		r.log.note(ctx),
 	)
 }
 

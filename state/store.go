@@ -62,11 +62,13 @@ type Store struct {
 	shared  bool // other processes can use the back end
 	cache   *cache
 	process *process
+	flights *flights
 
 	conversations keyQueues
 
 	condition
 
+	working     context.Context // ends when the store is closed
 	stopWorkers context.CancelFunc
 	workers     sync.WaitGroup
 }
@@ -82,7 +84,7 @@ func Open(ctx context.Context, url string, o Options) (*Store, error) {
 	o.MaxConversationSize = cmp.Or(o.MaxConversationSize, 128<<20)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 
-	s := &Store{opts: o, process: newProcess(), cache: newCache(o.CacheSize), shared: strings.Contains(url, "://")}
+	s := &Store{opts: o, process: newProcess(), flights: newFlights(), cache: newCache(o.CacheSize), shared: strings.Contains(url, "://")}
 	var err error
 	switch {
 	case url == "memory":
@@ -105,6 +107,7 @@ func Open(ctx context.Context, url string, o Options) (*Store, error) {
 // startWorkers starts the goroutines that run until the store is closed.
 func (s *Store) startWorkers(ctx context.Context) {
 	ctx, s.stopWorkers = context.WithCancel(context.WithoutCancel(ctx))
+	s.working = ctx
 	s.workers.Go(func() { s.sweep(ctx) })
 	s.workers.Go(func() { s.watchHealth(ctx) })
 	if s.shared {
@@ -116,6 +119,7 @@ func (s *Store) startWorkers(ctx context.Context) {
 
 // Close releases the store. Finish every [Draft] first.
 func (s *Store) Close() error {
+	s.flights.close()
 	s.stopWorkers()
 	s.workers.Wait()
 	return s.backend.Close()

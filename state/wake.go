@@ -41,10 +41,13 @@ func (s *Store) wake(ctx context.Context, f *foundHead, owner string) {
 	if r := s.process.run(leaseKey(f.key, f.id)); r != nil {
 		r.wake()
 	} else if owner != "" && owner != s.process.id {
-		_ = s.apply(ctx, wakeKey(owner), kv.Change{
-			Set: []kv.Pair{{Field: wakeField(f.id.Node), Value: []byte(uuid.NewString())}}, TTL: wakeLife,
-		})
+		_ = s.wakeProcess(ctx, owner, f.id.Node)
 	}
+}
+
+// wakeProcess takes the node of a run, or the id of a flight.
+func (s *Store) wakeProcess(ctx context.Context, processID, node string) error {
+	return s.apply(ctx, wakeKey(processID), kv.Change{Set: []kv.Pair{{Field: wakeField(node), Value: []byte(uuid.NewString())}}, TTL: wakeLife})
 }
 
 func (r *run) wake() {
@@ -54,7 +57,7 @@ func (r *run) wake() {
 	}
 }
 
-// receiveWakeUps passes other replicas' wake-ups to this process's runs until ctx ends.
+// receiveWakeUps passes other replicas' wake-ups to this process's runs and flights until ctx ends.
 func (s *Store) receiveWakeUps(ctx context.Context) {
 	fields := make([]string, 256)
 	for i := range fields {
@@ -62,7 +65,7 @@ func (s *Store) receiveWakeUps(ctx context.Context) {
 	}
 	before := make([][]byte, len(fields))
 	every(ctx, watchInterval, func() {
-		if s.process.running.Load() == 0 {
+		if s.process.running.Load() == 0 && (!s.sharesFlights() || s.flights.isEmpty()) {
 			return
 		}
 		now, err := s.get(ctx, wakeKey(s.process.id), 0, fields...)
@@ -80,6 +83,9 @@ func (s *Store) receiveWakeUps(ctx context.Context) {
 			if r, _ := value.(*run); changed[wakeField(r.id.Node)] {
 				r.wake()
 			}
+		}
+		for _, f := range s.flights.where(func(name flightName) bool { return changed[wakeField(name.id)] }) {
+			f.look(ctx)
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
 
 // Request asks for one answer of a model.
@@ -52,6 +53,9 @@ type Request struct {
 	OnAccept func(Call)
 	// OnEnd, if set, is told of every call once it has ended, even if it ends in a panic.
 	OnEnd func(Call)
+	// OnLinkDown, if set, is told when a link that is waited for has been down for some
+	// seconds. It is called on another goroutine, and never after [Client.Ask] has returned.
+	OnLinkDown func()
 }
 
 // Output is the response that an answer becomes a part of.
@@ -86,6 +90,8 @@ func (c *Client) Ask(ctx context.Context, r Request, out Output) (Answer, error)
 	if err != nil {
 		return Answer{}, err
 	}
+	p.absence = endpoint.NewAbsence(r.OnLinkDown)
+	defer p.absence.End()
 	var answer Answer
 	isShown := false
 	from, err := p.run(ctx, func(m *modelAttempts) (isFinal bool, err error) {

@@ -42,7 +42,7 @@ func (m *modelAttempts) nextHeads() *endpoint.Heads {
 	header := http.Header{}
 	maps.Copy(header, m.encoded.Header)
 	maps.Copy(header, m.header)
-	return &endpoint.Heads{Request: header}
+	return &endpoint.Heads{Request: header, Absence: m.plan.absence}
 }
 
 // revise returns nil if another call to this model is worth making, and otherwise its failure.
@@ -66,7 +66,7 @@ func (m *modelAttempts) revise(ctx context.Context, err error) error {
 
 // awaitUpstream pauses before the next try at an upstream that cannot be connected to.
 func (m *modelAttempts) awaitUpstream(ctx context.Context, f *failure.Upstream) error {
-	if time.Now().After(m.waitUntil) {
+	if time.Now().After(m.waitUntil) || !m.provider.isKnownToExist() {
 		return f
 	}
 	select {
@@ -75,4 +75,10 @@ func (m *modelAttempts) awaitUpstream(ctx context.Context, f *failure.Upstream) 
 	case <-time.After(m.plan.outage.redialEvery):
 		return nil
 	}
+}
+
+// isKnownToExist is false for an upstream that has never worked, which is more likely a wrong URL than away.
+func (p *provider) isKnownToExist() bool {
+	link, isLink := p.api.(endpoint.Connector)
+	return p.hasWorked.Load() || isLink && link.HasConnected()
 }

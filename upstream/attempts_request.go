@@ -13,6 +13,7 @@ import (
 
 // nextModel writes the request for the next model in line, with the adaptations that it is known to need.
 func (p *plan) nextModel(ctx context.Context) *modelAttempts {
+	p.absence.End()
 	to := p.waiting[0]
 	p.waiting = p.waiting[1:]
 	m := &modelAttempts{plan: p, route: to, provider: to.provider, context: p.Context}
@@ -43,11 +44,11 @@ func (p *plan) nextModel(ctx context.Context) *modelAttempts {
 }
 
 // decideWaiting decides how long an upstream that is away is waited for, and tells a link's far side.
-// On a link every client waits. An upstream that has never worked is more likely a wrong URL.
+// On a link every client waits.
 func (m *modelAttempts) decideWaiting() {
 	p, isLink := m.plan, m.provider.kind.KeepsState
 	mayWait := !p.hasFallback() && !p.Needs.Impatient && p.onlyFields == nil
-	if mayWait && (p.Needs.Patient || isLink) && m.provider.hasWorked.Load() {
+	if mayWait && (p.Needs.Patient || isLink) {
 		m.waitUntil = time.Now().Add(p.outage.longest)
 	}
 	switch {

@@ -9,13 +9,15 @@ import (
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
 
 // A plan goes through the models that may serve one request. It is for one goroutine.
 type plan struct {
 	*Request
 	outage     outage
-	onlyFields []string // set when tokens are counted, since that route takes fewer fields
+	absence    *endpoint.Absence // nil unless the caller wants to know of a link that is down
+	onlyFields []string          // set when tokens are counted, since that route takes fewer fields
 
 	asked           *route   // the model that the client named
 	askedWasCooling bool     // it had failed before this plan

@@ -32,6 +32,21 @@ func (p Policy) Notice(sentences ...string) rawjson.Value {
 	return commentary(noticeStart + strings.Join(sentences, " ") + noticeEnd)
 }
 
+const linkIsDown = "The connection to the server is down. Waiting for it to come back."
+
+// OutageNotice returns the notice that the link is down, to follow the items of a response so far. It returns nil if they
+// have one already, or if they may be the whole answer, since a script takes a task's last message for its result.
+func (p Policy) OutageNotice(output []wire.Item) rawjson.Value {
+	isCall := func(item wire.Item) bool { return wire.HeaderOf(item.JSON).IsCall() }
+	isOutage := func(item wire.Item) bool {
+		return isNotice(item.JSON) && strings.Contains(wire.MessageText(item.JSON), linkIsDown)
+	}
+	if slices.ContainsFunc(output, isOutage) || slices.ContainsFunc(output, isAnswer) && !slices.ContainsFunc(output, isCall) {
+		return nil
+	}
+	return p.Notice(linkIsDown)
+}
+
 // givesNotices is false behind another statefuld, even without a link. That one takes
 // the notices out of the history, so they would be given again on every turn.
 func (p Policy) givesNotices() bool {

@@ -47,6 +47,7 @@ func (t Told) With(items ...wire.Item) Told {
 			continue
 		}
 		switch text := wire.MessageText(item.JSON); {
+		case strings.Contains(text, linkIsDown): // It was true only at the time.
 		case strings.Contains(text, fallbackAnswers) || strings.Contains(text, fallbackStopped):
 			t.texts = []string{text}
 		case len(t.texts) == maxTold:

@@ -18,14 +18,12 @@ type Socket struct {
 
 // NewSocket returns a Socket, to be closed after its last turn.
 func (r *Runner) NewSocket() *Socket {
-	r.Metrics.OpenSockets.Inc()
 	return &Socket{session: r.Store.NewSession(), running: map[string]context.CancelCauseFunc{}}
 }
 
 // CloseSocket releases a Socket.
 func (r *Runner) CloseSocket(s *Socket) {
 	s.session.Close()
-	r.Metrics.OpenSockets.Dec()
 }
 
 // Interrupt ends a running response with the items that it has finished. An

@@ -105,7 +105,7 @@ func (t *turn) ask(ctx context.Context, q *question) *reply {
 	request.OnEnd = func(call upstream.Call) { t.noteCall(ctx, q, call) }
 	var out upstream.Output
 	if !q.isAside {
-		out = t.out
+		out, request.OnLinkDown = t.out, t.tellOfOutage
 	}
 	answer, err := t.Upstream.Ask(ctx, request, out)
 	if q.isAside && err == nil {

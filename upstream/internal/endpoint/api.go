@@ -70,6 +70,9 @@ type Counter interface {
 // Closer is an [API] with connections of its own.
 type Closer interface{ Close() }
 
+// Connector is an [API] that can tell that its URL is right before any call has been accepted.
+type Connector interface{ HasConnected() bool }
+
 // Kind is one of the APIs that statefuld speaks.
 type Kind struct {
 	Name profile.API

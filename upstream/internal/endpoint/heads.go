@@ -13,6 +13,7 @@ import (
 // Heads are the head of one call, and what the head of its reply says.
 type Heads struct {
 	Request http.Header
+	Absence *Absence // for a link; may be nil
 
 	Server    string // the reply's header of that name
 	RequestID string // the upstream's name for the call; may be empty

@@ -23,10 +23,20 @@ const (
 	maxPrelude  = 256 // events that are held while nothing has been accepted
 )
 
+// A source has the events of one reply. It is what the pool lends, or a [flight].
+type source interface {
+	Next(context.Context) ([][]byte, error)
+	// Release is for a reply that has come whole, and Close for any other.
+	Release()
+	Close()
+	ID() uint64
+	reachesStatefuld() bool
+}
+
 // An answer is the far side's reply to one frame. It is for one goroutine.
 type answer struct {
 	ctx        context.Context // the call's, which ends the reads of its answer
-	conn       *socket
+	conn       source
 	scrub      func(string) string
 	askedModel string
 	remember   func(output []rawjson.Value) // is called when the response completes; may be nil

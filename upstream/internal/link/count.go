@@ -14,7 +14,7 @@ func (*link) CountFields() []string { return responses.CountFields }
 // sends only what the far side lacks.
 func (l *link) Count(ctx context.Context, heads *endpoint.Heads, request *lower.Encoded) ([]byte, error) {
 	r := request.Unwritten
-	u, err := l.newUpload(r, heads.Request)
+	u, err := l.newUpload(r, heads)
 	if err != nil {
 		return nil, err
 	}

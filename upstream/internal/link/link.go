@@ -6,6 +6,7 @@
 // context.go names each beginning of a context by a digest (digest.go). upload.go
 // finds the longest one that the far side has, and sends what follows it.
 // answer.go reads the reply, and event.go remembers the longer context that it makes.
+// flight.go reads a reply across lost sockets, and cancel.go stops one that is no longer wanted.
 // The socket_ files carry the messages, and know nothing of what they mean.
 package link
 
@@ -48,10 +49,12 @@ type link struct {
 	// stagingOffUntil is set, in Unix seconds, once the far side has shown that it
 	// cannot keep input without answering it.
 	stagingOffUntil atomic.Int64
+	hasConnected    atomic.Bool
+	cancels         *cancels
 }
 
 func newAPI(c endpoint.APIConfig) endpoint.API {
-	l := &link{endpoint: c.Endpoint, sockets: newSocketPool(c.Endpoint), scrub: c.Endpoint.Scrub}
+	l := &link{endpoint: c.Endpoint, sockets: newSocketPool(c.Endpoint), scrub: c.Endpoint.Scrub, cancels: newCancels()}
 	l.remembered, _ = lru.New[digest, farResponse](maxRemembered) // The only error is for a size that is not positive.
 	l.marks = lower.LinkMarks{Own: c.Lowering.Origin, Always: c.MarksOrigin}
 	return l
@@ -63,7 +66,7 @@ func (*link) Encode(r lower.Request) (*lower.Encoded, error) {
 }
 
 func (l *link) Send(ctx context.Context, heads *endpoint.Heads, request *lower.Encoded) (endpoint.Answer, error) {
-	u, err := l.newUpload(l.readableByFarSide(ctx, request.Unwritten, heads.Request), heads.Request)
+	u, err := l.newUpload(l.readableByFarSide(ctx, request.Unwritten, heads.Request), heads)
 	if err != nil {
 		return nil, err
 	}
@@ -111,4 +114,10 @@ func (l *link) readableByFarSide(ctx context.Context, r *lower.Request, header h
 }
 
 // Close closes the sockets. Those that are in use close when their answers end.
-func (l *link) Close() { l.sockets.Close() }
+func (l *link) Close() {
+	l.cancels.close()
+	l.sockets.Close()
+}
+
+// HasConnected reports whether a statefuld has ever answered a handshake.
+func (l *link) HasConnected() bool { return l.hasConnected.Load() }

@@ -60,7 +60,9 @@ func (h *handshake) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // reachesStatefuld reports whether the far side is a statefuld, since no other server agrees to our subprotocol.
-func (s *socket) reachesStatefuld() bool { return wsconn.ProtocolOf(s.ws.Subprotocol()) >= wsconn.LinkV1 }
+func (s *socket) reachesStatefuld() bool {
+	return wsconn.ProtocolOf(s.ws.Subprotocol()) >= wsconn.LinkV1
+}
 
 // canResume reports whether the far side keeps an answer for us when the socket is lost.
 func (s *socket) canResume() bool { return wsconn.ProtocolOf(s.ws.Subprotocol()) >= wsconn.LinkV2 }

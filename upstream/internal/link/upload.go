@@ -11,6 +11,7 @@ import (
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
 
@@ -24,14 +25,23 @@ var (
 	errCannotStage = errors.New("the upstream does not keep input without answering it")
 )
 
-// An upload gets one request across the link, in as few bytes as the far side allows.
-type upload struct {
+// An approach is how one request reaches the far side.
+type approach struct {
 	*link
-	context   *farContext
 	tenant    string
 	handshake http.Header
-	fields    rawjson.Object
-	sent      int64 // the bytes of its frames, before compression
+	absence   *endpoint.Absence // may be nil
+}
+
+// mayWait is false for a request that has a fallback.
+func (p approach) mayWait() bool { return p.handshake.Get(wire.LinkHeader) != wire.LinkNoWait }
+
+// An upload gets one request across the link, in as few bytes as the far side allows.
+type upload struct {
+	approach
+	context *farContext
+	fields  rawjson.Object
+	sent    int64 // the bytes of its frames, before compression
 }
 
 // A base is a beginning of the context that the far side has.
@@ -40,10 +50,10 @@ type base struct {
 	length int
 }
 
-func (l *link) newUpload(r *lower.Request, header http.Header) (*upload, error) {
+func (l *link) newUpload(r *lower.Request, heads *endpoint.Heads) (*upload, error) {
 	c, err := newFarContext(r, l.marks)
-	u := &upload{link: l, context: c, tenant: r.Tenant}
-	u.handshake, u.fields = splitHeader(header, r.Fields)
+	u := &upload{approach: approach{link: l, tenant: r.Tenant, absence: heads.Absence}, context: c}
+	u.handshake, u.fields = splitHeader(heads.Request, r.Fields)
 	return u, err
 }
 
@@ -148,17 +158,43 @@ func (u *upload) ask(ctx context.Context, from base) (*answer, error) {
 
 // send writes one frame, with the items from a base up to end.
 func (u *upload) send(ctx context.Context, from base, fields rawjson.Object, end int) (*answer, error) {
-	conn, err := u.sockets.Get(ctx, u.tenant, u.handshake, from.socket)
+	conn, err := u.connect(ctx, from.socket, u.mayWait())
 	if err != nil {
-		return nil, withProxyDown(err)
+		return nil, err
+	}
+	a := &answer{ctx: ctx, conn: conn, scrub: u.scrub, askedModel: fields.Get("model").Str()}
+	var f *flight
+	if conn.canResume() && fields.Get("generate").Kind() != 'f' { // A frame that calls no model is simply sent again.
+		f = u.newFlight(ctx, conn)
+		a.conn, fields = f, fields.With(wire.LinkRequest{Name: f.name}.Members()...)
 	}
 	frame := newFrame(fields, from.id, u.context.items[from.length:end])
 	u.sent += frame.Len()
-	if err := conn.Send(ctx, frame.Reader()); err != nil {
-		conn.Close()
+	err = conn.Send(ctx, frame.Reader())
+	if err != nil && f != nil {
+		f.lose(err) // The frame may have arrived all the same, which the flight finds out.
+	}
+	if err != nil && (f == nil || !errors.Is(err, errLost)) {
+		a.Close()
 		return nil, fmt.Errorf("%w: %w", errNotAccepted, err)
 	}
-	return &answer{ctx: ctx, conn: conn, scrub: u.scrub, askedModel: fields.Get("model").Str()}, nil
+	return a, nil
+}
+
+// connect borrows from the pool, and tells of a link that has worked and now does not.
+func (p approach) connect(ctx context.Context, prefer uint64, isAwaited bool) (*socket, error) {
+	if isAwaited && p.HasConnected() {
+		p.absence.Begin()
+	}
+	conn, err := p.sockets.Get(ctx, p.tenant, p.handshake, prefer)
+	if err != nil {
+		return nil, withProxyDown(err)
+	}
+	p.absence.End()
+	if conn.reachesStatefuld() {
+		p.hasConnected.Store(true)
+	}
+	return conn, nil
 }
 
 // withProxyDown marks as unsent a handshake that a proxy refused because the far side
