@@ -93,6 +93,7 @@ func (s *socket) logFailure(err error) {
 func (s *socket) call(who caller, frame ws.Request) turn.Call {
 	r := s.handshake
 	call := turn.Call{Caller: r.as(who), Body: frame.Frame, Received: frame.WireSize, Socket: s.turns, Lane: frame.Lane, Send: frame.Send}
+	call.Header = who.headerForUpstream(frame.Header)
 	if r.group == r.server.work.late {
 		call.Drained = r.group.draining
 	}

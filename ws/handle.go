@@ -15,9 +15,8 @@ import (
 // handle answers a message, or queues it if it is a request.
 func (s *socket) handle(ctx context.Context, m message) {
 	kind, streamID := addressOf(m.frame)
-	lane, err := laneOf(streamID)
-	r := Request{Frame: m.frame, Lane: lane, WireSize: m.wireSize, Send: func(events [][]byte) error { return s.send(lane, events) }}
-	r.CanResume = s.protocol >= wsconn.LinkV2
+	j, err := s.jobOf(m, streamID)
+	r := j.Request
 	switch {
 	case m.tooLarge:
 		err = wire.TooLarge(http.StatusBadRequest, s.opts.MaxMessageSize)
@@ -29,12 +28,16 @@ func (s *socket) handle(ctx context.Context, m message) {
 	case err != nil:
 	case m.noRoom != nil && s.opts.Refuse != nil:
 		m.release()
-		s.reply(lane, func() error { return s.opts.Refuse(r, m.noRoom) })
+		s.reply(r, func() error { return s.opts.Refuse(r, m.noRoom) })
 		return
 	case m.noRoom != nil:
 		err = m.noRoom
 	default: // The request is checked whole when its turn comes.
-		err = s.enqueue(ctx, job{Request: r, release: m.release}, s.answer)
+		if m.linkLane != nil {
+			// Only an answer waits for credit. This goroutine would wait for a record that only it can read.
+			j.Send = m.linkLane.sendOnCredit
+		}
+		err = s.enqueue(ctx, j, s.answer)
 		if err == nil {
 			return
 		}
@@ -42,8 +45,20 @@ func (s *socket) handle(ctx context.Context, m message) {
 	m.release()
 	if err != nil {
 		s.noteFailure(err)
-		s.refuse(lane, err)
+		s.refuse(r.Send, err)
 	}
+}
+
+// jobOf places a message in its lane. With an error, the job still says where to send that.
+func (s *socket) jobOf(m message, streamID rawjson.Value) (job, error) {
+	j := job{Request: Request{Frame: m.frame, WireSize: m.wireSize, CanResume: s.protocol >= wsconn.LinkV2}, release: m.release}
+	if l := m.linkLane; l != nil {
+		j.Lane, j.Header, j.Send, j.queue = l.name, l.header, l.send, queueKey{linkLane: l}
+		return j, nil
+	}
+	lane, err := laneOf(streamID)
+	j.Lane, j.Header, j.Send, j.queue = lane, s.header, s.sender(lane), queueKey{streamID: lane}
+	return j, err
 }
 
 func checkObject(frame rawjson.Value) error {
@@ -71,19 +86,19 @@ func (s *socket) handleOther(r Request, noRoom error) error {
 }
 
 func (s *socket) answer(ctx context.Context, r Request) {
-	s.reply(r.Lane, func() error { return s.opts.Create(ctx, r) })
+	s.reply(r, func() error { return s.opts.Create(ctx, r) })
 }
 
 // reply runs the caller's answer to a request, and sends its error. A panic on a
 // lane's goroutine would end the process, so it is sent as a 500.
-func (s *socket) reply(lane string, answer func() error) {
+func (s *socket) reply(r Request, answer func() error) {
 	var err error
 	if caught := report.CatchPanic(func() { err = answer() }); caught != nil {
 		err = caught
 		s.noteFailure(err)
 	}
 	if err != nil {
-		s.refuse(lane, err)
+		s.refuse(r.Send, err)
 	}
 }
 

@@ -3,6 +3,7 @@ package ws
 import (
 	"context"
 	"io"
+	"net/http"
 
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -10,8 +11,11 @@ import (
 // Request is one response.create frame.
 type Request struct {
 	Frame    []byte // not yet checked, beyond its type and lane
-	Lane     string // its stream_id, or ""
+	Lane     string // its stream_id, or "", or the name of its lane on a link
 	WireSize int64  // about what it took on the wire
+
+	// Header is the handshake's. On a link, the headers that name a thread are the request's own. Do not change it.
+	Header http.Header
 
 	// CanResume says that the client is a statefuld which comes back for the answer if the socket is lost.
 	CanResume bool
@@ -51,7 +55,8 @@ type Options struct {
 	// Meter, if set, lets the caller bound the memory of messages over many sockets.
 	// Each message is read through the reader that it returns, and release is called
 	// once the message is no longer held. If that reader fails with an httpapi.Error, the
-	// message is skipped and refused, and the socket stays usable.
+	// message is skipped and refused, and the socket stays usable. A link's message comes in
+	// pieces, and the reader is read again after the io.EOF of each.
 	Meter func(message io.Reader) (metered io.Reader, release func())
 
 	// Refuse, if set, answers in place of Create a request that Meter's reader failed.

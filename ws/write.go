@@ -23,9 +23,13 @@ func (s *socket) send(lane string, events [][]byte) error {
 	})
 }
 
+func (s *socket) sender(lane string) func([][]byte) error {
+	return func(events [][]byte) error { return s.send(lane, events) }
+}
+
 // refuse sends an error frame, which leaves the socket usable.
-func (s *socket) refuse(lane string, err error) {
-	_ = s.send(lane, [][]byte{wire.ErrorFrame(s.opts.Advise.Explain(err))}) // A failed write ends the socket.
+func (s *socket) refuse(send func([][]byte) error, err error) {
+	_ = send([][]byte{wire.ErrorFrame(s.opts.Advise.Explain(err))}) // A failed write ends the socket.
 }
 
 // refuseUpgrade answers a handshake with an error.

@@ -3,7 +3,8 @@
 //
 // A client may compress its messages with permessage-deflate. One that offers the
 // subprotocol statefuld.zstd.v1 may also send binary messages that are flushed
-// pieces of one zstd stream, with a window of at most 1 MiB.
+// pieces of one zstd stream, with a window of at most 1 MiB. The subprotocol
+// statefuld.zstd.v2 is for another statefuld, whose turns share the socket.
 package ws
 
 import (
@@ -29,9 +30,10 @@ const (
 // A socket is one connection. The goroutine of Serve reads it, another pings it
 // and closes it, and each lane with work has a goroutine too.
 type socket struct {
-	opts Options
-	conn *websocket.Conn // the library's side, which reads frames and closes
-	raw  *rawConn        // the connection under it, to which the socket writes its own frames
+	opts   Options
+	header http.Header     // of the handshake
+	conn   *websocket.Conn // the library's side, which reads frames and closes
+	raw    *rawConn        // the connection under it, to which the socket writes its own frames
 	*lanes
 
 	protocol wsconn.Protocol
@@ -45,7 +47,7 @@ type socket struct {
 // When the request's context ends, so do the running requests, and then the socket.
 func Serve(w http.ResponseWriter, r *http.Request, o Options) {
 	o.MaxMessageSize = cmp.Or(o.MaxMessageSize, 128<<20)
-	s := &socket{opts: o, lanes: newLanes(o.MaxMessageSize)}
+	s := &socket{opts: o, header: r.Header}
 	if err := checkSocket(w); err != nil {
 		s.refuseUpgrade(w, wire.AsError(err))
 		return
@@ -69,6 +71,7 @@ func Serve(w http.ResponseWriter, r *http.Request, o Options) {
 
 	ctx, hangUp := context.WithCancel(r.Context())
 	s.conn, s.raw, s.protocol = conn, hijacker.raw, wsconn.ProtocolOf(conn.Subprotocol())
+	s.lanes = newLanes(o.MaxMessageSize, s.protocol)
 	var tender sync.WaitGroup
 	tender.Go(func() { s.tend(ctx) })
 

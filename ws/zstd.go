@@ -21,7 +21,7 @@ var errFarTooLarge = errors.New("a message is far larger than the size limit")
 
 // decompressed returns the content of a message. The library has undone deflate already.
 func (s *socket) decompressed(kind websocket.MessageType, source io.Reader) io.Reader {
-	if kind != websocket.MessageBinary || s.protocol < wsconn.LinkV1 {
+	if kind != websocket.MessageBinary || s.protocol != wsconn.LinkV1 {
 		return source
 	}
 	if s.zstd == nil {
@@ -57,7 +57,7 @@ func (s *socket) closeIfUnreadable(err error) {
 	status := websocket.StatusInvalidFramePayloadData
 	if isTooLarge {
 		status = websocket.StatusMessageTooBig
-		s.refuse("", wire.TooLarge(http.StatusBadRequest, s.opts.MaxMessageSize))
+		s.refuse(s.sender(""), wire.TooLarge(http.StatusBadRequest, s.opts.MaxMessageSize))
 	}
 	_ = s.conn.Close(status, err.Error()) // It fails if the client went first. The library shortens a long reason.
 }

@@ -34,7 +34,7 @@ func NewMessageWriter(agreed http.Header, writeFrame func(kind Kind, payload []b
 	w := &MessageWriter{kind: Text, pieces: pieces{writeFrame: writeFrame}}
 	extensions := strings.Join(agreed.Values("Sec-WebSocket-Extensions"), ",")
 	switch {
-	case ProtocolOf(agreed.Get("Sec-WebSocket-Protocol")) >= LinkV1:
+	case ProtocolOf(agreed.Get("Sec-WebSocket-Protocol")) == LinkV1:
 		w.kind, w.compressor = Binary, NewZstdWriter(&w.pieces)
 	case strings.Contains(extensions, "permessage-deflate"):
 		const level = 7                                  // The lower ones find less in the messages that came before.

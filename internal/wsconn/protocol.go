@@ -2,7 +2,7 @@ package wsconn
 
 import "strings"
 
-// A Protocol is what the two ends of a socket have agreed on. Each has all that the one before it has.
+// A Protocol is what the two ends of a socket have agreed on.
 type Protocol int
 
 const (
@@ -15,7 +15,8 @@ const (
 	// window of 32 KiB. In zstd's window the repeats cost almost nothing.
 	LinkV1
 
-	// LinkV2 lets an answer outlive its socket.
+	// LinkV2 makes each binary message a [Record]. Many turns then share the socket, both
+	// ways are compressed, and an answer can outlive its socket.
 	LinkV2
 )
 

@@ -1,5 +1,5 @@
 // Package wsconn has what both ends of a WebSocket need beside the library: the
-// writing of frames, a queue of pings and pongs, and compression.
+// writing of frames, a queue of pings and pongs, compression, and the records of a link.
 //
 // The library shakes hands, reads and closes, but we write every other frame ourselves.
 // It would close the socket when a pong waits five seconds behind a large, slow message.

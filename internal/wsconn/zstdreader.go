@@ -13,7 +13,7 @@ import (
 const maxBlock = 128 << 10
 
 // ErrDamaged is wrapped by every error that is the fault of the stream, and not of the connection.
-var ErrDamaged = errors.New("the zstd stream is damaged")
+var ErrDamaged = errors.New("the compressed stream is damaged")
 
 // A ZstdReader decompresses the messages of one socket, each in its turn. It runs no
 // goroutine, and needs no closing. After an error other than [io.EOF] it is useless.

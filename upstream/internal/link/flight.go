@@ -28,11 +28,11 @@ type flight struct {
 	ctx  context.Context // the call's
 	name string
 
-	conn          *socket // nil while the link is down
-	socketID      uint64  // of the latest conn
-	isResumed     bool    // conn is not the one that the request was sent on
-	isReading     bool    // the far side has said that the events follow on conn
-	isInterrupted bool    // the request has been cancelled on conn
+	conn          *lane  // nil while the link is down
+	socketID      uint64 // of the latest conn
+	isResumed     bool   // conn is not the one that the request was sent on
+	isReading     bool   // the far side has said that the events follow on conn
+	isInterrupted bool   // the request has been cancelled on conn
 
 	isTaken  bool // the far side has had the request
 	received int  // the number of the reply's events
@@ -44,7 +44,7 @@ type flight struct {
 	pause  time.Duration
 }
 
-func (p approach) newFlight(ctx context.Context, conn *socket) *flight {
+func (p approach) newFlight(ctx context.Context, conn *lane) *flight {
 	return &flight{approach: p, ctx: ctx, name: rand.Text(), conn: conn, socketID: conn.ID()}
 }
 

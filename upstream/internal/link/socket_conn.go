@@ -10,15 +10,13 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/wsconn"
-	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
 
 // errLost is in the chain of the error of a socket that was closed, cut or found dead.
 var errLost = errors.New("the socket was lost")
 
-// These are the reasons for a socket's end that are no loss of the link.
+// These are the reasons for a lane's end that are no loss of the link.
 var (
 	errTooLarge = errors.New("a message is too large")
 	errNotTaken = errors.New("the upstream does not read")
@@ -28,53 +26,61 @@ var errClosedHere = errors.New("the socket was closed on this side")
 
 var lastID atomic.Uint64
 
-// A socket is one WebSocket to the upstream. Send, Next and Close may run at the same time, but only
-// one Next at a time. After Release the borrower must not use it in any way.
+// A socket is one WebSocket to the upstream.
 type socket struct {
-	id    uint64
-	pool  *socketPool
-	owner owner
+	id       uint64
+	pool     *socketPool
+	owner    owner
+	protocol wsconn.Protocol
 
 	ws     *websocket.Conn // only reads and closes
 	frames *frameConn
+	writer *wsconn.MessageWriter // nil if the socket is shared
 
-	life context.Context // its cause is why the socket ended
-	end  context.CancelCauseFunc
-	done chan struct{} // closed when the goroutines have ended
+	life       context.Context // its cause is why the socket ended
+	end        context.CancelCauseFunc
+	done       chan struct{} // closed when the goroutines have ended
+	isDraining atomic.Bool   // the far side takes no more requests
 
-	inbox *inbox
+	// These are guarded by the pool's lock.
+	lent     int
+	idle     []*lane // the most recently used is last
+	nextLane uint64
+	expiry   *time.Timer
 
-	sending sync.Mutex
-	writer  *wsconn.MessageWriter
+	posts      chan post
+	hasNotices signal
+
+	mu      sync.Mutex
+	lanes   map[uint64]*lane
+	notices []wsconn.Record
 }
 
 func newSocket(p *socketPool) *socket {
 	life, end := context.WithCancelCause(context.Background())
 	return &socket{
 		id: lastID.Add(1), pool: p, life: life, end: end, done: make(chan struct{}),
-		inbox: newInbox(),
+		posts: make(chan post), hasNotices: make(signal, 1), lanes: map[uint64]*lane{},
 	}
 }
 
-// ID names the socket. It is never 0, and no other socket ever has it.
-func (s *socket) ID() uint64 { return s.id }
-
-// Release gives the socket back to the pool. Messages that have not been taken are
-// dropped, as are those that come before it is lent again.
-func (s *socket) Release() { s.pool.put(s) }
-
-// Close hangs up, without waiting.
-func (s *socket) Close() { s.end(errClosedHere) }
+// isShared reports whether the socket can have more than one lane.
+func (s *socket) isShared() bool { return s.protocol >= wsconn.LinkV2 }
 
 func (s *socket) hasEnded() bool { return s.life.Err() != nil }
 
 // run serves the socket until it ends.
 func (s *socket) run() {
-	var reader sync.WaitGroup
-	reader.Go(func() { s.end(s.read()) })
+	var workers sync.WaitGroup
+	if s.isShared() {
+		workers.Go(func() { s.end(s.readRecords()) })
+		workers.Go(func() { s.end(s.writePosts()) })
+	} else {
+		workers.Go(func() { s.end(s.readMessages(s.lane(0).inbox)) })
+	}
 	s.watch()
 	_ = s.ws.CloseNow() // This ends any read or write. An error means that it was closed already.
-	reader.Wait()
+	workers.Wait()
 	s.frames.Wait()
 }
 
@@ -95,22 +101,4 @@ func (s *socket) watch() {
 		case <-s.life.Done():
 		}
 	}
-}
-
-// failure says why the socket has ended.
-func (s *socket) failure() *failure.Upstream {
-	e, reason := s.pool.endpoint, context.Cause(s.life)
-	closed, wasClosed := errors.AsType[websocket.CloseError](reason)
-	switch {
-	case errors.Is(reason, errTooLarge):
-		return failure.PastLimit(e.MaxEventSize)
-	case errors.Is(reason, errNotTaken):
-		return endpoint.Silent(e.IdleTimeout)
-	case errors.Is(reason, errHungUp):
-		reason = errHungUp // The library's wrapping tells a user nothing.
-	case wasClosed:
-		reason = fmt.Errorf("it closed the socket with code %d and reason %q", closed.Code, closed.Reason)
-	}
-	cut := e.Cut(reason)
-	return cut.Because(fmt.Errorf("%w: %w", errLost, cut.Cause))
 }

@@ -28,7 +28,7 @@ func deaf(t *testing.T) http.HandlerFunc {
 	return plain(func(context.Context, *websocket.Conn) { <-t.Context().Done() })
 }
 
-func quickSocket(t *testing.T, upstream http.HandlerFunc, idleTimeout time.Duration) *socket {
+func quickSocket(t *testing.T, upstream http.HandlerFunc, idleTimeout time.Duration) *lane {
 	t.Parallel()
 	p := poolFor(t, serve(t, upstream))
 	p.timing, p.endpoint.IdleTimeout = quick, idleTimeout
@@ -41,7 +41,7 @@ func TestLastWordsComeBeforeTheError(t *testing.T) {
 		_ = conn.Write(ctx, websocket.MessageText, []byte("two"))
 		_ = conn.Close(websocket.StatusServiceRestart, "goodbye "+secret)
 	}))))
-	await(t, "the socket's end", c.done)
+	await(t, "the socket's end", c.socket.done)
 	wantFailure(t, c.Send(t.Context(), strings.NewReader("hello")), failure.Cut, "1012")
 	if got, err := c.Next(t.Context()); err != nil || len(got) != 2 {
 		t.Fatalf("got %q and %v", got, err)
@@ -123,7 +123,7 @@ func TestAnUpstreamThatOnlyAnswersPings(t *testing.T) {
 	c := quickSocket(t, plain(echo), 2*quick.deadAfter)
 	_, err := c.Next(t.Context())
 	wantFailure(t, err, failure.Silent, "sent nothing for 1.6s")
-	await(t, "the socket's end", c.done)
+	await(t, "the socket's end", c.socket.done)
 }
 
 func TestAnUpstreamThatTalksAndNeverReads(t *testing.T) {

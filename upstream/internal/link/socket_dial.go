@@ -31,7 +31,10 @@ func (p *socketPool) dial(ctx context.Context, header http.Header) (*socket, err
 		return nil, failure.Newf(failure.Broken, "The upstream's WebSocket handshake is not valid: %s.", p.endpoint.Scrub(err.Error()))
 	}
 	ws.SetReadLimit(-1) // The reader has its own limit, which gives a clearer error.
-	s.ws, s.frames, s.writer = ws, h.frames, wsconn.NewMessageWriter(reply.Header, s.writePiece)
+	s.ws, s.frames, s.protocol = ws, h.frames, wsconn.ProtocolOf(ws.Subprotocol())
+	if !s.isShared() {
+		s.writer = wsconn.NewMessageWriter(reply.Header, s.writePiece)
+	}
 	return s, nil
 }
 
@@ -58,11 +61,3 @@ func (h *handshake) RoundTrip(request *http.Request) (*http.Response, error) {
 	reply.Body = h.frames
 	return reply, nil
 }
-
-// reachesStatefuld reports whether the far side is a statefuld, since no other server agrees to our subprotocol.
-func (s *socket) reachesStatefuld() bool {
-	return wsconn.ProtocolOf(s.ws.Subprotocol()) >= wsconn.LinkV1
-}
-
-// canResume reports whether the far side keeps an answer for us when the socket is lost.
-func (s *socket) canResume() bool { return wsconn.ProtocolOf(s.ws.Subprotocol()) >= wsconn.LinkV2 }

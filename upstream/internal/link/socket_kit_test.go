@@ -82,6 +82,12 @@ func farSide(w http.ResponseWriter, r *http.Request) {
 	ws.Serve(w, r, ws.Options{Create: func(_ context.Context, r ws.Request) error { return r.Send([][]byte{r.Frame}) }})
 }
 
+// releasedFarSide is a farSide that knows only the first version of the subprotocol.
+func releasedFarSide(w http.ResponseWriter, r *http.Request) {
+	r.Header.Set("Sec-WebSocket-Protocol", "statefuld.zstd.v1")
+	farSide(w, r)
+}
+
 // request returns a message with size letters that compress badly.
 func request(seed uint64, size int) string {
 	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
@@ -92,12 +98,12 @@ func request(seed uint64, size int) string {
 	return `{"type":"response.create","input":"` + string(text) + `"}`
 }
 
-func get(t *testing.T, p *socketPool) *socket {
+func get(t *testing.T, p *socketPool) *lane {
 	t.Helper()
 	return getFor(t, p, "", nil, 0)
 }
 
-func getFor(t *testing.T, p *socketPool, tenant string, header http.Header, prefer uint64) *socket {
+func getFor(t *testing.T, p *socketPool, tenant string, header http.Header, prefer uint64) *lane {
 	t.Helper()
 	c, err := p.Get(t.Context(), tenant, header, prefer)
 	must(t, err)
@@ -105,7 +111,7 @@ func getFor(t *testing.T, p *socketPool, tenant string, header http.Header, pref
 	return c
 }
 
-func wantEcho(t *testing.T, c *socket, message string) {
+func wantEcho(t *testing.T, c *lane, message string) {
 	t.Helper()
 	must(t, c.Send(t.Context(), io.MultiReader(strings.NewReader(message[:1]), strings.NewReader(message[1:]))))
 	got, err := c.Next(t.Context())

@@ -14,7 +14,7 @@ import (
 func (p *socketPool) counts() (idle, running int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return len(p.idle), len(p.running)
+	return len(p.idle()), len(p.sockets)
 }
 
 func TestWhichSocketIsLent(t *testing.T) {
@@ -48,7 +48,7 @@ func TestOnlyTheSameOwnerSharesASocket(t *testing.T) {
 		{"ann", http.Header{"A": {"1 2"}, "B": {"3"}}},
 		{"ann", nil},
 	} {
-		if getFor(t, p, other.tenant, other.header, first.ID()) == first {
+		if getFor(t, p, other.tenant, other.header, first.ID()).socket == first.socket {
 			t.Fatalf("%v got the socket of another", other)
 		}
 	}
@@ -59,14 +59,14 @@ func TestOnlyTheSameOwnerSharesASocket(t *testing.T) {
 
 func TestIdleSocketsAreBounded(t *testing.T) {
 	p := poolFor(t, serve(t, plain(echo)))
-	var all []*socket
+	var all []*lane
 	for range maxIdle + 1 {
 		all = append(all, get(t, p))
 	}
 	for _, c := range all {
 		c.Release()
 	}
-	await(t, "the end of the oldest socket", all[0].done)
+	await(t, "the end of the oldest socket", all[0].socket.done)
 	if idle, _ := p.counts(); idle != maxIdle {
 		t.Errorf("%d sockets are idle", idle)
 	}
@@ -79,7 +79,7 @@ func TestOnlyIdleSocketsExpire(t *testing.T) {
 	lent.Release()
 	idle.Release()
 	getFor(t, p, "", nil, lent.ID())
-	await(t, "the end of the idle socket", idle.done)
+	await(t, "the end of the idle socket", idle.socket.done)
 	wantEcho(t, lent, "still here")
 }
 
@@ -129,15 +129,15 @@ func TestAnIdleSocketAnswersPingsAndKeepsNoLeftovers(t *testing.T) {
 
 func TestClosingThePool(t *testing.T) {
 	p := poolFor(t, serve(t, farSide))
-	idle, lent := get(t, p), get(t, p)
+	idle, lent := getFor(t, p, "ann", nil, 0), get(t, p)
 	idle.Release()
 	p.Close()
 	select {
-	case <-idle.done:
+	case <-idle.socket.done:
 	default:
 		t.Error("Close did not wait for the idle socket")
 	}
 	wantEcho(t, lent, request(1, 10))
 	lent.Release()
-	await(t, "the end of the released socket", lent.done)
+	await(t, "the end of the released socket", lent.socket.done)
 }

@@ -1,8 +1,6 @@
 package link
 
 import (
-	"context"
-	"io"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/wsconn"
@@ -15,30 +13,6 @@ const lastWordsTime = time.Second
 // The pong to one shows that the upstream has read the message up to there.
 const uploadMark = "u"
 
-// Send writes one message. If it fails, or ctx ends in the middle, the socket is
-// closed, but Next still gives the messages that came before. A nil error does not
-// mean that the message has arrived.
-func (s *socket) Send(ctx context.Context, message io.Reader) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	stop := context.AfterFunc(ctx, s.Close)
-	s.sending.Lock()
-	defer s.sending.Unlock()
-	if !s.hasEnded() {
-		err := s.writer.WriteMessage(message)
-		if err == nil && stop() {
-			return nil
-		}
-		s.end(err)
-	}
-	stop()
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return s.failure()
-}
-
 // writePiece writes one frame of a message.
 func (s *socket) writePiece(kind wsconn.Kind, payload []byte) error {
 	err := s.writeFrame(kind, payload)
@@ -46,6 +20,11 @@ func (s *socket) writePiece(kind wsconn.Kind, payload []byte) error {
 		// A last piece is no sign of life, as a small message fits into the buffers of a dead link.
 		return err
 	}
+	return s.markProgress()
+}
+
+// markProgress follows each piece of a message but the last.
+func (s *socket) markProgress() error {
 	s.frames.noteLife()
 	// Buffers on the way can hold minutes of a slow upload, and a later ping would wait
 	// behind all of it. Pings inside the message are answered as the upload goes on.

@@ -182,7 +182,7 @@ func (u *upload) send(ctx context.Context, from base, fields rawjson.Object, end
 }
 
 // connect borrows from the pool, and tells of a link that has worked and now does not.
-func (p approach) connect(ctx context.Context, prefer uint64, isAwaited bool) (*socket, error) {
+func (p approach) connect(ctx context.Context, prefer uint64, isAwaited bool) (*lane, error) {
 	if isAwaited && p.HasConnected() {
 		p.absence.Begin()
 	}
