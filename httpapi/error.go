@@ -26,5 +26,8 @@ const (
 	HintLoop          = wire.HintLoop          // the upstream's URL leads back to this server
 	HintUpstreamKey   = wire.HintUpstreamKey   // the upstream refused the server's own key
 	HintOpenAIKey     = wire.HintOpenAIKey     // a client sent an OpenAI key, and the upstream is not known to be OpenAI
-	HintAllowPrivate  = wire.HintAllowPrivate  // an MCP server has a private address that is not allowed
+	HintAllowPrivate  = wire.HintAllowPrivate  // a page or an MCP server has a private address that is not allowed
+	HintSearch        = wire.HintSearch        // no search service is named
+	HintSearchURL     = wire.HintSearchURL     // the search service does not seem to be at its URL
+	HintSearchKey     = wire.HintSearchKey     // the search service refused its key, or needs one
 )

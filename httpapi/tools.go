@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"log/slog"
 	"net/http"
 
 	"github.com/statefuld/statefuld/internal/mcp"
@@ -24,19 +23,19 @@ type Search struct {
 // Validate returns the first mistake in the settings, and sends nothing. A [Server] that
 // is given a mistake logs it, and goes on with no search and no private address.
 func (s Search) Validate() error {
-	_, err := s.engine(nil) // An engine that has sent nothing holds nothing to release.
+	_, err := s.engine(Options{}) // An engine that has sent nothing holds nothing to release.
 	return err
 }
 
-func (s Search) engine(logger *slog.Logger) (*web.Engine, error) {
-	return web.New(web.Config{Service: s.Service, URL: s.URL, Key: s.Key, AllowPrivate: s.AllowPrivate, Logger: logger})
+func (s Search) engine(o Options) (*web.Engine, error) {
+	return web.New(web.Config{Service: s.Service, URL: s.URL, Key: s.Key, AllowPrivate: s.AllowPrivate, Logger: o.Logger, Advise: o.Advise})
 }
 
 func newEngine(o Options) *web.Engine {
-	engine, err := o.Search.engine(o.Logger)
+	engine, err := o.Search.engine(o)
 	if err != nil {
 		o.Logger.Error("the search settings are ignored", "error", err)
-		engine, _ = Search{}.engine(o.Logger) // The zero value has no mistake.
+		engine, _ = Search{}.engine(o) // The zero value has no mistake.
 	}
 	return engine
 }
@@ -71,7 +70,7 @@ func (s *Server) search(r *request) (rawjson.Value, error) {
 	if err := r.member().CheckSearch(r.ctx); err != nil {
 		return nil, err
 	}
-	reply, err := s.web.Standalone(r.ctx, r.caller.tenant, body)
+	reply, err := s.web.Standalone(r.ctx, r.caller.tenant, r.Request().Header, body)
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,9 @@ var advice = map[httpapi.Hint]string{
 	httpapi.HintUpstreamKey:   "whoever runs it sets that key with --upstream-key",
 	httpapi.HintOpenAIKey:     "if the upstream is a gateway to OpenAI, use --profile openai; if it needs no key, give --upstream-key with any value",
 	httpapi.HintAllowPrivate:  "--allow-private lets every client reach that address",
+	httpapi.HintSearch:        "--search names one",
+	httpapi.HintSearchURL:     "check --search-url",
+	httpapi.HintSearchKey:     "--search-key sets its key",
 }
 
 // The settings that can hold a key or a URL, by the names that package upstream has for them.
@@ -66,6 +69,9 @@ var adviceInFile = map[httpapi.Hint]string{
 	httpapi.HintUpstreamKey:  "whoever runs it sets that key in the config file, with this upstream's key_env, key_file, headers or url",
 	httpapi.HintOpenAIKey:    `if this upstream is a gateway to OpenAI, set profile = "openai" in the config file`,
 	httpapi.HintAllowPrivate: "--allow-private, or allow_private under [search] in the config file, lets every client reach that address",
+	httpapi.HintSearch:       "--search, or service under [search] in the config file, names one",
+	httpapi.HintSearchURL:    "check --search-url, or url under [search] in the config file",
+	httpapi.HintSearchKey:    "--search-key, or key_env or key_file under [search] in the config file, sets its key",
 }
 
 // adviser returns the advice that suits the way in which the upstreams were given.

@@ -31,7 +31,11 @@ func (c *doctorCmd) trySearch(ctx context.Context, table httpapi.Search) error {
 	if err != nil || s.Service == "" {
 		return err
 	}
-	engine, err := web.New(web.Config{Service: s.Service, URL: s.URL, Key: s.Key})
+	settings := web.Config{Service: s.Service, URL: s.URL, Key: s.Key, Advise: advise}
+	if c.Config != "" {
+		settings.Advise = adviseInFile
+	}
+	engine, err := web.New(settings)
 	if err != nil {
 		return err
 	}

@@ -96,10 +96,10 @@ func TestAddressGuard(t *testing.T) {
 	r := newRig(t)
 	r.host = NewHost(r.engine.Client(false))
 	e := r.failedListing(r.withSecrets())
-	if wantIn(t, e.Message, "--allow-private"); e.Hint != wire.HintAllowPrivate {
+	if wantIn(t, e.Message, "not a public address"); e.Hint != wire.HintAllowPrivate {
 		t.Errorf("the hint is %q", e.Hint)
 	}
 	session, _ := r.open(never, listing)
-	wantIn(t, r.run(session.Call("calc__add", "{}")), "--allow-private")
+	wantIn(t, r.run(session.Call("calc__add", "{}")), "not a public address")
 	r.wantCount("", 0)
 }

@@ -3,13 +3,13 @@ package web
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"net/http"
 	"strings"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // Config says which service searches, and which private addresses may be reached.
@@ -19,6 +19,7 @@ type Config struct {
 	Key          string   // the service's key
 	AllowPrivate []string // each HOST, HOST:PORT or a CIDR
 	Logger       *slog.Logger
+	Advise       wire.Advisor // words the setting that may mend a failure; it may be nil
 }
 
 // A ConfigError names the field of Config that is wrong.
@@ -35,6 +36,7 @@ type Engine struct {
 	guard     *guard
 	unguarded *http.Transport // for addresses that the operator chose
 	log       *slog.Logger
+	advise    wire.Advisor
 
 	pageTimeout time.Duration
 	conversions chan struct{} // a place for each page that is being turned into text
@@ -59,7 +61,7 @@ func New(config Config) (*Engine, error) {
 	}
 	e := &Engine{
 		guard: newGuard(exceptions), unguarded: newTransport(), log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
-		pageTimeout: pageTimeout, conversions: make(chan struct{}, maxConversions),
+		advise: config.Advise, pageTimeout: pageTimeout, conversions: make(chan struct{}, maxConversions),
 		threads: newCache[threadKey, *thread](maxThreads), threadPages: newCache[threadPage, *linkedPage](maxThreadPages),
 	}
 	var err error
@@ -72,15 +74,15 @@ func New(config Config) (*Engine, error) {
 // CanSearch reports whether a service was named.
 func (e *Engine) CanSearch() bool { return e.searcher != nil }
 
-var errNoService = errors.New("this server has no search service; start statefuld with --search")
+var errNoService = settingError{"this server has no search service", wire.HintSearch}
 
 // Check makes one small search. Its error says the cause, and which setting mends it.
 func (e *Engine) Check(ctx context.Context) error {
 	if !e.CanSearch() {
-		return errNoService
+		return e.explain(errNoService)
 	}
 	_, err := e.searcher.search(ctx, query{text: "wikipedia", count: 1})
-	return err
+	return e.explain(err)
 }
 
 // Client returns a client that keeps no cookies, and fails with a *RefusedError

@@ -32,7 +32,7 @@ var (
 // fetch returns a page, or an error for the model.
 func (e *Engine) fetch(ctx context.Context, u *url.URL, allowed domains) (*page, error) {
 	p, err := e.download(ctx, u, allowed)
-	if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+	if err = e.explain(err); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 		e.log.Info("a web page was not opened", "cause", err)
 	}
 	return p, err
@@ -67,7 +67,7 @@ func (e *Engine) download(turn context.Context, u *url.URL, allowed domains) (*p
 	case <-turn.Done():
 		return nil, causeOf(turn.Err())
 	}
-	p := &page{url: response.Request.URL.String(), text: decode(body.bytes, response.Header.Get("Content-Type")), cut: body.cut}
+	p := &page{url: response.Request.URL.String(), text: body.decode(response.Header.Get("Content-Type")), cut: body.cut}
 	if body.isHTML {
 		p.fromHTML(response.Request.URL)
 	}
@@ -119,9 +119,11 @@ func unreadable(mediaType string) error {
 var declaredCharset = regexp.MustCompile(`(?i)<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w-]+)`)
 
 // decode returns a page as UTF-8.
-func decode(data []byte, contentType string) string {
+func (b body) decode(contentType string) string {
+	data := b.bytes
 	encoding, name, isCertain := charset.DetermineEncoding(data, contentType)
-	if !isCertain && name == "windows-1252" { // the library's answer when the first kilobyte tells it nothing
+	// The library answers windows-1252 when the first kilobyte tells it nothing. It also believes a <meta> that a text only quotes.
+	if !isCertain && (name == "windows-1252" || !b.isHTML) {
 		if guessed, _ := charset.Lookup(guessCharset(data)); guessed != nil {
 			encoding = guessed
 		}

@@ -28,7 +28,7 @@ type RefusedError struct {
 }
 
 func (e *RefusedError) Error() string {
-	return fmt.Sprintf("%s is not a public address; to allow it, start statefuld with --allow-private %[1]s", e.Address)
+	return e.Address + " is not a public address"
 }
 
 var (

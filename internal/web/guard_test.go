@@ -42,7 +42,7 @@ func TestClientChecksEachDial(t *testing.T) {
 	private, allowed := newSite(t, text("text/plain", "PRIVATE")), newSite(t, text("text/plain", "fine"))
 	e := newEngine(t, Config{AllowPrivate: []string{allowed.URL}})
 	for _, link := range []string{private.URL, strings.Replace(private.URL, "127.0.0.1", "localhost", 1), allowed.URL + "?to=" + private.URL} {
-		if refused, ok := errors.AsType[*RefusedError](get(t, e.Client(false), link)); !ok || !strings.Contains(refused.Error(), "--allow-private") || private.count("") > 0 {
+		if refused, ok := errors.AsType[*RefusedError](get(t, e.Client(false), link)); !ok || !strings.Contains(e.explain(refused).Error(), "allow_private") || private.count("") > 0 {
 			t.Errorf("%s: %v", link, refused)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/tools"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // A site is a mock that remembers what it was asked. It redirects to the parameter "to".
@@ -60,6 +61,7 @@ func text(contentType, body string) http.HandlerFunc {
 
 func newEngine(t *testing.T, config Config) *Engine {
 	t.Helper()
+	config.Advise = func(e *wire.Error) string { return string(e.Hint) }
 	e, err := New(config)
 	testkit.Must(t, err)
 	t.Cleanup(e.Close)

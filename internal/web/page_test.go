@@ -54,6 +54,7 @@ func TestPageTypes(t *testing.T) {
 		"UTF-16":               {"text/plain", "\xff\xfeh\x00i\x00", []string{"\nhi\n"}},
 		"JSON":                 {"application/ld+json", `{"a":"<b>é"}`, []string{`{"a":"<b>é"}`}},
 		"Markdown":             {"text/markdown", "# a\r\n<b>", []string{"# a\n<b>"}},
+		"a quoted charset":     {"text/markdown", "é `<meta charset=koi8-r>`", []string{"é"}},
 		"no type":              {"", "<html><h1>Head</h1>", []string{"# Head"}},
 		"PDF":                  {"application/pdf", "%PDF-", []string{"not opened", "application/pdf"}},
 		"PDF with no type":     {"application/octet-stream", "%PDF-1", []string{"not opened", "application/pdf"}},
@@ -135,7 +136,7 @@ func BenchmarkPage(b *testing.B) {
 func FuzzPage(f *testing.F) {
 	f.Add(`<title>a</title><ul><li><a href="b">c</a><table><td>é`, "c", 1)
 	f.Fuzz(func(t *testing.T, source, pattern string, line int) {
-		p := &page{text: decode([]byte(source), "")}
+		p := &page{text: body{bytes: []byte(source), isHTML: true}.decode("")}
 		p.fromHTML(&url.URL{Scheme: "https", Host: "a.test"})
 		p.limit()
 		for _, shown := range []string{numberLinks(p).piece(line, maxPiece, "line"), p.find(pattern, line, maxPiece, "line")} {

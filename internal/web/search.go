@@ -57,7 +57,7 @@ func (e *Engine) search(ctx context.Context, q query, room int) ([]result, error
 	}
 	found, err := e.searcher.search(ctx, q)
 	if err != nil {
-		if !errors.Is(ctx.Err(), context.Canceled) {
+		if err = e.explain(err); !errors.Is(ctx.Err(), context.Canceled) {
 			e.log.Warn("a web search failed", "cause", err)
 		}
 		return nil, err

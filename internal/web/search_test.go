@@ -57,7 +57,7 @@ func TestExaWithNoKeyUsesMCP(t *testing.T) {
 		t.Errorf("%v, %v", results, err)
 	}
 	_, err = e.search(t.Context(), query{text: "fail", count: 5}, maxSearchText)
-	wantText(t, fmt.Sprint(err), "--search-key")
+	wantText(t, fmt.Sprint(err), "search_key")
 }
 
 func TestAFailureNamesTheFixAndNoSecret(t *testing.T) {
@@ -66,10 +66,10 @@ func TestAFailureNamesTheFixAndNoSecret(t *testing.T) {
 		status       int
 		reply, want  string
 	}{
-		{"searxng", "", 403, "", "search.formats"}, {"searxng", "", 404, "", "--search-url"}, {"searxng", "", 200, "<html>", "--search-url"},
-		{"searxng", "", 302, "", "redirects"}, {"searxng", "", 0, "", "refused the connection; check --search-url"}, {"searxng", "", 200, strings.Repeat(" ", maxReply+1), "larger"},
-		{"searxng", "", 200, `{"results":[],"unresponsive_engines":[["a","b"]]}`, "engines"}, {"brave", "SECRET", 422, "SECRET", "--search-key"},
-		{"tavily", "SECRET", 432, "", "used up"}, {"exa", "SECRET", 401, "SECRET", "--search-key"}, {"exa", "", 429, "", "set --search-key"},
+		{"searxng", "", 403, "", "search.formats"}, {"searxng", "", 404, "", "search_url"}, {"searxng", "", 200, "<html>", "search_url"},
+		{"searxng", "", 302, "", "redirects"}, {"searxng", "", 0, "", "refused the connection (statefuld: search_url)"}, {"searxng", "", 200, strings.Repeat(" ", maxReply+1), "larger"},
+		{"searxng", "", 200, `{"results":[],"unresponsive_engines":[["a","b"]]}`, "engines"}, {"brave", "SECRET", 422, "SECRET", "search_key"},
+		{"tavily", "SECRET", 432, "", "used up"}, {"exa", "SECRET", 401, "SECRET", "search_key"}, {"exa", "", 429, "", "search_key"},
 	} {
 		mock := newSite(t, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Location", "/elsewhere")

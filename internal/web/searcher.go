@@ -20,6 +20,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 const (
@@ -185,33 +186,33 @@ func (x *exchange) ask(ctx context.Context, q query) ([]result, error) {
 	reply, err := send(ctx, client, q)
 	switch status, _ := x.last(); {
 	case status >= http.StatusMultipleChoices:
-		return nil, fmt.Errorf("%s (status %d)", x.meaningOf(status), status)
+		return nil, fmt.Errorf("%w (status %d)", x.meaningOf(status), status)
 	case err != nil && status == 0:
-		return nil, fmt.Errorf("%w; check --search-url and the network", causeOf(cmp.Or(ctx.Err(), err)))
+		return nil, settingError{causeOf(cmp.Or(ctx.Err(), err)).Error(), wire.HintSearchURL}
 	case err != nil:
 		return nil, causeOf(cmp.Or(ctx.Err(), err))
 	}
 	return x.read(reply)
 }
 
-func (s *searcher) meaningOf(status int) string {
+func (s *searcher) meaningOf(status int) error {
 	switch {
-	case s.faults[status] != "":
+	case s.faults[status] != nil:
 		return s.faults[status]
 	case status < http.StatusBadRequest:
-		return "it redirects; set --search-url to the address that it leads to"
+		return settingError{"it redirects to another address", wire.HintSearchURL}
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return wrongKey
+		return errWrongKey
 	case status == http.StatusPaymentRequired:
-		return planSpent
+		return errPlanSpent
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
-		return "it has no search at this address; check --search-url"
+		return settingError{"it has no search at this address", wire.HintSearchURL}
 	case status == http.StatusTooManyRequests:
-		return "its rate limit is reached"
+		return errors.New("its rate limit is reached")
 	case status < http.StatusInternalServerError:
-		return "it refused the request"
+		return errors.New("it refused the request")
 	}
-	return "it is out of order"
+	return errors.New("it is out of order")
 }
 
 func (s *searcher) sendHTTP(ctx context.Context, client *http.Client, q query) ([]byte, error) {
@@ -240,7 +241,7 @@ func (s *searcher) sendHTTP(ctx context.Context, client *http.Client, q query) (
 	defer response.Body.Close()
 	reply, err := io.ReadAll(response.Body)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, ruleError(fmt.Sprintf("its reply is larger than %d MB; check --search-url", maxReply>>20))
+		return nil, settingError{fmt.Sprintf("its reply is larger than %d MB", maxReply>>20), wire.HintSearchURL}
 	}
 	return reply, err
 }
@@ -258,7 +259,7 @@ func (s *searcher) sendMCP(ctx context.Context, client *http.Client, q query) ([
 		return nil, err
 	}
 	if called.IsError {
-		return nil, ruleError("its public server reported an error, as it does at its limit; set --search-key")
+		return nil, settingError{"its public server reported an error, as it does at its limit for use without a key", wire.HintSearchKey}
 	}
 	var reply []byte
 	for _, content := range called.Content {

@@ -50,5 +50,5 @@ func TestRealSearx(t *testing.T) {
 	s := begin(t, e, `{}`, tools.HostRequest{})
 	wantText(t, call(t, s, searchFunction, `{"query":"c++ & 日本"}`).Output, "https://go.test/doc", "about c++ & 日本")
 	wantText(t, call(t, s, searchFunction, `{"query":"break"}`).Output, "engines did not answer")
-	wantText(t, fmt.Sprint(newEngine(t, Config{Service: "searxng", URL: "http://" + addr + "/wrong"}).Check(t.Context())), "--search-url")
+	wantText(t, fmt.Sprint(newEngine(t, Config{Service: "searxng", URL: "http://" + addr + "/wrong"}).Check(t.Context())), "search_url")
 }

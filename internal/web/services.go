@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // Services are the names that Config.Service takes.
@@ -28,13 +29,13 @@ type service struct {
 	mcpTool string // if set, body is the arguments of this tool
 
 	read    func(reply []byte) ([]result, error)
-	spacing time.Duration  // between requests
-	faults  map[int]string // what its own statuses mean
+	spacing time.Duration // between requests
+	faults  map[int]error // what its own statuses mean
 }
 
-const (
-	wrongKey  = "it refused the key; check --search-key"
-	planSpent = "the plan is used up; see your account there"
+var (
+	errWrongKey  = settingError{"it refused the key", wire.HintSearchKey}
+	errPlanSpent = errors.New("the plan is used up; see your account there")
 )
 
 var services = map[string]*service{
@@ -48,9 +49,9 @@ var services = map[string]*service{
 			return params
 		},
 		read: readSearx,
-		faults: map[int]string{
-			403: "it does not serve JSON; add json to search.formats in its settings.yml",
-			429: "its limiter refuses us; set server.limiter to false in its settings.yml",
+		faults: map[int]error{
+			403: errors.New("it does not serve JSON; add json to search.formats in its settings.yml"),
+			429: errors.New("its limiter refuses us; set server.limiter to false in its settings.yml"),
 		},
 	},
 	"brave": {
@@ -63,7 +64,7 @@ var services = map[string]*service{
 			return params
 		},
 		read: readBrave, spacing: time.Second,
-		faults: map[int]string{422: "it refused the key, or the query is too long; check --search-key"},
+		faults: map[int]error{422: settingError{"it refused the key, or the query is too long", wire.HintSearchKey}},
 	},
 	"tavily": {
 		base: "https://api.tavily.com", path: "/search", keyHeader: "Authorization", keyPrefix: "Bearer ", needsKey: true,
@@ -73,7 +74,7 @@ var services = map[string]*service{
 				"include_domains": q.domains.allowed, "exclude_domains": q.domains.blocked,
 			})
 		},
-		read: readResults, faults: map[int]string{432: planSpent, 433: planSpent},
+		read: readResults, faults: map[int]error{432: errPlanSpent, 433: errPlanSpent},
 	},
 	"exa": {
 		base: "https://api.exa.ai", path: "/search", keyHeader: "X-Api-Key",
@@ -92,7 +93,7 @@ var services = map[string]*service{
 			base: "https://mcp.exa.ai", path: "/mcp", mcpTool: "web_search_exa",
 			body: func(q query) any { return map[string]any{"query": q.withSites(), "numResults": q.count} },
 			read: readExaText, spacing: 500 * time.Millisecond,
-			faults: map[int]string{429: "its limit for use without a key is reached; set --search-key"},
+			faults: map[int]error{429: settingError{"its limit for use without a key is reached", wire.HintSearchKey}},
 		},
 	},
 }
@@ -109,7 +110,7 @@ func withoutBlanks(body map[string]any) map[string]any {
 	return body
 }
 
-var errNoResultList = errors.New("its reply is not a list of results; check --search and --search-url")
+var errNoResultList = settingError{"its reply is not this service's list of results", wire.HintSearchURL}
 
 // readList reads results under the names that any of the services gives their fields.
 func readList(list rawjson.Value) (results []result) {

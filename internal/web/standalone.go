@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -68,21 +69,23 @@ type command struct {
 
 // Standalone answers POST /alpha/search, by which Codex runs the search loop itself. Codex hides an
 // error's text from the model, so what fails is told in the output. An error is for a body that is no request.
-func (e *Engine) Standalone(ctx context.Context, tenant string, body []byte) (StandaloneReply, error) {
+func (e *Engine) Standalone(ctx context.Context, tenant string, header http.Header, body []byte) (StandaloneReply, error) {
 	if !rawjson.IsObject(body) {
 		return StandaloneReply{}, wire.BadParam("", "The body must be a JSON object.")
 	}
 	request := rawjson.Value(body)
 	rules, err := readRules("settings", request.Get("settings"))
 	if !e.CanSearch() {
-		err = errNoService
+		err = e.explain(errNoService)
 	}
 	if err != nil {
 		return StandaloneReply{Output: "The search failed: " + err.Error()}, nil //nolint:nilerr // the model is told
 	}
 	commands, notes := readCommands(request.Get("commands"))
 	call := standaloneCall{engine: e, rules: rules, thread: e.threadOf(tenant, request.Get("id").Str()), room: roomOf(request, len(commands))}
-	call.thread.learn(request.Get("input"))
+	if !isOfASubAgent(header) { // Its user is another model. It shares its parent's thread, and so the URLs of the real user.
+		call.thread.learn(request.Get("input"))
+	}
 
 	outputs, first := make([]string, len(commands)), call.thread.commands.Add(int64(len(commands)))-int64(len(commands))
 	var running sync.WaitGroup
@@ -97,6 +100,11 @@ func (e *Engine) Standalone(ctx context.Context, tenant string, body []byte) (St
 	}
 	running.Wait()
 	return StandaloneReply{Output: strings.Join(append(outputs, notes...), "\n\n"), Searches: int(call.searches.Load())}, nil
+}
+
+func isOfASubAgent(header http.Header) bool {
+	metadata := []byte(header.Get("X-Codex-Turn-Metadata"))
+	return header.Get("X-Openai-Subagent") != "" || rawjson.IsObject(metadata) && !rawjson.Value(metadata).Get("subagent_kind").Blank()
 }
 
 // readCommands returns the commands to run, and notes for the model on the others.

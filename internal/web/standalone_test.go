@@ -13,10 +13,10 @@ func TestStandalone(t *testing.T) {
 	e, docs := newWeb(t, func(w http.ResponseWriter, r *http.Request) {
 		text("text/html", "<p>AT "+r.URL.Path+` <a href="/next">next</a></p>`+strings.Repeat("<p>a line of some words</p>", 2000)+"NEEDLE")(w, r)
 	})
-	searches := 0
+	searches, header := 0, http.Header{}
 	ask := func(tenant, commands, more string) string {
 		t.Helper()
-		reply, err := e.Standalone(t.Context(), tenant, []byte(strings.ReplaceAll(`{"id":"thread","commands":{`+commands+`}`+more+`}`, "SITE", docs.URL)))
+		reply, err := e.Standalone(t.Context(), tenant, header, []byte(strings.ReplaceAll(`{"id":"thread","commands":{`+commands+`}`+more+`}`, "SITE", docs.URL)))
 		testkit.Must(t, err)
 		searches += reply.Searches
 		return reply.Output
@@ -32,6 +32,9 @@ func TestStandalone(t *testing.T) {
 	wantText(t, ask("b", `"open":[{"ref_id":"turn0search0"},{"ref_id":"SITE/guide"}]`, cached), "not known", "live web access is off", "!AT /")
 	wantText(t, ask("b", ``, `,"input":[{"role":"user","content":"read SITE/mine"}]`), "no command")
 	wantText(t, ask("b", `"open":[{"ref_id":"SITE/mine"}]`, cached), "AT /mine")
+	header.Set("X-Codex-Turn-Metadata", `{"subagent_kind":"thread_spawn"}`)
+	const task = `,"input":[{"role":"user","content":"read SITE/leak"}]`
+	wantText(t, ask("b", `"open":[{"ref_id":"SITE/mine"},{"ref_id":"SITE/leak"}]`, cached+task), "AT /mine", "live web access is off", "!AT /leak")
 	wantText(t, ask("b", `"open":7,"find":[`+strings.Repeat(`{},`, 20)+`{}]`, ""), "open was not run", "pattern is empty", "first 8")
 	if short := ask("b", `"open":[{"ref_id":"SITE/mine"}]`, `,"max_output_tokens":1000`); len(short) > 4000 || searches != 2 || docs.count("/guide") != 1 {
 		t.Errorf("%d bytes, %d searches, %d fetches", len(short), searches, docs.count("/guide"))
@@ -40,9 +43,9 @@ func TestStandalone(t *testing.T) {
 		e.threadOf("c", fmt.Sprint(i))
 	}
 	wantText(t, ask("a", `"open":[{"ref_id":"turn0search0"}]`, ""), "not known")
-	if _, err := e.Standalone(t.Context(), "a", []byte(`{`)); err == nil {
+	if _, err := e.Standalone(t.Context(), "a", nil, []byte(`{`)); err == nil {
 		t.Error("half a body was taken")
 	}
 	e = newEngine(t, Config{})
-	wantText(t, ask("a", `"search_query":[{"q":"q"}]`, ""), "--search")
+	wantText(t, ask("a", `"search_query":[{"q":"q"}]`, ""), "(statefuld: search)")
 }

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"syscall"
+
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // frameSize is the room that our own words take around a result.
@@ -46,6 +48,26 @@ type ruleError string
 
 func (e ruleError) Error() string { return string(e) }
 
+// A settingError is a failure that one of the operator's settings may mend.
+type settingError struct {
+	reason string
+	hint   wire.Hint
+}
+
+func (e settingError) Error() string { return e.reason }
+
+// explain ends an error with the advice on the setting that may mend it, if there is one.
+func (e *Engine) explain(err error) error {
+	setting, _ := errors.AsType[settingError](err)
+	if _, isRefused := errors.AsType[*RefusedError](err); isRefused {
+		setting.hint = wire.HintAllowPrivate
+	}
+	if setting.hint == "" {
+		return err
+	}
+	return errors.New(e.advise.Explain(&wire.Error{Message: err.Error(), Hint: setting.hint}).Message)
+}
+
 // causeOf says why a request failed, in our own words. Go's errors quote the
 // URL and the peer's bytes, and those may hold a query, a key or an order.
 func causeOf(err error) error {
@@ -54,6 +76,9 @@ func causeOf(err error) error {
 	}
 	if rule, ok := errors.AsType[ruleError](err); ok {
 		return rule
+	}
+	if setting, ok := errors.AsType[settingError](err); ok {
+		return setting
 	}
 	_, isName := errors.AsType[*net.DNSError](err)
 	_, isCertificate := errors.AsType[*tls.CertificateVerificationError](err)

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"context"
+	"errors"
 	"regexp"
 	"strings"
 	"sync"
@@ -210,6 +211,9 @@ func (s *session) withIncludes(item rawjson.Object, done outcome) rawjson.Object
 }
 
 func (s *session) search(ctx context.Context, text string) (outcome, error) {
+	if text == "" { // A model that was trained on another search tool may use that one's arguments.
+		return outcome{}, errors.New(`the arguments must have the form {"query":"words to search for"}`)
+	}
 	results, err := s.engine.search(ctx, query{text: text, count: s.rules.count, domains: s.rules.domains}, maxSearchText)
 	if err != nil {
 		return outcome{}, err
@@ -222,6 +226,9 @@ func (s *session) search(ctx context.Context, text string) (outcome, error) {
 }
 
 func (s *session) open(ctx context.Context, link, pattern string, line int) (outcome, error) {
+	if link == "" {
+		return outcome{}, errors.New(`the arguments must have the form {"url":"https://…"}`)
+	}
 	u, err := s.rules.target(link, s.known)
 	if err != nil {
 		return outcome{}, err

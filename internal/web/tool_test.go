@@ -34,6 +34,7 @@ func TestSearchItems(t *testing.T) {
 			t.Errorf("%s: %+v", arguments, result)
 		}
 	}
+	wantText(t, call(t, s, searchFunction, `{"q":"go"}`).Output+call(t, s, openFunction, `{"ref_id":"a"}`).Output, `{"query":`, `{"url":`)
 	s = begin(t, e, `{}`, tools.HostRequest{Fields: rawjson.Value(`{"include":["web_search_call.action.sources","web_search_call.results"]}`).Object()})
 	item := call(t, s, searchFunction, `{"query":"q"}`).Item
 	if item.Get("action", "sources").First().Get("url").Str() != docs.URL+"/guide" || item.Get("results").First().Get("snippet").Str() != "SNIPPET" {

@@ -20,7 +20,10 @@ const (
 	HintLoop          Hint = "loop"            // the upstream's URL leads back to this server
 	HintUpstreamKey   Hint = "upstream_key"    // the upstream refused the server's own key
 	HintOpenAIKey     Hint = "openai_key"      // a client sent an OpenAI key, and the upstream is not known to be OpenAI
-	HintAllowPrivate  Hint = "allow_private"   // an MCP server has a private address that is not allowed
+	HintAllowPrivate  Hint = "allow_private"   // a page or an MCP server has a private address that is not allowed
+	HintSearch        Hint = "search"          // no search service is named
+	HintSearchURL     Hint = "search_url"      // the search service does not seem to be at its URL
+	HintSearchKey     Hint = "search_key"      // the search service refused its key, or needs one
 )
 
 // Advisor words the hint of an error for the program's users. It returns "" if it has no advice.
