@@ -116,3 +116,18 @@ func TestMCPCallWhoseOutputHasExpiredIsStillRead(t *testing.T) {
 	r.mustDo(http.MethodPost, "/responses", `{"model":"m","input":[`+testkit.User("go")+`,`+call+`]}`)
 	wantEachOnce(t, r.up.Last(), "sky__weather", "no longer available")
 }
+
+func TestMCPOutputThatAClientLeavesOutComesFromTheSeal(t *testing.T) {
+	url, calls := newWeatherServer(t)
+	r := newRig(t, onChat)
+	r.up.Always(forecaster())
+	request := `{"model":"m","store":false,` + skyAt(url, "never") + `,"input":[` + testkit.User("go")
+	history := ""
+	for item := range r.mustDo(http.MethodPost, "/responses", request+`]}`).Body.Get("output").Elements() {
+		history += "," + string(item.Object().Without("output").Raw())
+	}
+	r.mustDo(http.MethodPost, "/responses", request+history+","+testkit.User("more")+`]}`)
+	if wantEachOnce(t, r.up.Last(), "SUNNY", `"tool_call_id":"call_1"`); calls.Load() != 1 {
+		t.Errorf("%d calls", calls.Load())
+	}
+}

@@ -26,6 +26,9 @@ func (c *Client) CountTokens(ctx context.Context, r Request) (int, error) {
 	p.waiting, p.onlyFields = []*route{p.asked}, counter.CountFields()
 	var reply rawjson.Value
 	_, err = p.run(ctx, func(m *modelAttempts) (isFinal bool, err error) {
+		if !m.offer().IsReady() {
+			return true, ErrUnready
+		}
 		if m.unsendable != nil {
 			return true, m.unsendable
 		}

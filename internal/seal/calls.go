@@ -29,6 +29,10 @@ type Call struct {
 	Arguments string   `json:"arguments"`
 	Output    string   `json:"output"`
 	Sources   []Source `json:"sources,omitempty"`
+
+	// IsMCP says that an mcp_call before the carrier is the call. The seal has only what that item
+	// lacks or may lose: the model's own id for it, the step that it was in, and a copy of its output.
+	IsMCP bool `json:"mcp,omitzero"`
 }
 
 // A Source is a page that a result has listed or shown.

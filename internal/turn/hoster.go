@@ -77,15 +77,16 @@ func (h *hoster) next(ctx context.Context, last *reply) (step, error) {
 
 // begin begins the sessions that a model needs.
 func (h *hoster) begin(offer *tools.Offer) (step, error) {
-	visible := h.fitter.visible
-	opening, err := h.hosting.Begin(offer, tools.HostRequest{
-		Fields: h.fitter.fields, Context: visible, Sources: sync.OnceValue(func() []tools.Source { return sourcesIn(visible) }),
-	})
+	opening, err := h.hosting.Begin(offer, hostRequest(h.fitter.fields, h.fitter.visible))
 	jobs := make([]job, len(opening)) // Even if there are none, the loop comes back here with their reply.
 	for i, j := range opening {
 		jobs[i].Job = j
 	}
 	return step{jobs: jobs}, err
+}
+
+func hostRequest(fields rawjson.Object, visible []wire.Item) tools.HostRequest {
+	return tools.HostRequest{Fields: fields, Context: visible, Sources: sync.OnceValue(func() []tools.Source { return sourcesIn(visible) })}
 }
 
 func sourcesIn(context []wire.Item) (sources []tools.Source) {

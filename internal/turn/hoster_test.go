@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -338,7 +339,7 @@ func TestMCPItemsGoBackAsCallsAndResults(t *testing.T) {
 	r, _ := newHostedRig(t, plainForm, tools.MCP)
 	r.up.Then(answering(testkit.Call("a", "s__add", "{}")))
 	turn := r.stream(t, `"input":"go",`+withMCP)
-	wantTypes(t, turn.Items(), "mcp_list_tools mcp_call message")
+	wantTypes(t, turn.Items(), "mcp_list_tools mcp_call reasoning message")
 	read := testkit.Transcript(r.up.Last().Body.Get("input"))
 	if len(read) != 3 || !strings.HasSuffix(read[1], ": s__add {}") || !strings.HasSuffix(read[2], ": added") {
 		t.Fatalf("the model read %q", read)
@@ -387,5 +388,17 @@ func TestATurnThatHasMadeAnMCPCallIsNotToBeRetried(t *testing.T) {
 	r.up.Always(testkit.Refuse(503, "busy"))
 	if _, err := r.Run(t.Context(), r.call(`{"model":"m","input":"go",`+withMCP+`}`)); err == nil || !wire.AsError(err).NoRetry {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestACountHasTheFunctionsOfHostedTools(t *testing.T) {
+	for toolType, declared := range map[string]string{"web_search": withSearch, tools.MCP: withMCP} {
+		r, host := newHostedRig(t, plainForm, toolType)
+		r.up.Always(func(w http.ResponseWriter, _ testkit.Request) { _, _ = io.WriteString(w, `{"input_tokens":7}`) })
+		_, err := r.CountTokens(t.Context(), r.call(`{"model":"m","input":"go",`+declared+`}`))
+		testkit.Must(t, err)
+		if counted := r.up.Last().Body; counted.Get("tools").First().Get("name").Str() != host.name() || host.closed != 1 {
+			t.Errorf("closed %d times, and counted %s", host.closed, counted)
+		}
 	}
 }

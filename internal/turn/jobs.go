@@ -18,7 +18,7 @@ const maxRunningJobs = 8
 // A job is a piece of a hosted tool's work. One with no Item is a call that is not run.
 type job struct {
 	tools.Job
-	call seal.Call // the model's, if it made one; with an Output, it goes in the step's carrier
+	call seal.Call // the model's, if it made one; with an Output, or for MCP, it goes in the step's carrier
 
 	done   chan struct{} // is closed once the two below are set
 	result tools.Result
@@ -39,9 +39,11 @@ func (t *turn) runJobs(ctx context.Context, jobs []job) (*reply, error) {
 			if err != nil {
 				return nil, err
 			}
-			r.Output = append(r.Output, item)
+			if r.Output = append(r.Output, item); item.JSON.Get("type").Str() == wire.MCPCall {
+				j.call = tools.SealMCPCall(item.JSON, j.call.ID)
+			}
 		}
-		if j.call.Output != "" {
+		if j.call.Output != "" || j.call.IsMCP {
 			sealed = append(sealed, j.call)
 		}
 	}

@@ -80,6 +80,7 @@ func (t *turn) rebuild(ctx context.Context) (err error) {
 	if t.input, err = t.tenant().Resolve(ctx, t.request.Conversation, "input", t.request.Input); err != nil {
 		return err
 	}
+	tools.RestoreMCPOutputs(t.input)
 	if err := t.checkRepeats(); err != nil {
 		return err
 	}

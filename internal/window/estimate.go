@@ -31,7 +31,9 @@ func TokensIn(size int) int { return (size + bytesPerToken - 1) / bytesPerToken 
 func estimateItem(item rawjson.Value) (tokens int) {
 	if calls, _ := seal.OpenCalls(item); calls != nil { // A damaged one is refused before any model reads it.
 		for _, call := range calls {
-			tokens += TokensIn(len(call.Name) + len(call.Arguments) + len(call.Output))
+			if !call.IsMCP { // Its own item counts.
+				tokens += TokensIn(len(call.Name) + len(call.Arguments) + len(call.Output))
+			}
 		}
 		return tokens
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -37,8 +38,8 @@ func Transcribe(items []wire.Item) (t Transcript) {
 		switch h := wire.HeaderOf(raw); h.Type {
 		case wire.AdditionalTools, wire.ConfigurationUpdate, wire.MCPListing:
 		case wire.Reasoning:
-			calls, _ := seal.OpenCalls(raw) // A damaged one has nothing to tell.
-			for _, call := range calls {
+			calls, _ := seal.OpenCalls(raw)                                                            // A damaged one has nothing to tell.
+			for _, call := range slices.DeleteFunc(calls, func(c seal.Call) bool { return c.IsMCP }) { // Those have items of their own.
 				t = t.withExchange(tools.Exchange{Name: call.Name, Arguments: call.Arguments, Output: call.Output})
 			}
 		case wire.MCPCall:

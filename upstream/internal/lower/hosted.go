@@ -15,29 +15,33 @@ import (
 // The model made a tool that statefuld ran by calling a function. This file turns the items
 // that the client was given back into those calls and their outputs, in that turn and all later ones.
 
-// maxRun bounds the search for a carrier. It is above the number of calls that one response can run.
-const maxRun = 256
-
 // unfold returns the items that a model reads in the place of one of the context. isUnfolded is false for
 // an item that stands for itself. keepsMCP says that the upstream takes the items of MCP as they are.
 func (r *Request) unfold(position int, keepsMCP bool) (items []rawjson.Value, isUnfolded bool, err error) {
 	item := r.Context[position].JSON
-	switch itemType := item.Get("type").Str(); {
-	case itemType == wire.Reasoning && seal.IsCarrier(item):
-		calls, err := seal.OpenCalls(item)
-		if err != nil {
+	itemType := item.Get("type").Str()
+	isCarrier := itemType == wire.Reasoning && seal.IsCarrier(item)
+	if (isCarrier || itemType == wire.SearchCall || itemType == wire.MCPCall) && !r.step.Has(position) {
+		if r.step, err = tools.SealedStepAt(r.Context, position); err != nil {
 			return nil, true, errDamagedSeal
 		}
-		return sealedItems(calls), true, nil
-	case itemType == wire.SearchCall:
-		return nil, r.isBeforeCarrier(position), nil
+	}
+	switch {
+	case isCarrier:
+		return r.sealedItems(keepsMCP), true, nil
+	case itemType == wire.SearchCall: // A provider's own search has no call in a carrier.
+		return nil, r.step != nil && slices.ContainsFunc(r.step.Calls, func(c seal.Call) bool { return !c.IsMCP }), nil
 	case keepsMCP:
 		return nil, false, nil
+	case itemType == wire.MCPCall && r.step != nil && slices.Contains(r.step.ItemOf, position) && !isApproved(item):
+		return nil, true, nil // Its carrier puts it beside the other calls of its step.
 	default:
 		items, isUnfolded = r.mcpItems(itemType, item)
 		return items, isUnfolded, nil
 	}
 }
+
+func isApproved(mcpCall rawjson.Value) bool { return mcpCall.Get(wire.ApprovalReference).Str() != "" }
 
 // Unfolded returns a request's context for an upstream that keeps state, but is no statefuld.
 // It returns nil if the context has no carrier.
@@ -57,25 +61,23 @@ func (r *Request) Unfolded() (context []wire.Item) {
 	return context
 }
 
-// sealedItems puts all the calls before the outputs, since they were one step.
-func sealedItems(calls []seal.Call) (items []rawjson.Value) {
-	for _, c := range calls {
-		items = append(items, callItem(c.ID, c.Name, c.Arguments))
+// sealedItems unfolds the carrier of r.step. All the calls come before the outputs, since they were one step.
+func (r *Request) sealedItems(keepsMCP bool) []rawjson.Value {
+	if r.step == nil {
+		return nil
 	}
-	for _, c := range calls {
-		items = append(items, outputItem(c.ID, c.Output))
-	}
-	return items
-}
-
-// isBeforeCarrier tells a search of ours from a provider's own. Clients drop ids, but keep the order.
-func (r *Request) isBeforeCarrier(position int) bool {
-	for _, item := range r.Context[position:min(len(r.Context), position+maxRun)] {
-		if itemType := item.JSON.Get("type").Str(); itemType != wire.SearchCall && itemType != wire.MCPCall && itemType != wire.ApprovalRequest {
-			return seal.IsCarrier(item.JSON)
+	var calls, outputs []rawjson.Value
+	for i, c := range r.step.Calls {
+		if c.IsMCP {
+			at := r.step.ItemOf[i]
+			if keepsMCP || at < 0 || isApproved(r.Context[at].JSON) {
+				continue
+			}
+			c.Name, c.Output = r.Hosted.SentName(c.Name), tools.ReadMCPCall(r.Context[at].JSON).Output
 		}
+		calls, outputs = append(calls, callItem(c.ID, c.Name, c.Arguments)), append(outputs, outputItem(c.ID, c.Output))
 	}
-	return false
+	return append(calls, outputs...)
 }
 
 // mcpItems unfolds an item of MCP. A call that needed approval was made where that was asked for.

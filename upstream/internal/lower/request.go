@@ -41,7 +41,8 @@ type Request struct {
 	SetFields rawjson.Object // the operator's, added unless the client gave them
 	Defaults  rawjson.Object // the profile's, added in the same way to a lowered request
 
-	approvals map[string]bool // see [Request.asksApproval]
+	approvals map[string]bool   // see [Request.asksApproval]
+	step      *tools.SealedStep // the last that was opened, since each of its items needs it
 }
 
 // Item returns the item at a position of the context, with the id that may be sent for it.
