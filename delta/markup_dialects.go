@@ -2,6 +2,7 @@ package delta
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 )
@@ -19,6 +20,11 @@ var dialects = []func(*cursor) []writtenCall{
 	dsml("｜DSML｜"), dsml("｜｜DSML｜｜"), dsml("|DSML|"), // DeepSeek, whose bars are not always kept as they were
 	hermes,
 	qwenXML,
+	llama,
+	glm,
+	invokes("minimax:tool_call"), invokes("function_calls"), // MiniMax, and Claude
+	tokens{"<|tool_calls_section_begin|>", "<|tool_call_begin|>", "<|tool_call_argument_begin|>", "<|tool_call_end|>", "<|tool_calls_section_end|>"}.read, // Kimi
+	tokens{"<｜tool▁calls▁begin｜>", "<｜tool▁call▁begin｜>", "<｜tool▁sep｜>", "<｜tool▁call▁end｜>", "<｜tool▁calls▁end｜>"}.read,                                 // DeepSeek V3.1
 	harmonyCall, // gpt-oss
 }
 
@@ -122,6 +128,72 @@ func qwenXML(c *cursor) []writtenCall {
 		return nil
 	}
 	return []writtenCall{{name: name, arguments: arguments.Raw(), untyped: true}}
+}
+
+// llama reads <function=f>{}</function>.
+func llama(c *cursor) []writtenCall {
+	const end = "</function>"
+	c.want("<function=")
+	name := c.name()
+	c.want(">")
+	arguments := c.object(end)
+	if c.want(end); !c.ok() {
+		return nil
+	}
+	return []writtenCall{{name: name, arguments: arguments}}
+}
+
+// glm reads <tool_call>f<arg_key>key</arg_key><arg_value>value</arg_value></tool_call>.
+func glm(c *cursor) []writtenCall {
+	c.want(toolCallOpen)
+	name := c.name()
+	var arguments rawjson.Object
+	for c.take("<arg_key>") {
+		key := c.name()
+		c.want("</arg_key>", "<arg_value>")
+		arguments = append(arguments, rawjson.Field(key, rawjson.Quote(c.until("</arg_value>"))))
+		c.require(len(arguments) <= maxRepeats)
+	}
+	if c.want(toolCallEnd); !c.ok() {
+		return nil
+	}
+	return []writtenCall{{name: name, arguments: arguments.Raw(), untyped: true}}
+}
+
+// invokes reads an outer element that has <invoke name="f"><parameter name="key">value</parameter></invoke> for each call.
+func invokes(outer string) func(*cursor) []writtenCall {
+	open, end := "<"+outer+">", "</"+outer+">"
+	return func(c *cursor) (calls []writtenCall) {
+		for c.want(open); c.take("<invoke"); c.want("</invoke>") {
+			name := c.nameAttribute()
+			var arguments rawjson.Object
+			for c.want(">"); c.take("<parameter"); c.require(len(arguments) <= maxRepeats) {
+				key := c.nameAttribute()
+				c.want(">")
+				arguments = append(arguments, rawjson.Field(key, rawjson.Quote(withoutOuterBreaks(c.until("</parameter>")))))
+			}
+			calls = append(calls, writtenCall{name: name, arguments: arguments.Raw(), untyped: true})
+			c.require(len(calls) <= maxRepeats)
+		}
+		c.require(len(calls) > 0)
+		c.want(end)
+		return calls
+	}
+}
+
+// tokens are the special ones that a model puts around its calls, and between each name and its JSON.
+type tokens struct{ open, call, arguments, callEnd, end string }
+
+func (t tokens) read(c *cursor) (calls []writtenCall) {
+	for c.want(t.open); c.take(t.call); c.want(t.callEnd) {
+		name, _, _ := strings.Cut(c.name(), ":") // Kimi numbers its calls, as in functions.f:0.
+		c.want(t.arguments)
+		calls = append(calls, writtenCall{name: name, arguments: c.object(t.callEnd)})
+		c.require(len(calls) <= maxRepeats)
+	}
+	c.require(len(calls) > 0)
+	c.want(t.end)
+	return calls
 }
 
 // withoutOuterBreaks takes off the line breaks that set a value apart from its tags. Other white space is the value's.

@@ -24,6 +24,11 @@ const (
 		`<｜DSML｜parameter name="n" string="false">2</｜DSML｜parameter>` + "\n</｜DSML｜invoke>\n"
 	qwenFunction = "<function=run>\n<parameter=cmd>\n 1\n\n</parameter>\n<parameter=n>\n2\n</parameter>\n</function>"
 	harmonyCall  = `<|start|>assistant<|channel|>commentary to=functions.run <|constrain|>json<|message|>{"cmd":"ls"}`
+	glmCall      = "<tool_call>run\n<arg_key>cmd</arg_key>\n<arg_value>1</arg_value><arg_key>n</arg_key><arg_value>2</arg_value>\n</tool_call>"
+	minimaxCall  = `<minimax:tool_call><invoke name="run"><parameter name="n">2</parameter></invoke><invoke name="look"></invoke></minimax:tool_call>`
+	kimiCall     = `<|tool_calls_section_begin|><|tool_call_begin|>functions.run:0<|tool_call_argument_begin|>{"cmd":"ls"}<|tool_call_end|><|tool_calls_section_end|>`
+	deepSeekCall = `<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>run<｜tool▁sep｜>{"cmd":"ls"}<｜tool▁call▁end｜><｜tool▁calls▁end｜>`
+	llamaCall    = `<function=run>{"cmd":"ls"}</function>`
 	runsLs       = `run{"cmd":"ls"}`
 )
 
@@ -108,6 +113,15 @@ var writtenAnswers = map[string]string{
 	"<|start|>assistant to=functions.look<|channel|>commentary json<|message|>{}":    "look{}",
 	"<|channel|>commentary<|message|>a<|end|><|channel|>analysis<|message|>b<|end|>": "a¦[b]",
 
+	glmCall:      `run{"cmd":"1","n":2}`,
+	minimaxCall:  `run{"n":2}¦look{}`,
+	kimiCall:     runsLs,
+	deepSeekCall: runsLs,
+	llamaCall:    runsLs,
+
+	"```\n" + kimiCall:                                      "",
+	glmCall + " is the form.":                               "",
+	"<function_calls></function_calls>":                     "",
 	hermesCall + " is the form.":                            "",
 	"```\n" + hermesCall + "\n```":                          "",
 	"```xml\n\n" + hermesCall:                               "",
@@ -298,7 +312,8 @@ func checkAnyChunking(t rapid.TB, text string, size int) {
 }
 
 func TestPropertyAnyChunkingMakesTheSameCalls(t *testing.T) {
-	pieces := []string{hermesCall, dsmlInvoke, qwenFunction, harmonyCall, "<tool_call>", "</tool_call>", "<|call|>", "<", "`", "```", "\n", "  ", "> ", "a"}
+	pieces := []string{hermesCall, dsmlInvoke, qwenFunction, harmonyCall, glmCall, minimaxCall, kimiCall, deepSeekCall, llamaCall,
+		"<tool_call>", "</tool_call>", "<|call|>", "<", "`", "```", "\n", "  ", "> ", "a"}
 	testkit.Property(t, 1000, func(t *rapid.T) {
 		text := ""
 		for _, piece := range rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 6).Draw(t, "pieces") {
