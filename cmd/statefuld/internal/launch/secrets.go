@@ -32,6 +32,9 @@ func (s Secrets) areIn(name, value string) bool {
 		})
 }
 
+// bashEnv names a file that bash reads before every command, even if it is no login shell.
+const bashEnv = "BASH_ENV"
+
 // guardShell closes, in a run's profile, the ways by which a secret reaches the model's
 // commands although Codex was started without it. ours is statefuld's own environment.
 func (u *User) guardShell(profile settings, secrets Secrets, ours []string) {
@@ -41,6 +44,12 @@ func (u *User) guardShell(profile settings, secrets Secrets, ours []string) {
 	for name := range inForce.table(policy, "set") {
 		variables = append(variables, name+"="+inForce.text(policy, "set", name))
 	}
+	hasBashEnv := false
+	for _, entry := range slices.Clone(variables) {
+		if path, found := strings.CutPrefix(entry, bashEnv+"="); found {
+			hasBashEnv, variables = true, append(variables, readDotEnv(os.ExpandEnv(path))...)
+		}
+	}
 	profile.set("", policy, "set", keyVariable) // Codex itself needs this one.
 	for _, entry := range variables {
 		name, value, _ := strings.Cut(entry, "=")
@@ -48,6 +57,9 @@ func (u *User) guardShell(profile settings, secrets Secrets, ours []string) {
 			continue
 		}
 		profile.set("", policy, "set", name)
+		if hasBashEnv {
+			profile.set("", policy, "set", bashEnv)
+		}
 		// A login shell reads the user's start-up files, which is where keys are usually exported.
 		if inForce[loginShell] == nil {
 			profile[loginShell] = false

@@ -1,6 +1,10 @@
 package launch
 
-import "testing"
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
 
 func TestAPlaceholderCostsNoVariable(t *testing.T) {
 	secrets := Secrets{Values: []string{"", "ollama", "lm-studio"}}
@@ -25,6 +29,27 @@ func TestLoginShellsAreOffOnlyWhereTheyCouldLeak(t *testing.T) {
 		u.guardShell(profile, Secrets{Variables: []string{"VENDOR"}}, []string{c.variable})
 		if got := profile["allow_login_shell"]; got != c.want {
 			t.Errorf("with %q and %s, the profile has %v", c.config, c.variable, got)
+		}
+	}
+}
+
+func TestBashEnvIsOffOnlyWhereItCouldLeak(t *testing.T) {
+	for _, c := range []struct {
+		file, variable string
+		want           any
+	}{
+		{"export A=1", "B=1", nil},
+		{"export VENDOR=1", "B=1", ""},
+		{". ~/.keys", "VENDOR=1", ""},
+	} {
+		u, profile := &User{home: t.TempDir()}, settings{}
+		path := filepath.Join(u.home, "start.sh")
+		if err := os.WriteFile(path, []byte(c.file), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		u.guardShell(profile, Secrets{Variables: []string{"VENDOR"}}, []string{c.variable, "BASH_ENV=" + path})
+		if got := profile.table("shell_environment_policy", "set")["BASH_ENV"]; got != c.want {
+			t.Errorf("with %q and %s, BASH_ENV is set to %v", c.file, c.variable, got)
 		}
 	}
 }
