@@ -69,6 +69,34 @@ func TestANoticeNeedsAnAnswerAfterIt(t *testing.T) {
 	}
 }
 
+func TestAnInterruptLeavesNoNoticeLast(t *testing.T) {
+	t.Parallel()
+	r, first, second := twoProviders(t, "responses", "responses")
+	first.Always(testkit.Refuse(http.StatusServiceUnavailable, "down"))
+	second.Then(testkit.Paused("never ends", nil))
+	c := newReplayedThread(r)
+	c.SendRaw(`{"type":"response.create","model":"first","store":false,"input":"go"}`)
+	turn := append(c.ReadUntil("response.output_item.done"), c.ReadUntil("response.output_text.delta")...)
+	c.SendRaw(`{"type":"response.interrupt","response_id":` + string(turn[0].Get("response", "id")) + `}`)
+	turn = append(turn, c.Read()...)
+	testkit.Must(t, turn.Check(false))
+	if items := turn.Items(); len(items) < 2 || wire.MessageText(items[len(items)-1]) != " " {
+		t.Errorf("the response has %s", items)
+	}
+}
+
+func TestEachBadImageIsToldOverALink(t *testing.T) {
+	t.Parallel()
+	far, first, _ := twoProviders(t, "responses", "responses")
+	c := newReplayedThread(serve(t, newNetwork(t, far).url+"/v1", config{upstream: upstream.Options{API: "websocket", Key: "k"}}))
+	for _, name := range []string{"ONE", "TWO"} {
+		first.Then(testkit.Refuse(http.StatusBadRequest, "corrupt image"))
+		c.history = append(c.history, `{"role":"user","content":[{"type":"input_image","image_url":"data:image/png;base64,`+name+`"}]}`)
+		c.want(t, "", "notice message")
+		c.want(t, "", "message")
+	}
+}
+
 func TestANoticeOutlastsARestartAndASummary(t *testing.T) {
 	t.Parallel()
 	var c *replayedThread

@@ -12,6 +12,7 @@ import (
 	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
 
@@ -29,6 +30,7 @@ type Call struct {
 	Accepted   bool
 	IsFallback bool     // the model stands in for the one that was asked for, here or at the far side of a link
 	Adapted    []string // the adaptations that changed the request
+	BadImages  int      // how many images bad_image left out after a refusal
 	Dropped    []string // the fields, and the types of tool and item, that it lost and that matter
 
 	// These are set once the call has ended.
@@ -119,6 +121,9 @@ func (c *call) tellAcceptance(answer endpoint.Answer) {
 	}
 	c.told.Accepted, c.told.IsFallback = true, c.route != c.plan.asked || c.relayed.IsFallback
 	c.told.Adapted = append(c.encoded.Adapted.Names(), c.relayed.Adapted...)
+	if c.told.BadImages = c.relayed.BadImages; c.encoded.Adapted.Has(adapt.BadImage) {
+		c.told.BadImages = c.search.Set().BadImagesIn(c.context)
+	}
 	c.told.Dropped = c.encoded.Dropped.With(c.relayed.Dropped...)
 	if c.plan.OnAccept != nil {
 		c.plan.OnAccept(c.told)

@@ -56,6 +56,9 @@ func TestOnlyABadImageIsLeftOut(t *testing.T) {
 	for _, words := range []string{
 		"Could not process image", "image exceeds 5 MB maximum", "Invalid image data", "Unsupported MIME type: image/heic",
 		"cannot identify image file", "The image is too tall: height 9000px", "图片输入格式/解析错误",
+		"The image data you provided does not represent a valid image.", "Error while downloading https://example.com/a.png.",
+		"absolute aspect ratio must be smaller than 200", "Exceeded limit on max bytes per data-uri item : 10485760",
+		"Your input image may contain content that is not allowed by our safety system.",
 	} {
 		c, up := refusing(t, Options{API: "chat"}, func(body rawjson.Value) string { return when(bytes.Contains(body, []byte("BAD")), words) })
 		history := []string{shots("OLD"), shots("BAD"), shots("A1", "A2", "A3", "A4")}
@@ -89,6 +92,7 @@ func TestTheOldestImagesMakeRoom(t *testing.T) {
 	for _, words := range []string{
 		"Too many images in request", "At most 6 image(s) may be provided in one request.", "You have sent 7 images, but the limit is 6",
 		"Exceeded maximum number of images (6) allowed in the request.", "image count exceeds the limit",
+		"It has 7 image parts but the model only supports up to 6.", "Exceeded limit on max data-uri per request: 6", "no more than six images can be attached",
 	} {
 		c, up := refusing(t, Options{API: "chat"}, func(body rawjson.Value) string { return when(bytes.Count(body, []byte("base64,")) > 6, words) })
 		var history []string
@@ -122,12 +126,88 @@ func TestTextOnlyIsCodexsLastTry(t *testing.T) {
 	follow(c, asCodex(r)).want(t, 3, "text_only")
 }
 
+func TestVagueWordsCostOnlySomeImages(t *testing.T) {
+	history := []string{shots("OLD1"), shots("OLD2"), testkit.Assistant("seen"), shots("NEW")}
+	for _, words := range []string{"No.", "the picture was rejected"} {
+		for adaptation, c := range map[string]struct {
+			isRefused       func(body []byte) bool
+			present, absent string
+		}{
+			"fewer_images": {func(body []byte) bool { return bytes.Count(body, []byte("base64,")) > 2 }, "OLD2 NEW", "OLD1"},
+			"bad_image":    {func(body []byte) bool { return bytes.Contains(body, []byte("NEW")) }, "OLD1 OLD2", "NEW"},
+			"text_only":    {func(body []byte) bool { return bytes.Contains(body, []byte("base64,")) }, "", "OLD NEW"},
+		} {
+			client, up := refusing(t, Options{API: "chat"}, func(body rawjson.Value) string { return when(c.isRefused(body), words) })
+			follow(client, asCodex(request(`{}`, history...)))
+			follow(client, asCodex(request(`{}`, history...))).want(t, 1, adaptation)
+			wantSent(t, up, c.present, c.absent)
+		}
+	}
+}
+
+func TestAModelThatSaysItTakesNoImagesIsBelieved(t *testing.T) {
+	c, _ := refusing(t, Options{API: "chat"}, func(body rawjson.Value) string {
+		return when(bytes.Contains(body, []byte("SHOT")), "This model does not support images.")
+	})
+	follow(c, asCodex(request(`{}`, shots("SHOT1", "SHOT2")))).want(t, 2, "text_only")
+}
+
+func TestARefusalWithNoClueMustComeTwice(t *testing.T) {
+	c, up := refusing(t, Options{API: "chat"}, func(rawjson.Value) string { return "" })
+	up.Then(testkit.Refuse(http.StatusBadRequest, "Provider returned error"))
+	follow(c, asCodex(request(`{}`, shots("SHOT")))).want(t, 2, "")
+}
+
+func TestA413MayBeAboutImages(t *testing.T) {
+	for words, adaptation := range map[string]string{"Too many images": "fewer_images", "image exceeds 5 MB maximum": "bad_image"} {
+		c, up := refusing(t, Options{API: "chat"}, func(rawjson.Value) string { return "" })
+		up.Then(testkit.Refuse(http.StatusRequestEntityTooLarge, words))
+		follow(c, asCodex(request(`{}`, shots("ONE", "TWO")))).want(t, 2, adaptation)
+	}
+}
+
+func TestACallSaysHowManyImagesWereRefused(t *testing.T) {
+	c, _ := refusing(t, Options{API: "chat"}, func(body rawjson.Value) string { return when(bytes.Contains(body, []byte("BAD")), "corrupt image") })
+	history := []string{shots("GOOD")}
+	for want := 1; want <= 2; want++ {
+		history = append(history, shots(fmt.Sprint("BAD", want)))
+		got, r := 0, asCodex(request(`{}`, history...))
+		r.Needs.Attended, r.OnAccept = true, func(call Call) { got = call.BadImages }
+		if _, err := c.Ask(t.Context(), r, nil); err != nil || got != want {
+			t.Errorf("%d bad images, want %d: %v", got, want, err)
+		}
+	}
+}
+
+func TestJSONIsAskedForInWordsWhereNoFormatIsTaken(t *testing.T) {
+	for format, calls := range map[string]int{`{"type":"json_schema","name":"n","schema":{"type":"object"}}`: 3, `{"type":"json_object"}`: 2} {
+		up := testkit.NewUpstream(t)
+		up.Always(func(w http.ResponseWriter, r testkit.Request) {
+			if r.Body.Get("response_format") != nil {
+				testkit.Refuse(http.StatusBadRequest, "Function calling with a response mime type: 'application/json' is unsupported")(w, r)
+			} else {
+				testkit.Say("{}")(w, r)
+			}
+		})
+		c, r := newClient(t, up.URL, Options{API: "chat"}), request(`{"text":{"format":`+format+`}}`, testkit.User("go"))
+		follow(c, r).want(t, calls, "json_object")
+		wantSent(t, up, "JSON", "response_format")
+		up.Then(testkit.Say("no JSON"))
+		if o := follow(c, r); o.err == nil {
+			t.Errorf("%s: the answer was not checked", format)
+		}
+	}
+}
+
 func TestOurOwnLimitIsLowered(t *testing.T) {
 	for words, want := range map[string]int{
 		"max_tokens: 32000 > 8192, which is the maximum allowed number of output tokens for claude-3-5-haiku-20241022": 8192,
-		"Range of max_tokens should be [1,16384]":                                     16384,
-		"max_tokens is too large":                                                     8000,
-		"input length and `max_tokens` exceed context limit: 184000 + 32000 > 200000": 14000,
+		"Range of max_tokens should be [1,16384]":                                                                    16384,
+		"max_tokens must be 8192 or fewer":                                                                           8192,
+		"The maximum tokens you requested exceeds the model limit of 8192.":                                          8192,
+		"It has a maxOutputTokens value of 32000 but the supported range is from 1 (inclusive) to 8193 (exclusive).": 8192,
+		"max_tokens is too large":                                                                                    8000,
+		"input length and `max_tokens` exceed context limit: 184000 + 32000 > 200000":                                14000,
 		"This endpoint's maximum context length is 32,000 tokens. However, you requested about 48000 tokens (15000 of text input, 1000 of tool input, 32000 in the output).": 14000,
 		"'max_tokens' is too large: 32000. This model's maximum context length is 40000 tokens and your request has 24000 input tokens (32000 > 40000 - 24000).":             14000,
 		"input length and `max_tokens` exceed context limit: 199000 + 32000 > 200000":                                                                                        0,
@@ -170,6 +250,7 @@ func TestTheMostNeededToolsStay(t *testing.T) {
 	for _, words := range []string{
 		"Invalid 'tools': array too long. Expected an array with maximum length 3, but got an array with length 4 instead.",
 		"'tools' : maximum number of items is 3", "At most 3 function declarations can be specified", "Maximum tools limit reached. 4 tools have been provided but the maximum is 3.",
+		"Value at 'toolConfig.tools' failed to satisfy constraint: Member must have length less than or equal to 3", "the length of tools must be <= 3",
 	} {
 		c, up := refusing(t, Options{API: "chat"}, func(body rawjson.Value) string {
 			return when(len(slices.Collect(body.Get("tools").Elements())) > 3, words)

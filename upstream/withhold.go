@@ -8,9 +8,6 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// codeMisfit is the code of a [Misfit]'s error.
-const codeMisfit = "invalid_model_output"
-
 // A Misfit is an answer that breaks a schema or lacks a required call, where the provider could
 // not be asked to see to that. The client has been sent none of what is wrong.
 type Misfit struct {
@@ -23,13 +20,13 @@ func (m *Misfit) Error() string { return m.Unwrap().Error() }
 
 // Unwrap returns the client's error. The answer has been paid for, so its status is one that no SDK retries.
 func (m *Misfit) Unwrap() error {
-	return wire.Errorf(http.StatusUnprocessableEntity, codeMisfit, "The model did not keep to %s, which this upstream does not enforce. %s", m.Param, m.Reason).On(m.Param)
+	return wire.Errorf(http.StatusUnprocessableEntity, wire.CodeMisfit, "The model did not keep to %s, which this upstream does not enforce. %s", m.Param, m.Reason).On(m.Param)
 }
 
 // settleFarMisfit keeps a misfit from the far side of a link final. Its message has the words of a
 // schema and of a model, which may read like a rate limit or an overload.
 func settleFarMisfit(err error) {
-	if f := upstreamFailure(err); f != nil && f.Relayed && f.Code == codeMisfit {
+	if f := upstreamFailure(err); f != nil && f.Relayed && f.Code == wire.CodeMisfit {
 		f.Kind, f.Status, f.Delay, f.Outlook = failure.Refused, http.StatusUnprocessableEntity, 0, failure.WillLast
 	}
 }

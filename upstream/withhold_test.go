@@ -12,7 +12,7 @@ func TestAMisfitFromTheFarSideIsFinalWhateverItsWords(t *testing.T) {
 	f := failure.Read(0, wire.ErrorFrame(wire.AsError(&Misfit{Param: "tools", Reason: "The rate limit was exceeded."})))
 	f.Relayed = true
 	settleFarMisfit(f)
-	if e := f.ForClient(); !failure.IsLasting(f) || e.Code != codeMisfit || e.Status != http.StatusUnprocessableEntity {
+	if e := f.ForClient(); !failure.IsLasting(f) || e.Code != wire.CodeMisfit || e.Status != http.StatusUnprocessableEntity {
 		t.Errorf("got %+v", *e)
 	}
 }

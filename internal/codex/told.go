@@ -28,6 +28,7 @@ type Serving struct {
 	Asked, Model string // the one that Codex named, and the one that answers
 	IsFallback   bool   // Otherwise the two differ only by an alias.
 	Adapted      []string
+	BadImages    int // how many images the model has refused
 }
 
 // Told is what the user of a thread knows. It is read from the thread's own notices, so it
@@ -79,6 +80,9 @@ func (t Told) News(s Serving) (sentences []string) {
 		if sentence := model + " " + loss.words; slices.Contains(s.Adapted, loss.adaptation) && !t.has(sentence) {
 			sentences = append(sentences, sentence)
 		}
+	}
+	if sentence := fmt.Sprintf("%s has refused %d images in all.", model, s.BadImages); s.BadImages > 1 && !t.has(sentence) {
+		sentences = append(sentences, sentence)
 	}
 	return sentences
 }

@@ -24,6 +24,7 @@ func TestEachChangeIsNewsOnce(t *testing.T) {
 		{Serving{Asked: "a", Model: "a", Adapted: []string{"fewer_tools", "fewer_images"}}, "`a` takes only so many images, so the oldest are left out."},
 		{Serving{Asked: "a", Model: "b", IsFallback: true}, "`b` is answering as a fallback for `a`."},
 		{Serving{Asked: "a", Model: "b", IsFallback: true, Adapted: []string{"bad_image"}}, "`b` refused an image, so each image that it refuses is left out."},
+		{Serving{Asked: "a", Model: "b", IsFallback: true, Adapted: []string{"bad_image"}, BadImages: 2}, "`b` has refused 2 images in all."},
 		{Serving{Asked: "a", Model: "c`\n\x1b", IsFallback: true}, "`c???` is answering as a fallback for `a`."},
 		{Serving{Asked: "a", Model: "a"}, "The fallback has stopped, and `a` is answering."},
 		{Serving{Asked: "a", Model: "b", IsFallback: true}, "`b` is answering as a fallback for `a`."},

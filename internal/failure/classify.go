@@ -42,7 +42,9 @@ var rules = []struct {
 	// Kimi and others send a 429 when they are merely busy.
 	{Overloaded, func(e evidence) bool { return busyWords.MatchString(e.words) && !throttleWords.MatchString(e.words) }},
 	{RateLimited, evidence.isThrottle},
-	{Overflow, func(e evidence) bool { return e.status == http.StatusRequestEntityTooLarge || e.saysOverflow() }},
+	{Overflow, func(e evidence) bool {
+		return e.status == http.StatusRequestEntityTooLarge && !imagesOrTools.MatchString(e.words) || e.saysOverflow()
+	}},
 	{Overloaded, func(e evidence) bool {
 		return e.status == http.StatusServiceUnavailable || e.status == statusOverloaded
 	}},

@@ -24,7 +24,7 @@ var (
 // IsAboutForm reports whether the upstream refused the way in which the request is
 // written, so that the same request may pass in another form.
 func (f *Upstream) IsAboutForm() bool {
-	if f.Kind != Refused || f.Status != http.StatusBadRequest && f.Status != http.StatusUnprocessableEntity {
+	if f.Kind != Refused || !isRefusalStatus(f.Status) {
 		return false
 	}
 	return !f.RefusesKey() && !unknownModel.MatchString(f.Code+" "+f.OwnWords())

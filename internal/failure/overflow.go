@@ -54,7 +54,7 @@ var (
 
 	// outputLimit complains of the limit that was asked for the answer.
 	outputLimit = anyOf(
-		`(max[ _]?(new_|output_?|completion_)?tokens|(output|completion) tokens?)`+nearby+`(`+tooMuch+`|must|should|>|at most|limit)`,
+		`(max[ _]?(new_|output_?|completion_)?tokens|(output|completion) tokens?|maximum tokens you requested)`+nearby+`(`+tooMuch+`|must|should|>|at most|limit)`,
 		`(`+tooMuch+`|range of|invalid)`+nearby+`(max_?(new_|output_?|completion_)tokens|(output|completion) (tokens?|limit))`,
 	)
 	// countsInput shows that the input had a part in a complaint about the output limit.
@@ -62,6 +62,9 @@ var (
 		`\b(prompt|inputs?|messages?)\W{0,2}[ _](tokens?|length|size|and|plus|\+|contains|has|is too)`,
 		`\b(the|your|text) (prompt|input|messages|conversation)`, `(\+|and|plus) (prompt|input)`,
 	)
+
+	// imagesOrTools shows that a 413 is about a part of the request, which can be left out by itself.
+	imagesOrTools = anyOf(`(\b|_)(images?|tools|functions)(\b|_)`)
 
 	// otherLimit complains of something that a shorter context would not mend.
 	otherLimit = anyOf(

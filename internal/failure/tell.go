@@ -3,6 +3,8 @@ package failure
 import (
 	"net/http"
 	"slices"
+
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 var summaries = map[Kind]string{
@@ -58,6 +60,9 @@ func (f *Upstream) MayQuote() bool {
 // IsClientsFault reports whether the client must mend the failure, by changing
 // its request or by seeing to its own account.
 func (f *Upstream) IsClientsFault() bool {
+	if f.Code == wire.CodeMisfit {
+		return false
+	}
 	if f.RefusesKey() || f.Forbidden() || f.Limited() {
 		return f.WithClientsKey
 	}

@@ -55,7 +55,7 @@ func NewCause(err error, scrub func(string) string) *Cause {
 		}
 	} else {
 		c = Cause{Fault: faultOf(e), Status: e.Status, Code: e.Code, Message: e.Message, param: cut(scrub(e.Param), maxName)}
-		mayQuote = c.Fault == ClientsFault && failure.MayQuoteAt(e.Status) && !wire.IsContentFree(e)
+		mayQuote = (c.Fault == ClientsFault || e.Code == wire.CodeMisfit) && failure.MayQuoteAt(e.Status) && !wire.IsContentFree(e)
 	}
 	c.Code, c.RequestID, c.Message = cut(scrub(c.Code), maxName), cut(scrub(c.RequestID), maxName), cut(scrub(c.Message), maxMessage)
 	c.clientsCode, c.underlying = cut(scrub(e.Code), maxName), cut(scrub(wire.CauseOf(e)), maxMessage)
@@ -90,10 +90,10 @@ func faultOf(e *wire.Error) Fault {
 	switch {
 	case e.Code == wire.CodeStore:
 		return StoresFault
+	case e.Status == http.StatusBadGateway, e.Code == wire.CodeMisfit: // statefuld found the answer unusable.
+		return UpstreamsFault
 	case e.Status < http.StatusInternalServerError:
 		return ClientsFault
-	case e.Status == http.StatusBadGateway: // statefuld found the answer unusable.
-		return UpstreamsFault
 	}
 	return OurFault
 }

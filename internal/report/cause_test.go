@@ -59,3 +59,14 @@ func TestWhoseFaultAndWhichMessagesAreShown(t *testing.T) {
 		t.Errorf("a bug of ours gives %+v", *cause)
 	}
 }
+
+func TestAMisfitIsTheUpstreamsFaultAndMayQuoteTheAnswer(t *testing.T) {
+	for _, err := range []error{
+		wire.Errorf(422, wire.CodeMisfit, "It wrote %s.", "SECRET"),
+		&failure.Upstream{Kind: failure.Refused, Status: 422, Code: wire.CodeMisfit, Message: "SECRET", Relayed: true},
+	} {
+		if c := NewCause(err, func(text string) string { return text }); c.Fault != UpstreamsFault || c.Message != "" {
+			t.Errorf("%+v", c)
+		}
+	}
+}

@@ -19,7 +19,7 @@ func (t *turn) giveNotice(call upstream.Call) {
 		if len(t.calls) > 0 { // An earlier step may have had a notice.
 			told = told.With(w.Result(time.Time{}).Output...)
 		}
-		serving := codex.Serving{Asked: t.askedModel(), Model: call.Model, IsFallback: call.IsFallback, Adapted: call.Adapted}
+		serving := codex.Serving{Asked: t.askedModel(), Model: call.Model, IsFallback: call.IsFallback, Adapted: call.Adapted, BadImages: call.BadImages}
 		w.Preface(t.policy.Notice(told.News(serving)...))
 	})
 }

@@ -49,6 +49,8 @@ func (t *turn) annotate(fields ...rawjson.Member) {
 type note struct {
 	Adapted []string `json:"adapted,omitempty"`
 	Dropped []string `json:"dropped,omitempty"`
+	// BadImages is for the near side of a link, which tells its user of each further one.
+	BadImages int `json:"bad_images,omitzero"`
 	// Fallback is for the near side of a link, which cannot tell one from an alias by the model's name.
 	Fallback bool `json:"fallback,omitzero"`
 }
@@ -57,6 +59,9 @@ type note struct {
 // empty, it takes away that of an earlier call.
 func (t *turn) sayChanges(call upstream.Call) {
 	n := note{Adapted: call.Adapted, Fallback: call.IsFallback && wire.IsOverLink(t.call.Header)}
+	if wire.IsOverLink(t.call.Header) {
+		n.BadImages = call.BadImages
+	}
 	if t.policy.ReadsDropped() {
 		n.Dropped = call.Dropped
 	}

@@ -16,6 +16,7 @@ const (
 	CodeQuota          = "insufficient_quota"
 	CodeBudget         = "usage_limit_reached"
 	CodeParentNotFound = "previous_response_not_found"
+	CodeMisfit         = "invalid_model_output"
 	CodeUpstream       = "upstream_error"
 	CodeCut            = "upstream_stream_cut"
 	CodeUnreachable    = "upstream_unreachable"

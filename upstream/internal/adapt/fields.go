@@ -54,16 +54,29 @@ func (r *Rewriter) swapTokenLimit(fields rawjson.Object) rawjson.Object {
 	return fields
 }
 
+// withoutFormat is for a model that has no JSON mode either, or none beside tools.
+var withoutFormat = Step{Rule: JSONObject, WithoutFormat: true}
+
+func proposeFormats(Situation, Set, string) []Set {
+	return []Set{{{Rule: JSONObject}}, {withoutFormat}}
+}
+
 // schemaIntoPrompt asks only for JSON, and tells the model the schema.
 func (r *Rewriter) schemaIntoPrompt(fields rawjson.Object) rawjson.Object {
-	format := fields.Get("text").Get("format")
-	if format.Get("type").Str() != "json_schema" || !r.Use(JSONObject) {
+	format, dropsFormat := fields.Get("text").Get("format"), slices.Contains(r.set, withoutFormat)
+	kind := format.Get("type").Str()
+	if isChanged := kind == "json_schema" || kind == "json_object" && dropsFormat; !isChanged || !r.Use(JSONObject) {
 		return fields
 	}
-	prompt := fmt.Sprintf("%s\n\nYour final answer must be one JSON object, and nothing else. It must follow this JSON schema:\n%s\n%s",
-		fields.Get("instructions").Str(), format.Get("schema").OneLine(), format.Get("description").Str())
-	return fields.With(rawjson.Text("instructions", strings.TrimSpace(prompt))).
-		WithPath(rawjson.Field("text.format", rawjson.Value(`{"type":"json_object"}`)))
+	prompt := fields.Get("instructions").Str() + "\n\nYour final answer must be one JSON object, and nothing else."
+	if kind == "json_schema" {
+		prompt += fmt.Sprintf(" It must follow this JSON schema:\n%s\n%s", format.Get("schema").OneLine(), format.Get("description").Str())
+	}
+	fields = fields.With(rawjson.Text("instructions", strings.TrimSpace(prompt)))
+	if dropsFormat {
+		return fields.WithoutPaths("text.format")
+	}
+	return fields.WithPath(rawjson.Field("text.format", rawjson.Value(`{"type":"json_object"}`)))
 }
 
 // droppable are the only settings that drop_field may leave out, each with the words

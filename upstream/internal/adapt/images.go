@@ -2,6 +2,7 @@ package adapt
 
 import (
 	"bytes"
+	"cmp"
 	"hash/maphash"
 	"regexp"
 	"slices"
@@ -14,9 +15,9 @@ import (
 // This file leaves out some of a context's images, where text_only would leave out all.
 
 const (
-	imageWords = `(image|picture|photo|screenshot|img)`
-	flawWords  = `(dimension|pixel|px|resolution|width|height|aspect.ratio|size|too.(large|big|small|tall|wide)|[mk]i?b|byte|format|mime|media.?type|` +
-		`base64|corrupt\w*|malformed|damaged|truncated|animated|jpe?g|png|gif|webp|bmp|svg|tiff|heic)`
+	imageWords = `(image|picture|photo|screenshot|img|data.ur[il]|multi.?modal file)`
+	flawWords  = `(dimension|pixel|px|resolution|width|height|aspect.ratio|size|too.(large|big|small|tall|wide|long)|[mk]i?b|byte|format|mime|media.?type|` +
+		`base64|corrupt\w*|malformed|damaged|truncated|animated|jpe?g|png|gif|webp|bmp|svg|tiff|heic|safety|policy|moderation|inappropriate)`
 
 	unfitNote   = "[An image was left out here, because the provider refused its size or its format.]"
 	surplusNote = "[An older image was left out here, because the provider takes only so many.]"
@@ -58,6 +59,14 @@ func (s Set) findsBad(i image) bool {
 	return slices.ContainsFunc(s, func(step Step) bool { return step.Image == digest })
 }
 
+// BadImagesIn returns how many of a context's images the provider has refused.
+func (s Set) BadImagesIn(context []wire.Item) (count int) {
+	for position, item := range context {
+		count += len(slices.DeleteFunc(imagesOf(item.JSON, position), func(i image) bool { return !s.findsBad(i) }))
+	}
+	return count
+}
+
 // imagesSent returns the images of a context that the set leaves in, oldest first.
 //
 // Whenever they pass the bound of fewer_images, half of it is cleared, so the start of
@@ -72,7 +81,7 @@ func (s Set) imagesSent(context []wire.Item) (sent []image) {
 		unanswered = 0
 	}
 	for position, item := range context {
-		if h := wire.HeaderOf(item.JSON); h.IsCall() || h.Role == "assistant" {
+		if isModels(item) {
 			endBatch()
 		}
 		images := slices.DeleteFunc(imagesOf(item.JSON, position), s.findsBad)
@@ -157,7 +166,7 @@ func proposeBadImages(s Situation, current Set, words string) (ways []Set) {
 	switch {
 	case len(all) == 0:
 		return nil
-	case s.isLastCall:
+	case s.callsLeft == 1 && !s.mayProbe:
 		return []Set{all}
 	case len(certain) > 0:
 		return []Set{certain}
@@ -167,6 +176,36 @@ func proposeBadImages(s Situation, current Set, words string) (ways []Set) {
 		ways = append(ways, Set{step})
 	}
 	return append(ways, all[1:], all)
+}
+
+// takesNoImages says outright that no image would be taken, or speaks of other media.
+var takesNoImages = anyOf(`(not|n't)[ _](\w+ )?(support|accept)\w*|unsupported|only support(ed by|s text)|text.only|only.{0,20}\btext|not an? (multi.?modal|vision|vlm)`,
+	`unknown variant|must be a string|mmproj|no endpoints|不支持`, `pdf|audio|input_file|file_(data|id|url)`)
+
+// proposeTextOnly first finds out whether some images would do, unless the refusal rules that out. In
+// words that no pattern knows, it may have meant that they are too many, or that the newest is bad.
+func proposeTextOnly(s Situation, current Set, words string) (ways []Set) {
+	if sent := current.imagesSent(s.Context); len(sent) > 1 && s.callsLeft > 1 && !takesNoImages.MatchString(words) {
+		answered := len(current.imagesSent(s.Context[:lastAnswerIn(s.Context)]))
+		most := cmp.Or(largestBelow([]int{answered}, len(sent)), largestBelow(figuresIn(words), len(sent)), 1)
+		ways = append(atMost(FewerImages, len(sent), most), stepsAgainst(sent[len(sent)-1:]))
+	}
+	return append(ways, Set{{Rule: TextOnly}})
+}
+
+// lastAnswerIn returns the position of the model's last item, or 0 if it has none.
+func lastAnswerIn(context []wire.Item) int {
+	for position, item := range slices.Backward(context) {
+		if isModels(item) {
+			return position
+		}
+	}
+	return 0
+}
+
+func isModels(item wire.Item) bool {
+	h := wire.HeaderOf(item.JSON)
+	return h.IsCall() || h.Role == "assistant"
 }
 
 func stepsAgainst(images []image) (steps Set) {

@@ -2,9 +2,11 @@ package adapt
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // This file lowers a limit on the answer that the client did not set.
@@ -13,7 +15,7 @@ const (
 	limitWords = `max(imum)?.?(new|output|completion)?.?tokens|(output|completion|generation|response|answer|reply).(token|length|limit|size|budget)|` +
 		`(in|for) the (completion|output|response|answer|reply)|tokens to generate|num_predict`
 	excessWords = `exceed\w*|too.(large|big|high|long|many)|(greater|larger|more|less|higher|smaller) than|at most|up to|above|over|beyond|between|range|` +
-		`maximum|limit(ed)?|capped|fit|reduce|lower|范围|超过`
+		`maximum|limit(ed)?|capped|or (fewer|less|below)|fit|reduce|lower|范围|超过`
 
 	// usefulAnswer is the fewest tokens that are worth a call. With less room, a shorter context is better.
 	usefulAnswer = 2048
@@ -53,6 +55,9 @@ func proposeLimits(s Situation, _ Set, words string) []Set {
 	}
 	const leastLimit = 512 // A smaller figure is a status, or the lower end of a range.
 	if stated := largestBelow(figures, sent); stated >= leastLimit {
+		if strings.Contains(words, fmt.Sprint(stated, " (exclusive)")) { // Vertex
+			stated--
+		}
 		return atMost(SmallerLimit, sent, stated)
 	}
 	return atMost(SmallerLimit, sent, guess)

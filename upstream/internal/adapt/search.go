@@ -37,7 +37,8 @@ type Situation struct {
 	Sent func() Sent
 
 	isOverflow bool // the refusal calls the request too long
-	isLastCall bool // no call can follow the next one
+	callsLeft  int  // with the next one, and without the probes
+	mayProbe   bool // a try of bad_image would not count as one of those
 }
 
 // Sent is a request as the upstream got it.
@@ -78,6 +79,7 @@ type Search struct {
 	probes     int                 // the calls that have tried bad_image on one of several images
 	isProbe    bool                // the current call is one of those
 	isProven   bool                // the last refusal is known to be no passing fault
+	cameAgain  bool                // it has come more than once
 	isRepeat   bool                // the current call is the same as the one before, to find that out
 	triedBlind bool                // the table's blind rules have been tried together
 }
@@ -114,8 +116,8 @@ func (s *Search) Next(f *failure.Upstream, try Trial) *failure.Upstream {
 	if f.SaysTheSameAs(standing) {
 		latest = f
 	}
-	for steps := range s.proposals(latest) {
-		if s.attempt(steps, try) {
+	for steps, isProven := range s.proposals(latest) {
+		if s.attempt(steps, isProven, try) {
 			return nil
 		}
 	}
@@ -123,7 +125,7 @@ func (s *Search) Next(f *failure.Upstream, try Trial) *failure.Upstream {
 }
 
 // attempt reports whether some more steps lead to another call.
-func (s *Search) attempt(steps Set, try Trial) bool {
+func (s *Search) attempt(steps Set, isProven bool, try Trial) bool {
 	set, permitted := s.extended(steps)
 	if !permitted || len(steps) == 0 {
 		return false
@@ -133,7 +135,7 @@ func (s *Search) attempt(steps Set, try Trial) bool {
 		return false
 	}
 	// Any request would work after a fault that passes, so a lesser one must wait for proof.
-	if s.isRepeat = !s.isProven && set[len(s.kept):].isLossy(); s.isRepeat {
+	if s.isRepeat = !isProven && set[len(s.kept):].isLossy(); s.isRepeat {
 		return true
 	}
 	choose()
@@ -155,18 +157,20 @@ func (s *Search) mayProbe() bool {
 // note records a refusal, and returns the one that the search must now get past.
 func (s *Search) note(f *failure.Upstream) *failure.Upstream {
 	if !slices.ContainsFunc(s.refusals, f.SaysTheSameAs) {
-		s.kept, s.refusals, s.isProven = s.trying, append(s.refusals, f), !f.NeedsRepeating()
+		s.kept, s.refusals, s.isProven, s.cameAgain = s.trying, append(s.refusals, f), !f.NeedsRepeating(), false
 		return f
 	}
 	standing := s.refusals[len(s.refusals)-1]
-	s.isProven = s.isProven || f.SaysTheSameAs(standing)
+	if f.SaysTheSameAs(standing) {
+		s.isProven, s.cameAgain = true, true
+	}
 	return standing
 }
 
-// proposals yields the steps to try on a refusal, best first.
-func (s *Search) proposals(f *failure.Upstream) iter.Seq[Set] {
+// proposals yields the steps to try on a refusal, best first, and whether there is proof enough to lose something by them.
+func (s *Search) proposals(f *failure.Upstream) iter.Seq2[Set, bool] {
 	situation, words := s.situation, wordsOf(f)
-	situation.isOverflow, situation.isLastCall = f.Kind == failure.Overflow, s.calls == maxCalls-1 && !s.mayProbe()
+	situation.isOverflow, situation.callsLeft, situation.mayProbe = f.Kind == failure.Overflow, maxCalls-s.calls, s.mayProbe()
 	strong, faint := cluesIn(f, words)
 	var all []Set
 	for _, rule := range slices.Concat(strong, faint) {
@@ -176,26 +180,31 @@ func (s *Search) proposals(f *failure.Upstream) iter.Seq[Set] {
 			all = append(all, Set{{Rule: rule}})
 		}
 	}
-	var lastResort Set
+	var lastResorts []Set
 	if f.IsAboutForm() && situation.Attended && len(strong) == 0 {
-		lastResort = s.stepsWhere(func(a *adaptation) bool { return a.lastResort })
+		lastResorts = proposeTextOnly(situation, s.kept, words)
 	}
-	if s.calls == maxCalls-1 {
-		all = slices.Insert(all, 0, lastResort)
+	if situation.callsLeft == 1 {
+		all, lastResorts = append(lastResorts, all...), nil
 	}
-	return func(yield func(Set) bool) {
+	return func(yield func(Set, bool) bool) {
 		for _, steps := range all {
-			if !yield(steps) {
+			if !yield(steps, s.isProven) {
 				return
 			}
 		}
 		if f.IsAboutForm() && !s.triedBlind {
 			s.triedBlind = true
-			if !yield(s.stepsWhere(func(a *adaptation) bool { return a.blind })) {
+			if !yield(s.blindSteps(), s.isProven) {
 				return
 			}
 		}
-		yield(lastResort)
+		// Gateways pass on faults of their own as a 400, so a refusal with no clue must come twice.
+		for _, steps := range lastResorts {
+			if !yield(steps, s.cameAgain) {
+				return
+			}
+		}
 	}
 }
 
@@ -217,10 +226,10 @@ func cluesIn(f *failure.Upstream, words string) (strong, faint []Rule) {
 	return strong, faint
 }
 
-// stepsWhere returns a step for each permitted rule of some sort.
-func (s *Search) stepsWhere(isOfSort func(*adaptation) bool) (steps Set) {
+// blindSteps returns a step for each blind rule that is permitted.
+func (s *Search) blindSteps() (steps Set) {
 	for rule := range Rule(len(table)) {
-		if !isOfSort(&table[rule]) {
+		if !table[rule].blind {
 			continue
 		}
 		if _, permitted := s.extended(Set{{Rule: rule}}); permitted {

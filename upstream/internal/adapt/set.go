@@ -31,6 +31,8 @@ type Step struct {
 	// Keyword is one that loose_schemas moves besides the constraints. KeepsStrict makes it leave strict on.
 	Keyword     string
 	KeepsStrict bool
+	// WithoutFormat makes json_object ask for JSON in the prompt alone.
+	WithoutFormat bool
 	// AsIdentifiers makes parameter_names replace dots and hyphens too.
 	AsIdentifiers bool
 

@@ -50,8 +50,6 @@ type adaptation struct {
 	pattern, faintPattern *regexp.Regexp
 	// blind rules are also tried together on a refusal that no pattern explains.
 	blind bool
-	// lastResort rules are tried for a person when all else has failed on such a refusal.
-	lastResort bool
 	// onOverflow says that the rule may get past a refusal that calls the request too long.
 	onOverflow bool
 	// needsRefusal says that only a refusal tells how to apply the rule, so no setting can.
@@ -72,7 +70,8 @@ type adaptation struct {
 }
 
 // longListWords say that a list has too many entries.
-const longListWords = `(array|list).{0,10}too.long|at most \d+|(number of|too many|more than \d+) (item|element|entrie)|max(imum)?.(items|length|size)|exceeds? the (max\w*|limit)`
+const longListWords = `(array|list).{0,10}too.long|at most \d+|(number of|too many|more than \d+) (item|element|entrie)|` +
+	`max(imum)?.(items|length|size)|exceeds? the (max\w*|limit)|length less than`
 
 var table = [...]adaptation{
 	AlternateRoles: {
@@ -149,7 +148,7 @@ var table = [...]adaptation{
 	},
 	AskForCall: {
 		name: "ask_for_call", lossy: true, needsLowering: true,
-		pattern:      anyOf(`tool.?choice|function.?calling.?(config|mode)`, `forc(e|ed|es|ing)\b.{0,30}(tool|function|call)`, `(tool|function).{0,30}\bforced`),
+		pattern:      anyOf(`tool.?(choice|selection)|function.?calling.?(config|mode)`, `forc(e|ed|es|ing)\b.{0,30}(tool|function|call)`, `(tool|function).{0,30}\bforced`),
 		faintPattern: anyOf(`required|\bany\b`),
 	},
 	LooseSchemas: {
@@ -161,31 +160,32 @@ var table = [...]adaptation{
 		faintPattern: anyOf(`schema|grammar|parameters|function.?declaration`),
 	},
 	JSONObject: {
-		name: "json_object", onlyFields: true, lossy: true,
-		pattern:      anyOf(`response.?format|json.?(schema|object|mode)|(text|output_config)\.format|structured.output`),
+		name: "json_object", onlyFields: true, lossy: true, propose: proposeFormats,
+		pattern:      anyOf(`response.?(format|schema|mime.?type)|json.?(schema|object|mode)|(text|output_config)\.format|structured.output|(guided|constrained).decoding`),
 		faintPattern: anyOf(`format|schema|grammar`),
 	},
 	FewerTools: {
 		name: "fewer_tools", lossy: true, needsLowering: true, needsRefusal: true, propose: proposeFewerTools,
 		hidesAnError: func(Situation, Step) bool { return true },
 		pattern: anyOf(`(too.many|number of|count of|max(imum)?|\b\d+)[ _](\w+ )?(tools|functions|(tool|function).(definition|declaration))`, `(tool|function)s?[ _](count|limit)`,
-			`\b(tools|functions)\b[^.\[].*(`+longListWords+`)`, `(`+longListWords+`).*\b(tools|functions)($|[^.\[])`, `工具.{0,6}(数量|过多)`),
+			`\b(tools|functions)\b[^.\[].*(`+longListWords+`)`, `(`+longListWords+`).*\b(tools|functions)($|[^.\[])`,
+			`(tool|function)s?\W+(list|array)\b.{0,20}(exceed\w*|too.(large|long|big))|(length|size|amount) of (the )?(tools|functions)($|[^.\[])`, `工具.{0,6}(数量|过多)`),
 	},
 	FewerImages: {
 		name: "fewer_images", lossy: true, needsRefusal: true, propose: proposeFewerImages, hidesAnError: lastItemBringsTooMany,
-		pattern: anyOf(`(many|multiple|number of|count of|max(imum)?)[ _-](\w+ )?`+imageWords+`(s|\(s\)| request)`, `(^|[ (])(\d+|one|single) (\w+ )?`+imageWords+`(s|\(s\)| (per|is|may|can|in))`,
+		pattern: anyOf(`(many|multiple|number of|count of|amount of|max(imum)?)[ _-](\w+ )?`+imageWords+`(s|\(s\)| (request|input|part|item))`, `(^|[ (])(\d+|one|single) (\w+ )?`+imageWords+`(s|\(s\)| (per|is|may|can|in|part|item))`,
 			`(only|most|than|up to) (1|one|a single) `+imageWords, imageWords+`s?[ _](count|limit|per (request|prompt|message|conversation))`,
 			`too.many.{0,20}(media|attachment)`, `(图片|图像).{0,6}(数量|过多|张)`),
 	},
 	BadImage: {
 		name: "bad_image", lossy: true, needsRefusal: true, propose: proposeBadImages, hidesAnError: lastItemBringsBadImage,
 		pattern: anyOf(imageWords+`.{0,100}(\b|_|\d)`+flawWords, flawWords+`s?\b.{0,60}`+imageWords,
-			`(invalid|bad|broken|unreadable|oversized?|not a valid)[ _]`+imageWords+`(\b|_data)`, imageWords+`\b.{0,20}(invalid|not valid|broken|unreadable|exceed\w*|could not be)`,
+			`(invalid|bad|broken|unreadable|oversized?|a valid)[ _]`+imageWords+`(\b|_data)`, imageWords+`\b.{0,20}(invalid|not valid|broken|unreadable|exceed\w*|could not be)`,
 			`(decod|process|pars|load|download|fetch|open|read|identify)(e|ing)?\b.{0,20}\b`+imageWords+`\b($|[^ ]| [^i]\w*| in\b)`, imageWords+`_(parse|decode)`,
-			`(图片|图像).{0,10}(格式|解析|过大|大小|尺寸)`),
+			`aspect.ratio|pixel|height\b.{0,20}\bwidth|width\b.{0,20}\bheight|(error|fail\w*|time.?out|unable)\b.{0,20}\bdownload(ing)?`, `(图片|图像).{0,10}(格式|解析|过大|大小|尺寸)`),
 	},
 	TextOnly: {
-		name: "text_only", lossy: true, lastResort: true, hidesAnError: lastItemBringsMedia,
+		name: "text_only", lossy: true, propose: proposeTextOnly, hidesAnError: lastItemBringsMedia,
 		pattern: anyOf(`image|picture|photo|screenshot|vision|visual|multi.?modal|modalit(y|ies)|mmproj|\bvlm\b|text.only|only.{0,20}\btext\b`,
 			`input_(file|audio)|file_(data|id|url)|\bpdf\b|(file|audio|document|media)s? (input|part|content|type|upload)|图片|图像|多模态`),
 		faintPattern: anyOf(`content.{0,40}(string|\bstr\b|type|part|list|array)|content\W\d+`, `\b(file|audio|document|media|attachment)s?\b`, `^1210 `),

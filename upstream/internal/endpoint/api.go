@@ -51,6 +51,7 @@ type Relayed struct {
 	Revision   int      // rises each time that the upstream says the next four
 	IsFallback bool     // the model that answers stands in for the one that was asked for
 	Model      string   // the one that answers, if that is not the one that was asked for
+	BadImages  int      // how many images it left out after a refusal
 	Adapted    []string // the adaptations that the upstream made
 	Dropped    []string // what it left out
 	Sent       int64    // the bytes that it had to be sent

@@ -48,7 +48,7 @@ func (a *answer) noteChanges(response rawjson.Value) {
 	}
 	a.relayed = endpoint.Relayed{
 		Revision: a.relayed.Revision + 1, Sent: a.relayed.Sent, Limits: a.relayed.Limits,
-		IsFallback: response.Get("statefuld", "fallback").Kind() == 't',
+		IsFallback: response.Get("statefuld", "fallback").Kind() == 't', BadImages: response.Get("statefuld", "bad_images").Count(),
 	}
 	if model := response.Get("model").Str(); model != a.askedModel {
 		a.relayed.Model = model
