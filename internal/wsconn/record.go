@@ -49,8 +49,9 @@ const opBits = 3
 const (
 	// MaxLanes is how many lanes of a socket may be open at once.
 	MaxLanes = 64
-	// MaxPiece bounds the data of a record, before compression.
-	MaxPiece = 32 << 10
+	// MaxPiece bounds the data of a record, before compression. With less than a whole
+	// block of zstd, the tools that every request repeats would cost more.
+	MaxPiece = maxBlock
 	// LaneWindow is the [Cost] of a lane's events at which the server waits for credit. So a
 	// lane that nobody reads never fills the socket, and never holds up the others.
 	LaneWindow = 1 << 20

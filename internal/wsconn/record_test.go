@@ -17,7 +17,7 @@ func TestRecordsComeBackExactly(t *testing.T) {
 	for _, side := range []Side{Server, Client} {
 		var reader RecordReader
 		writer := NewRecordWriter(side)
-		for i := range 1500 {
+		for i := range 400 {
 			size := []int{0, 1, random.IntN(300), random.IntN(MaxPiece), MaxPiece}[random.IntN(5)]
 			sent := Record{Op: Op(random.IntN(1 << opBits)), Lane: random.Uint64() >> (opBits + random.IntN(64)), Data: noise[random.IntN(len(noise)-size):][:size]}
 			got, err := reader.Decode(bytes.NewReader(writer.Encode(sent)))
@@ -33,8 +33,8 @@ func TestDamagedRecords(t *testing.T) {
 	for words, message := range map[string]string{
 		"names no lane":     "\x80",
 		"magic":             "\x01plain text",
-		"larger than 33792": "\x02" + strings.Repeat("x", maxRecord),
-		"larger than 32768": string(NewRecordWriter(Client).Encode(Record{Data: make([]byte, MaxPiece+1)})),
+		"larger than 132096": "\x02" + strings.Repeat("x", maxRecord),
+		"larger than 131072": string(NewRecordWriter(Client).Encode(Record{Data: make([]byte, MaxPiece+1)})),
 	} {
 		if _, err := new(RecordReader).Decode(strings.NewReader(message)); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), words) {
 			t.Errorf("got %v, want %q", err, words)

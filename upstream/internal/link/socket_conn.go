@@ -50,6 +50,7 @@ type socket struct {
 
 	posts      chan post
 	hasNotices signal
+	unmarked   int // the bytes of uploads that no ping has followed; for the goroutine that writes posts
 
 	mu      sync.Mutex
 	lanes   map[uint64]*lane

@@ -49,7 +49,7 @@ func eventsOf(lane string) (events [][]byte) {
 	for i := range 3000 {
 		size := random.IntN(40)
 		if i%300 == 0 {
-			size = random.IntN(8 * wsconn.MaxPiece)
+			size = random.IntN(3 * wsconn.MaxPiece)
 		}
 		events = append(events, fmt.Appendf(nil, `{"sequence_number":%d,"item_id":%q,"delta":%s}`, i, lane, rawjson.Value(request(random.Uint64(), size)).Get("input")))
 	}
@@ -193,6 +193,36 @@ func TestALongUploadHoldsUpNoOtherLane(t *testing.T) {
 	cancel(errCallerLeft)
 	upload.Wait()
 	wantEcho(t, other, request(2, 10))
+}
+
+func TestAnUploadInRecordsAsksForSignsOfProgress(t *testing.T) {
+	var sparse strings.Builder
+	for seed := range uint64(8) {
+		sparse.WriteString(request(seed, wsconn.PieceSize/2) + strings.Repeat("x", wsconn.MaxPiece))
+	}
+	for name, message := range map[string]string{"large records": request(1, wsconn.MaxPiece/2), "small records": sparse.String()} {
+		var marks atomic.Int32
+		l := get(t, poolFor(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+			conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{
+				Subprotocols: wsconn.Subprotocols(), OnPingReceived: func(_ context.Context, payload []byte) bool {
+					if string(payload) == uploadMark {
+						marks.Add(1)
+					}
+					return true
+				},
+			})
+			if err != nil {
+				return
+			}
+			defer func() { _ = conn.CloseNow() }()
+			for conn.SetReadLimit(-1); err == nil; {
+				_, _, err = conn.Read(r.Context())
+			}
+		})))
+		must(t, l.Send(t.Context(), strings.NewReader(message)))
+		testkit.Eventually(t, "pings come among "+name, func() bool { return marks.Load() >= 2 })
+		l.socket.end(errClosedHere)
+	}
 }
 
 func TestLanesThatHangUpLeaveTheSocketWhole(t *testing.T) {

@@ -99,22 +99,36 @@ func (s *socket) writePosts() error {
 		}
 		// A lane that has hung up must be gone from the far side before another takes its place.
 		for _, notice := range s.takeNotices() {
-			if err := s.writeFrame(wsconn.Binary|wsconn.Final, records.Encode(notice)); err != nil {
+			if err := s.writeRecord(notice.Op, records.Encode(notice)); err != nil {
 				return err
 			}
 		}
 		if p.from == nil || p.from.hasEnded() {
 			continue
 		}
-		err := s.writeFrame(wsconn.Binary|wsconn.Final, records.Encode(p.Record))
-		if err == nil && p.Op == wsconn.Piece {
-			err = s.markProgress()
-		}
-		if err != nil {
+		if err := s.writeRecord(p.Op, records.Encode(p.Record)); err != nil {
 			return err
 		}
 		close(p.written)
 	}
+}
+
+// writeRecord cuts a record into frames, and marks an upload's progress about as often as on any other socket.
+func (s *socket) writeRecord(op wsconn.Op, message []byte) error {
+	kind := wsconn.Binary
+	for ; len(message) > wsconn.PieceSize; kind, message = wsconn.Continuation, message[wsconn.PieceSize:] {
+		if err := s.writePiece(kind, message[:wsconn.PieceSize]); err != nil {
+			return err
+		}
+	}
+	if err := s.writePiece(kind|wsconn.Final, message); err != nil || op != wsconn.Piece {
+		return err
+	}
+	if s.unmarked += len(message); s.unmarked < wsconn.PieceSize {
+		return nil
+	}
+	s.unmarked = 0
+	return s.markProgress()
 }
 
 // readRecords fills the lanes' inboxes, and returns why it cannot go on. It never waits for a lane.
