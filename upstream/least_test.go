@@ -152,10 +152,12 @@ func TestAModelThatSaysItTakesNoImagesIsBelieved(t *testing.T) {
 	follow(c, asCodex(request(`{}`, shots("SHOT1", "SHOT2")))).want(t, 2, "text_only")
 }
 
-func TestARefusalWithNoClueMustComeTwice(t *testing.T) {
+func TestARefusalThatMayPassMustComeTwice(t *testing.T) {
 	c, up := refusing(t, Options{API: "chat"}, func(rawjson.Value) string { return "" })
-	up.Then(testkit.Refuse(http.StatusBadRequest, "Provider returned error"))
-	follow(c, asCodex(request(`{}`, shots("SHOT")))).want(t, 2, "")
+	for _, words := range []string{"Provider returned error", "Timeout while downloading the image", "Image input is temporarily off"} {
+		up.Then(testkit.Refuse(http.StatusBadRequest, words))
+		follow(c, asCodex(request(`{}`, shots("SHOT")))).want(t, 2, "")
+	}
 }
 
 func TestA413MayBeAboutImages(t *testing.T) {
@@ -203,6 +205,7 @@ func TestOurOwnLimitIsLowered(t *testing.T) {
 	for words, want := range map[string]int{
 		"max_tokens: 32000 > 8192, which is the maximum allowed number of output tokens for claude-3-5-haiku-20241022": 8192,
 		"Range of max_tokens should be [1,16384]":                                                                    16384,
+		"Your request exceeded model token limit: 40000 (requested: 56000)":                                          14000,
 		"max_tokens must be 8192 or fewer":                                                                           8192,
 		"The maximum tokens you requested exceeds the model limit of 8192.":                                          8192,
 		"It has a maxOutputTokens value of 32000 but the supported range is from 1 (inclusive) to 8193 (exclusive).": 8192,
@@ -321,6 +324,13 @@ func TestAProgramIsToldOfALostGrammarAndPrefill(t *testing.T) {
 		if _, err := c.Ask(t.Context(), r, nil); err != nil || got != want {
 			t.Errorf("dropped %q, want %q: %v", got, want, err)
 		}
+	}
+}
+
+func TestAFaintClueRenamesAParameter(t *testing.T) {
+	for _, words := range []string{"Invalid property '$top' in tool f", "illegal character in tool schema"} {
+		c, _ := refusing(t, Options{API: "chat"}, func(body rawjson.Value) string { return when(bytes.Contains(body, []byte(`"$top":`)), words) })
+		follow(c, request(`{"tools":[{"type":"function","name":"f","parameters":{"type":"object","properties":{"$top":{}}}}]}`, testkit.User("go"))).want(t, 2, "parameter_names")
 	}
 }
 

@@ -12,6 +12,9 @@ import (
 // serverFaultNames label an error inside a stream as the server's own.
 var serverFaultNames = anyOf(`server_?error|internal|(api|upstream|gateway|provider)_?error|time_?out|deadline|unavailable`)
 
+// passingWords speak of the moment, and not of the request.
+var passingWords = anyOf(`\btimed? ?out\b|temporar(il)?y|(again|retry) later|right now|at the moment`)
+
 // isRefusalStatus reports whether a status says that the request itself is at fault.
 func isRefusalStatus(status int) bool {
 	return status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge || status == http.StatusUnprocessableEntity
@@ -35,8 +38,10 @@ func (e evidence) saysOverflow() bool {
 
 // NeedsRepeating reports whether the failure proves something about the request only
 // if it comes again in the same words. Some servers refuse a request with a 500,
-// but any server may also have one by chance.
-func (f *Upstream) NeedsRepeating() bool { return f.Status == http.StatusInternalServerError }
+// but any server may also have one by chance. Others give a refusal's status to a fault that passes.
+func (f *Upstream) NeedsRepeating() bool {
+	return f.Status == http.StatusInternalServerError || f.Kind == Refused && passingWords.MatchString(f.OwnWords())
+}
 
 // Unproven returns a copy of the failure as a plain fault of the server's.
 func (f *Upstream) Unproven() *Upstream {

@@ -11,7 +11,7 @@ import (
 var thisRequestsCost = anyOf(
 	`\b(this|the|your|current|per|single|smaller|shorter) (request|call|prompt|input|message|completion|generation|operation)\b`,
 	`\b(requested|requires?|required|needs?|needed|afford|cover|costs?|estimated?|would|fewer|reduce|lower|shorten)\b`,
-	`max_\w*tokens|\d tokens|too (large|long|big|expensive)|in[ _-]flight|end[ _-]user`,
+	`max_\w*tokens|\d (\w+ )?tokens|\b(prompt|size|length)\b|too (large|long|big|expensive)|in[ _-]flight|end[ _-]user`,
 )
 
 // IsGeneral reports whether a failure would have come to any request with the same

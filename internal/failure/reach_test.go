@@ -40,3 +40,11 @@ func TestWhichFailuresAreGeneral(t *testing.T) {
 		}
 	}
 }
+
+func TestABalanceTooSmallForOnePromptIsNotGeneral(t *testing.T) {
+	for _, words := range []string{"Insufficient credits for a prompt of this size", "Insufficient balance: 90000 input tokens is more than is left"} {
+		if Read(402, []byte(words)).IsGeneral() {
+			t.Errorf("%q would rest the model for everyone", words)
+		}
+	}
+}

@@ -23,8 +23,9 @@ const (
 
 var (
 	namesLimit, namesExcess = anyOf(limitWords), regexp.MustCompile(anyOf(excessWords).String() + `|[<>≤]`)
-	namesInput              = anyOf(`context|window|input|prompt|message|total`)
+	namesInput              = anyOf(`context|window|input|prompt|message|total|\(requested`)
 	namesTotal              = anyOf(`requested|total|sum|combined`)
+	statesOnlyTotal         = anyOf(`token limit: \d+ \(requested`) // Kimi, whose figure has our limit in it
 	namesThinkingBudget     = anyOf(`budget.?tokens`)
 
 	// statedWindows find the size of the window, the surest first.
@@ -38,7 +39,7 @@ var (
 // proposeLimits lowers our limit to what the model can write, or to the room that the context leaves.
 func proposeLimits(s Situation, _ Set, words string) []Set {
 	sent, figures := s.Sent().OwnLimit, figuresIn(words)
-	isImplicated := slices.Contains(figures, sent) || namesLimit.MatchString(words)
+	isImplicated := slices.Contains(figures, sent) || namesLimit.MatchString(words) || statesOnlyTotal.MatchString(words)
 	if sent == 0 || !isImplicated || namesThinkingBudget.MatchString(words) || !s.isOverflow && !namesExcess.MatchString(words) {
 		return nil
 	}

@@ -104,7 +104,7 @@ var table = [...]adaptation{
 	},
 	CallsAsText: {
 		name: "calls_as_text", needsLowering: true,
-		pattern: anyOf(`tool.?config`, `\btools\b.{0,40}(must be|required|missing|not (defined|provided|specified|set|declared|offered))`,
+		pattern: anyOf(`tool.?config`, `\btools\b.{0,40}(must be|required|missing|undefined|not (defined|provided|specified|set|declared|offered))`,
 			`(without|no|requires?|needs?|must (define|declare|provide|include|specify))\b.{0,30}\b(tools|tool (definition|declaration))`,
 			`(without|requires?)\b.{0,20}param.*\btools`, `tool.?(call|use|result)\w*.{0,30}\bwithout\b.{0,10}param\w*`),
 		faintPattern: anyOf(`tool.?(use|result|call)|function.?(call|response)|\btools`),
@@ -113,7 +113,7 @@ var table = [...]adaptation{
 		name: "parameter_names", needsLowering: true, propose: proposeNames,
 		pattern: anyOf(`(propert(y|ies)|param(eter)?s?|arguments?|field)\W{0,2}[ _](key|name)`, `(key|name)s? of.{0,20}(propert|param|argument)\w*`,
 			`properties\b.{0,80}\b(key|name)s?\b.{0,40}(match|pattern|invalid|character)`),
-		faintPattern: anyOf(`properties|input_schema`),
+		faintPattern: anyOf(`propert(y|ies)|parameters|schema`),
 	},
 	SmallerLimit: {
 		name: "smaller_limit", onlyFields: true, lossy: true, onOverflow: true, needsRefusal: true, propose: proposeLimits,
@@ -157,7 +157,7 @@ var table = [...]adaptation{
 			`(schema|grammar).{0,40}(too (complex|large|deep)|recursi\w+|compil\w+|conversion)`,
 			`(schema|parameters|\btools\W+\d+|propert(y|ies))\b.*\b(minimum|maximum|pattern|format|const|enum|default)`,
 			`(minimum|maximum|pattern|const|enum)\b.*\b(schema|not (supported|permitted|allowed))`),
-		faintPattern: anyOf(`schema|grammar|parameters|function.?declaration`),
+		faintPattern: anyOf(`schema|grammar|constraint|parameters|function.?declaration`),
 	},
 	JSONObject: {
 		name: "json_object", onlyFields: true, lossy: true, propose: proposeFormats,
