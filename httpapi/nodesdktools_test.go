@@ -60,10 +60,6 @@ func (s *nodeSDK) addMCP(u thinkingUpstream, run nodeRun, verdict string) {
 	case "reject":
 		result, wantCalls = "did not approve", 0
 	}
-	later := result
-	if verdict != "reject" && run.History == "replayed" { // This SDK sends a call back without its output, and nothing was stored.
-		later = "no longer available"
-	}
 	url, up := u.serve(s.t, onCues(
 		cue{"Are you sure?", testkit.Say("I see.")},
 		cue{result, testkit.Say("I READ IT.")},
@@ -72,7 +68,7 @@ func (s *nodeSDK) addMCP(u thinkingUpstream, run nodeRun, verdict string) {
 		if report.Text != "I see." || string(report.Calls) != asked || calls.Load() != wantCalls || len(report.Dropped) > 0 {
 			t.Errorf("after %d calls the program saw %q, was asked about %s and lost %q", calls.Load(), report.Text, report.Calls, report.Dropped)
 		}
-		wantEachOnce(t, up.Last(), later, "I READ IT.", "Zürich", `"cityName":{`, "Are you sure?")
+		wantEachOnce(t, up.Last(), result, "I READ IT.", "Zürich", `"cityName":{`, "Are you sure?")
 		if strings.Contains(string(up.Last().Body), "MCP-TOKEN") {
 			t.Error("the model read the server's token")
 		}

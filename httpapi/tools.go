@@ -8,6 +8,7 @@ import (
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/web"
+	"github.com/statefuld/statefuld/upstream"
 )
 
 // Search says which service runs the web_search tool, and which private addresses
@@ -69,6 +70,12 @@ func (s *Server) search(r *request) (rawjson.Value, error) {
 	}
 	if err := r.member().CheckSearch(r.ctx); err != nil {
 		return nil, err
+	}
+	if rawjson.IsObject(body) {
+		question := upstream.Request{Fields: rawjson.Value(body).Object(), Tenant: r.caller.tenant, Header: r.as(r.caller).Header, Allow: r.member().CheckModel}
+		if relayed, err := s.upstream.RelaySearch(r.ctx, question); relayed != nil || err != nil {
+			return relayed, err
+		}
 	}
 	reply, err := s.web.Standalone(r.ctx, r.caller.tenant, r.Request().Header, body)
 	if err != nil {

@@ -1,10 +1,12 @@
 package upstream
 
 import (
+	"context"
 	"errors"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/tools"
+	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
 
 // ErrUnready says that no call was made, because the model needs a hosted tool whose session
@@ -56,3 +58,26 @@ func (m *modelAttempts) offer() *tools.Offer { return m.offerIn(m.isNative()) }
 
 // fields returns those of the next call, before it is adapted.
 func (m *modelAttempts) fields() rawjson.Object { return m.fieldsIn(m.isNative()) }
+
+// RelaySearch passes Codex's standalone search, whose body is r.Fields, to the far side of a link, which
+// runs all tools for its models. It returns nil and no error if the search names no model of a link.
+func (c *Client) RelaySearch(ctx context.Context, r Request) (rawjson.Value, error) {
+	p, err := c.newPlan(&r)
+	if err != nil {
+		return nil, nil //nolint:nilerr // A search asks no model, so it need not name one that is served.
+	}
+	provider := p.asked.provider
+	far, isLink := provider.api.(endpoint.Searcher)
+	if !isLink {
+		return nil, nil
+	}
+	header, err := provider.header(r.Header)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := far.Search(ctx, &endpoint.Heads{Request: header}, r.Fields.Raw())
+	if err != nil {
+		return nil, provider.explain(err)
+	}
+	return reply, nil
+}

@@ -155,6 +155,10 @@ func TestOnlyTheFarSideOfALinkSearches(t *testing.T) {
 	if entry := near.client("k").Do(http.MethodGet, "/v1/models/a", "").Body; entry.Get("id").Str() != "a" || entry.Get("web_search") != nil {
 		t.Errorf("the near side says %s", entry)
 	}
+	reply := near.client("k").Do(http.MethodPost, "/v1/alpha/search", `{"model":"a","commands":{"search_query":[{"q":"q"}]}}`)
+	if !strings.Contains(reply.Body.Get("output").Str(), "no search service (statefuld: --search names one)") {
+		t.Errorf("a standalone search gave %s, and not the far side's answer", reply.Body)
+	}
 	if _, log, status := newLaunchUser(t, "sh").run("--server", far, "--search", "exa"); status == 0 || !strings.Contains(log, "runs the tools itself") {
 		t.Errorf("status %d: %s", status, log)
 	}

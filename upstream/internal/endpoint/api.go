@@ -6,6 +6,7 @@ import (
 	"net/url"
 
 	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
 )
@@ -66,6 +67,11 @@ type Counter interface {
 	// Count sends a request that was encoded with only those fields, and returns
 	// the upstream's reply. Its error is like that of Send.
 	Count(ctx context.Context, heads *Heads, request *lower.Encoded) ([]byte, error)
+}
+
+// A Searcher is an API whose upstream answers Codex's standalone search in our place.
+type Searcher interface {
+	Search(ctx context.Context, heads *Heads, request rawjson.Value) ([]byte, error)
 }
 
 // Closer is an [API] with connections of its own.

@@ -71,7 +71,7 @@ func (e *Endpoint) Get(ctx context.Context, path, query string, header http.Head
 // Post posts a JSON body to a path under the base URL, and returns a reply that
 // is known to be short.
 func (e *Endpoint) Post(ctx context.Context, path string, heads *Heads, content *rawjson.Body) ([]byte, error) {
-	const limit = 64 << 10
+	const limit = 1 << 20 // The longest is that to a standalone search, with 192 KiB of text.
 	heads.Request.Set("Content-Type", "application/json")
 	heads.Request.Set("Accept", "application/json")
 	return e.fetch(ctx, http.MethodPost, e.Base.JoinPath(path), heads, content, limit)
