@@ -85,7 +85,7 @@ func flakyProxy(t *testing.T, to string) string {
 		})
 	}
 	running.Go(func() {
-		random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // It is seeded, so that a failure can be repeated.
+		random := rand.New(rand.NewPCG(1, 2))
 		for {
 			near, err := listener.Accept()
 			if err != nil {

@@ -122,11 +122,11 @@ func TestMCPOutputThatAClientLeavesOutComesFromTheSeal(t *testing.T) {
 	r := newRig(t, onChat)
 	r.up.Always(forecaster())
 	request := `{"model":"m","store":false,` + skyAt(url, "never") + `,"input":[` + testkit.User("go")
-	history := ""
+	var history strings.Builder
 	for item := range r.mustDo(http.MethodPost, "/responses", request+`]}`).Body.Get("output").Elements() {
-		history += "," + string(item.Object().Without("output").Raw())
+		history.WriteString("," + string(item.Object().Without("output").Raw()))
 	}
-	r.mustDo(http.MethodPost, "/responses", request+history+","+testkit.User("more")+`]}`)
+	r.mustDo(http.MethodPost, "/responses", request+history.String()+","+testkit.User("more")+`]}`)
 	if wantEachOnce(t, r.up.Last(), "SUNNY", `"tool_call_id":"call_1"`); calls.Load() != 1 {
 		t.Errorf("%d calls", calls.Load())
 	}

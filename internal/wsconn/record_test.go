@@ -31,8 +31,8 @@ func TestRecordsComeBackExactly(t *testing.T) {
 
 func TestDamagedRecords(t *testing.T) {
 	for words, message := range map[string]string{
-		"names no lane":     "\x80",
-		"magic":             "\x01plain text",
+		"names no lane":      "\x80",
+		"magic":              "\x01plain text",
 		"larger than 132096": "\x02" + strings.Repeat("x", maxRecord),
 		"larger than 131072": string(NewRecordWriter(Client).Encode(Record{Data: make([]byte, MaxPiece+1)})),
 	} {

@@ -158,7 +158,7 @@ func (f *flight) resume() error {
 	case err != nil && (!isAwaited || isOfTheKey(err)):
 		return err
 	case err != nil:
-		return nil
+		return nil //nolint:nilerr // The link is still down, and the caller tries again.
 	case !conn.canResume():
 		conn.Release()
 		f.hasEnded = true

@@ -64,7 +64,7 @@ func (l *lane) post(op wsconn.Op, data []byte) error {
 // credit tells the far side of events that have left the inbox, once they are worth a record.
 func (l *lane) credit(cost int) {
 	if l.uncredited += cost; l.uncredited >= wsconn.LaneWindow/4 {
-		l.socket.notify(wsconn.Record{Op: wsconn.Credit, Lane: l.number, Data: binary.AppendUvarint(nil, uint64(l.uncredited))}) //nolint:gosec // It is positive.
+		l.socket.notify(wsconn.Record{Op: wsconn.Credit, Lane: l.number, Data: binary.AppendUvarint(nil, uint64(l.uncredited))})
 		l.uncredited = 0
 	}
 }
