@@ -24,6 +24,21 @@ func (s speech) arguments() string {
 	return `{"query":"` + s.text + `"}`
 }
 
+func (s speech) spoken() string {
+	if s.callID != "" {
+		return s.arguments()
+	}
+	return s.text
+}
+
+// wordByWord returns an event for each word of what is spoken. The format takes that word as a JSON string.
+func (s speech) wordByWord(format string) (events []string) {
+	for word := range strings.SplitAfterSeq(s.spoken(), " ") {
+		events = append(events, fmt.Sprintf(format, rawjson.Quote(word)))
+	}
+	return events
+}
+
 // A dialect spells a speech as the events of one API. The usage is all in the ending,
 // so a call that is stopped before that has reported none.
 type dialect func(speech) (body, ending []string)
@@ -47,26 +62,27 @@ func responsesEvents(s speech) (body, ending []string) {
 }
 
 func chatEvents(s speech) (body, ending []string) {
-	said, finish := testkit.Chunk(`{"content":%q}`, s.text), "stop"
+	body = []string{testkit.Chunk(`{"reasoning_content":%q}`, s.thought)}
+	delta, finish := `{"content":%s}`, "stop"
 	switch {
 	case s.callID != "":
-		said, finish = testkit.Chunk(`{"tool_calls":[{"index":0,"id":%q,"type":"function","function":{"name":%q,"arguments":%q}}]}`,
-			s.callID, s.function, s.arguments()), "tool_calls"
+		body = append(body, testkit.Chunk(`{"tool_calls":[{"index":0,"id":%q,"type":"function","function":{"name":%q,"arguments":""}}]}`, s.callID, s.function))
+		delta, finish = `{"tool_calls":[{"index":0,"function":{"arguments":%s}}]}`, "tool_calls"
 	case s.isAtLimit:
 		finish = "length"
 	}
-	return []string{testkit.Chunk(`{"reasoning_content":%q}`, s.thought), said}, []string{
+	return append(body, s.wordByWord(testkit.Chunk("%s", delta))...), []string{
 		fmt.Sprintf(`{"choices":[{"index":0,"delta":{},"finish_reason":%q}],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`, finish, s.bill.input, s.bill.output),
 		"[DONE]",
 	}
 }
 
 func messagesEvents(s speech) (body, ending []string) {
-	block, delta, finish := `{"type":"text","text":""}`, fmt.Sprintf(`{"type":"text_delta","text":%q}`, s.text), "end_turn"
+	block, delta, finish := `{"type":"text","text":""}`, `{"type":"text_delta","text":%s}`, "end_turn"
 	switch {
 	case s.callID != "":
 		block = fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":{}}`, s.callID, s.function)
-		delta, finish = fmt.Sprintf(`{"type":"input_json_delta","partial_json":%s}`, rawjson.Quote(s.arguments())), "tool_use"
+		delta, finish = `{"type":"input_json_delta","partial_json":%s}`, "tool_use"
 	case s.isAtLimit:
 		finish = "max_tokens"
 	}
@@ -77,9 +93,8 @@ func messagesEvents(s speech) (body, ending []string) {
 		fmt.Sprintf(`{"type":"content_block_delta","index":0,"delta":{"type":"signature_delta","signature":%q}}`, s.thought),
 		`{"type":"content_block_stop","index":0}`,
 		`{"type":"content_block_start","index":1,"content_block":` + block + `}`,
-		`{"type":"content_block_delta","index":1,"delta":` + delta + `}`,
 	}
-	return body, []string{
+	return append(body, s.wordByWord(`{"type":"content_block_delta","index":1,"delta":`+delta+`}`)...), []string{
 		`{"type":"content_block_stop","index":1}`,
 		fmt.Sprintf(`{"type":"message_delta","delta":{"stop_reason":%q},"usage":{"input_tokens":%d,"output_tokens":%d}}`, finish, s.bill.input, s.bill.output),
 		`{"type":"message_stop"}`,

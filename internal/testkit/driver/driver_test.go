@@ -4,6 +4,7 @@
 // What is mixed is listed in tables, so a new feature is a new row: models_test.go has the models,
 // styles_test.go the clients, transports_test.go their transports, tools_test.go the tools that
 // statefuld runs, and faults_test.go what goes wrong.
+// relay_test.go cuts the link at random bytes, on top of all that.
 // oracle_test.go lists the checks, and sabotage_test.go proves that each of them can fail.
 package driver
 
@@ -12,6 +13,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -26,12 +28,39 @@ func TestRandomTurns(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*runs; seed++ {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()
-			w := newWorld(t, seed)
-			if err := w.play(func(*turn) {}); err != nil {
-				t.Fatalf("%v\n\n%s\n\nTo repeat: go test ./internal/testkit/driver -run RandomTurns -seed %d -runs 1",
-					err, strings.Join(w.steps, "\n"), seed)
+			newWorld(t, seed).mustPlay("RandomTurns", seed, func(*turn) {})
+		})
+	}
+}
+
+// TestRandomCuts plays the same turns over a link that is cut again and again. The oracle makes no allowance for that.
+func TestRandomCuts(t *testing.T) {
+	var turns, cutTurns, deltas, up, down atomic.Int64
+	t.Cleanup(func() {
+		t.Logf("%d turns with %d deltas; %d of the turns were cut, %d times on the way up and %d on the way down",
+			turns.Load(), deltas.Load(), cutTurns.Load(), up.Load(), down.Load())
+	})
+	for seed := *firstSeed; seed < *firstSeed+*runs; seed++ {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			t.Parallel()
+			w := newCutWorld(t, seed)
+			w.mustPlay("RandomCuts", seed, func(tn *turn) {
+				turns.Add(1)
+				cutTurns.Add(min(1, tn.cuts))
+				deltas.Add(int64(len(tn.deltas())))
+			})
+			up.Add(w.relay.up.cuts.Load())
+			down.Add(w.relay.down.cuts.Load())
+			if w.relay.cuts() == 0 {
+				t.Error("the link was never cut")
 			}
 		})
+	}
+}
+
+func (w *world) mustPlay(test string, seed uint64, see func(*turn)) {
+	if err := w.play(see); err != nil {
+		w.t.Fatalf("%v\n\n%s\n\nTo repeat: go test ./internal/testkit/driver -run %s -seed %d -runs 1", err, strings.Join(w.steps, "\n"), test, seed)
 	}
 }
 

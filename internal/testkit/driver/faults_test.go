@@ -16,6 +16,7 @@ type fault struct {
 	persists  bool // the model that it strikes stays so for the rest of the turn
 	fallsBack bool // another model should be asked, unless the client has seen some of the answer
 	severs    bool // the far side of a link cannot report the end of the turn
+	isHidden  bool // the client should notice nothing
 	stopsUser bool // the response ends early and is kept, so its client does not try it again
 }
 
@@ -56,14 +57,10 @@ var faults = []*fault{
 		x.turn.hangUp()
 		x.stall()
 	}},
-	{name: "link cut", severs: true, suits: func(r *request) bool { return r.world.isLinked() }, strike: func(x *exchange) {
-		if x.model == spare {
-			x.answer()
-			return
-		}
+	{name: "link cut", isHidden: true, suits: func(r *request) bool { return r.world.isLinked() }, strike: func(x *exchange) {
 		x.answerHalf()
 		x.turn.world.far.network.drop()
-		x.stall()
+		x.answerRest()
 	}},
 	// With no fallback, the turn would wait for the link.
 	{name: "link down", suits: func(r *request) bool { return r.world.hasSpare }, during: func(w *world) func() {

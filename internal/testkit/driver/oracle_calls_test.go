@@ -31,6 +31,17 @@ func summaryQuestion(tn *turn, c *call) string {
 	return fmt.Sprint(tn.name, tn.model.name, c.model.name, c.size, c.read, isNearSides)
 }
 
+// checkRepeat allows a model to be asked the same thing again only if it has failed. Summaries are left to checkPaidOnce.
+func (*oracle) checkRepeat(_ *turn, earlier []*call, c *call) error {
+	isSame := func(e *call) bool {
+		return e.isAccepted && (e.fault == nil || e.fault.isHidden) && e.model == c.model && e.size == c.size && slices.Equal(e.read, c.read)
+	}
+	if !c.isSummary && slices.ContainsFunc(earlier, isSame) {
+		return errors.New("a model was asked the same again, though it had not failed")
+	}
+	return nil
+}
+
 func (o *oracle) checkPaidOnce(tn *turn, earlier []*call, c *call) error {
 	if slices.ContainsFunc(earlier, func(c *call) bool { return c.isPaid() && !c.isSummary && !c.isHosted }) {
 		return errors.New("a model was asked after the answer had been paid for")

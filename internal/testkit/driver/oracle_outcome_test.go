@@ -3,7 +3,9 @@ package driver
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 )
 
 // This file judges what the client got.
@@ -24,7 +26,7 @@ func (*oracle) checkStream(tn *turn) error {
 func (*oracle) checkAnswer(tn *turn) error {
 	var want []mark
 	for _, c := range tn.calls {
-		if c.isPaid() && !c.isSummary && !c.isMute && !c.isHosted {
+		if c.isAnswer() {
 			want = append(want, c.said)
 		}
 	}
@@ -34,11 +36,31 @@ func (*oracle) checkAnswer(tn *turn) error {
 	return nil
 }
 
+// checkDeltas wants the deltas of one item to add up to just what the model said, so that none was lost or doubled.
+func (*oracle) checkDeltas(tn *turn) error {
+	byItem := map[string]string{}
+	for _, e := range tn.deltas() {
+		byItem[e.Get("item_id").Str()] += e.Get("delta").Str()
+	}
+	for _, c := range tn.calls {
+		if !tn.transport.streams || !c.isAnswer() {
+			continue
+		}
+		got := slices.DeleteFunc(slices.Collect(maps.Values(byItem)), func(text string) bool { return !strings.Contains(text, c.said.word()) })
+		if !slices.Equal(got, []string{c.spoken}) {
+			return fmt.Errorf("the deltas add up to %q, and the model said %q", got, c.spoken)
+		}
+	}
+	return nil
+}
+
 // excuses are the reasons for which a turn may end short of its answer.
 var excuses = []func(*oracle, *turn) bool{
-	func(_ *oracle, tn *turn) bool { return tn.struck() != nil && tn.fault.strike != nil },
+	func(_ *oracle, tn *turn) bool {
+		return tn.struck() != nil && tn.fault.strike != nil && !tn.fault.isHidden
+	},
 	func(_ *oracle, tn *turn) bool { // Only a fallback could be reached, and that gets a cut rather than a summary.
-		return tn.struck() != nil && tn.wasRefused(tooLong) && (tn.leeway.truncates || !tn.leeway.compacts)
+		return tn.struck() != nil && !tn.fault.isHidden && tn.wasRefused(tooLong) && (tn.leeway.truncates || !tn.leeway.compacts)
 	},
 	func(o *oracle, tn *turn) bool {
 		budgeted := tn.world.budgeted

@@ -25,6 +25,7 @@ type call struct {
 	refused proof
 	fault   *fault
 	said    mark   // Its reasoning has the same number.
+	spoken  string // the text or the arguments, which the deltas should add up to
 	bill    tokens // zero unless the model got to its end
 
 	isAccepted bool
@@ -34,6 +35,9 @@ type call struct {
 }
 
 func (c *call) isPaid() bool { return c.bill != tokens{} }
+
+// isAnswer reports whether the client should get what the call said.
+func (c *call) isAnswer() bool { return c.isPaid() && !c.isSummary && !c.isMute && !c.isHosted }
 
 func (c *call) String() string {
 	text := fmt.Sprintf("%s read %d bytes %v", c.model.name, c.size, slices.Compact(slices.Clone(c.read)))
@@ -105,12 +109,29 @@ func (x *exchange) compose(t *texts) {
 
 func (x *exchange) send(events ...string) {
 	x.isAccepted, x.hasSpoken = true, len(events) > 0
-	testkit.Stream(events...)(x.writer, x.request)
+	if x.turn.world.relay == nil || len(events) == 0 {
+		testkit.Stream(events...)(x.writer, x.request)
+		return
+	}
+	for _, event := range events { // The pauses let a cut fall while the model still speaks.
+		time.Sleep(100 * time.Microsecond)
+		testkit.Stream(event)(x.writer, x.request)
+	}
 }
 
 func (x *exchange) answer() {
-	x.bill, x.isMute = x.speech.bill, x.speech.text == ""
-	x.send(slices.Concat(dialects[x.model.api](x.speech))...)
+	x.finish(slices.Concat(dialects[x.model.api](x.speech)))
+}
+
+// answerRest goes on from answerHalf.
+func (x *exchange) answerRest() {
+	_, ending := dialects[x.model.api](x.speech)
+	x.finish(ending)
+}
+
+func (x *exchange) finish(events []string) {
+	x.bill, x.isMute, x.spoken = x.speech.bill, x.speech.text == "", x.speech.spoken()
+	x.send(events...)
 }
 
 // answerHalf stops in the middle of the text or the call.

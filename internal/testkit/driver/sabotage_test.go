@@ -16,8 +16,13 @@ var sabotages = map[string]func(*turn){
 			c.read = without(c.read, users[0])
 		}
 	}),
-	"images":           eachCall(func(_ *turn, c *call) { c.read = without(c.read, only(c.read, image)...) }),
-	"paid twice":       func(tn *turn) { tn.calls = append(tn.calls, tn.calls...) },
+	"images":   eachCall(func(_ *turn, c *call) { c.read = without(c.read, only(c.read, image)...) }),
+	"repeated": func(tn *turn) { tn.calls = append(tn.calls, tn.calls...) },
+	"paid twice": eachCall(func(tn *turn, c *call) {
+		other := *c
+		other.size++
+		tn.calls = append(tn.calls, &other)
+	}),
 	"needless summary": eachCall(func(_ *turn, c *call) { c.isSummary = true }),
 	"budget": func(tn *turn) {
 		if s := tn.world.budgeted; s != nil {
@@ -28,6 +33,7 @@ var sabotages = map[string]func(*turn){
 	"calls":     eachCall(func(_ *turn, c *call) { c.isOrphan = true }),
 	"tool runs": func(tn *turn) { tn.runs = append(tn.runs, tn.runs...) },
 	"answer":    eachCall(func(_ *turn, c *call) { c.isMute = true }),
+	"deltas":    eachCall(func(_ *turn, c *call) { c.spoken += " on" }),
 	"failure": func(tn *turn) {
 		tn.calls, tn.response = nil, nil
 	},

@@ -23,6 +23,8 @@ type turn struct {
 	failure  rawjson.Value
 	lost     error // why the client got no whole reply
 
+	cuts int64 // by the relay
+
 	hasHungUp   bool
 	hangUp      context.CancelFunc
 	interrupter chan func() // has the way to interrupt, once the response has begun
@@ -48,6 +50,7 @@ func (w *world) run(r *request) *turn {
 	defer cancel()
 	tn.hangUp, tn.interrupter = cancel, make(chan func(), 2)
 	w.current.Store(tn)
+	cutsBefore := w.relay.cuts()
 	// The turn of a client that has just hung up may still hold its conversation.
 	for tn.lost = r.transport.send(ctx, tn); tn.lost == nil && tn.code() == "conversation_locked"; tn.lost = r.transport.send(ctx, tn) {
 		time.Sleep(time.Millisecond)
@@ -56,6 +59,7 @@ func (w *world) run(r *request) *turn {
 	tn.mu.Lock()
 	defer tn.mu.Unlock()
 	tn.running.Wait()
+	tn.cuts = w.relay.cuts() - cutsBefore
 	return tn
 }
 
@@ -64,6 +68,10 @@ func (tn *turn) begin(c *call) (end func()) {
 	tn.mu.Lock()
 	defer tn.mu.Unlock()
 	tn.running.Add(1)
+	// A link that has never worked is taken for a wrong URL, so the cuts begin once it has.
+	if relay := tn.world.relay; relay != nil && c.model != spare {
+		relay.isArmed.Store(true)
+	}
 	struck := slices.IndexFunc(tn.calls, func(c *call) bool { return c.fault != nil })
 	spared := len(slices.DeleteFunc(slices.Clone(tn.calls), func(c *call) bool { return c.refused != "" }))
 	tn.runsMu.Lock()
@@ -129,6 +137,10 @@ func (tn *turn) saidMarks() (said []mark) {
 	return said
 }
 
+func (tn *turn) deltas() testkit.Turn {
+	return slices.DeleteFunc(slices.Clone(tn.events), func(e rawjson.Value) bool { return !strings.HasSuffix(e.Get("type").Str(), ".delta") })
+}
+
 func (tn *turn) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s sends %v to %s with %v", tn.name, tn.newMarks(), tn.model.name, tn.leeway.fields())
@@ -137,6 +149,9 @@ func (tn *turn) String() string {
 	}
 	if tn.struck() != nil {
 		text.WriteString(", fault: " + tn.fault.name)
+	}
+	if tn.cuts > 0 {
+		fmt.Fprintf(&text, ", cuts: %d", tn.cuts)
 	}
 	for _, c := range tn.calls {
 		fmt.Fprintf(&text, "\n    %s", c)

@@ -26,17 +26,26 @@ type world struct {
 	near, far *server             // next to the clients, and next to the providers; the same if there is no link
 	fallbacks map[*model][]*model // at the far side
 	hasSpare  bool                // the near side of the link falls back too
+	relay     *relay              // nil unless the link is cut at random
 	budgeted  *server             // nil if neither has a budget
 
 	current atomic.Pointer[turn] // Turns run one at a time, so every call belongs to this one.
 }
 
-func newWorld(t testing.TB, seed uint64) *world {
+func newWorld(t testing.TB, seed uint64) *world { return buildWorld(t, seed, false) }
+
+// newCutWorld returns a world that has a link, with a relay in it.
+func newCutWorld(t testing.TB, seed uint64) *world { return buildWorld(t, seed, true) }
+
+func buildWorld(t testing.TB, seed uint64, hasRelay bool) *world {
 	w := &world{t: t, dice: dice{rand.New(rand.NewPCG(seed, 0))}, texts: &texts{sizes: map[mark]int{}}, oracle: newOracle()}
 	w.search = w.serveTools()
 	w.far = newServer(t, w.chooseStore(), w.farRoutes(), w.search)
 	w.near = w.far
-	if w.dice.oneIn(2) {
+	if hasRelay {
+		w.relay = newRelay(t, w.far.network.Addr().String(), w.dice)
+	}
+	if hasRelay || w.dice.oneIn(2) {
 		w.hasSpare = w.dice.oneIn(2)
 		w.near = newServer(t, w.chooseStore(), w.nearRoutes(), httpapi.Search{AllowPrivate: w.search.AllowPrivate})
 		w.note("there is a link; its near side has a fallback: %t", w.hasSpare)
@@ -85,7 +94,11 @@ func (w *world) farRoutes() (routes upstream.Routes) {
 }
 
 func (w *world) nearRoutes() (routes upstream.Routes) {
-	routes.Providers = []upstream.Provider{{Name: "link", URL: w.far.url + "/v1", Options: upstream.Options{API: "websocket", Key: keySecret}}}
+	url := w.far.url
+	if w.relay != nil {
+		url = w.relay.url
+	}
+	routes.Providers = []upstream.Provider{{Name: "link", URL: url + "/v1", Options: upstream.Options{API: "websocket", Key: keySecret}}}
 	var fallback []string
 	if w.hasSpare {
 		w.addRoute(&routes, spare, nil)
@@ -115,6 +128,9 @@ func (w *world) restart(s *server) error {
 	before := s.usage()
 	s.stop()
 	s.start()
+	if s == w.near && w.relay != nil {
+		w.relay.isArmed.Store(false)
+	}
 	for _, th := range w.threads {
 		if s == w.near {
 			th.client.Close()
