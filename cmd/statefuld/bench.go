@@ -24,7 +24,7 @@ type benchCmd struct {
 	Store      string   `default:"memory" help:"As for serve. What is written there expires in ten minutes."`
 	Uplink     rate     `default:"5Mbit/s" help:"Your upload speed."`
 	JSON       bool     `name:"json" help:"Print JSON."`
-	Chart      string   `placeholder:"FILE.svg" help:"Also draw the upload so far after each request."`
+	Chart      string   `placeholder:"FILE.svg" help:"Also draw the bytes up and down so far after each request."`
 }
 
 func (c *benchCmd) Run(ctx context.Context, con console) (err error) {

@@ -40,7 +40,7 @@ func TestBenchCommand(t *testing.T) {
 	var picture struct {
 		Lines []struct{} `xml:"polyline"`
 	}
-	if err := xml.Unmarshal(svg, &picture); err != nil || len(picture.Lines) != 7 {
+	if err := xml.Unmarshal(svg, &picture); err != nil || len(picture.Lines) != 12 {
 		t.Errorf("the chart has %d lines (%v)", len(picture.Lines), err)
 	}
 	for args, names := range map[string]string{"--turns 0": "--turns", "--uplink fast": "--uplink", "main.go": "not a Codex rollout", "none.jsonl": "none.jsonl"} {

@@ -1,6 +1,6 @@
 // Package bench answers "what would statefuld save me?". It plays a thread
 // through a real server in this process in several ways, on a calm network and
-// on a bad one, and counts TCP bytes.
+// on a bad one, and counts TCP bytes in both directions, and calls to the model.
 package bench
 
 import (
@@ -19,6 +19,8 @@ type Thread struct {
 	Fields  rawjson.Object  // what the client sends again with every request
 	Prewarm []rawjson.Value // the items before the first step's
 	Steps   []Step
+	// ReadsTools says that the client lets each response repeat its tools, as older versions of Codex do.
+	ReadsTools bool
 }
 
 // Step is one request and its answer.
@@ -47,12 +49,16 @@ type Report struct {
 type Way struct {
 	Name          string  `json:"name"`
 	BadNetwork    bool    `json:"bad_network"`
-	Bytes         int64   `json:"bytes"`
+	Bytes         int64   `json:"bytes"` // uploaded
 	Ratio         float64 `json:"ratio"` // the bytes sent over HTTP, divided by those sent this way
 	UploadSeconds float64 `json:"upload_seconds"`
 	UpstreamBytes int64   `json:"upstream_bytes"`
 	AddedDelayMS  float64 `json:"added_delay_ms"` // the median time beyond that of posting the same body directly
 	Cumulative    []int64 `json:"cumulative_bytes"`
+
+	DownBytes      int64   `json:"download_bytes"`
+	CumulativeDown []int64 `json:"cumulative_download_bytes"`
+	RepeatedCalls  int64   `json:"repeated_calls"` // to the model, beyond one for each request
 
 	label   string
 	colour  string
@@ -120,8 +126,9 @@ func (b *Bench) Play(ctx context.Context, t *Thread) error {
 }
 
 func (b *Bench) play(ctx context.Context, t *Thread, way *Way, progress func(step int)) (contexts []digest, err error) {
-	counted := b.rig.front.Received() - way.Bytes
-	url := b.rig.front.URL
+	network := b.rig.front.network
+	upBefore, downBefore := network.up.Load()-way.Bytes, network.down.Load()-way.DownBytes
+	url := b.rig.front.url
 	if way.link {
 		nearURL, stop, err := b.rig.startNearSide(ctx)
 		if err != nil {
@@ -135,42 +142,57 @@ func (b *Bench) play(ctx context.Context, t *Thread, way *Way, progress func(ste
 	if err := c.open(ctx); err != nil {
 		return nil, err
 	}
-	faults := placeFaults(len(t.Steps))
+	var faults map[int]fault
+	if way.BadNetwork {
+		faults = placeFaults(len(t.Steps))
+	}
 	for i, step := range t.Steps {
-		if f, strikes := faults[i]; strikes && way.BadNetwork {
-			if err := b.strike(ctx, f, c); err != nil {
+		f, strikes := faults[i]
+		if strikes && !f.isInAnswer {
+			network.cut()
+			if err := c.reconnect(ctx, f.isOutage); err != nil {
 				return nil, fmt.Errorf("before request %d: %w", i+1, err)
 			}
 		}
-		b.rig.model.willAnswer(step.Output)
-		took, err := c.take(ctx, step)
+		script, took, err := b.take(ctx, c, step, f)
 		if err != nil {
 			return nil, fmt.Errorf("request %d: %w", i+1, err)
 		}
-		body := b.rig.model.lastBody()
+		body := *script.body.Load()
 		direct, err := b.rig.postDirectly(ctx, body)
 		if err != nil {
 			return nil, err
 		}
 		contexts = append(contexts, digestOf(body))
-		way.Bytes, way.UpstreamBytes = b.rig.front.Received()-counted, way.UpstreamBytes+int64(len(body))
-		way.Cumulative, way.delays = append(way.Cumulative, way.Bytes), append(way.delays, took-direct)
+		calls := script.calls.Load()
+		way.RepeatedCalls, way.UpstreamBytes = way.RepeatedCalls+calls-1, way.UpstreamBytes+calls*int64(len(body))
+		way.Bytes, way.DownBytes = network.up.Load()-upBefore, network.down.Load()-downBefore
+		way.Cumulative, way.CumulativeDown = append(way.Cumulative, way.Bytes), append(way.CumulativeDown, way.DownBytes)
+		way.delays = append(way.delays, took-time.Duration(script.speaking.Load())-direct)
 		progress(i)
 	}
 	return contexts, nil
 }
 
-// strike cuts the connections that cross the network, and has the client do what
-// Codex would. An outage is not waited out, because no bytes cross while it lasts.
-func (b *Bench) strike(ctx context.Context, f fault, c *client) error {
-	b.rig.front.sockets.cut()
+// take plays one step. If its answer is cut and the client notices, the client asks again, as Codex does.
+func (b *Bench) take(ctx context.Context, c *client, step Step, f fault) (_ *script, took time.Duration, err error) {
+	var cut func()
+	if f.isInAnswer {
+		cut = b.rig.front.network.cut
+	}
 	if f.changesEffort {
 		c.changeEffort()
 	}
-	if c.way.link {
-		return nil // The client's own socket is on loopback, so it notices nothing.
+	script := b.rig.model.willAnswer(step.Output, cut)
+	c.add(step)
+	if took, err = c.ask(ctx, step, script.see); err == nil || !f.isInAnswer {
+		return script, took, err
 	}
-	return c.reconnect(ctx, f.isOutage)
+	if err := c.reconnect(ctx, f.isOutage); err != nil {
+		return nil, 0, err
+	}
+	took, err = c.ask(ctx, step, script.see)
+	return script, took, err
 }
 
 // Report sums up the threads so far. At least one of them must have had a request.

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"net/http"
@@ -22,8 +23,8 @@ var codexHeader = http.Header{
 	"Authorization": {"Bearer bench"}, "Originator": {"statefuld_bench"}, "X-Codex-Turn-Metadata": {strings.Repeat("m", 1100)},
 }
 
-func newAPIClient() *apiclient.Client {
-	return &apiclient.Client{Transport: &http.Transport{}, MaxBody: 2 * MaxContext, Header: codexHeader, SocketHeader: codexHeader}
+func newAPIClient(header http.Header) *apiclient.Client {
+	return &apiclient.Client{Transport: &http.Transport{}, MaxBody: 2 * MaxContext, Header: header, SocketHeader: header}
 }
 
 // A client sends a thread as Codex does: it keeps the whole history, and on a
@@ -40,7 +41,11 @@ type client struct {
 }
 
 func newClient(url string, t *Thread, way *Way) *client {
-	return &client{url: url, way: way, api: newAPIClient(), fields: t.Fields, history: slices.Clone(t.Prewarm)}
+	header := codexHeader.Clone()
+	if !t.ReadsTools {
+		header.Set("X-Codex-Exclude", "tools")
+	}
+	return &client{url: url, way: way, api: newAPIClient(header), fields: t.Fields, history: slices.Clone(t.Prewarm)}
 }
 
 // open makes the first socket and sends the prewarm. Over HTTP there is neither.
@@ -51,7 +56,7 @@ func (c *client) open(ctx context.Context) error {
 	if err := c.dial(ctx); err != nil {
 		return err
 	}
-	_, err := c.exchange(ctx, c.request(c.history, rawjson.Field("generate", rawjson.Value("false"))))
+	_, err := c.exchange(ctx, c.request(c.history, rawjson.Field("generate", rawjson.Value("false"))), func(rawjson.Value) {})
 	return err
 }
 
@@ -61,8 +66,12 @@ func (c *client) dial(ctx context.Context) (err error) {
 }
 
 // reconnect does what Codex does when its connection has dropped. It starts a new
-// socket with a full upload, or after an outage it stays on HTTP for good.
+// socket with a full upload, or after an outage it stays on HTTP for good. The outage
+// is not waited out, because no bytes cross while it lasts.
 func (c *client) reconnect(ctx context.Context, afterOutage bool) error {
+	if c.way.link {
+		return nil // The client's own socket is on loopback, so it has not dropped.
+	}
 	staysOnSocket := c.socket != nil && !afterOutage
 	c.close()
 	c.socket, c.parent = nil, ""
@@ -85,12 +94,16 @@ func (c *client) close() {
 	c.api.CloseIdle()
 }
 
-// take sends one step, and returns how long its answer took.
-func (c *client) take(ctx context.Context, step Step) (time.Duration, error) {
+// add puts a step's input in the history.
+func (c *client) add(step Step) {
 	if step.Replace {
 		c.history = nil
 	}
 	c.history = append(c.history, step.Input...)
+}
+
+// ask sends the step that was last added, and returns how long its answer took. see is told of each event.
+func (c *client) ask(ctx context.Context, step Step, see func(rawjson.Value)) (time.Duration, error) {
 	var request rawjson.Value
 	if c.socket == nil || c.parent == "" || step.Replace || step.Resend {
 		request = c.request(c.history)
@@ -98,7 +111,7 @@ func (c *client) take(ctx context.Context, step Step) (time.Duration, error) {
 		request = c.request(step.Input, rawjson.Text("previous_response_id", c.parent))
 	}
 	began := time.Now()
-	output, err := c.exchange(ctx, request)
+	output, err := c.exchange(ctx, request, see)
 	c.history = append(c.history, output...)
 	return time.Since(began), err
 }
@@ -111,14 +124,14 @@ func (c *client) request(input []rawjson.Value, more ...rawjson.Member) rawjson.
 }
 
 // exchange sends a request, and returns the items of its answer.
-func (c *client) exchange(ctx context.Context, request rawjson.Value) ([]rawjson.Value, error) {
+func (c *client) exchange(ctx context.Context, request rawjson.Value, see func(rawjson.Value)) ([]rawjson.Value, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	ask := c.overHTTP
 	if c.socket != nil {
 		ask = c.overSocket
 	}
-	last, err := ask(ctx, request)
+	last, err := ask(ctx, request, see)
 	if err != nil {
 		return nil, err
 	}
@@ -129,18 +142,28 @@ func (c *client) exchange(ctx context.Context, request rawjson.Value) ([]rawjson
 	return slices.Collect(rawjson.Value(bytes.Clone(last.Get("response", "output"))).Elements()), nil
 }
 
-func (c *client) overSocket(ctx context.Context, request rawjson.Value) (last rawjson.Value, err error) {
+func (c *client) overSocket(ctx context.Context, request rawjson.Value, see func(rawjson.Value)) (last rawjson.Value, err error) {
 	err = c.socket.Send(ctx, request)
 	for err == nil && !wire.IsTerminal(last) {
 		last, err = c.socket.Next(ctx)
+		see(last)
 	}
 	return last, err
 }
 
-func (c *client) overHTTP(ctx context.Context, request rawjson.Value) (last rawjson.Value, err error) {
-	stream, err := c.api.Fetch(ctx, http.MethodPost, c.url, request)
-	if at := bytes.LastIndex(stream, []byte("\ndata: ")); at >= 0 {
-		return stream[at+len("\ndata: "):], err
+func (c *client) overHTTP(ctx context.Context, request rawjson.Value, see func(rawjson.Value)) (last rawjson.Value, _ error) {
+	stream, err := c.api.Send(ctx, http.MethodPost, c.url, request)
+	if err != nil {
+		return nil, err
 	}
-	return stream, err // With no event in it, the reply is the body of an error.
+	defer stream.Close()
+	lines := bufio.NewScanner(stream)
+	lines.Buffer(nil, 2*MaxContext)
+	for lines.Scan() {
+		if data, isEvent := bytes.CutPrefix(lines.Bytes(), []byte("data: ")); isEvent {
+			last = append(last[:0], data...)
+			see(last)
+		}
+	}
+	return last, lines.Err()
 }

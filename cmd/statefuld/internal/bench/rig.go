@@ -1,12 +1,10 @@
 package bench
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
-	"fmt"
-	"io"
+	"net"
 	"net/http"
 	"sync"
 	"time"
@@ -15,7 +13,6 @@ import (
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/demo"
 	"github.com/statefuld/statefuld/httpapi"
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
 )
@@ -25,10 +22,12 @@ const MaxContext = 256 << 20
 
 // A server is a statefuld with its defaults, on loopback.
 type server struct {
-	*demo.Server
+	url      string
+	network  *network
+	web      *http.Server
+	serving  sync.WaitGroup
 	api      *httpapi.Server
 	upstream *upstream.Client
-	sockets  *cutter
 }
 
 func newServer(store *state.Store, upstreamURL string, options upstream.Options) (*server, error) {
@@ -36,23 +35,26 @@ func newServer(store *state.Store, upstreamURL string, options upstream.Options)
 	if err != nil {
 		return nil, err
 	}
-	s := &server{upstream: client, api: httpapi.New(store, client, httpapi.Options{MaxRequestSize: 2 * MaxContext})}
-	s.sockets = newCutter(s.api)
-	s.Server, err = demo.Serve(s.sockets)
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		client.Close()
 		return nil, err
 	}
+	s := &server{url: "http://" + listener.Addr().String(), network: &network{Listener: listener}, upstream: client}
+	s.api = httpapi.New(store, client, httpapi.Options{MaxRequestSize: 2 * MaxContext})
+	s.web = &http.Server{Handler: s.api, ReadHeaderTimeout: requestTimeout}
+	s.serving.Go(func() { _ = s.web.Serve(s.network) }) // Serve returns only after Close, so its error says nothing.
 	return s, nil
 }
 
 func (s *server) close(ctx context.Context) {
 	_ = s.api.Shutdown(ctx) // Every client has gone, so there is no work to lose.
-	s.Close()
+	_ = s.web.Close()
+	s.serving.Wait()
 	s.upstream.Close()
 }
 
-// A rig is the server whose upload is counted, and a scripted model behind it.
+// A rig is the server whose traffic is counted, and a scripted model behind it.
 type rig struct {
 	front  *server
 	back   *demo.Server
@@ -61,7 +63,7 @@ type rig struct {
 }
 
 func newRig(store *state.Store) (r *rig, err error) {
-	r = &rig{model: &model{}, direct: newAPIClient()}
+	r = &rig{model: &model{}, direct: newAPIClient(codexHeader)}
 	r.back, err = demo.Serve(r.model)
 	if err != nil {
 		return nil, err
@@ -87,12 +89,12 @@ func (r *rig) startNearSide(ctx context.Context) (url string, stop func(), err e
 	if err != nil {
 		return "", nil, err
 	}
-	near, err := newServer(store, r.front.URL, upstream.Options{API: "websocket"})
+	near, err := newServer(store, r.front.url, upstream.Options{API: "websocket"})
 	if err != nil {
 		return "", nil, errors.Join(err, store.Close())
 	}
-	return near.URL, func() {
-		r.front.sockets.cut() // Otherwise the link's last frames could arrive late, and count for the next way.
+	return near.url, func() {
+		r.front.network.cut() // Otherwise the link's last frames could arrive late, and count for the next way.
 		near.close(ctx)
 		_ = store.Close() // Nothing in it is needed again.
 	}, nil
@@ -101,38 +103,8 @@ func (r *rig) startNearSide(ctx context.Context) (url string, stop func(), err e
 // postDirectly times what a request would cost with no statefuld in between.
 func (r *rig) postDirectly(ctx context.Context, body []byte) (time.Duration, error) {
 	began := time.Now()
-	_, err := r.direct.Fetch(ctx, http.MethodPost, r.back.URL, body)
+	_, err := r.direct.Fetch(ctx, http.MethodPost, r.back.URL+directPath, body)
 	return time.Since(began), err
-}
-
-// A model answers at once with what it was told to, and keeps the last request.
-type model struct {
-	mu     sync.Mutex
-	answer []byte
-	body   []byte
-}
-
-func (m *model) willAnswer(items []rawjson.Value) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.answer = fmt.Appendf(nil, "data: {\"type\":\"response.completed\",\"response\":%s}\n\n", wire.Output(items...).OneLine())
-}
-
-func (m *model) lastBody() []byte {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.body
-}
-
-func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 2*MaxContext)+bytes.MinRead))
-	if _, err := body.ReadFrom(io.LimitReader(r.Body, 2*MaxContext)); err != nil {
-		return
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.body = body.Bytes()
-	_, _ = w.Write(m.answer) // If the write fails, statefuld reports that to the client.
 }
 
 type digest [sha256.Size]byte

@@ -66,6 +66,7 @@ func newThreadBuilder(meta rawjson.Value) *threadBuilder {
 	b := &threadBuilder{old: err == nil && major == 0 && minor <= lastOld, answered: true}
 	prompt := string(rawjson.ValidUTF8(meta.Get("base_instructions", "text").Text()))
 	if b.old {
+		b.ReadsTools = true
 		b.Fields = codexFields(newWriter(), oldToolsSize).With(rawjson.Text("instructions", prompt))
 	} else {
 		b.Fields, b.Prewarm = codexFields(newWriter(), ToolsSize), []rawjson.Value{message("developer", prompt)}
