@@ -17,20 +17,21 @@ import (
 )
 
 type benchCmd struct {
-	Rollouts   []string `arg:"" optional:"" name:"rollout" help:"Your own Codex threads: .jsonl files, or a folder of them such as ~/.codex/sessions. With none, a made-up thread is played."`
-	Turns      int      `default:"30" help:"Tool calls in the made-up thread."`
-	OutputSize amount   `default:"4KiB" help:"Size of each of its tool outputs."`
-	ToolsSize  amount   `default:"16737" help:"Bytes of tool definitions that it sends with every request."`
-	Store      string   `default:"memory" help:"As for serve. What is written there expires in ten minutes."`
-	Uplink     rate     `default:"5Mbit/s" help:"Your upload speed."`
-	JSON       bool     `name:"json" help:"Print JSON."`
-	Chart      string   `placeholder:"FILE.svg" help:"Also draw the bytes up and down so far after each request."`
+	Rollouts    []string `arg:"" optional:"" name:"rollout" help:"Your own Codex threads: .jsonl files, or a folder of them such as ~/.codex/sessions. With none, a made-up thread is played."`
+	Turns       int      `default:"30" help:"Tool calls in the made-up thread."`
+	OutputSize  amount   `default:"4KiB" help:"Size of each of its tool outputs."`
+	ThoughtSize amount   `default:"0" help:"Size of the model's reasoning before each of its tool calls."`
+	ToolsSize   amount   `default:"16737" help:"Bytes of tool definitions that it sends with every request."`
+	Store       string   `default:"memory" help:"As for serve. What is written there expires in ten minutes."`
+	Uplink      rate     `default:"5Mbit/s" help:"Your upload speed."`
+	JSON        bool     `name:"json" help:"Print JSON."`
+	Chart       string   `placeholder:"FILE.svg" help:"Also draw the bytes up and down so far after each request."`
 }
 
 func (c *benchCmd) Run(ctx context.Context, con console) (err error) {
 	const perTurn = 256 // the call, and the JSON around its output
-	if c.Turns < 1 || float64(c.Turns)*float64(c.OutputSize+perTurn)+float64(c.ToolsSize) > bench.MaxContext {
-		return fmt.Errorf("--turns must be 1 or more, and with --output-size and --tools-size make at most %s", humanize.IBytes(bench.MaxContext))
+	if c.Turns < 1 || float64(c.Turns)*float64(c.OutputSize+c.ThoughtSize+perTurn)+float64(c.ToolsSize) > bench.MaxContext {
+		return fmt.Errorf("--turns must be 1 or more, and with --output-size, --thought-size and --tools-size make at most %s", humanize.IBytes(bench.MaxContext))
 	}
 	c.Store = strings.TrimSpace(c.Store)
 	store, err := state.Open(ctx, c.Store, state.Options{TransientRetention: 10 * time.Minute})
@@ -72,10 +73,13 @@ func (c *benchCmd) measure(ctx context.Context, store *state.Store, con console)
 	}
 	defer b.Close(ctx)
 	if len(c.Rollouts) == 0 {
-		if err := b.Play(ctx, bench.Synthetic(c.Turns, int(c.OutputSize), int(c.ToolsSize))); err != nil {
+		if err := b.Play(ctx, bench.Synthetic(c.Turns, int(c.OutputSize), int(c.ThoughtSize), int(c.ToolsSize))); err != nil {
 			return nil, err
 		}
 		source := fmt.Sprintf("A Codex-shaped thread of %d tool calls with %s outputs", c.Turns, humanize.IBytes(uint64(c.OutputSize)))
+		if c.ThoughtSize > 0 {
+			source += fmt.Sprintf(" and %s thoughts", humanize.IBytes(uint64(c.ThoughtSize)))
+		}
 		return b.Report(source, false, float64(c.Uplink)), nil
 	}
 	var played []string

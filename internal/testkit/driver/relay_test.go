@@ -13,8 +13,9 @@ import (
 )
 
 // longestRun is the most bytes that cross in one direction between two cuts. A turn takes a
-// few kB with its handshake, so many turns are cut, and some again while they resume.
-const longestRun = 8000
+// few kB with its handshake, so many turns are cut, and some again while they resume. It must
+// be well above the largest event after compression, which could otherwise never cross.
+const longestRun = 5000
 
 // A relay stands between the two sides of a link, and cuts it at random byte offsets.
 type relay struct {

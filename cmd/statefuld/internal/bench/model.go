@@ -33,7 +33,7 @@ type script struct {
 	events []event
 	ending []byte
 	read   chan struct{} // the client has read a delta
-	cut    func()        // if it is set, the first call runs it halfway through the deltas
+	cut    func()        // if it is set, the first call runs it halfway through the events
 
 	calls    atomic.Int64
 	body     atomic.Pointer[[]byte] // of the latest call
@@ -55,38 +55,27 @@ func (m *model) willAnswer(items []rawjson.Value, cut func()) *script {
 	return s
 }
 
-// streamedFields says where an item's texts are, and which events carry them. A field
-// with an index is a list of parts.
-var streamedFields = map[string]struct{ field, index, event string }{
-	wire.Message:      {"content", "content_index", "output_text"},
-	wire.Reasoning:    {"summary", "summary_index", "reasoning_summary_text"},
-	wire.FunctionCall: {"arguments", "", "function_call_arguments"},
-	wire.CustomCall:   {"input", "", "custom_tool_call_input"},
+// streamedLists says where an item's texts are, and which events carry them. Calls are
+// not among them, because statefuld sends a call to Codex whole however it came.
+var streamedLists = map[string]struct{ list, event string }{
+	wire.Message:   {"content", "output_text"},
+	wire.Reasoning: {"summary", "reasoning_summary_text"},
 }
 
 func (s *script) addItem(at int, item rawjson.Value) {
 	const itemEvent = `{"type":"response.output_item.%s","output_index":%d,"item":%s}`
-	kind, isStreamed := streamedFields[item.Get("type").Str()]
-	head := fmt.Sprintf(`"type":"response.%s.delta","output_index":%d`, kind.event, at)
-	switch {
-	case !isStreamed:
-		s.add(false, itemEvent, "added", at, item.OneLine())
-	case kind.index == "":
-		s.add(false, itemEvent, "added", at, item.Object().With(rawjson.Text(kind.field, "")).Raw().OneLine())
-		s.addDeltas(head, item.Get(kind.field).Str())
-	default:
-		s.add(false, itemEvent, "added", at, item.Object().With(rawjson.Field(kind.field, rawjson.Value("[]"))).Raw().OneLine())
-		for i, part := range slices.Collect(item.Get(kind.field).Elements()) {
-			s.addDeltas(fmt.Sprintf("%s,%q:%d", head, kind.index, i), part.Get("text").Str())
+	kind, isStreamed := streamedLists[item.Get("type").Str()]
+	opening, parts := item, []rawjson.Value(nil)
+	if isStreamed {
+		opening, parts = item.Object().With(rawjson.Field(kind.list, rawjson.Value("[]"))).Raw(), slices.Collect(item.Get(kind.list).Elements())
+	}
+	s.add(false, itemEvent, "added", at, opening.OneLine())
+	for i, part := range parts {
+		for token := range slices.Chunk([]rune(part.Get("text").Str()), tokenLength) {
+			s.add(true, `{"type":"response.%s.delta","output_index":%d,"%s_index":%d,"delta":%s}`, kind.event, at, kind.list, i, rawjson.Quote(string(token)))
 		}
 	}
 	s.add(false, itemEvent, "done", at, item.OneLine())
-}
-
-func (s *script) addDeltas(head, text string) {
-	for token := range slices.Chunk([]rune(text), tokenLength) {
-		s.add(true, `{%s,"delta":%s}`, head, rawjson.Quote(string(token)))
-	}
 }
 
 func (s *script) add(isDelta bool, format string, args ...any) {
@@ -95,7 +84,7 @@ func (s *script) add(isDelta bool, format string, args ...any) {
 
 // see is told of each event that the client reads.
 func (s *script) see(event rawjson.Value) {
-	if bytes.HasSuffix(event.Get("type").Text(), []byte(".delta")) {
+	if bytes.HasSuffix(event.Get("type").Text(), []byte("_text.delta")) {
 		select {
 		case s.read <- struct{}{}:
 		default:
@@ -125,10 +114,10 @@ func (s *script) speak(ctx context.Context, w http.ResponseWriter) {
 			s.cut()
 		}
 		_, _ = w.Write(e.data) // A caller that has gone ends ctx.
+		_ = http.NewResponseController(w).Flush()
 		if !e.isDelta {
 			continue
 		}
-		_ = http.NewResponseController(w).Flush()
 		select {
 		case <-s.read:
 			wait = longestWait

@@ -47,8 +47,12 @@ func (n *network) Accept() (net.Conn, error) {
 
 // cut closes every connection, with no closing handshake on a WebSocket.
 func (n *network) cut() {
+	var open []net.Conn // They are listed first, or a client that is quick to come back would be cut again.
 	for conn := range n.conns.Range {
-		_ = conn.(*countedConn).Close() // It fails only if the connection is closed already.
+		open = append(open, conn.(net.Conn))
+	}
+	for _, conn := range open {
+		_ = conn.Close() // It fails only if the connection is closed already.
 	}
 }
 

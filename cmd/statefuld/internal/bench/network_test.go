@@ -24,7 +24,7 @@ func TestFaultsFallAtTheSameFractions(t *testing.T) {
 
 func TestBadNetwork(t *testing.T) {
 	b := newBench(t)
-	testkit.Must(t, b.Play(t.Context(), Synthetic(17, 4096, ToolsSize)))
+	testkit.Must(t, b.Play(t.Context(), Synthetic(17, 4096, 0, ToolsSize)))
 	if effort := rawjson.Value(*b.rig.model.script.Load().body.Load()).Get("reasoning", "effort").Str(); effort != "high" {
 		t.Errorf("the last request had the effort %q", effort)
 	}
@@ -55,5 +55,14 @@ func TestBadNetwork(t *testing.T) {
 		if (extra > 3000) != isFirst || extra > ToolsSize {
 			t.Errorf("step %d over the link: %d bytes more than on a calm network", step, extra)
 		}
+	}
+}
+
+func TestThoughtsComeDownATokenAtATime(t *testing.T) {
+	const tokens = 50
+	b := newBench(t)
+	testkit.Must(t, b.Play(t.Context(), Synthetic(2, 10, tokens*tokenLength, 0)))
+	if sums := b.Report("", false, 1e6).Ways[1].CumulativeDown; sums[1]-sums[0] < tokens*150 {
+		t.Errorf("the download grew as %v", sums)
 	}
 }

@@ -20,8 +20,8 @@ const (
 )
 
 // Synthetic returns a thread like one of Codex 0.177: a task, so many tool calls
-// with outputs of a size, and an answer.
-func Synthetic(calls, outputSize, toolsSize int) *Thread {
+// with outputs of a size, and an answer. A thought of a size comes before each call.
+func Synthetic(calls, outputSize, thoughtSize, toolsSize int) *Thread {
 	w := newWriter()
 	t := &Thread{Fields: codexFields(w, toolsSize), Prewarm: []rawjson.Value{message("developer", w.prose(promptSize))}}
 	input := []rawjson.Value{message("developer", w.prose(preambleSize)), message("user", w.prose(200))}
@@ -29,11 +29,19 @@ func Synthetic(calls, outputSize, toolsSize int) *Thread {
 		id := rawjson.Text("call_id", fmt.Sprintf("call_%016x", w.random.Uint64()))
 		arguments := rawjson.Object{rawjson.Text("cmd", "cat "+w.word()+"/"+w.word()+".go")}.Raw()
 		call := rawjson.Object{rawjson.Text("type", wire.FunctionCall), id, rawjson.Text("name", "exec_command"), rawjson.Text("arguments", string(arguments))}
-		t.Steps = append(t.Steps, Step{Input: input, Output: []rawjson.Value{call.Raw()}})
+		t.Steps = append(t.Steps, Step{Input: input, Output: append(thought(w.prose(thoughtSize)), call.Raw())})
 		input = []rawjson.Value{rawjson.Object{rawjson.Text("type", wire.FunctionCallOutput), id, rawjson.Text("output", w.code(outputSize))}.Raw()}
 	}
 	t.Steps = append(t.Steps, Step{Input: input, Output: []rawjson.Value{message("assistant", w.prose(400))}})
 	return t
+}
+
+// thought returns no item for an empty text.
+func thought(text string) []rawjson.Value {
+	if text == "" {
+		return nil
+	}
+	return []rawjson.Value{fmt.Appendf(nil, `{"type":"reasoning","summary":[{"type":"summary_text","text":%s}]}`, rawjson.Quote(text))}
 }
 
 func message(role, text string) rawjson.Value {
