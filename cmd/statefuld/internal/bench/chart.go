@@ -30,7 +30,7 @@ func (r *Report) Chart() string {
 	c.text(calmLeft, 30, `font-size="18" font-weight="bold" fill="#222"`, "Bytes uploaded and downloaded so far")
 	c.text(calmLeft, 52, `fill="#555"`, r.Source)
 	r.column(&c, calmLeft, "On a calm network", false)
-	r.column(&c, badLeft, "On a bad network", true)
+	r.column(&c, badLeft, "On a bad network, which drops five times", true)
 	c.printf("</svg>")
 	return c.String()
 }
@@ -105,11 +105,11 @@ func (p *plot) marks(faults map[int]fault) {
 		x, above, name := p.x(float64(at)), "", "drop"
 		switch f := faults[at]; {
 		case f.isInAnswer:
-			x, above, name = p.x(float64(at)+0.5), "drop in", "answer"
+			x, above, name = p.x(float64(at)+0.5), "mid-", "answer"
 		case f.isOutage:
 			name = "outage"
 		case f.changesEffort:
-			above, name = "drop, new", "effort"
+			above, name = "new", "effort"
 		}
 		p.printf(`<path d="M%.1f %gv%g" stroke="#c8c8c8"/>`, x, p.top, plotHeight)
 		if p.top == upTop {
