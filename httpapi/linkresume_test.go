@@ -183,13 +183,40 @@ func TestAFarSideThatCannotWaitSaysHowTheTurnEnded(t *testing.T) {
 	}
 }
 
-func TestAFallbackWaitsOnlyForARequestThatTheFarSideHas(t *testing.T) {
-	t.Parallel()
+// newLinkRigWithSpare returns a link whose near side has a fallback.
+func newLinkRigWithSpare(t *testing.T) (*linkRig, *testkit.Upstream) {
 	l, spare := newLinkRig(t, config{}), testkit.NewUpstream(t)
 	l.near = serve(t, "", config{routes: &upstream.Routes{
 		Providers: []upstream.Provider{{Name: "link", URL: l.url, Options: upstream.Options{API: "websocket", Key: "k"}}, {Name: "spare", URL: spare.URL}},
 		Models:    []upstream.Model{{Name: "m", Provider: "link", Fallback: []string{"spare"}}, {Name: "spare", Provider: "spare"}},
 	}})
+	return l, spare
+}
+
+func TestAFallbackOutwaitsOneFailedDialForARequestThatWasSent(t *testing.T) {
+	t.Parallel()
+	l, spare := newLinkRigWithSpare(t)
+	c, far := l.near.client(), *l.handler.Load()
+	c.Must(`"input":"hi"`)
+	// The next request reaches the model, but no word of that comes back, and the first new socket fails.
+	l.muteOpenConns()
+	l.up.Then(func(w http.ResponseWriter, r testkit.Request) {
+		l.leadTo(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			l.leadTo(far)
+			w.WriteHeader(http.StatusBadGateway)
+		}))
+		l.drop()
+		testkit.Stream(testkit.Events(testkit.Assistant(pausedText))...)(w, r)
+	})
+	l.wantWhole(c.Ask(`"input":"again"`), pausedText, 2)
+	if spare.Last().N != 0 {
+		t.Error("the fallback was asked too")
+	}
+}
+
+func TestAFallbackWaitsOnlyForARequestThatTheFarSideHas(t *testing.T) {
+	t.Parallel()
+	l, spare := newLinkRigWithSpare(t)
 	c, turn, finish := l.beginPaused()
 	defer time.AfterFunc(100*time.Millisecond, l.goDown()).Stop()
 	finish()

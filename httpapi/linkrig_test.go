@@ -24,7 +24,7 @@ type network struct {
 	uploaded atomic.Int64
 
 	mu    sync.Mutex
-	conns []net.Conn
+	conns []*mutableConn
 }
 
 func newNetwork(t testing.TB, to http.Handler) *network {
@@ -50,8 +50,30 @@ func (n *network) Accept() (net.Conn, error) {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.conns = append(n.conns, conn)
-	return countedConn{conn, &n.uploaded}, nil
+	mutable := &mutableConn{Conn: conn}
+	n.conns = append(n.conns, mutable)
+	return countedConn{mutable, &n.uploaded}, nil
+}
+
+// muteOpenConns loses all that the server writes from now on, except on new connections.
+func (n *network) muteOpenConns() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, conn := range n.conns {
+		conn.isMute.Store(true)
+	}
+}
+
+type mutableConn struct {
+	net.Conn
+	isMute atomic.Bool
+}
+
+func (c *mutableConn) Write(p []byte) (int, error) {
+	if c.isMute.Load() {
+		return len(p), nil
+	}
+	return c.Conn.Write(p)
 }
 
 func (n *network) drop() {

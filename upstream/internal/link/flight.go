@@ -19,6 +19,10 @@ const (
 	longestOutage = 2 * time.Minute
 	// The first try to get back comes at once. The pauses before the others grow from one of these to the other.
 	shortestPause, longestPause = 20 * time.Millisecond, time.Second
+	// maxUnsureDials bounds the failed tries to learn whether the far side has a request that has a fallback.
+	// Giving up may pay for the answer twice, and these tries hold up the fallback for only a third of a second.
+	maxUnsureDials    = 5
+	longestUnsureWait = 3 * time.Second
 )
 
 // A flight is the reply to a named request. When its socket is lost, it asks on another for
@@ -39,9 +43,10 @@ type flight struct {
 	hasEnded bool // the far side has said its last word
 	failure  error
 
-	loss   error     // why the latest conn was given up
-	lostAt time.Time // when the first was, since the last event
-	pause  time.Duration
+	loss        error     // why the latest conn was given up
+	lostAt      time.Time // when the first was, since the last event
+	pause       time.Duration
+	failedDials int
 }
 
 func (p approach) newFlight(ctx context.Context, conn *lane) *flight {
@@ -152,10 +157,15 @@ func (f *flight) resume() error {
 	f.pause = min(max(2*f.pause, shortestPause), longestPause)
 	isAwaited := f.isTaken || f.mayWait()
 	conn, err := f.connect(f.ctx, 0, isAwaited)
+	if err != nil {
+		f.failedDials++
+	}
+	// A dial that has hung shows a link that is down, so the fallback does not wait for another.
+	givesUp := !isAwaited && (f.failedDials >= maxUnsureDials || time.Since(f.lostAt) > longestUnsureWait)
 	switch {
 	case f.ctx.Err() != nil && err != nil:
 		return context.Cause(f.ctx)
-	case err != nil && (!isAwaited || isOfTheKey(err)):
+	case err != nil && (givesUp || isOfTheKey(err)):
 		return err
 	case err != nil:
 		return nil //nolint:nilerr // The link is still down, and the caller tries again.
