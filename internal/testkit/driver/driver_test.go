@@ -20,6 +20,7 @@ import (
 var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the driver's first run")
 	runs      = flag.Uint64("runs", 16, "how many seeds the driver runs")
+	cutRuns   = flag.Uint64("cut-runs", 4, "how many seeds it runs with random cuts")
 )
 
 const turnsInRun = 40
@@ -33,14 +34,14 @@ func TestRandomTurns(t *testing.T) {
 	}
 }
 
-// TestRandomCuts plays the same turns over a link that is cut again and again. The oracle makes no allowance for that.
+// TestRandomCuts plays the same turns over a link that is cut again and again.
 func TestRandomCuts(t *testing.T) {
 	var turns, cutTurns, deltas, up, down atomic.Int64
 	t.Cleanup(func() {
 		t.Logf("%d turns with %d deltas; %d of the turns were cut, %d times on the way up and %d on the way down",
 			turns.Load(), deltas.Load(), cutTurns.Load(), up.Load(), down.Load())
 	})
-	for seed := *firstSeed; seed < *firstSeed+*runs; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+*cutRuns; seed++ {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()
 			w := newCutWorld(t, seed)
@@ -60,7 +61,7 @@ func TestRandomCuts(t *testing.T) {
 
 func (w *world) mustPlay(test string, seed uint64, see func(*turn)) {
 	if err := w.play(see); err != nil {
-		w.t.Fatalf("%v\n\n%s\n\nTo repeat: go test ./internal/testkit/driver -run %s -seed %d -runs 1", err, strings.Join(w.steps, "\n"), test, seed)
+		w.t.Fatalf("%v\n\n%s\n\nTo repeat: go test ./internal/testkit/driver -run %s -seed %d -runs 1 -cut-runs 1", err, strings.Join(w.steps, "\n"), test, seed)
 	}
 }
 

@@ -62,6 +62,9 @@ var excuses = []func(*oracle, *turn) bool{
 	func(_ *oracle, tn *turn) bool { // Only a fallback could be reached, and that gets a cut rather than a summary.
 		return tn.struck() != nil && !tn.fault.isHidden && tn.wasRefused(tooLong) && (tn.leeway.truncates || !tn.leeway.compacts)
 	},
+	func(_ *oracle, tn *turn) bool { // A model with a fallback does not wait for a link that is cut before the request crosses.
+		return tn.cuts > 0 && tn.wasRefused(tooLong) && !tn.has(func(c *call) bool { return c.model != spare })
+	},
 	func(o *oracle, tn *turn) bool {
 		budgeted := tn.world.budgeted
 		return tn.isOverBudget() && (o.guessed || budgeted.usage().sum().total() >= budgeted.budget)

@@ -13,8 +13,7 @@ import (
 )
 
 // longestRun is the most bytes that cross in one direction between two cuts. A turn takes a
-// few kB with its handshake, so many turns are cut, and some again while they resume. It must
-// be well above the largest event after compression, which could otherwise never cross.
+// few kB with its handshake, so many turns are cut, and some again while they resume.
 const longestRun = 5000
 
 // A relay stands between the two sides of a link, and cuts it at random byte offsets.
@@ -22,6 +21,7 @@ type relay struct {
 	url      string
 	up, down direction
 	isArmed  atomic.Bool
+	allowed  atomic.Int64 // the cuts that are left to this turn
 }
 
 // A direction counts the bytes to its next cut, over all connections. The seed gives the
@@ -87,8 +87,11 @@ func (r *relay) pass(way *direction, to, from net.Conn) (isHidden bool) {
 	for {
 		n, err := from.Read(buffer)
 		isCut := false
-		if r.isArmed.Load() {
+		if r.isArmed.Load() && r.allowed.Load() > 0 {
 			n, isCut, isHidden = way.take(n)
+		}
+		if isCut {
+			r.allowed.Add(-1)
 		}
 		if _, writeErr := to.Write(buffer[:n]); isCut || err != nil || writeErr != nil {
 			return isHidden
@@ -107,6 +110,18 @@ func (d *direction) take(n int) (passed int, isCut, isHidden bool) {
 	passed, d.left = d.left, d.dice.IntN(longestRun)
 	d.cuts.Add(1)
 	return passed, true, d.dice.oneIn(4)
+}
+
+// allowCuts bounds the cuts of the next turn, or a frame longer than longestRun could never cross. A near side
+// with a fallback soon gives up on a request of which it has had no word, and may then pay twice, so it gets fewer.
+func (w *world) allowCuts() {
+	switch {
+	case w.relay == nil:
+	case w.hasSpare:
+		w.relay.allowed.Store(4)
+	default:
+		w.relay.allowed.Store(12)
+	}
 }
 
 // cuts returns the number so far. A world with no relay has none.

@@ -136,6 +136,9 @@ func (r *request) context() []mark { return slices.Concat(r.history, r.newMarks(
 
 // goOn takes the end of a turn, and reports whether the thread can be continued.
 func (th *thread) goOn(tn *turn) bool {
+	if tn.isSevered() && tn.world.isLinked() {
+		tn.forgetUnseenResults()
+	}
 	switch {
 	case tn.isKept() && tn.wantsSummary:
 		th.takeSummary(tn)

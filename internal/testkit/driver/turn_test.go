@@ -50,6 +50,7 @@ func (w *world) run(r *request) *turn {
 	defer cancel()
 	tn.hangUp, tn.interrupter = cancel, make(chan func(), 2)
 	w.current.Store(tn)
+	w.allowCuts()
 	cutsBefore := w.relay.cuts()
 	// The turn of a client that has just hung up may still hold its conversation.
 	for tn.lost = r.transport.send(ctx, tn); tn.lost == nil && tn.code() == "conversation_locked"; tn.lost = r.transport.send(ctx, tn) {
@@ -135,6 +136,12 @@ func (tn *turn) saidMarks() (said []mark) {
 		}
 	}
 	return said
+}
+
+// forgetUnseenResults is for an interrupt over a link. The far side may be steps ahead, but the response ends where the near side is.
+func (tn *turn) forgetUnseenResults() {
+	seen := marksIn(tn.response.Get("output"))
+	tn.results = slices.DeleteFunc(tn.results, func(m mark) bool { return !slices.Contains(seen, m.as(toolCall)) })
 }
 
 func (tn *turn) deltas() testkit.Turn {
