@@ -197,7 +197,7 @@ func TestAFallbackOutwaitsOneFailedDialForARequestThatWasSent(t *testing.T) {
 	t.Parallel()
 	l, spare := newLinkRigWithSpare(t)
 	c, far := l.near.client(), *l.handler.Load()
-	c.Must(`"input":"hi"`)
+	parent := c.Must(`"input":"hi"`).ID()
 	// The next request reaches the model, but no word of that comes back, and the first new socket fails.
 	l.muteOpenConns()
 	l.up.Then(func(w http.ResponseWriter, r testkit.Request) {
@@ -208,7 +208,7 @@ func TestAFallbackOutwaitsOneFailedDialForARequestThatWasSent(t *testing.T) {
 		l.drop()
 		testkit.Stream(testkit.Events(testkit.Assistant(pausedText))...)(w, r)
 	})
-	l.wantWhole(c.Ask(`"input":"again"`), pausedText, 2)
+	l.wantWhole(c.Ask(`"previous_response_id":%q,"input":"again"`, parent), pausedText, 2)
 	if spare.Last().N != 0 {
 		t.Error("the fallback was asked too")
 	}

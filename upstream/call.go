@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/statefuld/statefuld/delta"
@@ -145,7 +144,7 @@ func (c *call) write(answer endpoint.Answer) (err error) {
 			if f := c.result.Failure; err == nil && f != nil {
 				err = f.Scrubbed(c.provider.endpoint.Scrub)
 			}
-			c.isShown = err == nil || c.hasRunTools() || !step.Discard()
+			c.isShown = err == nil || hasRunTools(answer) || !step.Discard()
 		})
 	}()
 	options := c.stepOptions(func(repairs repair.Set) { step.Note(repairs) })
@@ -170,13 +169,9 @@ func (c *call) write(answer endpoint.Answer) (err error) {
 	return err
 }
 
-// hasRunTools reports whether the far side of a link has run a tool for this answer. Another
-// model would run it again, so the answer cannot be replaced, even if no client has seen it.
-func (c *call) hasRunTools() bool {
-	return c.provider.kind.KeepsState && slices.ContainsFunc(c.result.Output, func(item wire.Item) bool {
-		itemType := item.JSON.Get("type").Str()
-		return itemType == wire.MCPCall || itemType == wire.SearchCall
-	})
+func hasRunTools(answer endpoint.Answer) bool {
+	link, isLink := answer.(endpoint.Relay)
+	return isLink && link.Relayed().HasRunTools
 }
 
 func (c *call) stepOptions(note func(repair.Set)) delta.StepOptions {

@@ -57,6 +57,9 @@ type Relayed struct {
 	Dropped    []string // what it left out
 	Sent       int64    // the bytes that it had to be sent
 	Limits     []byte   // the event in which it told Codex of its budget
+	// HasRunTools says that the upstream has run a tool for this answer. Another model would
+	// run it again, so the answer cannot be replaced, even if no client has seen it.
+	HasRunTools bool
 }
 
 // Counter is an [API] with a route that counts a request's tokens.

@@ -26,6 +26,9 @@ func (a *answer) see(event rawjson.Value) {
 		}
 	case "response.output_item.added":
 		a.hasOutput = true
+		if kind := event.Get("item", "type").Str(); kind == wire.MCPCall || kind == wire.SearchCall {
+			a.relayed.HasRunTools = true
+		}
 	case "response.output_item.done":
 		a.hasOutput, a.items = true, append(a.items, bytes.Clone(event.Get("item")))
 	case "response.completed":
@@ -47,7 +50,7 @@ func (a *answer) noteChanges(response rawjson.Value) {
 		return
 	}
 	a.relayed = endpoint.Relayed{
-		Revision: a.relayed.Revision + 1, Sent: a.relayed.Sent, Limits: a.relayed.Limits,
+		Revision: a.relayed.Revision + 1, Sent: a.relayed.Sent, Limits: a.relayed.Limits, HasRunTools: a.relayed.HasRunTools,
 		IsFallback: response.Get("statefuld", "fallback").Kind() == 't', BadImages: response.Get("statefuld", "bad_images").Count(),
 	}
 	if model := response.Get("model").Str(); model != a.askedModel {
