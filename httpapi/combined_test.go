@@ -70,9 +70,14 @@ func TestASummaryDoesNotChangeWhichImageIsNew(t *testing.T) {
 
 func TestAnOldImageDoesNotBlockASummaryInPieces(t *testing.T) {
 	t.Parallel()
-	r, model := textOnlyRig(t)
-	reply := r.client().Do(http.MethodPost, "/v1/responses/compact", `{"model":"m","input":[`+pictureMessage+`,`+factHistory(14)+`]}`)
-	if reply.Status != http.StatusOK || model.summariesWritten() < 2 {
-		t.Errorf("got %d after %d summaries: %s", reply.Status, model.summariesWritten(), reply.Body)
+	for _, overALink := range []bool{false, true} {
+		r, model := textOnlyRig(t)
+		if overALink {
+			r = serve(t, r.url+"/v1", config{upstream: upstream.Options{API: "websocket", Key: "sk-far"}})
+		}
+		reply := r.client().Do(http.MethodPost, "/v1/responses/compact", `{"model":"m","input":[`+pictureMessage+`,`+factHistory(14)+`]}`)
+		if reply.Status != http.StatusOK || model.summariesWritten() < 2 {
+			t.Errorf("over a link: %v; got %d after %d summaries: %s", overALink, reply.Status, model.summariesWritten(), reply.Body)
+		}
 	}
 }

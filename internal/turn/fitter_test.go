@@ -47,7 +47,9 @@ func TestASummaryThatWasPaidForOutlastsAFailedAnswer(t *testing.T) {
 		})
 		ask := func() (calls int, err error) {
 			before := fake.answered
-			_, err = r.run(t, `"input":[%s],%s`, longThread(20), atThreshold)
+			// Each try lists the tools of an MCP server afresh, under a new id.
+			listing := fmt.Sprintf(`{"type":"mcp_list_tools","id":"mcpl_%d","server_label":"s","tools":[]}`, len(fake.reads))
+			_, err = r.run(t, `"input":[%s,%s],%s`, listing, longThread(20), atThreshold)
 			return fake.answered - before, err
 		}
 		paid, err := ask()

@@ -47,7 +47,7 @@ type summarizer struct {
 func (p *prompt) newSummarizer(items []wire.Item) *summarizer {
 	items = slices.DeleteFunc(slices.Clone(items), func(item wire.Item) bool {
 		itemType := item.JSON.Get("type").Str()
-		return itemType == wire.AdditionalTools || itemType == wire.ConfigurationUpdate
+		return itemType == wire.AdditionalTools || itemType == wire.ConfigurationUpdate || itemType == wire.MCPListing
 	})
 	return &summarizer{prompt: p, items: items, question: &question{
 		fields:  p.fields.Without("tools", "tool_choice", "parallel_tool_calls", "text", "max_output_tokens", "truncation", "context_management"),

@@ -38,12 +38,12 @@ func PlanCompaction(visible []wire.Item, keep Keep) *Compaction {
 	c := &Compaction{Old: visible[:tail]}
 	for i, role := range o.Roles {
 		switch {
-		case role == Standing:
+		case role == Standing, role == Listing:
 		case i == o.LatestUser || i >= tail:
 			c.kept = append(c.kept, wire.WithoutCredentials(visible[i].JSON))
 		case role == Summary:
 			c.followsASummary = true
-		case wire.HeaderOf(visible[i].JSON).Type != wire.MCPListing: // Its tools are offered again after any summary.
+		default:
 			c.freed += Estimate(visible[i])
 			c.replacesAnAnswer = c.replacesAnAnswer || role == Model
 		}

@@ -124,6 +124,17 @@ func TestAListingOfToolsIsNothingToSummarize(t *testing.T) {
 	}
 }
 
+func TestAListingOfToolsDoesNotTakeThePlaceOfTheLatestStep(t *testing.T) {
+	items := contextOf(testkit.User("old"), testkit.Assistant("fine"), testkit.User("go"), testkit.Call("c", "read", "{}"), testkit.Output("c", "RESULT"),
+		`{"type":"mcp_list_tools","server_label":"s","tools":[]}`)
+	if starts := Read(items).Starts; starts[len(starts)-1] != 3 {
+		t.Errorf("a cut could leave out the result, since steps start at %v", starts)
+	}
+	if plan := PlanCompaction(items, KeepStep); len(plan.Old) != 3 || len(plan.kept) != 3 {
+		t.Errorf("it would summarize %s, and keep %s", plan.Old, plan.kept)
+	}
+}
+
 func TestWhenASummaryIsWorthwhile(t *testing.T) {
 	short, long := testkit.User("short"), testkit.User(strings.Repeat("data ", 400))
 	answer, summary := testkit.Assistant("fine"), string(SummaryItem("earlier"))

@@ -27,6 +27,7 @@ const (
 	Summary              // a compaction item
 	Model                // what the model wrote: a message, reasoning or a call
 	Result               // the answer to a call
+	Listing              // the tools of an MCP server, which are offered whether or not the item is kept
 )
 
 // An Outline says how a context is built.
@@ -44,7 +45,7 @@ type Outline struct {
 func Read(items []wire.Item) Outline {
 	o := Outline{Roles: make([]Role, len(items)), LatestUser: -1}
 	calls := map[string]int{} // the position of the latest call with each id
-	previous := User          // the role of the last item that was not Standing
+	previous := User          // the role of the last item that was neither Standing nor a Listing
 	for i, item := range items {
 		h := wire.HeaderOf(item.JSON)
 		role := roleOf(h)
@@ -67,7 +68,7 @@ func Read(items []wire.Item) Outline {
 			o.joinStepsAfter(call)
 		}
 		o.Roles[i] = role
-		if role != Standing {
+		if role != Standing && role != Listing {
 			previous = role
 		}
 	}
@@ -95,6 +96,8 @@ func roleOf(h wire.Header) Role {
 		return User
 	case h.Type == wire.Compaction:
 		return Summary
+	case h.Type == wire.MCPListing:
+		return Listing
 	case strings.HasSuffix(h.Type, "_output"), h.Type == wire.ApprovalResponse:
 		return Result
 	}

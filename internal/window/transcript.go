@@ -168,6 +168,11 @@ func (t Transcript) Items(prompt string) (items []rawjson.Value) {
 			parts = append(parts, p.media)
 		}
 	}
+	// Media in the last item counts as new, and a link's far side would not leave it out for a model that refuses it.
+	if len(parts) > 0 {
+		endText()
+		items, parts = append(items, wire.UserParts(parts...)), nil
+	}
 	text = append(text, "\n\n"+prompt...)
 	endText()
 	return append(items, wire.UserParts(parts...))
