@@ -251,7 +251,8 @@ func TestOnlyWhatMayBeCallsWaits(t *testing.T) {
 	long := "<function=run><parameter=cmd>" + strings.Repeat("x", 256<<10)
 	for _, c := range []struct{ choice, text, waits string }{
 		{text: "a <tool", waits: "<tool"}, {text: "a " + hermesCall + "\n", waits: hermesCall + "\n"},
-		{text: "a <b"}, {text: "a <tool_call> is"}, {text: "a `<tool"}, {text: hermesCall + "\nb"}, {text: long},
+		{text: "a <tool_call> ru", waits: "<tool_call> ru"}, // GLM writes the name right after the tag.
+		{text: "a <b"}, {text: "a <tool_call> is a tag"}, {text: "a `<tool"}, {text: hermesCall + "\nb"}, {text: long},
 		{text: "a <tool", choice: `"none"`},
 	} {
 		w := delta.NewWriter(delta.Options{})
