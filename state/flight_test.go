@@ -156,8 +156,11 @@ func TestFlightsAreBoundedForEachTenantAndInAll(t *testing.T) {
 			for _, tenant := range []string{"ann", "eve"} {
 				for i := range 10 {
 					r.startFlight(tenant, fmt.Sprint("cut", i), "", event).cut()
-					if kept := r.flights.tenants[tenant].inOrder.Len(); kept > 3 || len(r.flights.byName) > 5 || r.flights.bytes > 500 {
-						r.Fatalf("%s has %d of %d flights, with %d bytes", tenant, kept, len(r.flights.byName), r.flights.bytes)
+					r.flights.mu.Lock()
+					kept, all, size := r.flights.tenants[tenant].inOrder.Len(), len(r.flights.byName), r.flights.bytes
+					r.flights.mu.Unlock()
+					if kept > 3 || all > 5 || size > 500 {
+						r.Fatalf("%s has %d of %d flights, with %d bytes", tenant, kept, all, size)
 					}
 				}
 			}

@@ -212,7 +212,7 @@ func TestCodexSearchesOnATerminal(t *testing.T) {
 		term.await("QUOKKA")
 		close(seen)
 		term.await("\x1b]9;FINE")
-		term.await("• FINE, says")
+		term.await(" FINE,") // Other cells may be drawn between its words.
 		shown := term.shown()
 		if !strings.Contains(shown, "Searched") || strings.Contains(shown, "SNIPPET") {
 			t.Errorf("want the search, and not its raw results: %s", shown)
