@@ -5,15 +5,17 @@ import (
 	"encoding/xml"
 	"fmt"
 	"math"
+	"net"
+	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/bench"
-	"github.com/statefuld/statefuld/cmd/statefuld/internal/demo"
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
@@ -59,12 +61,14 @@ func uploadOfCodex(t *testing.T, o testkit.CodexOptions, sockets, deflate bool) 
 	}
 	target, err := url.Parse(startServer(t, "--upstream", up.URL).URL)
 	testkit.Must(t, err)
-	meter, err := demo.Serve(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+	meter := httptest.NewUnstartedServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		if r.SetURL(target); !deflate {
 			r.Out.Header.Del("Sec-Websocket-Extensions")
 		}
 	}})
-	testkit.Must(t, err)
+	var received atomic.Int64
+	meter.Listener = countingListener{meter.Listener, &received}
+	meter.Start()
 	defer meter.Close()
 
 	o.Sockets = sockets
@@ -77,7 +81,31 @@ func uploadOfCodex(t *testing.T, o testkit.CodexOptions, sockets, deflate bool) 
 	if err != nil || len(files) != 1 {
 		t.Fatalf("rollouts: %v, %v", files, err)
 	}
-	return float64(meter.Received()), files[0]
+	return float64(received.Load()), files[0]
+}
+
+type countingListener struct {
+	net.Listener
+	received *atomic.Int64
+}
+
+func (l countingListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return countingConn{conn, l.received}, nil
+}
+
+type countingConn struct {
+	net.Conn
+	received *atomic.Int64
+}
+
+func (c countingConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	c.received.Add(int64(n))
+	return n, err
 }
 
 func TestUploadOfRealCodex(t *testing.T) {
