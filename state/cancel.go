@@ -52,7 +52,7 @@ func (s *Store) endRun(ctx context.Context, f *foundHead, status Status) error {
 // owner is given time to take it again.
 func (s *Store) settle(ctx context.Context, tenant string, f *foundHead) (*foundHead, error) {
 	for deadline := time.Now().Add(retakeTime()); f.Status == Running; {
-		held, err := s.held(ctx, leaseKey(f.key, f.id))
+		held, err := s.held(ctx, leaseKey(f.key, f.id.Node))
 		if err != nil || held {
 			return f, err
 		}
@@ -79,7 +79,7 @@ func (s *Store) settle(ctx context.Context, tenant string, f *foundHead) (*found
 func (s *Store) discardRun(ctx context.Context, f *foundHead) error {
 	if s.shared && f.Status != Finished && f.Status != Failed {
 		// A full store refuses the mark, and deleting must work all the same.
-		_ = s.apply(ctx, leaseKey(f.key, f.id), kv.Change{Set: []kv.Pair{{Field: deletedField, Value: []byte("1")}}, TTL: deletedMarkLife()})
+		_ = s.apply(ctx, leaseKey(f.key, f.id.Node), kv.Change{Set: []kv.Pair{{Field: deletedField, Value: []byte("1")}}, TTL: deletedMarkLife()})
 	}
-	return s.apply(ctx, logKey(f.key, f.id), kv.Change{Drop: true})
+	return s.apply(ctx, logKey(f.key, f.id.Node), kv.Change{Drop: true})
 }

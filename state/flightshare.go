@@ -30,7 +30,7 @@ const (
 // key is that of a log, so that it is deleted with its tenant.
 func (n flightName) key() string {
 	id := wire.ID{Class: 'f', Tree: n.id, Node: "0"}
-	return logKey(keyOf(n.tenant, id), id)
+	return logKey(keyOf(n.tenant, id), id.Node)
 }
 
 func (s *Store) sharesFlights() bool { return s.shared && !s.opts.SessionOnly }

@@ -39,8 +39,8 @@ func (s *Store) Follow(ctx context.Context, tenant, id string, each func(entries
 		return nil, ErrNotFound
 	}
 	key := keyOf(tenant, parsed)
-	f := &follower{store: s, key: logKey(key, parsed), each: each}
-	r := s.process.run(leaseKey(key, parsed))
+	f := &follower{store: s, key: logKey(key, parsed.Node), each: each}
+	r := s.process.run(leaseKey(key, parsed.Node))
 	if r == nil {
 		return f.followStore(ctx, tenant, id)
 	}

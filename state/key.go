@@ -21,9 +21,9 @@ func keyOf(tenant string, id wire.ID) string {
 func lockKey(key string) string { return key + ":lock" }
 
 // leaseKey returns the key of the lease that a background run holds, given that of its tree.
-func leaseKey(key string, id wire.ID) string { return key + ":lease:" + id.Node }
+func leaseKey(key, node string) string { return key + ":lease:" + node }
 
 // logKey returns the key of a background run's log, given that of its tree.
-func logKey(key string, id wire.ID) string { return key + logInfix + id.Node }
+func logKey(key, node string) string { return key + logInfix + node }
 
 const logInfix = ":log:"

@@ -53,7 +53,7 @@ func (d *Draft) Start(ctx context.Context, r Record, first [][]byte) (context.Co
 	running, cancel := context.WithCancelCause(ctx)
 	run := &run{
 		store: s, tenant: d.turn.Tenant, id: d.id, key: key, server: ctx, cancel: cancel, woken: make(chan struct{}, 1),
-		log: &logWriter{store: s, key: logKey(key, d.id), lifetime: logLife, changed: make(chan struct{})},
+		log: &logWriter{store: s, key: logKey(key, d.id.Node), lifetime: logLife, changed: make(chan struct{})},
 	}
 	lease, err := d.announce(ctx, run, r, first)
 	if err != nil {
@@ -72,7 +72,7 @@ func (d *Draft) announce(ctx context.Context, r *run, record Record, first [][]b
 	if err := r.log.flush(ctx, false); err != nil {
 		return nil, err
 	}
-	lease, err := d.store.acquire(ctx, leaseKey(r.key, r.id), r.check)
+	lease, err := d.store.acquire(ctx, leaseKey(r.key, r.id.Node), r.check)
 	if err != nil {
 		return nil, err
 	}

@@ -166,7 +166,7 @@ func TestPollWaitsForALapsedLease(t *testing.T) {
 	other := r.replica()
 	d, _ := r.start(Turn{})
 	for range 3 {
-		redis.CLI("del", leaseKey(d.run.key, d.id))
+		redis.CLI("del", leaseKey(d.run.key, d.id.Node))
 		other.wantStatus(d.ID(), Running)
 	}
 }
@@ -240,7 +240,7 @@ func TestDeletedRunIsNotRestored(t *testing.T) {
 		d, running := r.start(Turn{})
 		if cutOff {
 			tap.beforeChange(func(string, kv.Change) error { return errors.New("away") })
-			redis.CLI("del", leaseKey(d.run.key, d.id))
+			redis.CLI("del", leaseKey(d.run.key, d.id.Node))
 		}
 		d.run.checking.Lock() // The owner must not see the steps of the deletion.
 		err := other.Delete(t.Context(), r.tenant, d.ID())

@@ -142,7 +142,7 @@ func (r *run) restoreUnlessDeleted(ctx context.Context) error {
 	if !r.store.shared || time.Since(r.seenAt) > deletedMarkLife() {
 		return ErrEnded
 	}
-	values, err := r.store.get(ctx, leaseKey(r.key, r.id), 0, ownerField, deletedField)
+	values, err := r.store.get(ctx, leaseKey(r.key, r.id.Node), 0, ownerField, deletedField)
 	if err != nil {
 		return err
 	}

@@ -72,7 +72,7 @@ func (s *Store) dropKeys(ctx context.Context, owner string) (dropped TenantAmoun
 
 // dropLog takes a run to be still at work unless its log is whole.
 func (s *Store) dropLog(ctx context.Context, key string, id wire.ID) error {
-	values, err := s.get(ctx, logKey(key, id), 0, logEndField)
+	values, err := s.get(ctx, logKey(key, id.Node), 0, logEndField)
 	if err != nil {
 		return err
 	}

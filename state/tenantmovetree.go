@@ -80,7 +80,7 @@ func (t *treeMove) headOfEndedRun(ctx context.Context, id wire.ID) ([]byte, erro
 	if err != nil || f.Status == Running {
 		return nil, err
 	}
-	if held, err := t.held(ctx, leaseKey(f.key, id)); err != nil || held {
+	if held, err := t.held(ctx, leaseKey(f.key, id.Node)); err != nil || held {
 		return nil, err
 	}
 	return f.stored, nil
@@ -136,12 +136,12 @@ func (t *treeMove) moveLog(ctx context.Context, claim kv.Pair) error {
 	if err != nil || !logged {
 		return err
 	}
-	source := logKey(t.source, id)
+	source := logKey(t.source, id.Node)
 	life, exists, err := t.life(ctx, source)
 	if err != nil || !exists {
 		return err
 	}
-	if err := t.copyFields(ctx, source, logKey(t.target, id), kv.Change{TTL: life}, ""); err != nil {
+	if err := t.copyFields(ctx, source, logKey(t.target, id.Node), kv.Change{TTL: life}, ""); err != nil {
 		return err
 	}
 	return t.apply(ctx, source, kv.Change{Drop: true})

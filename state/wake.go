@@ -25,10 +25,10 @@ func wakeField(node string) string { return node[len(node)-2:] }
 
 // ownerOf returns the id of the process that answers for a run, or "" if that is not known.
 func (s *Store) ownerOf(ctx context.Context, f *foundHead) string {
-	if !s.shared || s.process.run(leaseKey(f.key, f.id)) != nil {
+	if !s.shared || s.process.run(leaseKey(f.key, f.id.Node)) != nil {
 		return s.process.id
 	}
-	values, err := s.get(ctx, logKey(f.key, f.id), 0, ownerField)
+	values, err := s.get(ctx, logKey(f.key, f.id.Node), 0, ownerField)
 	if err != nil {
 		return ""
 	}
@@ -38,7 +38,7 @@ func (s *Store) ownerOf(ctx context.Context, f *foundHead) string {
 // wake asks the owner of a run to look at it. A wake-up that fails only costs time,
 // since the owner will look anyway.
 func (s *Store) wake(ctx context.Context, f *foundHead, owner string) {
-	if r := s.process.run(leaseKey(f.key, f.id)); r != nil {
+	if r := s.process.run(leaseKey(f.key, f.id.Node)); r != nil {
 		r.wake()
 	} else if owner != "" && owner != s.process.id {
 		_ = s.wakeProcess(ctx, owner, f.id.Node)
