@@ -64,6 +64,7 @@ var errHole = fmt.Errorf("%w: its chain has a hole", ErrNotFound)
 
 // A chain says where to find a node and its ancestors.
 type chain struct {
+	tree          wire.ID // of any response in it
 	key, cacheKey string
 	node          string
 	size          int64
@@ -104,27 +105,28 @@ func (s *Store) load(ctx context.Context, c chain) (n *node, cached bool, err er
 	if len(records) == 0 {
 		return n, true, nil
 	}
-	n = link(n, c.node, records)
+	n = link(n, c, records)
 	s.cache.add(c.cacheKey, n, c.life, nil)
 	return n, false, nil
 }
 
-// link builds nodes on base from records, which run from the node last back to base.
-func link(base *node, last string, records []record) *node {
+// link builds nodes on base from records, which run from the chain's last node back to base.
+func link(base *node, c chain, records []record) *node {
 	for i, r := range slices.Backward(records) {
-		id := last
+		id := c.node
 		if i > 0 {
 			id = records[i-1].parent
 		}
 		base = newNode(id, base, r.items, r.outputs)
 		base.saved = true
+		nameOldNode(base, c.tree)
 	}
 	return base
 }
 
 // loadResponse returns the node that ends a response's context.
 func (s *Store) loadResponse(ctx context.Context, f *foundHead) (n *node, cached bool, err error) {
-	return s.load(ctx, chain{key: f.key, cacheKey: f.key, node: f.Record, size: f.Size, life: s.retention(f.id.Class)})
+	return s.load(ctx, chain{tree: f.id, key: f.key, cacheKey: f.key, node: f.Record, size: f.Size, life: s.retention(f.id.Class)})
 }
 
 func (s *Store) retention(class wire.Class) time.Duration {

@@ -52,14 +52,15 @@ func (d *Draft) Commit(ctx context.Context, r Record) error {
 
 // grow returns the node that adds a record to the draft's context.
 func (d *Draft) grow(id string, r Record) *node {
-	inherited := 0
+	linked := 0
 	if d.parent != nil {
-		inherited = d.parent.count
+		linked = d.parent.count
 	}
+	added := d.named(r)
 	if d.run != nil {
-		r.Input = nil // A background run saved its input when it started.
+		added = added[len(r.Input):] // A background run saved its input when it started.
 	}
-	return newNode(id, d.parent, slices.Concat(d.context[inherited:], r.Input, r.Output), len(r.Output))
+	return newNode(id, d.parent, slices.Concat(d.context[linked:], added), len(r.Output))
 }
 
 // save writes a node's record and the response's head, and returns the head.

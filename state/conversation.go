@@ -22,7 +22,7 @@ func (s *Store) CreateConversation(ctx context.Context, tenant string, metadata 
 	c := &conversationState{id: wire.NewID(wire.Conversation)}
 	c.id.Node = conversationNode
 	c.conversationHead = conversationHead{Version: formatVersion, CreatedAt: time.Now().Unix(), Metadata: metadata}
-	records, err := c.add(items, s.opts.MaxConversationSize)
+	records, err := c.add(namedAsAddition(items, c.id), s.opts.MaxConversationSize)
 	if err != nil {
 		return nil, err
 	}
@@ -102,9 +102,10 @@ func (s *Store) AddConversationItems(ctx context.Context, tenant, id string, ite
 		if err != nil {
 			return nil, err
 		}
-		records, err := c.add(items, s.opts.MaxConversationSize)
+		named := namedAsAddition(items, c.id)
+		records, err := c.add(named, s.opts.MaxConversationSize)
 		if err == nil {
-			added = v.preview(items)
+			added = v.preview(named)
 		}
 		return records, err
 	})
@@ -114,8 +115,8 @@ func (s *Store) AddConversationItems(ctx context.Context, tenant, id string, ite
 	return added, nil
 }
 
-// DeleteConversationItem removes an item. It leaves a gap, because the ids of
-// the others are their positions.
+// DeleteConversationItem removes an item. It leaves a gap, which keeps its id
+// from being used again, and its place for a client that is paging.
 func (s *Store) DeleteConversationItem(ctx context.Context, tenant, id, itemID string) (*Conversation, error) {
 	return publicOf(s.editConversation(ctx, tenant, id, newEdit(), func(c *conversationState) ([]numberedRecord, error) {
 		v, _, err := s.loadView(ctx, c)
@@ -129,7 +130,7 @@ func (s *Store) DeleteConversationItem(ctx context.Context, tenant, id, itemID s
 		number := v.recordAt(position)
 		start, end := v.span(number)
 		items := slices.Clone(v.items[start:end])
-		items[position-start] = gapFor(v.keptIDs[position])
+		items[position-start] = gapFor(v.ids[position])
 		c.Epoch++
 		c.Size -= weigh(v.items[position : position+1])
 		c.Last = nil

@@ -51,7 +51,7 @@ func TestItemKeepsOnlyAnIDThatIsSafe(t *testing.T) {
 	first := r.addItems(id, items("a")...)[0].ID
 	for given, kept := range map[string]bool{
 		"msg_1": true, "a.b-c~": true, "..a": true, ".": false, "..": false, "a/b": false, "a%2Fb": false, "a?b": false,
-		"a b": false, "é": false, "a\n": false, strings.Repeat("x", 257): false, first: false, first[:len(first)-1] + "99": false,
+		"a b": false, "é": false, "a\n": false, strings.Repeat("x", 257): false, first: false, "msg" + id[len("conv"):] + "99": false,
 	} {
 		listed := r.addItems(id, itemWithID(given))[0].ID
 		if (listed == given) != kept || !slices.Contains(r.replica().listedIDs(id), listed) {

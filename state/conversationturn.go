@@ -3,7 +3,6 @@ package state
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -20,6 +19,9 @@ type lockedConversation struct {
 	lease    *lease
 	step     int   // of the conversation when it was locked
 	addition *edit // of the turn's items
+
+	id         wire.ID
+	deletedIDs map[string]bool
 }
 
 // followConversation loads a conversation as the draft's context, and locks it
@@ -40,7 +42,8 @@ func (d *Draft) followConversation(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.Last != nil && c.Last.Count <= len(d.context) {
+	// A response from format 1 is not built on, because its copies of the items lack their names.
+	if c.Last != nil && c.Last.Count <= len(d.context) && (c.Last.Count == 0 || !hasOldName(d.context[c.Last.Count-1])) {
 		if last, ok := wire.ParseID(c.Last.ID); ok {
 			d.id, d.parent = last.Sibling(), newNode(last.Node, nil, d.context[:c.Last.Count], 0)
 			d.parent.saved = true // If it has expired since, the commit finds out and writes it again.
@@ -72,7 +75,7 @@ func (d *Draft) lock(ctx context.Context, key string) (*conversationState, error
 			return nil, err
 		}
 		d.context, d.cached = v.context(), d.cached && cached
-		d.conversation.step = c.step()
+		d.conversation.step, d.conversation.id, d.conversation.deletedIDs = c.step(), c.id, v.deletedIDs()
 		c.Lock = lease.token
 		return nil, nil
 	})
@@ -94,7 +97,7 @@ func (d *Draft) saveInConversation(ctx context.Context, n *node, r Record) error
 // addToConversation adds the turn's items and unlocks the conversation. It adds
 // them once, however often it is called.
 func (d *Draft) addToConversation(ctx context.Context, n *node, r Record) error {
-	l, items := d.conversation, slices.Concat(r.Input, r.Output)
+	l, items := d.conversation, d.named(r)
 	_, err := d.store.editConversation(ctx, d.turn.Tenant, d.turn.Conversation, l.addition, func(c *conversationState) ([]numberedRecord, error) {
 		if c.Lock != l.lease.token {
 			if len(items) == 0 {

@@ -50,7 +50,7 @@ func (v *view) apply(records []numberedRecord) error {
 		if len(r.items) != end-start {
 			return errDamagedRecord
 		}
-		v.overwrite(start, r.items)
+		v.takeGaps(start, r.items)
 	}
 	return nil
 }

@@ -39,11 +39,12 @@ type Draft struct {
 	turn  Turn
 	id    wire.ID
 
-	context  []Item
-	cached   bool
-	parent   *node      // nil if the record holds its whole context
-	movedTo  *successor // set if the draft is not in its parent's tree
-	settings string     // the digest of settings that the tree is known to have
+	context   []Item
+	inherited int // how many items come before the turn's input
+	cached    bool
+	parent    *node      // nil if the record holds its whole context
+	movedTo   *successor // set if the draft is not in its parent's tree
+	settings  string     // the digest of settings that the tree is known to have
 
 	conversation *lockedConversation
 	run          *run
@@ -70,6 +71,7 @@ func (s *Store) Begin(ctx context.Context, t Turn) (*Draft, error) {
 		d.release()
 		return nil, err
 	}
+	d.inherited = len(d.context)
 	return d, nil
 }
 

@@ -12,6 +12,7 @@ import (
 
 // encodeRecord returns the stored form of a node's record. Its label is its parent, which the back end follows.
 func (p place) encodeRecord(node string, r record) []byte {
+	r.items = withNames(r.items)
 	size := binary.MaxVarintLen32
 	for _, item := range r.items {
 		size += len(item.JSON) + len(item.UpstreamID) + 2*binary.MaxVarintLen32

@@ -11,7 +11,7 @@ import (
 var ErrNoItem = fmt.Errorf("%w: no such item", ErrNotFound)
 
 // Entry is an item under the id by which it is listed: its own, or else one
-// that [Store.Item] can resolve.
+// that statefuld gave it.
 type Entry struct {
 	ID   string
 	JSON []byte

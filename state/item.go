@@ -15,6 +15,7 @@ func (s *Store) Item(ctx context.Context, tenant, itemID string) (Item, error) {
 		return Item{}, ErrNotFound
 	}
 	if owner.Class == wire.Conversation {
+		owner.Node = conversationNode
 		return s.ConversationItem(ctx, tenant, owner.String(), itemID)
 	}
 	f, err := s.find(ctx, tenant, owner.String())
@@ -31,18 +32,18 @@ func (s *Store) Item(ctx context.Context, tenant, itemID string) (Item, error) {
 	if err != nil {
 		return Item{}, err
 	}
-	item, err := n.itemNamed(owner, position, itemID)
+	item, err := n.itemNamed(position, itemID)
 	if err != nil {
 		return Item{}, err
 	}
-	item.JSON = bytes.Clone(item.JSON) // The original would keep its whole record alive.
+	item.JSON, item.Name = bytes.Clone(item.JSON), nil // The originals would keep their whole record alive.
 	s.cache.keep(name, item, weigh([]Item{item}), s.opts.Retention)
 	return item, nil
 }
 
 // itemNamed returns the item at a position of n's context, if it has this id.
-func (n *node) itemNamed(owner wire.ID, position int, itemID string) (Item, error) {
-	if n, i := n.holding(position); n != nil && owner.Item(wire.HeaderOf(n.items[i].JSON).Type, position) == itemID {
+func (n *node) itemNamed(position int, itemID string) (Item, error) {
+	if n, i := n.holding(position); n != nil && n.items[i].FitsID(itemID) {
 		return n.items[i], nil
 	}
 	return Item{}, ErrNoItem

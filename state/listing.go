@@ -6,14 +6,14 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// A listing is a list of items in which each has an id that no other has had.
-// An item keeps the id that it came with if it can. Otherwise it is listed under
-// one of ours, which is made of the owner's id and the item's position.
+// A listing is a list of items in which each has an id that no other has had. An item keeps the id
+// that it wants if it can, and is otherwise listed under the one that it was given. That depends
+// only on the items before it, so it has the same id in every list that continues this one.
 type listing struct {
 	owner     wire.ID
 	items     []Item         // by position, with a gap for each deleted item
-	keptIDs   []string       // by position; "" where the id is one of ours
-	positions map[string]int // of keptIDs
+	ids       []string       // by position
+	positions map[string]int // of ids
 	gaps      int
 	size      int64 // the weight of the items that are not gaps
 	idBytes   int64
@@ -23,9 +23,9 @@ func newListing(owner wire.ID) listing {
 	return listing{owner: owner, positions: map[string]int{}}
 }
 
-// gapFor returns what takes the place of a deleted item. It holds the id that
-// the item kept, so that no later item can take that id over.
-func gapFor(keptID string) Item { return Item{UpstreamID: keptID} }
+// gapFor returns what takes the place of a deleted item. It holds the item's id,
+// so that no later item can take that id over.
+func gapFor(id string) Item { return Item{UpstreamID: id} }
 
 func isGap(item Item) bool { return len(item.JSON) == 0 }
 
@@ -35,39 +35,58 @@ var pathSafe = regexp.MustCompile(`^\.*[\w~-][\w.~-]*$`)
 
 const maxIDLength = 256
 
-// idToKeep returns the id that an item came with, or "" if it cannot be listed under it.
-func (l *listing) idToKeep(item Item) string {
-	id := item.UpstreamID
-	if !isGap(item) {
-		id = wire.HeaderOf(item.JSON).ID
-	}
+// isPositionIn reports whether an id names a position in owner's list. No item that comes with such an id may keep it.
+func isPositionIn(owner wire.ID, id string) bool {
+	named, _, ours := wire.ParseItemID(id)
+	return ours && named == owner
+}
+
+// canKeep reports whether the next item can be listed under the id that it wants.
+func (l *listing) canKeep(id string) bool {
 	_, taken := l.positions[id]
-	owner, _, ours := wire.ParseItemID(id)
-	reserved := ours && owner == l.owner
-	if taken || reserved || len(id) > maxIDLength || !pathSafe.MatchString(id) {
-		return ""
-	}
-	return id
+	return !taken && !isPositionIn(l.owner, id) && len(id) <= maxIDLength && pathSafe.MatchString(id)
 }
 
 func (l *listing) append(items []Item) {
 	for _, item := range items {
-		id := l.idToKeep(item)
-		if id != "" {
-			l.positions[id] = len(l.items)
-			l.idBytes += int64(len(id))
+		id := item.UpstreamID
+		if !isGap(item) {
+			item, id = l.settle(item)
 		}
-		l.items, l.keptIDs = append(l.items, item), append(l.keptIDs, id)
+		if _, taken := l.positions[id]; !taken {
+			l.positions[id] = len(l.items)
+		}
+		l.idBytes += int64(len(id))
+		l.items, l.ids = append(l.items, item), append(l.ids, id)
 		l.count(item, +1)
 	}
 }
 
-// overwrite replaces the items from a position on. Their ids stay as they are.
-func (l *listing) overwrite(position int, items []Item) {
+// settle returns the next item and its id. If the item cannot keep the id that it wants, it stops wanting
+// it, because it may be copied to a list that lacks the item which has that id.
+func (l *listing) settle(item Item) (Item, string) {
+	if item.Name == nil { // In format 1, a conversation's items were named by their positions.
+		item.Name = &wire.ItemName{Owner: new(l.owner), Position: len(l.items)}
+	}
+	wanted := item.WantedID()
+	if l.canKeep(wanted) {
+		return item, wanted
+	}
+	given := item.GivenID()
+	if wanted != "" {
+		item = item.Under(given)
+	}
+	return item, given
+}
+
+// takeGaps deletes the items for which a run from a position on has gaps.
+func (l *listing) takeGaps(position int, items []Item) {
 	for i, item := range items {
-		l.count(l.items[position+i], -1)
-		l.items[position+i] = item
-		l.count(item, +1)
+		if isGap(item) {
+			l.count(l.items[position+i], -1)
+			l.items[position+i] = item
+			l.count(item, +1)
+		}
 	}
 }
 
@@ -86,42 +105,44 @@ func (l *listing) footprint() int64 {
 	return nodeOverhead + l.size + l.idBytes + int64(len(l.items))*indexOverhead
 }
 
-// preview returns items as they would be listed if they were appended.
+// preview returns named items as they would be listed if they were appended.
 func (l *listing) preview(items []Item) []Entry {
-	entries, taken := make([]Entry, len(items)), map[string]bool{"": true}
+	entries, taken := make([]Entry, len(items)), map[string]bool{}
 	for i, item := range items {
-		id := l.idToKeep(item)
+		_, id := l.settle(item)
 		if taken[id] {
-			id = l.ourID(item, len(l.items)+i)
+			id = item.GivenID()
 		}
 		entries[i], taken[id] = Entry{id, item.JSON}, true
 	}
 	return entries
 }
 
-func (l *listing) ourID(item Item, position int) string {
-	return l.owner.Item(wire.HeaderOf(item.JSON).Type, position)
-}
-
-func (l *listing) entry(position int) Entry {
-	item, id := l.items[position], l.keptIDs[position]
-	if id == "" {
-		id = l.ourID(item, position)
+// deletedIDs returns the ids of the items that have been deleted.
+func (l *listing) deletedIDs() map[string]bool {
+	ids := map[string]bool{}
+	for position, left := 0, l.gaps; left > 0; position++ {
+		if isGap(l.items[position]) {
+			ids[l.ids[position]] = true
+			left--
+		}
 	}
-	return Entry{id, item.JSON}
+	delete(ids, "")
+	return ids
 }
 
 // locate returns the position that an id names, even if its item was deleted.
 func (l *listing) locate(id string) (position int, ok bool) {
-	if position, ok := l.positions[id]; ok {
+	if position, ok := l.positions[id]; ok && id != "" {
 		return position, true
 	}
+	// Clients hold ids from format 1, where each list named its items by their positions in it.
 	owner, position, ok := wire.ParseItemID(id)
 	if !ok || owner != l.owner || position >= len(l.items) {
 		return 0, false
 	}
 	item := l.items[position]
-	return position, isGap(item) || l.ourID(item, position) == id
+	return position, isGap(item) || item.FitsID(id) && (owner.Class != wire.Conversation || hasOldName(item))
 }
 
 // find returns the position of an item that has not been deleted.
@@ -153,7 +174,7 @@ func (l *listing) page(p Page) (entries []Entry, more bool, err error) {
 		if p.Limit > 0 && len(entries) == p.Limit {
 			return entries, true, nil
 		}
-		entries = append(entries, l.entry(position))
+		entries = append(entries, Entry{l.ids[position], l.items[position].JSON})
 	}
 	return entries, false, nil
 }

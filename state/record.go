@@ -23,6 +23,7 @@ type record struct {
 }
 
 func (r record) encode() []byte {
+	r.items = withNames(r.items)
 	size := kv.LinkEnd + 2*binary.MaxVarintLen32 + crc32.Size
 	for _, item := range r.items {
 		size += len(item.JSON) + len(item.UpstreamID) + 2*binary.MaxVarintLen32
@@ -67,7 +68,8 @@ func decodeRecord(b []byte) (record, error) {
 		}
 		r.items = append(r.items, Item{JSON: json, UpstreamID: string(id)})
 	}
-	if outputs > uint64(len(r.items)) {
+	var err error
+	if r.items, err = takeNames(r.items); err != nil || outputs > uint64(len(r.items)) {
 		return record{}, errDamagedRecord
 	}
 	r.outputs = int(outputs)

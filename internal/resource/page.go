@@ -33,18 +33,18 @@ func ParsePage(query url.Values) (state.Page, error) {
 // InputItems returns a page of the context that a response was made from.
 func (t Tenant) InputItems(ctx context.Context, id string, page state.Page) (rawjson.Value, error) {
 	entries, more, err := t.Store.InputPage(ctx, t.Name, id, page)
-	return list(entries, more), explainPage(err, "Response", id)
+	return list(entries, more), explainPage(err, page, "Response", id)
 }
 
 // ConversationItems returns a page of a conversation's items.
 func (t Tenant) ConversationItems(ctx context.Context, id string, page state.Page) (rawjson.Value, error) {
 	entries, more, err := t.Store.ConversationPage(ctx, t.Name, id, page)
-	return list(entries, more), explainPage(err, "Conversation", id)
+	return list(entries, more), explainPage(err, page, "Conversation", id)
 }
 
-func explainPage(err error, thing, id string) error {
+func explainPage(err error, page state.Page, thing, id string) error {
 	if errors.Is(err, state.ErrNoItem) {
-		return wire.BadParam("after", "names no item in this list.")
+		return wire.AsError(Explain(state.ErrNotFound, "Item", page.After)).On("after")
 	}
 	return Explain(err, thing, id)
 }

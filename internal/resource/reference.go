@@ -29,7 +29,7 @@ func (t Tenant) Resolve(ctx context.Context, conversationID, param string, raws 
 			if err != nil && (h.Type == wire.ItemReference || wire.AsError(err).Status >= http.StatusInternalServerError) {
 				return nil, err
 			}
-			referred[h.ID] = item
+			referred[h.ID] = item.Under(h.ID) // It is the same item, so it keeps that id.
 		}
 		if items[i] = referred[h.ID]; items[i].JSON == nil {
 			items[i].JSON = raw

@@ -64,13 +64,17 @@ var itemPrefixes = map[string]string{
 	CustomCall: "ctc", CustomCallOutput: "ctco",
 	ToolSearchCall: "tsc", SearchCall: "ws",
 	MCPListing: "mcpl", MCPCall: "mcp", ApprovalRequest: "mcpr",
+	ShellCall: "sh", ShellOutput: "sho",
 }
+
+// generalPrefix is for the types of item that have no prefix of their own.
+const generalPrefix = "item"
 
 // Item returns the id of the item at a position in the context that id names.
 func (id ID) Item(itemType string, position int) string {
 	prefix, ok := itemPrefixes[itemType]
 	if !ok {
-		prefix = "item"
+		prefix = generalPrefix
 	}
 	return prefix + "_" + id.body() + strconv.Itoa(position)
 }

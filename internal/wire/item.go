@@ -140,4 +140,5 @@ func MessageText(item rawjson.Value) string {
 type Item struct {
 	JSON       rawjson.Value // as the client saw it
 	UpstreamID string        // the id that the upstream knows it by, if any
+	Name       *ItemName     // set by the store
 }
