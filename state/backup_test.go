@@ -1,13 +1,14 @@
 package state
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 
 	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 func TestBackupOfABusyStore(t *testing.T) {
@@ -17,7 +18,7 @@ func TestBackupOfABusyStore(t *testing.T) {
 	defer turns.Wait()
 	turns.Go(func() {
 		for range 40 {
-			r.turn(Turn{}, strings.Repeat("x", backupStep/50))
+			r.turn(Turn{}, noise(backupStep/50))
 		}
 	})
 	for i := range 4 {
@@ -54,7 +55,9 @@ func TestFailedBackupLeavesTheLastOne(t *testing.T) {
 
 func TestBackupLacksDeletedText(t *testing.T) {
 	r := open(t, filepath.Join(t.TempDir(), "state.db"), Options{})
-	kept, deleted := r.turn(Turn{}, "a"), r.turn(Turn{}, strings.Repeat("secret", 50_000))
+	kept, deleted := r.turn(Turn{}, "a"), r.turn(Turn{}, noise(300_000))
+	record, err := r.get(t.Context(), r.placeOf(deleted).key, 0, recordField(deleted[len(deleted)-wire.NodeLen:]))
+	testkit.Must(t, err)
 	testkit.Must(t, r.Delete(t.Context(), r.tenant, deleted))
 	dir := t.TempDir()
 	path := filepath.Join(dir, "backup.db")
@@ -62,7 +65,7 @@ func TestBackupLacksDeletedText(t *testing.T) {
 	for file, want := range map[string]bool{r.url: true, path: false} {
 		text, err := os.ReadFile(file)
 		testkit.Must(t, err)
-		if got := strings.Contains(string(text), "secret"); got != want {
+		if got := bytes.Contains(text, record[0][:100]); got != want {
 			t.Errorf("%s holds the deleted text: %v", file, got)
 		}
 	}

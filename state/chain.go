@@ -64,11 +64,11 @@ var errHole = fmt.Errorf("%w: its chain has a hole", ErrNotFound)
 
 // A chain says where to find a node and its ancestors.
 type chain struct {
-	tree          wire.ID // of any response in it
-	key, cacheKey string
-	node          string
-	size          int64
-	life          time.Duration // in the cache
+	place
+	tree wire.ID // of any response in it
+	node string
+	size int64
+	life time.Duration // in the cache
 }
 
 // load returns a chain's last node, and reads only the records that the cache
@@ -80,7 +80,7 @@ func (s *Store) load(ctx context.Context, c chain) (n *node, cached bool, err er
 	var batch [][]byte
 	next, limit := c.node, firstBatch
 	for next != "" {
-		if n, _ = s.cache.get(c.cacheKey, next); n != nil {
+		if n, _ = s.cache.get(c.key, next); n != nil {
 			break
 		}
 		if len(batch) == 0 {
@@ -96,7 +96,7 @@ func (s *Store) load(ctx context.Context, c chain) (n *node, cached bool, err er
 		if len(batch) == 0 || len(records) > wire.MaxItems*4 {
 			return nil, false, errHole
 		}
-		r, err := decodeRecord(batch[0])
+		r, err := c.decodeRecord(next, batch[0])
 		if err != nil {
 			return nil, false, err
 		}
@@ -106,7 +106,7 @@ func (s *Store) load(ctx context.Context, c chain) (n *node, cached bool, err er
 		return n, true, nil
 	}
 	n = link(n, c, records)
-	s.cache.add(c.cacheKey, n, c.life, nil)
+	s.cache.add(c.key, n, c.life, nil)
 	return n, false, nil
 }
 
@@ -126,7 +126,7 @@ func link(base *node, c chain, records []record) *node {
 
 // loadResponse returns the node that ends a response's context.
 func (s *Store) loadResponse(ctx context.Context, f *foundHead) (n *node, cached bool, err error) {
-	return s.load(ctx, chain{tree: f.id, key: f.key, cacheKey: f.key, node: f.Record, size: f.Size, life: s.retention(f.id.Class)})
+	return s.load(ctx, chain{place: f.place, tree: f.id, node: f.Record, size: f.Size, life: s.retention(f.id.Class)})
 }
 
 func (s *Store) retention(class wire.Class) time.Duration {

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"slices"
 
-	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
@@ -34,11 +33,11 @@ func (d *Draft) Commit(ctx context.Context, r Record) error {
 	case d.conversation != nil:
 		err = d.saveInConversation(ctx, n, r)
 	case d.id.Class == wire.Stored:
-		_, err = d.save(ctx, n, r, Finished)
+		err = d.save(ctx, n, r)
 	case d.id.Class == wire.Transient && !d.store.writesFail():
 		// A failed save is not an error here. The node stays marked as unsaved, and
 		// a later turn writes it along with its own.
-		_, _ = d.save(ctx, n, Record{}, Finished)
+		_ = d.save(ctx, n, Record{})
 	}
 	d.committed = err == nil
 	if d.movedTo != nil {
@@ -63,21 +62,32 @@ func (d *Draft) grow(id string, r Record) *node {
 	return newNode(id, d.parent, slices.Concat(d.context[linked:], added), len(r.Output))
 }
 
-// save writes a node's record and the response's head, and returns the head.
+// save writes a node's record, and the head of the finished response.
+func (d *Draft) save(ctx context.Context, n *node, r Record) error {
+	return d.write(ctx, n, d.newHead(n, r, Finished), r.Settings)
+}
+
+// newHead returns the response's head, as a reader will find it once it is written.
+func (d *Draft) newHead(n *node, r Record, status Status) *foundHead {
+	f := &foundHead{place: placeOf(d.turn.Tenant, d.id), id: d.id}
+	f.head = head{Status: status, Record: n.id, Size: n.size, Logged: d.run != nil, Response: r.Response}
+	if len(r.Settings) > 0 {
+		digest := sha256.Sum256(r.Settings)
+		f.Settings = f.settingsName(hex.EncodeToString(digest[:]))
+	}
+	f.stored = f.encodeHead(d.id.Node, f.head)
+	return f
+}
+
+// write writes a node's record and the response's head.
 //
 // The store may lack some of the node's ancestors: their save failed, the store
 // lost them, or they are in another tree. Those are then written in the same
 // change, so a chain heals, and never has a hole. The first try assumes that none
 // is missing, because a save that timed out has often landed all the same.
-func (d *Draft) save(ctx context.Context, n *node, r Record, status Status) (head, error) {
-	h := head{Version: formatVersion, Status: status, Record: n.id, Size: n.size, Logged: d.run != nil, Response: r.Response}
-	if len(r.Settings) > 0 {
-		digest := sha256.Sum256(r.Settings)
-		h.Settings = hex.EncodeToString(digest[:])
-	}
-	var err error
+func (d *Draft) write(ctx context.Context, n *node, f *foundHead, settings []byte) (err error) {
 	for base := n.parent; ; base = d.earlierBase(base) {
-		err = d.store.apply(ctx, keyOf(d.turn.Tenant, d.id), d.change(n, base, h, r.Settings))
+		err = d.store.apply(ctx, f.key, d.change(n, base, f, settings))
 		if base == nil || conflictOf(err) != recordField(base.id) {
 			break
 		}
@@ -86,7 +96,7 @@ func (d *Draft) save(ctx context.Context, n *node, r Record, status Status) (hea
 		err = nil // This is our own write, which was repeated after its reply was lost.
 	}
 	n.saved = err == nil
-	return h, err
+	return err
 }
 
 // earlierBase returns the ancestor to build on once the store has proved to lack
@@ -101,20 +111,24 @@ func (d *Draft) earlierBase(missing *node) *node {
 
 // change writes n, and those of its ancestors that come after base. It holds only
 // if the store has base, which may be nil.
-func (d *Draft) change(n, base *node, h head, settings []byte) kv.Change {
+func (d *Draft) change(n, base *node, f *foundHead, settings []byte) kv.Change {
 	c := kv.Change{If: []kv.Guard{kv.Absent(recordField(n.id))}, TTL: d.store.retention(d.id.Class)}
 	if base != nil {
 		c.If = append(c.If, kv.Present(recordField(base.id)))
 	}
+	// A tree's size counts bytes before compression, since it is compared with the size of a context.
+	size := len(f.Response) + nodeOverhead
 	for missing := n; missing != base; missing = missing.parent {
-		c.Set = append(c.Set, kv.Pair{Field: recordField(missing.id), Value: missing.record().encode()})
+		c.Set = append(c.Set, kv.Pair{Field: recordField(missing.id), Value: f.encodeRecord(missing.id, missing.record())})
+		size += int(weigh(missing.items))
 	}
-	c.Set = append(c.Set, kv.Pair{Field: headPrefix + d.id.Node, Value: rawjson.Marshal(h)})
-	hasSettings := h.Settings == d.settings && base != nil && base == n.parent
-	if h.Settings != "" && !hasSettings {
-		c.Set = append(c.Set, kv.Pair{Field: settingsPrefix + h.Settings, Value: settings})
+	c.Set = append(c.Set, kv.Pair{Field: f.field(), Value: f.stored})
+	hasSettings := f.Settings == d.settings && base != nil && base == n.parent
+	if f.Settings != "" && !hasSettings {
+		c.Set = append(c.Set, kv.Pair{Field: f.settingsField(), Value: f.encrypt(f.settingsField(), settings)})
+		size += len(settings)
 	}
-	c.Add = []kv.Counter{{Field: sizeField, N: c.Size()}}
+	c.Add = []kv.Counter{{Field: sizeField, N: int64(size)}}
 	if d.run != nil && d.run.started != nil {
 		c.If = append(c.If, d.run.started.unchanged())
 	} else {

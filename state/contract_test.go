@@ -2,6 +2,8 @@ package state
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -47,11 +49,24 @@ func (r *rig) replica() *rig {
 	return &rig{r.T, &Store{opts: r.opts, process: r.process, backend: r.backend, cache: newCache(r.opts.CacheSize)}, r.url, r.tenant}
 }
 
+// placeOf returns where a response or a conversation is stored.
+func (r *rig) placeOf(id string) place {
+	parsed, _ := wire.ParseID(id)
+	return placeOf(r.tenant, parsed)
+}
+
 func items(texts ...string) (list []Item) {
 	for _, text := range texts {
 		list = append(list, Item{JSON: []byte(testkit.User(text)), UpstreamID: "up-" + text[:min(len(text), 8)]})
 	}
 	return list
+}
+
+// noise returns text that hardly compresses, for a test that needs to fill a store.
+func noise(size int) string {
+	b := make([]byte, size)
+	rand.Read(b)
+	return base64.StdEncoding.EncodeToString(b)[:size]
 }
 
 func texts(list []Item) (words []string) {
@@ -233,7 +248,7 @@ func testGetAndDelete(r *rig) {
 
 	testkit.Must(r, r.Delete(r.Context(), r.tenant, child))
 	id, _ := wire.ParseID(root)
-	if left, err := r.get(r.Context(), keyOf(r.tenant, id), 0, recordField(id.Node)); err != nil || left[0] != nil {
+	if left, err := r.get(r.Context(), placeOf(r.tenant, id).key, 0, recordField(id.Node)); err != nil || left[0] != nil {
 		r.Errorf("the last response is deleted, and the tree still has %q (%v)", left, err)
 	}
 }

@@ -19,14 +19,15 @@ type Conversation struct {
 
 // CreateConversation makes a conversation that starts with items.
 func (s *Store) CreateConversation(ctx context.Context, tenant string, metadata []byte, items []Item) (*Conversation, error) {
-	c := &conversationState{id: wire.NewID(wire.Conversation)}
-	c.id.Node = conversationNode
-	c.conversationHead = conversationHead{Version: formatVersion, CreatedAt: time.Now().Unix(), Metadata: metadata}
+	id := wire.NewID(wire.Conversation)
+	id.Node = conversationNode
+	c := &conversationState{id: id, place: placeOf(tenant, id)}
+	c.conversationHead = conversationHead{CreatedAt: time.Now().Unix(), Metadata: metadata}
 	records, err := c.add(namedAsAddition(items, c.id), s.opts.MaxConversationSize)
 	if err != nil {
 		return nil, err
 	}
-	return c.public(), s.apply(ctx, keyOf(tenant, c.id), kv.Change{Set: c.revise(records, "")})
+	return c.public(), s.apply(ctx, c.key, kv.Change{Set: c.revise(records, "")})
 }
 
 // Conversation returns a conversation.
@@ -134,6 +135,6 @@ func (s *Store) DeleteConversationItem(ctx context.Context, tenant, id, itemID s
 		c.Epoch++
 		c.Size -= weigh(v.items[position : position+1])
 		c.Last = nil
-		return []numberedRecord{encodeNumbered(number, items)}, nil
+		return []numberedRecord{c.encodeNumbered(number, items)}, nil
 	}))
 }

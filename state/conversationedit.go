@@ -91,7 +91,7 @@ func (s *Store) writeEdit(ctx context.Context, c *conversationState, e *edit, re
 	}
 	if v := s.cachedView(c); v != nil && v.revision == before {
 		s.cache.drop(c.viewKey())
-		if v.apply(records) == nil {
+		if v.apply(c.place, records) == nil {
 			v.label(c)
 			s.keepView(c, v)
 		}

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
@@ -18,7 +17,7 @@ type interposer struct {
 	beforeWalk func()       // runs once
 	afterWrite func() error // runs once, and replaces the reply
 	walked     int          // records
-	noJournal  bool         // write as the release did that kept none
+	noJournal  *place       // write this conversation as the release did that kept none
 }
 
 func (r *rig) interposed() (*rig, *interposer) {
@@ -43,8 +42,13 @@ func (b *interposer) Apply(ctx context.Context, key string, c kv.Change) error {
 	if head < 0 {
 		return b.Backend.Apply(ctx, key, c)
 	}
-	if b.noJournal {
-		c.Set[head].Value = rawjson.Value(c.Set[head].Value).Object().Without("journaled").Raw()
+	if b.noJournal != nil {
+		var h conversationHead
+		if err := b.noJournal.decodeHead(conversationField, c.Set[head].Value, &h); err != nil {
+			return err
+		}
+		h.Journaled = ""
+		c.Set[head].Value = b.noJournal.encodeConversation(h)
 		c.Set = slices.DeleteFunc(c.Set, func(p kv.Pair) bool { return strings.HasPrefix(p.Field, journalPrefix) })
 	}
 	err := b.Backend.Apply(ctx, key, c)
@@ -103,7 +107,7 @@ func TestEditWhoseReplyIsLostIsMadeOnce(t *testing.T) {
 			id := r.newConversation()
 			unlucky, between := r.interposed()
 			released, old := r.interposed()
-			old.noJournal = true
+			old.noJournal = new(r.placeOf(id))
 			loseReply := func(word string) {
 				between.afterWrite = func() error {
 					released.addItems(id, items(word)...)
@@ -151,7 +155,7 @@ func TestViewFollowsAWriterThatKeepsNoJournal(t *testing.T) {
 	r := open(t, "memory", Options{})
 	id := r.newConversation("a", "b", "c")
 	released, between := r.interposed()
-	between.noJournal = true
+	between.noJournal = new(r.placeOf(id))
 	ids := r.listedIDs(id)
 	released.deleteItem(id, ids[0])
 	r.wantContext(Turn{Conversation: id}, "b c")

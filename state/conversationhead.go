@@ -14,6 +14,7 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
+	"github.com/statefuld/statefuld/state/internal/vault"
 )
 
 // A conversation is stored as a chain of numbered records, a head and a journal.
@@ -30,7 +31,6 @@ const (
 )
 
 type conversationHead struct {
-	Version   int           `json:"v"`
 	Revision  string        `json:"revision"` // new at each change
 	CreatedAt int64         `json:"created_at"`
 	Metadata  rawjson.Value `json:"metadata"`
@@ -44,6 +44,33 @@ type conversationHead struct {
 	// Journaled is the revision that last changed the items, which the journal has
 	// under the current step. A release that keeps no journal drops it.
 	Journaled string `json:"journaled,omitzero"`
+}
+
+// A conversationLabel is what is known of a conversation without its id, for those who measure or move a tenant.
+type conversationLabel struct {
+	Revision string `json:"revision"`
+	Size     int64  `json:"size"`
+	Last     string `json:"last,omitzero"` // the stored name of its last response's tree
+}
+
+// encodeConversation returns the stored form of a conversation's head.
+func (p place) encodeConversation(h conversationHead) []byte {
+	label := conversationLabel{Revision: h.Revision, Size: h.Size}
+	if h.Last != nil {
+		if last, ok := wire.ParseID(h.Last.ID); ok {
+			label.Last = storedName(last)
+		}
+	}
+	return p.vault.Encrypt(conversationField, rawjson.Marshal(label), rawjson.Marshal(h))
+}
+
+func labelOfConversation(stored []byte) (conversationLabel, error) {
+	var label conversationLabel
+	text, err := vault.Label(stored)
+	if err == nil {
+		err = rawjson.Unmarshal(text, &label)
+	}
+	return label, unreadable(err)
 }
 
 // step rises whenever the items change. If the store loses a write, the next
@@ -65,8 +92,8 @@ type journalEntry struct {
 func journalField(step int) string { return journalPrefix + strconv.Itoa(step) }
 
 // decodeJournalEntry returns the zero entry for one that is absent or damaged.
-func decodeJournalEntry(stored []byte) (entry journalEntry) {
-	if stored == nil || rawjson.Unmarshal(stored, &entry) != nil {
+func (p place) decodeJournalEntry(step int, stored []byte) (entry journalEntry) {
+	if content, err := p.decrypt(journalField(step), stored); err != nil || rawjson.Unmarshal(content, &entry) != nil {
 		return journalEntry{}
 	}
 	return entry
@@ -75,8 +102,8 @@ func decodeJournalEntry(stored []byte) (entry journalEntry) {
 // A conversationState is a head as it was read, and where it is.
 type conversationState struct {
 	conversationHead
+	place
 	id     wire.ID
-	key    string
 	stored []byte
 }
 
@@ -86,7 +113,7 @@ func locateConversation(tenant, conversationID string) (*conversationState, erro
 	if !ok || id.Class != wire.Conversation || id.Node != conversationNode {
 		return nil, ErrNotFound
 	}
-	return &conversationState{id: id, key: keyOf(tenant, id)}, nil
+	return &conversationState{id: id, place: placeOf(tenant, id)}, nil
 }
 
 func (s *Store) readConversation(ctx context.Context, tenant, id string) (*conversationState, error) {
@@ -105,7 +132,7 @@ func (s *Store) reread(ctx context.Context, c *conversationState, step int) (jou
 		return journalEntry{}, err
 	}
 	c.stored, c.conversationHead = values[0], conversationHead{}
-	return decodeJournalEntry(values[1]), decodeHead(c.stored, &c.conversationHead)
+	return c.decodeJournalEntry(step, values[1]), c.decodeHead(conversationField, c.stored, &c.conversationHead)
 }
 
 func (c *conversationState) public() *Conversation {
@@ -123,13 +150,13 @@ type numberedRecord struct {
 
 func numberedNode(number int) string { return fmt.Sprintf("%0*x", wire.NodeLen, number) }
 
-func encodeNumbered(number int, items []Item) numberedRecord {
+func (p place) encodeNumbered(number int, items []Item) numberedRecord {
 	r := record{items: items}
 	if number > 1 {
 		r.parent = numberedNode(number - 1)
 	}
 	// Only a deletion writes a record that has a gap.
-	return numberedRecord{number, r.encode(), slices.ContainsFunc(items, isGap)}
+	return numberedRecord{number, p.encodeRecord(numberedNode(number), r), slices.ContainsFunc(items, isGap)}
 }
 
 // add notes items in the head, and returns the records to write with it.
@@ -145,7 +172,7 @@ func (c *conversationState) add(items []Item, limit int64) (records []numberedRe
 	for len(items) > 0 {
 		n := fitInRecord(items)
 		c.Records++
-		records, items = append(records, encodeNumbered(c.Records, items[:n])), items[n:]
+		records, items = append(records, c.encodeNumbered(c.Records, items[:n])), items[n:]
 	}
 	return records, nil
 }
@@ -175,7 +202,8 @@ func (c *conversationState) revise(records []numberedRecord, editID string) (pai
 	}
 	if len(records) > 0 {
 		c.Journaled = c.Revision
-		pairs = append(pairs, kv.Pair{Field: journalField(c.step()), Value: rawjson.Marshal(entry)})
+		field := journalField(c.step())
+		pairs = append(pairs, kv.Pair{Field: field, Value: c.encrypt(field, rawjson.Marshal(entry))})
 	}
-	return append(pairs, kv.Pair{Field: conversationField, Value: rawjson.Marshal(c.conversationHead)})
+	return append(pairs, kv.Pair{Field: conversationField, Value: c.encodeConversation(c.conversationHead)})
 }

@@ -81,7 +81,7 @@ func (s *Store) advance(ctx context.Context, c *conversationState, v *view) (*vi
 		records = append(records, record...)
 	}
 	v.label(c)
-	return v, v.apply(records)
+	return v, v.apply(c.place, records)
 }
 
 // rewrittenSince returns the numbers of a view's records that have lost items
@@ -96,11 +96,11 @@ func (s *Store) rewrittenSince(ctx context.Context, c *conversationState, v *vie
 		fields = append(fields, journalField(step))
 	}
 	entries, err := s.get(ctx, c.key, 0, fields...)
-	if err != nil || entries[0] == nil || decodeJournalEntry(entries[0]).Revision != v.revision {
+	if err != nil || entries[0] == nil || c.decodeJournalEntry(v.step, entries[0]).Revision != v.revision {
 		return nil, false, err
 	}
-	for _, stored := range entries[1:] {
-		if number := decodeJournalEntry(stored).Rewrote; number > 0 {
+	for i, stored := range entries[1:] {
+		if number := c.decodeJournalEntry(v.step+1+i, stored).Rewrote; number > 0 {
 			numbers = append(numbers, number)
 		}
 	}

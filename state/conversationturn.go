@@ -84,7 +84,7 @@ func (d *Draft) lock(ctx context.Context, key string) (*conversationState, error
 // saveInConversation saves the response, and takes it back if the conversation
 // will not have it: a turn that has failed must leave nothing.
 func (d *Draft) saveInConversation(ctx context.Context, n *node, r Record) error {
-	if _, err := d.save(ctx, n, r, Finished); err != nil {
+	if err := d.save(ctx, n, r); err != nil {
 		return err
 	}
 	err := d.addToConversation(ctx, n, r)

@@ -35,9 +35,9 @@ func (v *view) span(number int) (start, end int) {
 }
 
 // apply takes in records that are rewritten, or new and in order.
-func (v *view) apply(records []numberedRecord) error {
+func (v *view) apply(from place, records []numberedRecord) error {
 	for _, numbered := range records {
-		r, err := decodeRecord(numbered.encoded)
+		r, err := from.decodeRecord(numberedNode(numbered.number), numbered.encoded)
 		if err != nil {
 			return err
 		}

@@ -44,7 +44,7 @@ type Draft struct {
 	cached    bool
 	parent    *node      // nil if the record holds its whole context
 	movedTo   *successor // set if the draft is not in its parent's tree
-	settings  string     // the digest of settings that the tree is known to have
+	settings  string     // the name of settings that the tree is known to have
 
 	conversation *lockedConversation
 	run          *run
@@ -94,10 +94,14 @@ func (d *Draft) Context() []Item { return d.context }
 // Cached reports whether all of the context was in memory.
 func (d *Draft) Cached() bool { return d.cached }
 
-// cacheKey is the store's key, narrowed to the session where that is all who may know.
+// cacheKey is the store's key. A tree that is never stored needs no such disguise,
+// and its key is narrowed to the session where that is all who may know.
 func (d *Draft) cacheKey(id wire.ID) string {
-	key := keyOf(d.turn.Tenant, id)
-	if id.Class == wire.Unstored && d.store.opts.SessionOnly && d.turn.Session != nil {
+	if id.Class != wire.Unstored {
+		return keyOf(d.turn.Tenant, storedName(id))
+	}
+	key := keyOf(d.turn.Tenant, string(id.Class)+id.Tree)
+	if d.store.opts.SessionOnly && d.turn.Session != nil {
 		return key + d.turn.Session.id
 	}
 	return key

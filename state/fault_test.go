@@ -3,10 +3,8 @@ package state
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -53,8 +51,8 @@ func TestRedisEmptiedOrHoled(t *testing.T) {
 	r.replica().wantContext(Turn{Parent: id}, "a A b B c C")
 
 	parsed, _ := wire.ParseID(middle)
-	key, field := keyOf(r.tenant, parsed), recordField(parsed.Node)
-	for record, want := range map[string]error{"2" + kv.NoLink + "a later format": ErrUnavailable, "1" + kv.NoLink + "damaged": ErrUnavailable} {
+	key, field := placeOf(r.tenant, parsed).key, recordField(parsed.Node)
+	for record, want := range map[string]error{"3\x10" + kv.NoLink + "a later format": ErrUnavailable, "2\x10" + kv.NoLink + "damaged": ErrUnavailable} {
 		redis.CLI("hset", key, field, record)
 		r.replica().wantBegin(want, Turn{Parent: id})
 	}
@@ -100,7 +98,7 @@ func TestFileProblemsAreNamed(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "state.db")
 	r := open(t, path, Options{})
 	for i := range 50 {
-		r.turn(Turn{}, fmt.Sprint(i, strings.Repeat("x", 3000)))
+		r.turn(Turn{}, fmt.Sprint(i, noise(3000)))
 	}
 	if _, err := Open(t.Context(), path, Options{}); err == nil || !strings.Contains(err.Error(), "another process") {
 		t.Errorf("a second open: %v", err)
@@ -124,7 +122,7 @@ func TestFileReusesExpiredSpace(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "state.db")
 	r := open(t, path, Options{Retention: 1})
 	for range 40 {
-		r.turn(Turn{}, strings.Repeat("x", 1<<19))
+		r.turn(Turn{}, noise(1<<19))
 		testkit.Must(t, r.backend.Sweep(t.Context()))
 	}
 	if info, err := os.Stat(path); err != nil || info.Size() > 20<<20 {
@@ -136,25 +134,25 @@ func TestFullMemoryStoreRefuses(t *testing.T) {
 	r := open(t, "memory", Options{}).replica()
 	r.backend = kv.NewMemory(3000)
 	kept := r.turn(Turn{}, "a")
-	r.wantErr(ErrUnavailable, r.begin(Turn{}).Commit(t.Context(), exchange(strings.Repeat("x", 3000))))
+	r.wantErr(ErrUnavailable, r.begin(Turn{}).Commit(t.Context(), exchange(noise(3000))))
 	r.replica().wantContext(Turn{Parent: kept}, "a A")
 }
 
 func FuzzRecord(f *testing.F) {
-	f.Add(record{parent: "0123456789abcdef", items: append(items("a", "b"), Item{}), outputs: 1}.encode())
+	const node = "0123456789abcdef"
+	p := placeOf("", wire.NewID(wire.Stored))
+	seed, err := p.decrypt(recordField(node), p.encodeRecord(node, record{items: append(items("a", "b"), Item{}), outputs: 1}))
+	testkit.Must(f, err)
+	f.Add(seed)
 	f.Fuzz(func(t *testing.T, b []byte) {
-		if len(b) > crc32.Size { // or nearly all would fail at the checksum
-			body := bytes.Clone(b[:len(b)-crc32.Size])
-			b = binary.BigEndian.AppendUint32(body, crc32.Checksum(body, checksums))
-		}
-		r, err := decodeRecord(b)
+		r, err := parseRecord(b)
 		if err != nil {
 			if !errors.Is(err, ErrUnavailable) {
 				t.Fatal(err)
 			}
 			return
 		}
-		if again, err := decodeRecord(r.encode()); err != nil || !reflect.DeepEqual(again, r) || r.outputs > len(r.items) {
+		if again, err := p.decodeRecord(node, p.encodeRecord(node, r)); err != nil || !reflect.DeepEqual(again, r) || r.outputs > len(r.items) {
 			t.Fatalf("%+v came back as %+v (%v)", r, again, err)
 		}
 	})

@@ -29,7 +29,7 @@ func (s *Store) readSharedFlight(ctx context.Context, name flightName, after int
 	if err := each(nil); err != nil {
 		return err
 	}
-	r := &remoteReader{follower: follower{store: s, key: name.key()}, name: name, deliver: each, after: after, aliveAt: time.Now()}
+	r := &remoteReader{follower: follower{store: s, logPlace: name.log()}, name: name, deliver: each, after: after, aliveAt: time.Now()}
 	r.each = r.deliverNew
 	return r.pollUntil(ctx, func() (bool, error) { return r.poll(ctx) })
 }

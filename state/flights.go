@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 const (
@@ -18,12 +20,17 @@ const (
 	maxPastFlights = 1 << 14
 )
 
-// A flightName names a flight. Its id is a digest, since the name that it came from is a client's text.
-type flightName struct{ tenant, id string }
+// A flightName names a flight. The random name that its sender chose is its secret, as an id is a tree's.
+type flightName struct {
+	tenant string
+	id     wire.ID // holds a digest, since the name that it came from is a client's text
+	stored string  // the storedName of id
+}
 
 func flightNameOf(tenant, name string) flightName {
 	digest := sha256.Sum256([]byte(name))
-	return flightName{tenant, hex.EncodeToString(digest[:16])}
+	id := wire.ID{Class: 'f', Tree: hex.EncodeToString(digest[:16]), Node: "0"}
+	return flightName{tenant, id, storedName(id)}
 }
 
 // A flightLoad is an amount of flights.

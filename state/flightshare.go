@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
 
@@ -28,10 +27,9 @@ const (
 )
 
 // key is that of a log, so that it is deleted with its tenant.
-func (n flightName) key() string {
-	id := wire.ID{Class: 'f', Tree: n.id, Node: "0"}
-	return logKey(keyOf(n.tenant, id), id.Node)
-}
+func (n flightName) key() string { return logKey(keyOf(n.tenant, n.stored), n.id.Node) }
+
+func (n flightName) log() logPlace { return placeOf(n.tenant, n.id).logOf(n.id.Node) }
 
 func (s *Store) sharesFlights() bool { return s.shared && !s.opts.SessionOnly }
 
@@ -72,7 +70,7 @@ func (s *Store) signalFlight(ctx context.Context, name flightName, field string)
 	if err := s.markFlight(ctx, name, field); err != nil {
 		return err
 	}
-	return s.wakeProcess(ctx, owner, name.id)
+	return s.wakeProcess(ctx, owner, name.stored)
 }
 
 func (s *Store) markFlight(ctx context.Context, name flightName, field string) error {
@@ -109,7 +107,7 @@ func (f *Flight) share() {
 	if !s.sharesFlights() || f.log != nil || f.isDropped || s.flights.isClosed {
 		return
 	}
-	f.log = &logWriter{store: s, key: f.name.key(), lifetime: flightLogLife, changed: make(chan struct{})}
+	f.log = &logWriter{store: s, logPlace: f.name.log(), lifetime: flightLogLife, changed: make(chan struct{})}
 	f.log.append(f.events)
 	c := &flightCopy{Flight: f, skipped: f.first}
 	s.workers.Go(func() { c.keep(s.working) })

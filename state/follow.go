@@ -38,9 +38,9 @@ func (s *Store) Follow(ctx context.Context, tenant, id string, each func(entries
 	if !ok || parsed.Class != wire.Stored {
 		return nil, ErrNotFound
 	}
-	key := keyOf(tenant, parsed)
-	f := &follower{store: s, key: logKey(key, parsed.Node), each: each}
-	r := s.process.run(leaseKey(key, parsed.Node))
+	p := placeOf(tenant, parsed)
+	f := &follower{store: s, logPlace: p.logOf(parsed.Node), each: each}
+	r := s.process.run(leaseKey(p.key, parsed.Node))
 	if r == nil {
 		return f.followStore(ctx, tenant, id)
 	}
@@ -57,8 +57,8 @@ func (s *Store) Follow(ctx context.Context, tenant, id string, each func(entries
 
 // A follower is a place in a log.
 type follower struct {
+	logPlace
 	store *Store
-	key   string
 	each  func([][]byte) error
 
 	batch, offset int  // of the first byte that has not been given
@@ -76,6 +76,15 @@ func (f *follower) give(batch []byte, whole bool) error {
 		return nil
 	}
 	return f.each(bytes.Split(bytes.TrimSuffix(lines, []byte("\n")), []byte("\n")))
+}
+
+// giveStored gives a batch as the store has it. One that is damaged counts as lost, since waiting will not mend it.
+func (f *follower) giveStored(stored []byte) error {
+	batch, err := f.decrypt(batchName(f.node, f.batch), stored)
+	if err != nil || len(batch) < f.offset {
+		return errLogCut
+	}
+	return f.give(batch, true)
 }
 
 // followHere follows a run of this process's from memory, and so does not wait for its writes.
@@ -212,7 +221,7 @@ func (f *follower) read(ctx context.Context) (whole bool, err error) {
 				// A log that the first release stored has neither an owner nor an end, and may have a gap.
 				return !slices.ContainsFunc(batches[i:], func(b []byte) bool { return b != nil }), nil
 			}
-			if err := f.give(batch, true); err != nil {
+			if err := f.giveStored(batch); err != nil {
 				return false, err
 			}
 		}

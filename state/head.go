@@ -13,7 +13,7 @@ import (
 // The fields of a tree's hash, besides its records.
 const (
 	headPrefix     = "h:" // and a node
-	settingsPrefix = "s:" // and a digest
+	settingsPrefix = "s:" // and a settingsName
 	endingPrefix   = "e:" // and a node: the head to show while a finished run is added to its conversation
 	liveField      = "live"
 	sizeField      = "size"
@@ -24,7 +24,6 @@ func recordField(node string) string { return kv.RecordPrefix + node }
 // A head makes a record a response. Deleting the response removes the head, and
 // leaves the record to its descendants.
 type head struct {
-	Version  int           `json:"v"`
 	Status   Status        `json:"status,omitzero"`
 	Record   string        `json:"record"`          // the node whose record ends its context
 	Size     int64         `json:"size"`            // of that context
@@ -36,43 +35,66 @@ type head struct {
 // A foundHead is a response's head, with where it is and what was read along with it.
 type foundHead struct {
 	head
+	place
 	id       wire.ID
-	key      string
-	stored   []byte // the head as it is stored, for guards
+	stored   []byte // the head as it is stored, for guards; encoding it again would give other bytes
 	treeSize int64
 	ending   bool // The stored head is finished, and head is the running one that is shown for it.
+}
+
+// unreadHead locates a response whose id is not known. It gives keys and fields, but can read and write no value.
+func unreadHead(key, node string) *foundHead {
+	return &foundHead{place: place{key: key}, id: wire.ID{Node: node}}
 }
 
 func (f *foundHead) field() string { return headPrefix + f.id.Node }
 
 func (f *foundHead) endingField() string { return endingPrefix + f.id.Node }
 
+func (f *foundHead) settingsField() string { return settingsPrefix + f.Settings }
+
 func (f *foundHead) unchanged() kv.Guard { return kv.Equal(f.field(), f.stored) }
 
 func (s *Store) readHead(ctx context.Context, tenant string, id wire.ID) (*foundHead, error) {
-	f := &foundHead{id: id, key: keyOf(tenant, id)}
+	f := &foundHead{id: id, place: placeOf(tenant, id)}
 	values, err := s.get(ctx, f.key, 0, f.field(), sizeField, f.endingField())
 	if err != nil {
 		return nil, err
 	}
 	f.stored = values[0]
 	f.treeSize, _ = strconv.ParseInt(string(values[1]), 10, 64) // A wrong size only changes when the tree gets a successor.
-	if err := decodeHead(f.stored, &f.head); err != nil || f.Status != Finished || values[2] == nil {
+	if err := f.decodeHead(f.field(), f.stored, &f.head); err != nil || f.Status != Finished || values[2] == nil {
 		return f, err
 	}
 	f.head, f.ending = head{}, true
-	return f, decodeHead(values[2], &f.head)
+	return f, f.decodeHead(f.field(), values[2], &f.head)
 }
 
-// decodeHead reads the head of a response or of a conversation.
-func decodeHead(stored rawjson.Value, into any) error {
-	if stored == nil {
-		return ErrNotFound
+// The label of a response's head tells a move between tenants whether there is a run to wait for, and a log to take along.
+const runningLabel, endedLabel = "running", "ended"
+
+// encodeHead returns the stored form of a response's head. Its copies in other fields are the same bytes.
+func (p place) encodeHead(node string, h head) []byte {
+	var label string
+	switch {
+	case h.Status == Running:
+		label = runningLabel
+	case h.Logged:
+		label = endedLabel
 	}
-	if version := stored.Get("v").Count(); version != formatVersion {
-		return unknownVersion(version)
+	return p.vault.Encrypt(headPrefix+node, []byte(label), rawjson.Marshal(h))
+}
+
+// settingsName returns the name under which a tree keeps the settings that have a SHA-256, given in hex.
+func (p place) settingsName(digest string) string { return p.vault.Digest(digest) }
+
+// decodeHead reads the head of a response or of a conversation, which was encoded for a field.
+func (p place) decodeHead(field string, stored []byte, into any) error {
+	content, err := p.decrypt(field, stored)
+	if err != nil {
+		return err
 	}
-	if rawjson.Unmarshal(stored, into) != nil {
+	if rawjson.Unmarshal(content, into) != nil {
 		return fmt.Errorf("%w: a head is damaged", ErrUnavailable)
 	}
 	return nil
@@ -82,7 +104,7 @@ func decodeHead(stored rawjson.Value, into any) error {
 func (s *Store) replaceHead(ctx context.Context, f *foundHead, h head) error {
 	c := kv.Change{
 		If:     []kv.Guard{f.unchanged()},
-		Set:    []kv.Pair{{Field: f.field(), Value: rawjson.Marshal(h)}},
+		Set:    []kv.Pair{{Field: f.field(), Value: f.encodeHead(f.id.Node, h)}},
 		Delete: []string{f.endingField()},
 	}
 	if f.ending {

@@ -2,20 +2,16 @@ package state
 
 import (
 	"net/url"
-
-	"github.com/statefuld/statefuld/internal/wire"
 )
 
-const keyPrefix = "statefuld:1:{"
+const keyPrefix = "statefuld:2:{"
 
 // tenantPrefix starts all of a tenant's keys, in the store and in the cache, and no other's.
 func tenantPrefix(tenant string) string { return keyPrefix + url.QueryEscape(tenant) + ":" }
 
-// keyOf returns the key of a tree or a conversation. The braces put it, and the
-// keys made from it, in one cluster slot.
-func keyOf(tenant string, id wire.ID) string {
-	return tenantPrefix(tenant) + string(id.Class) + id.Tree + "}"
-}
+// keyOf returns the key of a tree or a conversation, given its [storedName]. The
+// braces put it, and the keys made from it, in one cluster slot.
+func keyOf(tenant, name string) string { return tenantPrefix(tenant) + name + "}" }
 
 // lockKey returns the key of the lease that a turn holds on the conversation at key.
 func lockKey(key string) string { return key + ":lock" }

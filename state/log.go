@@ -27,8 +27,8 @@ var errLogGone = errors.New("a part of the log is gone")
 // The log is a hash of its own, whose fields 0, 1, 2… are batches of lines. A
 // batch is written only if the one before it is there, so a log has no gaps.
 type logWriter struct {
+	logPlace
 	store    *Store
-	key      string
 	lifetime time.Duration // after its last write
 
 	mu      sync.Mutex
@@ -94,7 +94,7 @@ func (w *logWriter) writeBatches(ctx context.Context) error {
 	for w.written < len(w.batches) {
 		var pairs []kv.Pair
 		for i, size := w.written, 0; i < len(w.batches) && size < maxUnwritten && len(pairs) < 512; i++ {
-			pairs = append(pairs, kv.Pair{Field: strconv.Itoa(i), Value: w.batches[i]})
+			pairs = append(pairs, kv.Pair{Field: strconv.Itoa(i), Value: w.encrypt(batchName(w.node, i), w.batches[i])})
 			size += len(w.batches[i])
 		}
 		if err := w.write(ctx, pairs...); err != nil {

@@ -2,7 +2,7 @@ package state
 
 import (
 	"fmt"
-	"net/url"
+	"strconv"
 
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/vault"
@@ -18,7 +18,7 @@ type place struct {
 // placeOf leaves the tenant out of the encryption, so that a move between tenants needs no id.
 func placeOf(tenant string, id wire.ID) place {
 	v := vaultOf(id)
-	return place{key: "statefuld:2:{" + url.QueryEscape(tenant) + ":" + string(id.Class) + v.Name() + "}", vault: v}
+	return place{key: keyOf(tenant, string(id.Class)+v.Name()), vault: v}
 }
 
 func vaultOf(id wire.ID) *vault.Vault { return vault.New(string(id.Class) + id.Tree) }
@@ -39,6 +39,19 @@ func (p place) decrypt(field string, stored []byte) ([]byte, error) {
 	_, content, err := p.vault.Decrypt(field, stored)
 	return content, unreadable(err)
 }
+
+// A logPlace is where the log of a background run or of a flight is stored.
+type logPlace struct {
+	place
+	node string
+}
+
+func (p place) logOf(node string) logPlace {
+	return logPlace{place{key: logKey(p.key, node), vault: p.vault}, node}
+}
+
+// batchName is what a batch of a log is bound to. The logs of one tree share a key, so it includes the node.
+func batchName(node string, batch int) string { return "log:" + node + ":" + strconv.Itoa(batch) }
 
 // unreadable makes the error for a value that cannot be understood. It returns nil for nil.
 func unreadable(err error) error {

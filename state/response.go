@@ -50,7 +50,7 @@ func (s *Store) Get(ctx context.Context, tenant, id string) (*Response, error) {
 
 // responseOf returns a response as it stood when its head was read.
 func (s *Store) responseOf(ctx context.Context, f *foundHead) (*Response, error) {
-	fields := []string{settingsPrefix + f.Settings}
+	fields := []string{f.settingsField()}
 	if f.Status == Finished {
 		fields = append(fields, recordField(f.Record))
 	}
@@ -58,14 +58,19 @@ func (s *Store) responseOf(ctx context.Context, f *foundHead) (*Response, error)
 	if err != nil {
 		return nil, err
 	}
-	response := &Response{Status: f.Status, Response: f.Response, Settings: values[0]}
+	response := &Response{Status: f.Status, Response: f.Response}
+	if values[0] != nil {
+		if response.Settings, err = f.decrypt(f.settingsField(), values[0]); err != nil {
+			return nil, err
+		}
+	}
 	if f.Status != Finished {
 		return response, nil
 	}
 	if values[1] == nil {
 		return nil, ErrNotFound
 	}
-	r, err := decodeRecord(values[1])
+	r, err := f.decodeRecord(f.Record, values[1])
 	if err != nil {
 		return nil, err
 	}

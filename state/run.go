@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
@@ -49,11 +48,11 @@ type run struct {
 // outage of the store unless ctx has ended. If neither is called before the draft
 // is closed or its process ends, it becomes [Lost].
 func (d *Draft) Start(ctx context.Context, r Record, first [][]byte) (context.Context, error) {
-	s, key := d.store, keyOf(d.turn.Tenant, d.id)
+	s, p := d.store, placeOf(d.turn.Tenant, d.id)
 	running, cancel := context.WithCancelCause(ctx)
 	run := &run{
-		store: s, tenant: d.turn.Tenant, id: d.id, key: key, server: ctx, cancel: cancel, woken: make(chan struct{}, 1),
-		log: &logWriter{store: s, key: logKey(key, d.id.Node), lifetime: logLife, changed: make(chan struct{})},
+		store: s, tenant: d.turn.Tenant, id: d.id, key: p.key, server: ctx, cancel: cancel, woken: make(chan struct{}, 1),
+		log: &logWriter{store: s, logPlace: p.logOf(d.id.Node), lifetime: logLife, changed: make(chan struct{})},
 	}
 	lease, err := d.announce(ctx, run, r, first)
 	if err != nil {
@@ -80,21 +79,19 @@ func (d *Draft) announce(ctx context.Context, r *run, record Record, first [][]b
 	node, input := d.id.Sibling().Node, Record{Input: record.Input}
 	n, spare, saver := d.grow(node, input), d.grow(node, input), *d
 	saver.run = &run{}
-	h, err := saver.save(ctx, n, record, Running)
-	if err != nil {
+	started := saver.newHead(n, record, Running)
+	if err := saver.write(ctx, n, started, record.Settings); err != nil {
 		lease.release()
 		return nil, err
 	}
-	d.run, d.parent, d.context, d.settings = r, n, n.context(), h.Settings
-	r.started = &foundHead{head: h, id: r.id, key: r.key, stored: rawjson.Marshal(h)}
+	d.run, d.parent, d.context, d.settings = r, n, n.context(), started.Settings
+	r.started = started
 
 	r.checking.Lock()
 	defer r.checking.Unlock()
 	r.seenAt = time.Now()
-	r.restore = func(ctx context.Context) error {
-		_, err := saver.save(ctx, spare, record, Running)
-		return err
-	}
+	// A lost head is restored with the very same bytes, because the run's end is guarded by them.
+	r.restore = func(ctx context.Context) error { return saver.write(ctx, spare, started, record.Settings) }
 	return lease, nil
 }
 
@@ -132,8 +129,7 @@ func (d *Draft) finishRun(ctx context.Context, n *node, r Record) error {
 		if d.conversation != nil {
 			return d.finishInConversation(ctx, n, r)
 		}
-		_, err := d.save(ctx, n, r, Finished)
-		return err
+		return d.save(ctx, n, r)
 	})
 }
 
@@ -149,7 +145,7 @@ func (d *Draft) finishInConversation(ctx context.Context, n *node, r Record) err
 	if err != nil && conflictOf(err) == "" {
 		return err
 	}
-	if _, err := d.save(ctx, n, r, Finished); err != nil {
+	if err := d.save(ctx, n, r); err != nil {
 		return err
 	}
 	if err := d.addToConversation(ctx, n, r); err != nil {

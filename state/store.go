@@ -4,7 +4,7 @@
 //
 // A turn is a [Draft]: [Store.Begin] loads its context and mints its id, and
 // [Draft.Commit] saves it. Memory, a file and Redis all hold the same bytes,
-// which docs/storage.md describes.
+// which are encrypted, and which FORMAT.md describes.
 package state
 
 import (

@@ -50,6 +50,6 @@ func (d *Draft) renewTree(ctx context.Context, id wire.ID) {
 	s, life := d.store, d.store.retention(id.Class)
 	s.cache.renew(d.cacheKey(id), life)
 	if id.Class == wire.Stored || id.Class == wire.Transient && !s.writesFail() {
-		_ = s.apply(ctx, keyOf(d.turn.Tenant, id), kv.Change{If: []kv.Guard{kv.Present(liveField)}, TTL: life})
+		_ = s.apply(ctx, keyOf(d.turn.Tenant, storedName(id)), kv.Change{If: []kv.Guard{kv.Present(liveField)}, TTL: life})
 	}
 }

@@ -51,7 +51,7 @@ func (r *rig) cold() *rig {
 
 func TestChildrenOfALargeParentShareItsCopy(t *testing.T) {
 	const children, childSize = 300, 128 << 10
-	document, question := strings.Repeat("d", 1<<19), strings.Repeat("q", childSize/2)
+	document, question := noise(1<<19), noise(childSize/2)
 	for _, keep := range []Keep{KeepStored, KeepTransient} {
 		r, backend := openMetered(t)
 		root := r.turn(Turn{}, document)
@@ -74,7 +74,7 @@ func TestChildrenOfALargeParentShareItsCopy(t *testing.T) {
 
 func TestAMovedResponseHasItsOwnSettings(t *testing.T) {
 	r, _ := openMetered(t)
-	root, filler := r.turn(Turn{}, "a"), strings.Repeat("x", treeAllowance/2+1000)
+	root, filler := r.turn(Turn{}, "a"), noise(treeAllowance/2+1000)
 	r.turn(Turn{Parent: root}, filler)
 	first, second := r.turn(Turn{Parent: root}, "b"), r.turn(Turn{Parent: root}, "c")
 	testkit.Must(t, r.Delete(t.Context(), r.tenant, first))
@@ -91,7 +91,7 @@ func TestAParentInUseDoesNotExpire(t *testing.T) {
 	r := open(t, redis.URL, Options{})
 	root := r.turn(Turn{}, "a")
 	id, _ := wire.ParseID(root)
-	key := keyOf(r.tenant, id)
+	key := placeOf(r.tenant, id).key
 	for _, keep := range []Keep{KeepTransient, KeepNothing, KeepStored} {
 		redis.CLI("hset", key, sizeField, fmt.Sprint(2*treeAllowance))
 		redis.CLI("expire", key, "100")
@@ -103,7 +103,7 @@ func TestAParentInUseDoesNotExpire(t *testing.T) {
 }
 
 func TestOnlyWhatIsMissingIsWrittenAfterAFault(t *testing.T) {
-	large := strings.Repeat("x", 100_000)
+	large := noise(100_000)
 	for name, fault := range map[string]func(*metered) *atomic.Bool{
 		"late": func(b *metered) *atomic.Bool { return &b.late }, "away": func(b *metered) *atomic.Bool { return &b.away },
 	} {
@@ -144,10 +144,10 @@ func TestAReferredItemDoesNotNeedItsContextAgain(t *testing.T) {
 		if err != nil || texts([]Item{item})[0] != "A" {
 			t.Fatalf("got %s (%v)", item.JSON, err)
 		}
-		r.cache.drop(keyOf(r.tenant, id))
+		r.cache.drop(placeOf(r.tenant, id).key)
 	}
 	_, _ = r.Item(t.Context(), r.tenant, itemID)
-	if n, _ := r.cache.get(keyOf(r.tenant, id), id.Node); n != nil {
+	if n, _ := r.cache.get(placeOf(r.tenant, id).key, id.Node); n != nil {
 		t.Error("the context was loaded again")
 	}
 	testkit.Must(t, r.Delete(t.Context(), r.tenant, id.String()))

@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
 
@@ -17,11 +15,11 @@ const tenantPasses = 4
 
 // MeasureTenant returns how much the store holds for a tenant.
 func (s *Store) MeasureTenant(ctx context.Context, owner string) (total TenantAmount, err error) {
-	err = s.eachKey(ctx, owner, func(id wire.ID, suffix string) error {
+	err = s.eachKey(ctx, owner, func(name, suffix string) error {
 		if suffix != "" {
 			return nil
 		}
-		amount, err := s.measure(ctx, keyOf(owner, id))
+		amount, err := s.measure(ctx, keyOf(owner, name))
 		total.Add(amount)
 		return err
 	})
@@ -38,21 +36,22 @@ func (s *Store) measure(ctx context.Context, key string) (amount TenantAmount, e
 	amount.Bytes, _ = strconv.ParseInt(string(values[1]), 10, 64)
 	for _, head := range values[2:] {
 		if head != nil {
-			amount.Conversations, amount.Bytes = 1, int64(rawjson.Value(head).Get("size").Count())
+			label, _ := labelOfConversation(head) // A damaged one counts as empty, so that it can still be deleted.
+			amount.Conversations, amount.Bytes = 1, label.Size
 		}
 	}
 	return amount, nil
 }
 
-// eachKey visits a tenant's keys. Each is given as the tree or conversation that it
-// belongs to, and what follows the key of that, as for a log or a lease.
-func (s *Store) eachKey(ctx context.Context, owner string, visit func(id wire.ID, suffix string) error) error {
+// eachKey visits a tenant's keys. Each is given as the stored name of the tree or conversation
+// that it belongs to, and what follows the key of that, as for a log or a lease.
+func (s *Store) eachKey(ctx context.Context, owner string, visit func(name, suffix string) error) error {
 	prefix := tenantPrefix(owner)
 	var visitErr error
 	err := s.backend.Keys(ctx, prefix, func(key string) error {
 		name, suffix, _ := strings.Cut(strings.TrimPrefix(key, prefix), "}")
 		if name != "" {
-			visitErr = visit(wire.ID{Class: wire.Class(name[0]), Tree: name[1:]}, suffix)
+			visitErr = visit(name, suffix)
 		}
 		return visitErr
 	})

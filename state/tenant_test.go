@@ -216,9 +216,9 @@ func TestTenantMoveKeepsTheLaterExpiry(t *testing.T) {
 		drafts := []*Draft{from.begin(Turn{Parent: root}), from.begin(Turn{Parent: root}), from.begin(Turn{Parent: root})}
 		for i, step := range []struct{ source, want time.Duration }{{2, 2}, {1, 2}, {3, 3}} {
 			testkit.Must(r, drafts[i].Commit(r.Context(), exchange("b")))
-			testkit.Must(r, r.apply(r.Context(), keyOf(from.tenant, id), kv.Change{TTL: step.source * time.Hour}))
+			testkit.Must(r, r.apply(r.Context(), placeOf(from.tenant, id).key, kv.Change{TTL: step.source * time.Hour}))
 			from.moveAll(to)
-			if life, _, err := r.backend.Life(r.Context(), keyOf(to.tenant, id)); err != nil || life.Round(time.Hour) != step.want*time.Hour {
+			if life, _, err := r.backend.Life(r.Context(), placeOf(to.tenant, id).key); err != nil || life.Round(time.Hour) != step.want*time.Hour {
 				r.Errorf("move %d left a life of %v (%v)", i, life, err)
 			}
 		}
@@ -231,7 +231,7 @@ func TestTenantMoveTakesALargeTreeInPages(t *testing.T) {
 		const turns = 300
 		var last string
 		for range turns {
-			last = from.turn(Turn{Parent: last}, strings.Repeat("x", 16<<10))
+			last = from.turn(Turn{Parent: last}, noise(16<<10))
 		}
 		mover, tap := from.tapped()
 		tap.beforeChange(func(_ string, c kv.Change) error {
@@ -254,8 +254,8 @@ func TestTenantMoveOverwritesNoConversation(t *testing.T) {
 	c, err := from.readConversation(t.Context(), from.tenant, conversation)
 	testkit.Must(t, err)
 	other := kv.Change{Set: c.revise(nil, "")}
-	testkit.Must(t, to.apply(t.Context(), keyOf(to.tenant, c.id), other))
-	if _, _, err := from.MoveTenant(t.Context(), from.tenant, to.tenant); err == nil || !strings.Contains(err.Error(), conversation) {
+	testkit.Must(t, to.apply(t.Context(), placeOf(to.tenant, c.id).key, other))
+	if _, _, err := from.MoveTenant(t.Context(), from.tenant, to.tenant); err == nil || !strings.Contains(err.Error(), c.key) {
 		t.Errorf("got %v", err)
 	}
 	from.wantContext(Turn{Conversation: conversation}, "x")

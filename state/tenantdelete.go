@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
 
@@ -18,6 +17,9 @@ const (
 	deletionsKey  = "statefuld:1:deleted"
 	revisionField = "revision"
 	deletionsLife = 24 * time.Hour
+
+	// announcedPrefix stands for keyPrefix in those fields, because replicas of earlier releases read them too.
+	announcedPrefix = "statefuld:1:{"
 
 	// noticeTime is how long replicas are given to see an announcement.
 	noticeTime = 2 * probeInterval
@@ -49,11 +51,10 @@ func (s *Store) DeleteTenant(ctx context.Context, owner string) (deleted TenantA
 // dropKeys leaves leases to lapse. They tell a background run that its head was
 // deleted, and is not to be restored.
 func (s *Store) dropKeys(ctx context.Context, owner string) (dropped TenantAmount, err error) {
-	err = s.eachKey(ctx, owner, func(id wire.ID, suffix string) error {
-		key := keyOf(owner, id)
+	err = s.eachKey(ctx, owner, func(name, suffix string) error {
+		key := keyOf(owner, name)
 		if node, isLog := strings.CutPrefix(suffix, logInfix); isLog {
-			id.Node = node
-			return s.dropLog(ctx, key, id)
+			return s.dropLog(ctx, key, node)
 		}
 		if suffix != "" {
 			return nil
@@ -71,12 +72,12 @@ func (s *Store) dropKeys(ctx context.Context, owner string) (dropped TenantAmoun
 }
 
 // dropLog takes a run to be still at work unless its log is whole.
-func (s *Store) dropLog(ctx context.Context, key string, id wire.ID) error {
-	values, err := s.get(ctx, logKey(key, id.Node), 0, logEndField)
+func (s *Store) dropLog(ctx context.Context, key, node string) error {
+	values, err := s.get(ctx, logKey(key, node), 0, logEndField)
 	if err != nil {
 		return err
 	}
-	run := &foundHead{id: id, key: key}
+	run := unreadHead(key, node)
 	if values[0] == nil {
 		run.Status = Running
 	}
@@ -89,8 +90,9 @@ func (s *Store) announceDeletion(ctx context.Context, owner string) error {
 	if !s.shared {
 		return nil
 	}
+	field := announcedPrefix + strings.TrimPrefix(prefix, keyPrefix)
 	err := s.apply(ctx, deletionsKey, kv.Change{
-		Set: []kv.Pair{{Field: prefix, Value: revision}, {Field: revisionField, Value: revision}}, TTL: deletionsLife,
+		Set: []kv.Pair{{Field: field, Value: revision}, {Field: revisionField, Value: revision}}, TTL: deletionsLife,
 	})
 	if err != nil {
 		return err
@@ -120,11 +122,11 @@ func (s *Store) readDeletions(ctx context.Context, seen map[string]string) (map[
 		return seen, err
 	}
 	now := map[string]string{revisionField: string(values[0])}
-	return now, s.eachPage(ctx, deletionsKey, keyPrefix, func(page []kv.Pair) error {
+	return now, s.eachPage(ctx, deletionsKey, announcedPrefix, func(page []kv.Pair) error {
 		for _, p := range page {
 			now[p.Field] = string(p.Value)
 			if now[p.Field] != seen[p.Field] {
-				s.cache.dropPrefix(p.Field)
+				s.cache.dropPrefix(keyPrefix + strings.TrimPrefix(p.Field, announcedPrefix))
 			}
 		}
 		return nil

@@ -17,6 +17,8 @@ import (
 //  2. Copy: what the head refers to is added to the target.
 //  3. Publish: the head is added to the target.
 //  4. Release: the claim is removed from the source, which goes with its last head.
+//
+// A move has no ids, so it copies values as they are, and reads only their labels.
 const (
 	claimPrefix = "m:" // and the field of a head
 
@@ -56,13 +58,13 @@ func (s *Store) MoveTenant(ctx context.Context, from, to string) (moved, left Te
 }
 
 func (m *tenantMove) pass(ctx context.Context) (left TenantAmount, err error) {
-	err = m.eachKey(ctx, m.from, func(id wire.ID, suffix string) (err error) {
+	err = m.eachKey(ctx, m.from, func(name, suffix string) (err error) {
 		switch {
 		case suffix != "": // A log moves with its response, and a lease lapses.
-		case id.Class == wire.Conversation:
-			err = m.moveConversation(ctx, id)
+		case wire.Class(name[0]) == wire.Conversation:
+			err = m.moveConversation(ctx, name)
 		default:
-			err = m.moveTree(ctx, id)
+			err = m.moveTree(ctx, name)
 		}
 		if conflictOf(err) != "" {
 			return nil // Another's write came between, so this is left to the next pass.

@@ -4,44 +4,40 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
 
 // moveConversation moves a conversation as a whole, unless a turn is running on it.
-func (m *tenantMove) moveConversation(ctx context.Context, id wire.ID) error {
-	id.Node = conversationNode
-	claimed, err := m.claimConversation(ctx, id)
+func (m *tenantMove) moveConversation(ctx context.Context, name string) error {
+	claimed, err := m.claimConversation(ctx, name)
 	if err != nil || claimed == nil {
 		return err
 	}
-	var h conversationHead
-	if err := decodeHead(claimed, &h); err != nil {
+	label, err := labelOfConversation(claimed)
+	if err != nil {
 		return err
 	}
 	// The next turn builds on the last response's record, so that must be there first.
-	if h.Last != nil {
-		if last, ok := wire.ParseID(h.Last.ID); ok {
-			if err := m.moveTree(ctx, last); err != nil {
-				return err
-			}
+	if label.Last != "" {
+		if err := m.moveTree(ctx, label.Last); err != nil {
+			return err
 		}
 	}
 	// If the target has a head, a move that was cut short has published it, and it may have changed since.
-	if err := m.publishConversation(ctx, id, claimed); err != nil && conflictOf(err) != conversationField {
+	if err := m.publishConversation(ctx, name, claimed); err != nil && conflictOf(err) != conversationField {
 		return err
 	}
-	err = m.apply(ctx, keyOf(m.from, id), kv.Change{If: []kv.Guard{kv.Equal(claimPrefix+conversationField, claimed)}, Drop: true})
+	err = m.apply(ctx, keyOf(m.from, name), kv.Change{If: []kv.Guard{kv.Equal(claimPrefix+conversationField, claimed)}, Drop: true})
 	if err == nil {
 		m.moved.Conversations++
-		m.moved.Bytes += h.Size
+		m.moved.Bytes += label.Size
 	}
 	return err
 }
 
 // claimConversation returns the claimed head, or nil if the conversation is in use or gone.
-func (m *tenantMove) claimConversation(ctx context.Context, id wire.ID) ([]byte, error) {
-	source := keyOf(m.from, id)
+func (m *tenantMove) claimConversation(ctx context.Context, name string) ([]byte, error) {
+	source, target := keyOf(m.from, name), keyOf(m.to, name)
 	values, err := m.get(ctx, source, 0, conversationField, claimPrefix+conversationField)
 	if err != nil {
 		return nil, err
@@ -50,25 +46,28 @@ func (m *tenantMove) claimConversation(ctx context.Context, id wire.ID) ([]byte,
 	if stored == nil {
 		return claimed, nil
 	}
-	if err := decodeHead(stored, &conversationHead{}); err != nil {
+	label, err := labelOfConversation(stored)
+	if err != nil {
 		return nil, err
 	}
 	// A turn takes the lock and then changes the head, so one that starts after this check fails the claim.
 	if held, err := m.held(ctx, lockKey(source)); err != nil || held {
 		return nil, err
 	}
-	present, err := m.get(ctx, keyOf(m.to, id), 0, conversationField)
+	present, err := m.get(ctx, target, 0, conversationField)
 	if err != nil {
 		return nil, err
 	}
-	if present[0] != nil && string(present[0]) != string(stored) { // as after Redis has lost writes
-		return nil, fmt.Errorf("both tenants have the conversation %s, and the two differ; delete one of them through the API", id)
+	if present[0] != nil { // as after Redis has lost writes
+		if other, err := labelOfConversation(present[0]); err != nil || other.Revision != label.Revision {
+			return nil, fmt.Errorf("both tenants have a copy of one conversation, and the two differ; delete one of the keys %s and %s", source, target)
+		}
 	}
 	return stored, m.claim(ctx, source, []kv.Pair{{Field: conversationField, Value: stored}})
 }
 
-func (m *tenantMove) publishConversation(ctx context.Context, id wire.ID, head []byte) error {
-	source, target := keyOf(m.from, id), keyOf(m.to, id)
+func (m *tenantMove) publishConversation(ctx context.Context, name string, head []byte) error {
+	source, target := keyOf(m.from, name), keyOf(m.to, name)
 	if err := m.apply(ctx, target, kv.Change{If: []kv.Guard{kv.Absent(conversationField)}, Set: arriving()}); err != nil {
 		return err
 	}

@@ -2,26 +2,24 @@ package state
 
 import (
 	"context"
-	"errors"
 	"strings"
+	"time"
 
-	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
+	"github.com/statefuld/statefuld/state/internal/vault"
 )
 
 // A treeMove merges one tree into the target, which may have a part of it already. A
 // turn that commits meanwhile adds a head that is not claimed, which keeps the source alive.
 type treeMove struct {
 	*tenantMove
-	id             wire.ID
 	source, target string
 	size           int64 // of the source
 	copied         bool
 }
 
-func (m *tenantMove) moveTree(ctx context.Context, id wire.ID) error {
-	t := &treeMove{tenantMove: m, id: id, source: keyOf(m.from, id), target: keyOf(m.to, id)}
+func (m *tenantMove) moveTree(ctx context.Context, name string) error {
+	t := &treeMove{tenantMove: m, source: keyOf(m.from, name), target: keyOf(m.to, name)}
 	amount, err := m.measure(ctx, t.source)
 	if err != nil || amount.IsZero() {
 		return err
@@ -44,22 +42,19 @@ func (m *tenantMove) moveTree(ctx context.Context, id wire.ID) error {
 
 func (t *treeMove) stillOurs() kv.Guard { return kv.Equal(moverField, t.token) }
 
-// responseOf returns the id of a head's or a claim's response, and whether it ran in the background.
-func (t *treeMove) responseOf(p kv.Pair) (id wire.ID, logged bool, err error) {
-	var h head
-	err = decodeHead(rawjson.Value(p.Value), &h)
-	id = t.id
-	id.Node = p.Field[strings.LastIndexByte(p.Field, ':')+1:]
-	return id, h.Logged, err
+// runOf returns the node of a head or a claim, and whether its response ran in the background.
+func runOf(p kv.Pair) (node string, logged bool, err error) {
+	label, err := vault.Label(p.Value)
+	return p.Field[strings.LastIndexByte(p.Field, ':')+1:], len(label) > 0, unreadable(err)
 }
 
 // claimIdle claims all heads but those of background runs that are at work.
 func (t *treeMove) claimIdle(ctx context.Context, heads []kv.Pair) error {
 	var idle []kv.Pair
 	for _, h := range heads {
-		id, logged, err := t.responseOf(h)
+		node, logged, err := runOf(h)
 		if err == nil && logged {
-			h.Value, err = t.headOfEndedRun(ctx, id)
+			h.Value, err = t.headOfEndedRun(ctx, node)
 		}
 		if err != nil {
 			return err
@@ -71,19 +66,45 @@ func (t *treeMove) claimIdle(ctx context.Context, heads []kv.Pair) error {
 	return t.claim(ctx, t.source, idle, t.stillOurs())
 }
 
-// headOfEndedRun returns nil while a run may still write its head or its log.
-func (t *treeMove) headOfEndedRun(ctx context.Context, id wire.ID) ([]byte, error) {
-	f, err := t.find(ctx, t.from, id.String())
-	if errors.Is(err, ErrNotFound) {
-		return nil, nil
+// headOfEndedRun returns nil while a run may still write its head or its log. Like [Store.settle],
+// it gives an owner time to retake a lapsed lease. It cannot mark a run as Lost, so the
+// head of such a run moves as it is, and its first reader does that.
+func (t *treeMove) headOfEndedRun(ctx context.Context, node string) ([]byte, error) {
+	f := unreadHead(t.source, node)
+	for deadline := time.Now().Add(retakeTime()); ; {
+		values, err := t.get(ctx, f.key, 0, f.field(), f.endingField())
+		if err != nil || values[0] == nil {
+			return nil, err
+		}
+		if held, err := t.held(ctx, leaseKey(f.key, node)); err != nil || held {
+			return nil, err
+		}
+		f.stored = values[0]
+		if label, err := vault.Label(f.stored); err != nil || string(label) != runningLabel && values[1] == nil {
+			return f.stored, unreadable(err)
+		}
+		owner := t.ownerOf(ctx, f)
+		if owner == t.process.id || time.Now().After(deadline) {
+			return t.headOfLostRun(ctx, f, values[1])
+		}
+		t.wake(ctx, f, owner)
+		if err := pause(ctx, retakeTime()/20); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil || f.Status == Running {
-		return nil, err
+}
+
+// headOfLostRun returns the running head. If the run ended while its items were being added
+// to its conversation, that is the one in the ending field, which is first put back.
+func (t *treeMove) headOfLostRun(ctx context.Context, f *foundHead, ending []byte) ([]byte, error) {
+	if ending == nil {
+		return f.stored, nil
 	}
-	if held, err := t.held(ctx, leaseKey(f.key, id.Node)); err != nil || held {
-		return nil, err
-	}
-	return f.stored, nil
+	return ending, t.apply(ctx, f.key, kv.Change{
+		If:     []kv.Guard{f.unchanged(), kv.Present(f.endingField())},
+		Set:    []kv.Pair{{Field: f.field(), Value: ending}},
+		Delete: []string{f.endingField()},
+	})
 }
 
 // deliver takes some claims through the remaining steps.
@@ -132,16 +153,16 @@ func (t *treeMove) copyRecords(ctx context.Context) error {
 
 // moveLog needs no claim of its own, because the log of an ended run does not change.
 func (t *treeMove) moveLog(ctx context.Context, claim kv.Pair) error {
-	id, logged, err := t.responseOf(claim)
+	node, logged, err := runOf(claim)
 	if err != nil || !logged {
 		return err
 	}
-	source := logKey(t.source, id.Node)
+	source := logKey(t.source, node)
 	life, exists, err := t.life(ctx, source)
 	if err != nil || !exists {
 		return err
 	}
-	if err := t.copyFields(ctx, source, logKey(t.target, id.Node), kv.Change{TTL: life}, ""); err != nil {
+	if err := t.copyFields(ctx, source, logKey(t.target, node), kv.Change{TTL: life}, ""); err != nil {
 		return err
 	}
 	return t.apply(ctx, source, kv.Change{Drop: true})

@@ -45,7 +45,7 @@ func (s *Store) wake(ctx context.Context, f *foundHead, owner string) {
 	}
 }
 
-// wakeProcess takes the node of a run, or the id of a flight.
+// wakeProcess takes the node of a run, or the stored name of a flight.
 func (s *Store) wakeProcess(ctx context.Context, processID, node string) error {
 	return s.apply(ctx, wakeKey(processID), kv.Change{Set: []kv.Pair{{Field: wakeField(node), Value: []byte(uuid.NewString())}}, TTL: wakeLife})
 }
@@ -84,7 +84,7 @@ func (s *Store) receiveWakeUps(ctx context.Context) {
 				r.wake()
 			}
 		}
-		for _, f := range s.flights.where(func(name flightName) bool { return changed[wakeField(name.id)] }) {
+		for _, f := range s.flights.where(func(name flightName) bool { return changed[wakeField(name.stored)] }) {
 			f.look(ctx)
 		}
 	})

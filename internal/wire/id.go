@@ -28,7 +28,7 @@ const (
 	idLen   = 2 + treeLen + NodeLen
 )
 
-// ID names a response or a conversation. The format is in docs/storage.md, and
+// ID names a response or a conversation. The format is in state/FORMAT.md, and
 // is for good: clients keep these.
 type ID struct {
 	Class Class

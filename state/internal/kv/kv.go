@@ -53,7 +53,7 @@ const (
 	// A node's record is in the field named by RecordPrefix followed by the node.
 	RecordPrefix = "r:"
 	// A record's bytes from LinkStart to LinkEnd name its parent, or are NoLink.
-	LinkStart = 1
+	LinkStart = 2
 	LinkEnd   = LinkStart + len(NoLink)
 	NoLink    = "----------------"
 	// WalkBytes keeps one call from holding up the back end.

@@ -33,7 +33,7 @@ func TestRedisWalksPastLargeRecords(t *testing.T) {
 	var chain Change
 	node := NoLink
 	for i, size := range []int{0, 3 << 20, 9, largeRecord, largeRecord, 9, 9, largeRecord} {
-		record := []byte("1" + node + strings.Repeat("x", size))
+		record := []byte("2\x10" + node + strings.Repeat("x", size))
 		node = fmt.Sprintf("%016x", i)
 		chain.Set = append(chain.Set, Pair{RecordPrefix + node, record})
 	}

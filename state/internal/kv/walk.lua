@@ -8,13 +8,13 @@ local records = {}
 while #records < limit and budget > 0 and node ~= '----------------' do
   local field = 'r:' .. node
   local size = redis.call('HSTRLEN', KEYS[1], field)
-  if size < 17 then break end
+  if size < 18 then break end
   if size > large then
     records[#records + 1] = size
     break
   end
   local record = redis.call('HGET', KEYS[1], field)
   records[#records + 1] = record
-  node, budget = record:sub(2, 17), budget - size
+  node, budget = record:sub(3, 18), budget - size
 end
 return records
