@@ -84,7 +84,7 @@ func TestOurOwnRefusalsExplainThemselves(t *testing.T) {
 	r.postTurn(`{"model":"m","input":[{"type":"function_call_output","call_id":"CONTENT","output":""}]}`)
 	log, shown := r.log.String(), fmt.Sprint(r.recent.Latest(""))
 	wantWords(t, log, "param=previous_response_id", "parent=resp_gone", `message="'stream' must be`, "param=input[0].call_id")
-	wantWords(t, shown, `Previous response with id "resp_gone"`, "'stream' must be")
+	wantWords(t, shown, "Previous response with id 'resp_gone'", "'stream' must be")
 	if strings.Contains(log+shown, "CONTENT") || strings.Count(log, "\n") != 3 {
 		t.Errorf("got %s%s", log, shown)
 	}

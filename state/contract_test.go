@@ -403,6 +403,7 @@ func testCancelledRun(r *rig) {
 	if r.wantContext(Turn{Conversation: conversation}, "seed"); r.status(d.ID()) != Cancelled {
 		r.Errorf("it is %q", r.status(d.ID()))
 	}
+	r.replica().wantContext(Turn{Parent: r.turn(Turn{Parent: d.ID()}, "c")}, "seed b c C")
 }
 
 func testLostRun(r *rig) {
@@ -411,4 +412,5 @@ func testLostRun(r *rig) {
 	if status := r.replica().status(d.ID()); status != Lost {
 		r.Errorf("it is %q", status)
 	}
+	r.wantBegin(ErrNotFound, Turn{Parent: d.ID()})
 }

@@ -145,7 +145,7 @@ func (d *Draft) loadParent(ctx context.Context, id wire.ID) (treeSize int64, err
 	if err != nil {
 		return 0, err
 	}
-	if f.Status != Finished {
+	if f.Status != Finished && f.Status != Cancelled { // A cancelled run's record ends with its input.
 		return 0, fmt.Errorf("%w: it is %s", ErrNotFound, f.Status)
 	}
 	d.settings = f.Settings

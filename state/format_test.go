@@ -61,6 +61,7 @@ func checkFixture(r *rig, idFile string) {
 	if item, err := r.Item(r.Context(), r.tenant, ids.Item); err != nil || texts([]Item{item})[0] != "keep" || r.status(ids.Cancelled) != Cancelled {
 		r.Errorf("item %s (%v); the cancelled run is %q", item.JSON, err, r.status(ids.Cancelled))
 	}
+	r.wantContext(Turn{Parent: ids.Cancelled}, "b")
 }
 
 func writeFixtures(t *testing.T, dir string) {

@@ -10,7 +10,7 @@ import (
 // Status is how a stored response stands. All but [Finished] are for background runs.
 type Status string
 
-// The statuses. Only a Finished response can be a parent.
+// The statuses. A Finished response can be a parent, and so can a Cancelled one, which has no output.
 const (
 	Finished  Status = ""
 	Running   Status = "running"

@@ -15,6 +15,7 @@ var losses = []struct{ adaptation, words string }{
 	{"bad_image", "refused an image, so each image that it refuses is left out."},
 	{"fewer_images", "takes only so many images, so the oldest are left out."},
 	{"fewer_tools", "takes only so many tools, so some are left out."},
+	{wire.OwnCallLimit, "reached statefuld's limit on tool calls in one response, so it was told to answer with what it had."},
 }
 
 // These words are in the sentences on who answers, and are how those are found again.

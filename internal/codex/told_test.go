@@ -22,6 +22,7 @@ func TestEachChangeIsNewsOnce(t *testing.T) {
 		{Serving{Asked: "alias", Model: "a", Adapted: []string{"plain"}}, ""},
 		{Serving{Asked: "a", Model: "a", Adapted: []string{"fewer_tools"}}, "`a` takes only so many tools, so some are left out."},
 		{Serving{Asked: "a", Model: "a", Adapted: []string{"fewer_tools", "fewer_images"}}, "`a` takes only so many images, so the oldest are left out."},
+		{Serving{Asked: "a", Model: "a", Adapted: []string{wire.OwnCallLimit}}, "`a` reached statefuld's limit on tool calls in one response, so it was told to answer with what it had."},
 		{Serving{Asked: "a", Model: "b", IsFallback: true}, "`b` is answering as a fallback for `a`."},
 		{Serving{Asked: "a", Model: "b", IsFallback: true, Adapted: []string{"bad_image"}}, "`b` refused an image, so each image that it refuses is left out."},
 		{Serving{Asked: "a", Model: "b", IsFallback: true, Adapted: []string{"bad_image"}, BadImages: 2}, "`b` has refused 2 images in all."},

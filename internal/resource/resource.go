@@ -23,7 +23,7 @@ type Tenant struct {
 func Explain(err error, thing, id string) error {
 	switch {
 	case errors.Is(err, state.ErrNotFound):
-		return wire.Errorf(http.StatusNotFound, "not_found", "%s with id %.100q %v.", thing, id, err)
+		return wire.Errorf(http.StatusNotFound, "not_found", "%s with id %s %v.", thing, wire.QuoteID(id), err)
 	case errors.Is(err, state.ErrLocked):
 		return wire.Errorf(http.StatusBadRequest, "conversation_locked", "Another turn is running on this conversation.").On("conversation")
 	case errors.Is(err, state.ErrTooLarge):

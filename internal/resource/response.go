@@ -37,7 +37,7 @@ func present(stored *state.Response) rawjson.Value {
 
 // DeleteResponse deletes a stored response.
 func (t Tenant) DeleteResponse(ctx context.Context, id string) (rawjson.Value, error) {
-	return deleted(id, "response"), Explain(t.Store.Delete(ctx, t.Name, id), "Response", id)
+	return deleted(id, "response.deleted"), Explain(t.Store.Delete(ctx, t.Name, id), "Response", id)
 }
 
 // Cancel ends a background response, unless it has ended, and returns it.

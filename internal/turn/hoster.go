@@ -37,14 +37,16 @@ type hoster struct {
 	hosting *tools.Hosting
 
 	callsLeft int
-	refusals  int
-	final     *step // the one to follow the jobs that are running, if the model is not to be asked again
+	// The client knows of a limit that it has set. It is told when one of ours has kept a call from running.
+	isOwnLimit, hasMetLimit bool
+	refusals                int
+	final                   *step // the one to follow the jobs that are running, if the model is not to be asked again
 }
 
 func newHoster(answer script, f *fitter, hosting *tools.Hosting) *hoster {
-	h := &hoster{answer: answer, fitter: f, hosting: hosting, callsLeft: usualCalls}
-	if limit := f.fields.Get("max_tool_calls").Count(); limit >= 0 {
-		h.callsLeft = min(limit, mostCalls)
+	h := &hoster{answer: answer, fitter: f, hosting: hosting, callsLeft: usualCalls, isOwnLimit: true}
+	if limit := wire.CallLimit(f.fields.Get("max_tool_calls")); limit > 0 {
+		h.callsLeft, h.isOwnLimit = min(limit, mostCalls), limit > mostCalls
 	}
 	return h
 }
@@ -68,7 +70,7 @@ func (h *hoster) next(ctx context.Context, last *reply) (step, error) {
 	switch {
 	case err != nil:
 	case next.question != nil && !next.question.isAside:
-		next.question.hosting = h.hosting
+		next.question.hosting, next.question.isPastOwnLimit = h.hosting, h.isOwnLimit && h.hasMetLimit
 	case next.question == nil && len(last.Taken) > 0 && last.Outcome.Status == wire.Completed:
 		return h.runCalls(last), nil
 	}
@@ -110,7 +112,7 @@ func (h *hoster) runCalls(answer *reply) step {
 		case !answer.Offer.Allows(taken.Name):
 			j.call.Output = notAllowed
 		case h.callsLeft == 0:
-			j.call.Output = pastLimit
+			j.call.Output, h.hasMetLimit = pastLimit, true
 		default:
 			j.Job, hasRun = answer.Offer.Call(taken.Name, taken.Arguments), true
 			awaitsClient = awaitsClient || j.Run == nil

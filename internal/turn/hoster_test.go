@@ -211,11 +211,12 @@ func TestAChoiceForcesOnlyTheFirstStep(t *testing.T) {
 func TestAModelThatNeverStopsIsEnded(t *testing.T) {
 	for fields, want := range map[string]struct {
 		searches, calls int
-		reason          string
+		reason, adapted string
 	}{
-		"":                        {20, 23, "max_messages"},
-		`"max_tool_calls":2,`:     {2, 5, "max_messages"},
-		`"max_output_tokens":24,`: {2, 2, "max_output_tokens"},
+		"":                                      {20, 23, "max_messages", `["call_limit"]`},
+		`"max_tool_calls":2,`:                   {2, 5, "max_messages", ""},
+		`"max_tool_calls":9223372036854775807,`: {100, 103, "max_messages", `["call_limit"]`},
+		`"max_output_tokens":24,`:               {2, 2, "max_output_tokens", ""},
 	} {
 		r, host := newHostedRig(t, plainForm, "web_search")
 		r.up.Always(answering(searchCall("a")))
@@ -223,6 +224,9 @@ func TestAModelThatNeverStopsIsEnded(t *testing.T) {
 		if int(host.ran.Load()) != want.searches || last.N != want.calls || turn.Last().Get("response", "incomplete_details", "reason").Str() != want.reason ||
 			last.Body.Get("tools").Blank() || strings.Contains(string(last.Body), pastLimit) != (want.calls > want.searches) {
 			t.Errorf("%s %d searches and %d calls: %s", fields, host.ran.Load(), last.N, turn.Status())
+		}
+		if got := turn.Last().Get("response", "statefuld", "adapted"); string(got) != want.adapted {
+			t.Errorf("%s is told of %s", fields, got)
 		}
 	}
 }

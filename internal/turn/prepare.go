@@ -146,7 +146,7 @@ func (t *turn) begin(ctx context.Context) (err error) {
 	switch {
 	case errors.Is(err, state.ErrNotFound) && r.Parent != "":
 		t.facts.missingParent = r.Parent
-		return wire.Errorf(t.policy.ParentNotFoundStatus(), wire.CodeParentNotFound, "Previous response with id %.100q %v.", r.Parent, err).On("previous_response_id")
+		return wire.Errorf(t.policy.ParentNotFoundStatus(), wire.CodeParentNotFound, "Previous response with id %s %v.", wire.QuoteID(r.Parent), err).On("previous_response_id")
 	case errors.Is(err, state.ErrNotFound):
 		return wire.AsError(resource.Explain(err, "Conversation", r.Conversation)).On("conversation")
 	case err != nil:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -42,6 +43,17 @@ type question struct {
 	isAside    bool // the client sees nothing of its answer
 	// isOurs says that statefuld wrote it. An image in it is then from the thread's past, and may be left out.
 	isOurs bool
+	// isPastOwnLimit says that a call of a hosted tool was not run, for a limit that the client did not set.
+	isPastOwnLimit bool
+}
+
+// withOwnChanges adds what the turn itself has changed to a call's adaptations. Those
+// reach a program, Codex's user, the log and the near side of a link.
+func (q *question) withOwnChanges(call upstream.Call) upstream.Call {
+	if q.isPastOwnLimit {
+		call.Adapted = append(slices.Clip(call.Adapted), wire.OwnCallLimit)
+	}
+	return call
 }
 
 // A reply is what came of a question, or of some jobs.
@@ -101,8 +113,8 @@ func (t *turn) askWithinBudget(ctx context.Context, q *question) (*reply, error)
 // ask gets the answer to a question. Unless that is an aside, it goes to the client as it comes.
 func (t *turn) ask(ctx context.Context, q *question) *reply {
 	request := t.upstreamRequest(q)
-	request.OnAccept = func(call upstream.Call) { t.noteAcceptance(q, call) }
-	request.OnEnd = func(call upstream.Call) { t.noteCall(ctx, q, call) }
+	request.OnAccept = func(call upstream.Call) { t.noteAcceptance(q, q.withOwnChanges(call)) }
+	request.OnEnd = func(call upstream.Call) { t.noteCall(ctx, q, q.withOwnChanges(call)) }
 	var out upstream.Output
 	if !q.isAside {
 		out, request.OnLinkDown = t.out, t.tellOfOutage

@@ -63,6 +63,13 @@ func BadParam(param, format string, args ...any) *Error {
 	return e
 }
 
+// QuoteID returns a client's id as a message names it. Some clients know a lost parent by
+// OpenAI's wording, and take its id from between the single quotes.
+func QuoteID(id string) string {
+	escaped := fmt.Sprintf("%.100q", id)
+	return "'" + escaped[1:len(escaped)-1] + "'"
+}
+
 // Missing returns the error for a required parameter that is absent.
 func Missing(param string) *Error {
 	return Errorf(http.StatusBadRequest, "missing_required_parameter", "Missing required parameter: '%s'.", param).On(param)

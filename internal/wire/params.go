@@ -46,7 +46,7 @@ var paramChecks = map[string]paramCheck{
 	"frequency_penalty":    between(-2, 2),
 	"top_logprobs":         atLeast(0),
 	"max_output_tokens":    atLeast(1),
-	"max_tool_calls":       atLeast(0),
+	"max_tool_calls":       checkCallLimit,
 }
 
 func checkParams(fields rawjson.Object) error {
@@ -90,6 +90,23 @@ func atLeast(least int) paramCheck {
 		}
 		return nil
 	}
+}
+
+// CallLimit reads max_tool_calls, and returns 0 if that is not a whole number from 1 up. Clients
+// write their largest integer to mean no limit, so any larger number counts as [math.MaxInt32].
+func CallLimit(value rawjson.Value) int {
+	limit, err := strconv.ParseFloat(string(value), 64)
+	if err != nil || limit < 1 || limit != math.Trunc(limit) {
+		return 0
+	}
+	return int(min(limit, math.MaxInt32))
+}
+
+func checkCallLimit(name string, value rawjson.Value) error {
+	if CallLimit(value) == 0 {
+		return BadParam(name, "must be a whole number, 1 or more.")
+	}
+	return nil
 }
 
 func checkSettings(name string, value rawjson.Value) error {

@@ -57,6 +57,9 @@ const Interrupted = "interrupted"
 // TooManyCalls is the reason of a response whose model went on calling tools past its limit.
 const TooManyCalls = "max_messages"
 
+// OwnCallLimit is among a response's adaptations if statefuld's own limit on calls has kept one from running.
+const OwnCallLimit = "call_limit"
+
 // IncompleteReason is empty unless the response is incomplete.
 func (o Outcome) IncompleteReason() string {
 	if o.IncompleteDetails == nil {
