@@ -176,3 +176,21 @@ func FuzzTakeNames(f *testing.F) {
 		}
 	})
 }
+
+func TestTurnOnAnOldConversationListsItsIDs(t *testing.T) {
+	r := open(t, "memory", Options{})
+	id := r.newConversation()
+	last := r.turn(Turn{}, "a")
+	_, err := r.editConversation(t.Context(), r.tenant, id, newEdit(), func(c *conversationState) ([]numberedRecord, error) {
+		c.Last = &lastResponse{last, 2}
+		return c.add(items("a", "A"), r.opts.MaxConversationSize) // As in format 1, they have no names.
+	})
+	testkit.Must(t, err)
+	want := r.listedIDs(id)
+	if want[1] != "msg"+id[len("conv"):]+"1" {
+		t.Errorf("it lists %q", want)
+	}
+	r.wantPrefix(r.inputIDs(r.add(Turn{Conversation: id})), want)
+	r.deleteItem(id, want[0])
+	r.wantPrefix(r.replica().listedIDs(id), want[1:])
+}

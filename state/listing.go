@@ -1,8 +1,6 @@
 package state
 
 import (
-	"regexp"
-
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -29,12 +27,6 @@ func gapFor(id string) Item { return Item{UpstreamID: id} }
 
 func isGap(item Item) bool { return len(item.JSON) == 0 }
 
-// pathSafe matches the ids that no client escapes in a URL, apart from those
-// that are only dots, which would be read as a directory.
-var pathSafe = regexp.MustCompile(`^\.*[\w~-][\w.~-]*$`)
-
-const maxIDLength = 256
-
 // isPositionIn reports whether an id names a position in owner's list. No item that comes with such an id may keep it.
 func isPositionIn(owner wire.ID, id string) bool {
 	named, _, ours := wire.ParseItemID(id)
@@ -44,7 +36,7 @@ func isPositionIn(owner wire.ID, id string) bool {
 // canKeep reports whether the next item can be listed under the id that it wants.
 func (l *listing) canKeep(id string) bool {
 	_, taken := l.positions[id]
-	return !taken && !isPositionIn(l.owner, id) && len(id) <= maxIDLength && pathSafe.MatchString(id)
+	return id != "" && !taken && !isPositionIn(l.owner, id)
 }
 
 func (l *listing) append(items []Item) {

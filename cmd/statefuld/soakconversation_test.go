@@ -179,9 +179,6 @@ func (u *user) list(c *conversation) bool {
 		}
 		after, more = reply.Body.Get("last_id").Str(), reply.Body.Get("has_more").Kind() == 't'
 	}
-	if u.mayBeLost(v.interval, never) {
-		listed = nil // An id made from a position passes to the next item if the store forgets this one.
-	}
 	u.locked(func() { c.listed, c.views = listed, append(c.views, v) })
 	u.count("checked: listings")
 	return true

@@ -17,24 +17,28 @@ func (t *turn) checkRepeats() error {
 	if len(context) == 0 {
 		return nil
 	}
-	indexes := t.inputIndexesByID()
+	indexes, hasOurs := t.inputIndexesByID()
 	for i := 0; i < len(context) && len(indexes) > 0; i++ {
-		earlier := context[i].JSON
-		id := earlier.Get("id").Str()
-		index, found := indexes[id]
-		if found && wire.HeaderOf(earlier).Type == wire.HeaderOf(t.input[index].JSON).Type {
-			return wire.BadParam(fmt.Sprintf("input[%d].id", index),
-				"is a duplicate: the item %.100q is already in the context that this request continues. Send only the new items.", id)
+		ids := [3]string{context[i].JSON.Get("id").Str()}
+		if hasOurs { // Spelling out the ids that we gave takes time, and no other id can match those.
+			ids = context[i].KnownIDs()
+		}
+		for _, id := range ids {
+			index, found := indexes[id]
+			if found && wire.HeaderOf(context[i].JSON).Type == wire.HeaderOf(t.input[index].JSON).Type {
+				return wire.BadParam(fmt.Sprintf("input[%d].id", index),
+					"is a duplicate: the item %.100q is already in the context that this request continues. Send only the new items.", id)
+			}
 		}
 	}
 	return nil
 }
 
-// inputIndexesByID returns the input items that could be repeats. Codex puts an
-// id of its own on every new item, so of its items only those that we made count.
+// inputIndexesByID returns the input items that could be repeats, and whether any has an id of ours.
+// Codex puts an id of its own on every new item, so of its items only those that we made count.
 // On a conversation, a reference is the way to bring up one of its items again.
-func (t *turn) inputIndexesByID() map[string]int {
-	indexes := map[string]int{}
+func (t *turn) inputIndexesByID() (indexes map[string]int, hasOurs bool) {
+	indexes = map[string]int{}
 	for i, item := range t.request.Input {
 		id := item.Get("id").Str()
 		if id != "" && t.request.Conversation != "" && wire.HeaderOf(item).Type == wire.ItemReference {
@@ -45,10 +49,10 @@ func (t *turn) inputIndexesByID() map[string]int {
 		}
 		_, _, isOurs := wire.ParseItemID(id)
 		if isOurs || id != "" && !t.policy.NamesItems {
-			indexes[id] = i
+			indexes[id], hasOurs = i, hasOurs || isOurs
 		}
 	}
-	return indexes
+	return indexes, hasOurs
 }
 
 // checkOutputs refuses a tool output that answers no call. It looks backwards

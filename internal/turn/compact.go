@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -63,9 +64,14 @@ func (p *prompt) clientsSummaryScript() script {
 // compactionReply is the answer of /responses/compact: the user's messages, and the item.
 func (t *turn) compactionReply(result delta.Result) rawjson.Value {
 	var output [][]byte
+	taken := map[string]bool{}
 	for position, item := range t.prompt.visible {
 		if h := wire.HeaderOf(item.JSON); h.Type == wire.Message && h.Role == "user" {
-			output = append(output, wire.FullForm(item.JSON, t.id.Item(h.Type, position)))
+			id := item.WantedID()
+			if id == "" || taken[id] {
+				id = cmp.Or(item.GivenID(), t.id.Item(h.Type, position)) // The request's own input is not stored, so it was given none.
+			}
+			output, taken[id] = append(output, wire.FullForm(item.JSON, id)), true
 		}
 	}
 	return rawjson.Object{

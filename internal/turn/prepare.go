@@ -81,6 +81,7 @@ func (t *turn) rebuild(ctx context.Context) (err error) {
 		return err
 	}
 	tools.RestoreMCPOutputs(t.input)
+	linkApprovals(t.draft.Context(), t.input)
 	if err := t.checkRepeats(); err != nil {
 		return err
 	}

@@ -1,6 +1,9 @@
 package wire
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // An ItemName is what a stored item is listed under, beside any id in its JSON.
 // It is given once, when the item is added, and goes with every copy of the item.
@@ -14,12 +17,30 @@ type ItemName struct {
 	Chosen string
 }
 
-// WantedID returns the id that an item keeps if no earlier item in its list has it. It may be empty.
+// pathSafe matches the ids that no client escapes in a URL, apart from those
+// that are only dots, which would be read as a directory.
+var pathSafe = regexp.MustCompile(`^\.*[\w~-][\w.~-]*$`)
+
+const maxIDLength = 256
+
+// WantedID returns the id that an item keeps if no earlier item in its list has it, or "" if it has none that is fit to keep.
 func (item Item) WantedID() string {
 	if item.Name != nil && item.Name.Chosen != "" {
 		return item.Name.Chosen
 	}
-	return item.JSON.Get("id").Str()
+	if id := item.JSON.Get("id").Str(); len(id) <= maxIDLength && pathSafe.MatchString(id) {
+		return id
+	}
+	return ""
+}
+
+// KnownIDs returns the ids under which a client can have seen the item. Some may be empty.
+func (item Item) KnownIDs() [3]string {
+	ids := [3]string{item.JSON.Get("id").Str(), item.GivenID()}
+	if item.Name != nil {
+		ids[2] = item.Name.Chosen
+	}
+	return ids
 }
 
 // GivenID returns the id that statefuld made for a stored item, and "" for any other item.
