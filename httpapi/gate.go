@@ -14,6 +14,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/ws"
 )
 
 // Key is a key that clients may use.
@@ -54,10 +55,9 @@ type knownKey struct {
 
 // A gate decides who may enter.
 type gate struct {
-	keys      atomic.Pointer[[]knownKey] // nil if none were ever configured
-	anyKey    bool
-	crossSite http.CrossOriginProtection
-	refusals  keyLog
+	keys     atomic.Pointer[[]knownKey] // nil if none were ever configured
+	anyKey   bool
+	refusals keyLog
 }
 
 func newGate(o Options) *gate {
@@ -90,18 +90,10 @@ func (g *gate) known() []knownKey {
 func (g *gate) servesOnlyThisMachine() bool { return g.keys.Load() == nil && !g.anyKey }
 
 func (g *gate) admit(r *http.Request) (caller, error) {
-	if err := g.refuseOtherSites(r); err != nil {
+	if err := ws.CheckOrigin(r); err != nil {
 		return caller{}, err
 	}
 	return g.identify(r, secretOf(r.Header), false)
-}
-
-func (g *gate) refuseOtherSites(r *http.Request) error {
-	// The check trusts a GET, but an upgrade is one, and so is reading a response.
-	if g.crossSite.Check(&http.Request{Method: http.MethodPost, Header: r.Header, Host: r.Host, URL: r.URL}) != nil {
-		return wire.Errorf(http.StatusForbidden, "cross_site_request", "statefuld does not take requests from another site's page.")
-	}
-	return nil
 }
 
 // identify finds who has a secret. willBeAsked says that a refusal only makes a browser

@@ -7,6 +7,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/ws"
 )
 
 // everyone stands for all tenants, where one can be asked for.
@@ -26,7 +27,7 @@ func (s *Server) admitReader(c echo.Context) (caller, error) {
 	r := c.Request()
 	c.Response().Header().Set("Cache-Control", "no-store")
 	if !isFollowedLink(r) {
-		if err := s.gate.refuseOtherSites(r); err != nil {
+		if err := ws.CheckOrigin(r); err != nil {
 			return caller{}, err
 		}
 	}

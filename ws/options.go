@@ -42,6 +42,9 @@ type Options struct {
 	// works after Create has returned. An error is sent as the frame's own failure event.
 	// No other frame is read meanwhile. If one is nil, its frames all fail.
 	Steer, Inject func(frame []byte) error
+	// AllowAnyOrigin lets in the pages of other sites. Set it only if you check the Origin yourself.
+	AllowAnyOrigin bool
+
 	// Received is told of the bytes that are read from the connection.
 	Received func(n int)
 

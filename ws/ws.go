@@ -42,19 +42,19 @@ type socket struct {
 
 // Serve upgrades a request and serves the socket until it closes, and until
 // every call of Create has returned. If the upgrade fails, it has answered the
-// request. It does not check who is asking: do that first, Origin included.
+// request. It refuses another site's page, as [CheckOrigin] does, but checks no key: do that first.
 //
 // When the request's context ends, so do the running requests, and then the socket.
 func Serve(w http.ResponseWriter, r *http.Request, o Options) {
 	o.MaxMessageSize = cmp.Or(o.MaxMessageSize, 128<<20)
 	s := &socket{opts: o, header: r.Header}
-	if err := checkSocket(w); err != nil {
+	if err := o.checkHandshake(w, r); err != nil {
 		s.refuseUpgrade(w, wire.AsError(err))
 		return
 	}
 	hijacker := &hijacker{ResponseWriter: w, received: o.Received}
 	conn, err := websocket.Accept(hijacker, r, &websocket.AcceptOptions{
-		InsecureSkipVerify: true,
+		InsecureSkipVerify: true, // The Origin has been checked.
 		Subprotocols:       wsconn.Subprotocols(),
 		// The client's window is what saves the upload. We compress nothing, so
 		// the writer's 1.2 MB is never allocated.
