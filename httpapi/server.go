@@ -50,7 +50,8 @@ type Options struct {
 	// Keepalive is the silence after which a client gets a keepalive event. The
 	// default is 15 seconds.
 	Keepalive time.Duration
-	// Logger gets a line for each turn, and at a bounded rate for other requests that fail. The default is silent.
+	// Logger gets a line for each turn, and at a bounded rate for other requests that fail.
+	// No line has a whole id in it. The default is silent.
 	Logger *slog.Logger
 	// LogRefusals adds to a turn's line the message of a 400, 413, 422 or 500, which
 	// may quote the request.
@@ -92,7 +93,7 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 	o.MaxRequestSize = cmp.Or(o.MaxRequestSize, defaultRequestSize)
 	o.MaxInFlight = cmp.Or(o.MaxInFlight, 2*min(max(o.MaxRequestSize, defaultRequestSize), math.MaxInt64/4))
 	o.Keepalive = cmp.Or(o.Keepalive, 15*time.Second)
-	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	o.Logger = report.Logger(o.Logger)
 
 	s := &Server{store: store, upstream: up, opts: o, gate: newGate(o), work: newWork(), metrics: report.NewMetrics()}
 	s.room, s.outages = newRoom(o.MaxInFlight), &outageLog{logger: o.Logger}

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
@@ -82,7 +83,7 @@ func Open(ctx context.Context, url string, o Options) (*Store, error) {
 	o.TransientRetention = cmp.Or(o.TransientRetention, time.Hour)
 	o.CacheSize = cmp.Or(o.CacheSize, 256<<20)
 	o.MaxConversationSize = cmp.Or(o.MaxConversationSize, 128<<20)
-	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	o.Logger = report.Logger(o.Logger)
 
 	s := &Store{opts: o, process: newProcess(), flights: newFlights(), cache: newCache(o.CacheSize), shared: strings.Contains(url, "://")}
 	var err error

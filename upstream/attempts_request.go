@@ -72,7 +72,7 @@ func (r *route) accepts() profile.Profile {
 func (m *modelAttempts) requestFor(ctx context.Context, accepts profile.Profile) lower.Request {
 	p, to := m.plan, m.route
 	request := lower.Request{
-		Fields: p.Fields, Thread: p.Thread, Tenant: p.Tenant, Context: m.context,
+		Fields: withStandIns(p.Fields), Thread: p.Thread, Tenant: p.Tenant, Context: m.context,
 		NoUpstreamIDs: !to.provider.marks.verbatim, // Nothing says which provider gave a stored item its id.
 		NoPrefill:     p.Needs.Attended, OnlyModelsAnswer: p.Needs.Attended, ForProgram: !p.Needs.Attended,
 		// A model that is offered tools may call one, and Codex would then take its last answer for the summary.

@@ -42,7 +42,7 @@ func (p *provider) header(client http.Header) (http.Header, error) {
 	h := http.Header{"User-Agent": {"statefuld"}}
 	for name, values := range client {
 		if isPassed(name) {
-			h[name] = values
+			h[name] = standInsFor(values)
 		}
 	}
 	maps.Copy(h, p.kind.Header)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/baseurl"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/chat"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
@@ -61,7 +62,7 @@ func (c *Client) newProvider(config Provider, marks marks) (*provider, *RouteErr
 	if mistake != nil {
 		return nil, mistake
 	}
-	logger := cmp.Or(o.Logger, slog.New(slog.DiscardHandler)).With("upstream", config.Name)
+	logger := report.Logger(o.Logger).With("upstream", config.Name)
 	p := &provider{Provider: config, kind: kind, marks: marks, logger: logger, memory: adapt.NewMemory(), cooldowns: newCooldowns(), listings: newListings()}
 	if mistake = p.chooseProfile(base.Hostname()); mistake != nil {
 		return nil, mistake

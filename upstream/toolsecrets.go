@@ -23,8 +23,11 @@ func (m *modelAttempts) withoutToolSecrets(err error) error {
 func (m *modelAttempts) toolSecrets() *wire.Secrets {
 	var secrets wire.Secrets
 	secrets.AddFields(m.plan.Fields)
+	secrets.AddPaths(m.plan.Fields.Get("tools"))
 	for _, item := range m.context {
-		secrets.AddTools(item.JSON.Get("tools"))
+		tools := item.JSON.Get("tools")
+		secrets.AddTools(tools)
+		secrets.AddPaths(tools)
 	}
 	return &secrets
 }

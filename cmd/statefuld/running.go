@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/httpapi"
+	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/upstream"
 )
 
@@ -25,7 +26,7 @@ type runningServer struct {
 func (s runningServer) serve(ctx context.Context, listener net.Listener, handler http.Handler, reload <-chan os.Signal) error {
 	web := &http.Server{
 		Handler: handler, ReadHeaderTimeout: 20 * time.Second, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: 256 << 10,
-		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		ErrorLog: slog.NewLogLogger(report.Logger(s.log).Handler(), slog.LevelWarn),
 	}
 	stopped := make(chan error, 1)
 	go func() { stopped <- web.Serve(listener) }()

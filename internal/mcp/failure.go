@@ -42,7 +42,7 @@ func (s *server) failureOf(err error, last reply) *failure {
 	case last.status >= http.StatusBadRequest:
 		f.code, f.message = last.status, fmt.Sprintf("the server answered %d (%s)", last.status, http.StatusText(last.status))
 	}
-	f.message = s.clean(f.message, maxErrorMessage)
+	f.message = s.pathSecrets.Scrub(s.clean(f.message, maxErrorMessage))
 	return f
 }
 

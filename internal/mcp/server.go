@@ -20,6 +20,7 @@ type server struct {
 	query              string
 	header             http.Header
 	secrets            wire.Secrets
+	pathSecrets        wire.Secrets // are removed only from failures
 	allowed            filter
 	// A tool needs approval unless only the second of these has it. A nil one has no tool.
 	asks, neverAsks *filter
@@ -40,6 +41,7 @@ func readServer(tool rawjson.Value) (*server, error) {
 	if err := s.readAddress(tool.Get("server_url")); err != nil {
 		return nil, err
 	}
+	s.pathSecrets.AddPaths(rawjson.Array(tool))
 	if err := s.readHeaders(tool); err != nil {
 		return nil, err
 	}

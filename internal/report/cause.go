@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -23,7 +24,7 @@ const (
 )
 
 // Cause is why a turn or a call failed. Its exported fields are short, and hold no
-// key and no content, so they may be logged and shown.
+// key, no whole id and no content, so they may be logged and shown.
 type Cause struct {
 	Fault   Fault
 	Summary string // what an upstream did; empty if the failure is not an upstream's
@@ -54,11 +55,11 @@ func NewCause(err error, scrub func(string) string) *Cause {
 			c.Fault = ClientsFault
 		}
 	} else {
-		c = Cause{Fault: faultOf(e), Status: e.Status, Code: e.Code, Message: e.Message, param: cut(scrub(e.Param), maxName)}
+		c = Cause{Fault: faultOf(e), Status: e.Status, Code: e.Code, Message: e.Message, param: cutWords(scrub(e.Param), maxName)}
 		mayQuote = (c.Fault == ClientsFault || e.Code == wire.CodeMisfit) && failure.MayQuoteAt(e.Status) && !wire.IsContentFree(e)
 	}
-	c.Code, c.RequestID, c.Message = cut(scrub(c.Code), maxName), cut(scrub(c.RequestID), maxName), cut(scrub(c.Message), maxMessage)
-	c.clientsCode, c.underlying = cut(scrub(e.Code), maxName), cut(scrub(wire.CauseOf(e)), maxMessage)
+	c.Code, c.RequestID, c.Message = cut(scrub(c.Code), maxName), cut(scrub(c.RequestID), maxName), cutWords(scrub(c.Message), maxMessage)
+	c.clientsCode, c.underlying = cut(scrub(e.Code), maxName), cutWords(scrub(wire.CauseOf(e)), maxMessage)
 	if mayQuote {
 		c.quoting, c.Message = c.Message, ""
 	}
@@ -126,8 +127,15 @@ func (c *Cause) String() string {
 	return lead + ". " + cmp.Or(c.Message, "The message is left out, as it may quote the request.")
 }
 
-// cut returns the start of a text, as a copy that does not keep the rest in memory.
+// cutWords is [cut] for a text in which anything that looks like an id is taken for one.
+func cutWords(text string, characters int) string {
+	// No character is longer than UTFMax, so a huge text need not be searched to its end.
+	return cut(wire.HideIDs(text[:min(len(text), (characters+1)*utf8.UTFMax)]), characters)
+}
+
+// cut returns the start of a name, as a copy that has no whole id and does not keep the rest in memory.
 func cut(text string, characters int) string {
+	text = wire.HideIDsInName(text[:min(len(text), (characters+1)*utf8.UTFMax)])
 	start := fmt.Sprintf("%.*s", characters, text)
 	if len(start) < len(text) {
 		start += "…"

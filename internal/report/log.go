@@ -35,7 +35,7 @@ func (r *Turn) Log(logger *slog.Logger, withRefusals bool) {
 		level = slog.LevelWarn
 		line.count("status", r.Failure.Status)
 		line.failure(r.Cause.revealed(withRefusals))
-		line.text("parent", cut(r.MissingParent, maxName))
+		line.text("parent", cutWords(r.MissingParent, maxName))
 	}
 	if first := r.fellBackFrom(); first != nil {
 		line.text("fell_back_from", cut(first.Model, maxName))

@@ -24,7 +24,7 @@ type Refusal struct {
 // Log writes the refusal's line. withRefusals adds a message that may quote the request.
 func (r *Refusal) Log(logger *slog.Logger, withRefusals bool) {
 	line := attrs{
-		slog.String("transport", r.Transport), slog.String("method", cut(r.Method, maxName)), slog.String("path", cut(r.Path, maxPath)),
+		slog.String("transport", r.Transport), slog.String("method", cut(r.Method, maxName)), slog.String("path", cutWords(r.Path, maxPath)),
 		slog.Int("status", r.Status),
 	}
 	line.text("key", r.KeyName)
@@ -35,7 +35,7 @@ func (r *Refusal) Log(logger *slog.Logger, withRefusals bool) {
 
 // LogPanic writes the line for a panic. scrub must remove every key from a text.
 func LogPanic(logger *slog.Logger, trace Trace, caught *Panic, scrub func(string) string) {
-	logger.Error("panic", slog.String("cause", cut(scrub(caught.Value), maxMessage)), trace.Attr(), slog.String("stack", caught.Stack))
+	logger.Error("panic", slog.String("cause", cutWords(scrub(caught.Value), maxMessage)), trace.Attr(), slog.String("stack", caught.Stack))
 }
 
 // WithoutKey removes from a text the key that a request came with.

@@ -14,8 +14,8 @@ type Turn struct {
 	Ended       time.Time
 	Trace       Trace
 	Tenant      string
-	ID, KeyName string // either may be empty
-	Thread      string // Codex's, or else the conversation or the tree; may be empty
+	ID, KeyName string // either may be empty; the id is in its short form
+	Thread      string // Codex's, or else the short form of the conversation or the tree; may be empty
 	Transport   string // "http" or "websocket"
 	Incremental bool   // the client named a parent or a conversation
 	Prewarm     bool

@@ -32,7 +32,7 @@ func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 		r.Transport = "websocket"
 	}
 	if t.draft != nil {
-		r.ID = t.draft.ID()
+		r.ID = t.id.Short()
 	}
 	if t.draft != nil && r.Incremental {
 		r.FromCache = new(t.draft.Cached())
@@ -59,7 +59,10 @@ func (t *turn) askedModel() string { return t.request.Fields.Get("model").Str() 
 
 // threadName returns a name that the turns of one thread share.
 func (t *turn) threadName() string {
-	return cmp.Or(t.policy.Thread, t.request.Conversation, t.id.Tree)
+	if t.policy.Thread != "" {
+		return t.policy.Thread
+	}
+	return cmp.Or(wire.HideIDs(t.request.Conversation), t.id.ShortTree())
 }
 
 func (t *turn) causeOf(outcome string, failed *wire.Error) *report.Cause {

@@ -49,9 +49,9 @@ func Transcribe(items []wire.Item) (t Transcript) {
 		case wire.Compaction:
 			t = t.withCompaction(raw)
 		default:
-			heading := fmt.Sprint(h.Type, " ", cmp.Or(raw.Get("name").Str(), h.CallID))
+			heading := fmt.Sprint(h.Type, " ", cmp.Or(raw.Get("name").Str(), wire.WithStandIns(h.CallID)))
 			body := raw.Get("arguments").Or(raw.Get("input")).Or(raw.Get("output")).Or(raw.Get("content"))
-			t = t.withEntry(heading, body.Or(raw.Object().Without("type", "id", "status").Raw()))
+			t = t.withEntry(heading, body.Or(raw.Object().Without("type", "id", "status", "call_id", wire.ApprovalReference).Raw()))
 		}
 	}
 	return t

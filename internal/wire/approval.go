@@ -20,11 +20,12 @@ func ApprovalNamedBy(h Header, item rawjson.Value) string {
 
 // SentApprovalID returns the id under which an approval request goes upstream.
 // Other items go without an id when the upstream's is not known, but this one needs
-// an id to be answered by. So it then gets ours, under the prefix that OpenAI demands.
+// an id to be answered by. So it then gets a stand-in for ours, under the prefix that OpenAI demands.
 func SentApprovalID(id, upstreamID string) string {
 	if upstreamID != "" {
 		return upstreamID
 	}
+	id = WithStandIns(id)
 	if _, _, isOurs := ParseItemID(id); !isOurs {
 		return id
 	}

@@ -65,6 +65,24 @@ func (s *Secrets) AddTools(list rawjson.Value) {
 	}
 }
 
+// AddPaths adds the parts of each MCP server's path that are long enough to be a key, as some services put
+// one there. Such a part may as well be the name of a project, so it is to be removed only from errors.
+func (s *Secrets) AddPaths(list rawjson.Value) {
+	const shortestKey = 16
+	for tool := range list.Elements() {
+		rewriteMCP(tool, func(mcp rawjson.Value) rawjson.Value {
+			public, _ := splitURL(mcp.Get("server_url").Str())
+			_, hostAndPath, _ := strings.Cut(strings.TrimSpace(public), "//")
+			for _, part := range strings.Split(hostAndPath, "/")[1:] {
+				if len(part) >= shortestKey {
+					s.add(part)
+				}
+			}
+			return mcp
+		}, maxToolNesting)
+	}
+}
+
 // addValues takes any shape, because a wrong shape is just what an upstream refuses and quotes.
 func (s *Secrets) addValues(name string, value rawjson.Value, nesting int) {
 	if nesting == 0 {

@@ -37,6 +37,9 @@ func ReadServed(response rawjson.Value) (served rawjson.Object) {
 		if tier, renamed := tierNames[value.Str()]; renamed && string(name) == "service_tier" {
 			value = rawjson.Quote(tier)
 		}
+		if string(name) == "prompt_cache_options" { // The far side of a link echoes the stand-in that it was sent.
+			value = value.Object().Without("comparison_response_id").Raw()
+		}
 		served = served.With(rawjson.Field(string(name), bytes.Clone(rawjson.ValidUTF8(value.OneLine()))))
 	}
 	return served

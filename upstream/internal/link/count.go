@@ -13,7 +13,7 @@ func (*link) CountFields() []string { return responses.CountFields }
 // Count asks over HTTP, because the socket has no frame for it. Like a turn, it
 // sends only what the far side lacks.
 func (l *link) Count(ctx context.Context, heads *endpoint.Heads, request *lower.Encoded) ([]byte, error) {
-	r := request.Unwritten
+	r := l.readableByFarSide(ctx, request.Unwritten, heads.Request)
 	u, err := l.newUpload(r, heads)
 	if err != nil {
 		return nil, err

@@ -51,7 +51,7 @@ func (e *encoding) sentCallID(id string) rawjson.Value {
 	if repeat > 0 || !e.isLegalCallID(id) || e.rewriter.ShortensCallID(id) {
 		id = adapt.HashedCallID(id, repeat)
 	}
-	return rawjson.Quote(id)
+	return rawjson.Quote(wire.WithStandIns(id))
 }
 
 // withShortCallIDs replaces the call ids in a native item, if an adaptation asks for that.

@@ -40,7 +40,7 @@ func forLink(h wire.Header, item wire.Item, marks LinkMarks) (rawjson.Value, err
 	case err != nil:
 		return nil, errDamagedSeal
 	case sealed == nil && item.JSON.Get("encrypted_content").Blank() && item.UpstreamID == "":
-		return item.JSON, nil // Only its id tells a far statefuld that it has lost a seal.
+		return withStandIns(h, item.JSON), nil // Only the form of its id tells a far statefuld that it has lost a seal.
 	case sealed == nil:
 		return undoOurChanges(h, item)
 	case sealed.Origin != "" && slices.Contains(marks.Own, sealed.Origin):

@@ -57,6 +57,10 @@ func undoOurChanges(h wire.Header, item wire.Item) (rawjson.Value, error) {
 	}
 	_, _, hasOurID := wire.ParseItemID(h.ID)
 	item.JSON = tools.WithoutWrittenArguments(h, item.JSON)
+	if hasOurID && !h.NeedsID() {
+		h.ID = "" // It is about to be removed, so it needs no stand-in.
+	}
+	item.JSON = withStandIns(h, item.JSON)
 	switch {
 	case h.Type == wire.ApprovalRequest && (hasOurID || item.UpstreamID != ""):
 		return wire.AsUpstreamSentIt(item.JSON, wire.SentApprovalID(h.ID, item.UpstreamID)).Raw(), nil
