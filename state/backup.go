@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/statefuld/statefuld/state/internal/kv"
@@ -43,11 +42,7 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 	if err := kv.CompactFile(snapshot, partial); err != nil {
 		return err
 	}
-	if err := os.Rename(partial, path); err != nil {
-		return err
-	}
-	syncFolder(filepath.Dir(path))
-	return nil
+	return kv.ReplaceFile(partial, path)
 }
 
 // writeSnapshot copies all of the store's pages as they were at one moment.
@@ -87,13 +82,5 @@ func writePrivately(path string, r io.Reader) (err error) {
 		if err != nil || n < backupStep {
 			return err
 		}
-	}
-}
-
-// syncFolder makes a rename last through a power cut. Not every system can, and
-// where it fails the worst outcome is the previous backup.
-func syncFolder(path string) {
-	if folder, err := os.Open(path); err == nil {
-		_ = errors.Join(folder.Sync(), folder.Close())
 	}
 }

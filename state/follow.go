@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -61,8 +60,7 @@ type follower struct {
 	store *Store
 	each  func([][]byte) error
 
-	batch, offset int  // of the first byte that has not been given
-	sawOwner      bool // The log names its owner, so it is whole only if it also names its end.
+	batch, offset int // of the first byte that has not been given
 }
 
 // give passes on what is new in the current batch, which may still be growing.
@@ -203,7 +201,7 @@ func (f *follower) poll(ctx context.Context, tenant, id string) (*Response, erro
 func (f *follower) read(ctx context.Context) (whole bool, err error) {
 	const window = 16
 	for {
-		fields := []string{ownerField, logEndField}
+		fields := []string{logEndField}
 		for i := range window {
 			fields = append(fields, strconv.Itoa(f.batch+i))
 		}
@@ -211,15 +209,10 @@ func (f *follower) read(ctx context.Context) (whole bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		owner, end, batches := values[0], values[1], values[2:]
-		f.sawOwner = f.sawOwner || owner != nil
-		for i, batch := range batches {
-			if batch == nil && f.sawOwner {
-				return string(end) == strconv.Itoa(f.batch), nil
-			}
+		end, batches := values[0], values[1:]
+		for _, batch := range batches {
 			if batch == nil {
-				// A log that the first release stored has neither an owner nor an end, and may have a gap.
-				return !slices.ContainsFunc(batches[i:], func(b []byte) bool { return b != nil }), nil
+				return string(end) == strconv.Itoa(f.batch), nil
 			}
 			if err := f.giveStored(batch); err != nil {
 				return false, err

@@ -160,35 +160,18 @@ func decodeFormat1Head(value rawjson.Value, into any) bool {
 	return rawjson.Unmarshal(value, into) == nil && value.Get("v").Count() == 1
 }
 
-// convertRecord reads a record, which was these bytes in order:
-//
-//	the character '1'
-//	the parent's node, or 16 dashes
-//	a uvarint: how many of the last items are output
-//	for each item, its JSON and the upstream's id, each after its length as a uvarint
-//	the CRC-32C of all that, big-endian
+// convertRecord reads a record. That was the character '1', the parent's node or 16 dashes,
+// what format 2 encrypts but with no names for its items, and the CRC-32C of all that, big-endian.
 func (h *format1Hash) convertRecord(node string, value []byte) []byte {
 	const parentEnd = 1 + wire.NodeLen
 	if len(value) < parentEnd+crc32.Size || value[0] != '1' {
 		return nil
 	}
 	body, sum := value[:len(value)-crc32.Size], value[len(value)-crc32.Size:]
-	outputs, n := binary.Uvarint(body[parentEnd:])
-	if n <= 0 || binary.BigEndian.Uint32(sum) != crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli)) {
+	r, err := parseRecord(body[parentEnd:])
+	if err != nil || binary.BigEndian.Uint32(sum) != crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli)) {
 		return nil
 	}
-	r := record{parent: strings.Trim(string(body[1:parentEnd]), "-")}
-	for rest := body[parentEnd+n:]; len(rest) > 0; {
-		var json, id []byte
-		json, rest = cutField(rest)
-		if id, rest = cutField(rest); id == nil {
-			return nil
-		}
-		r.items = append(r.items, Item{JSON: json, UpstreamID: string(id)})
-	}
-	if outputs > uint64(len(r.items)) {
-		return nil
-	}
-	r.outputs = int(outputs)
+	r.parent = strings.Trim(string(body[1:parentEnd]), "-")
 	return h.encodeRecord(node, r)
 }

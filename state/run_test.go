@@ -330,17 +330,3 @@ func TestOwnersFollowerGetsNoEndThatTheStoreForgot(t *testing.T) {
 	_, err := r.followed(d.ID())
 	r.wantErr(errEndNotStored, err)
 }
-
-func TestStoredLogWithNoOwnerOpensUnlessItHasAGap(t *testing.T) {
-	r := open(t, "memory", Options{})
-	d, _ := r.start(Turn{})
-	r.logNow(d, "1")
-	r.logNow(d, "2")
-	testkit.Must(t, d.Commit(t.Context(), exchange("b")))
-	d.Close()
-	testkit.Must(t, r.apply(t.Context(), d.run.log.key, kv.Change{Delete: []string{ownerField, logEndField}}))
-	r.wantLog(d.ID(), "0 1 2")
-	testkit.Must(t, r.apply(t.Context(), d.run.log.key, kv.Change{Delete: []string{"1"}}))
-	_, err := r.followed(d.ID())
-	r.wantErr(errLogCut, err)
-}

@@ -93,7 +93,7 @@ func Open(ctx context.Context, url string, o Options) (*Store, error) {
 	case s.shared:
 		s.backend, err = kv.OpenRedis(url)
 	default:
-		s.backend, err = kv.OpenFile(url)
+		s.backend, err = openFile(ctx, url, o.Logger)
 	}
 	if err != nil {
 		return nil, err

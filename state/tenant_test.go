@@ -277,7 +277,7 @@ func TestTenantMoveOfReleasedData(t *testing.T) {
 		from.wantNoKeys()
 		to.wantContext(Turn{Parent: ids.Background}, "a A r R b B")
 		to.moveAll(from)
-		checkFixture(from.replica(), filepath.Join(dir, name))
+		checkFixture(from.replica(), readFixtureIDs(t, filepath.Join(dir, name)))
 	}
 }
 

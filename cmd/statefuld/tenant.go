@@ -40,7 +40,7 @@ func (c *tenantMoveCmd) Run(ctx context.Context, con console) (err error) {
 	if from == to {
 		return errors.New("the --from and --to flags name the same tenant")
 	}
-	store, err := c.open(ctx)
+	store, err := c.open(ctx, con)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (c *tenantDeleteCmd) Run(ctx context.Context, con console) (err error) {
 	if err != nil {
 		return err
 	}
-	store, err := c.open(ctx)
+	store, err := c.open(ctx, con)
 	if err != nil {
 		return err
 	}

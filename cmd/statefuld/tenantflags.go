@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"strings"
 	"unicode"
@@ -95,7 +96,7 @@ type tenantStoreFlags struct {
 }
 
 // open opens a store that exists. Unlike serve, it never makes a new file.
-func (f *tenantStoreFlags) open(ctx context.Context) (store *state.Store, err error) {
+func (f *tenantStoreFlags) open(ctx context.Context, con console) (store *state.Store, err error) {
 	location, err := storeOrDefault(f.Store)
 	if err != nil {
 		return nil, err
@@ -107,7 +108,8 @@ func (f *tenantStoreFlags) open(ctx context.Context) (store *state.Store, err er
 		// The value is not repeated, because it may be a Redis address with a password.
 		return nil, errors.New("--store: there is no such file; give the server's own store, which for Redis starts with redis://")
 	}
-	if store, err = state.Open(ctx, location, state.Options{}); err != nil {
+	log := slog.New(slog.NewTextHandler(con.err, nil)) // A store of an earlier release is migrated, which takes time.
+	if store, err = state.Open(ctx, location, state.Options{Logger: log}); err != nil {
 		return nil, fmt.Errorf("--store: %w", err)
 	}
 	return store, nil

@@ -30,6 +30,8 @@ type file struct {
 	opened fs.FileInfo // tells this file from another at the same path
 	db     atomic.Pointer[bolt.DB]
 
+	isFormat1 bool // It must be migrated, and is never started.
+
 	// alive ends, with the cause, when the file is closed or has become unusable.
 	alive      context.Context
 	end        context.CancelCauseFunc

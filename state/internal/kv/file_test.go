@@ -32,7 +32,7 @@ func tempPath(t testing.TB) string { return filepath.Join(t.TempDir(), "state.db
 
 func openAt(t testing.TB, path string) (Backend, *file) {
 	t.Helper()
-	b, err := OpenFile(path)
+	b, err := OpenFile(t.Context(), path, Migration{})
 	noError(t, err)
 	t.Cleanup(func() { _ = b.Close() })
 	return b, b.(local).engine.(*file)
@@ -150,7 +150,7 @@ func TestOnlyDamageIsCalledDamage(t *testing.T) {
 	path := tempPath(t)
 	openAt(t, path)
 	for _, path := range []string{path, t.TempDir(), filepath.Join(path, "below")} {
-		if _, err := OpenFile(path); err == nil || errors.Is(err, errDamaged) {
+		if _, err := OpenFile(t.Context(), path, Migration{}); err == nil || errors.Is(err, errDamaged) {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
@@ -159,7 +159,7 @@ func TestOnlyDamageIsCalledDamage(t *testing.T) {
 	for _, content := range [][]byte{[]byte("text"), bytes.Repeat([]byte("text"), 1<<16), good[:os.Getpagesize()]} {
 		path := tempPath(t)
 		noError(t, os.WriteFile(path, content, 0o600)) //nolint:gosec // the test made the path
-		_, err := OpenFile(path)
+		_, err := OpenFile(t.Context(), path, Migration{})
 		wantError(t, "OpenFile", err, errDamaged)
 		if after, _ := os.ReadFile(path); !bytes.Equal(after, content) {
 			t.Error("the damaged file was changed")

@@ -110,7 +110,7 @@ func TestDiskFillsDuringCreation(t *testing.T) {
 	for _, limit := range []int{0, 512, page, 2 * page, 3 * page, 4 * page, 5 * page} {
 		path := tempPath(t)
 		lift := setLimit(t, syscall.RLIMIT_FSIZE, uint64(limit))
-		_, err := OpenFile(path)
+		_, err := OpenFile(t.Context(), path, Migration{})
 		lift()
 		wantError(t, "OpenFile", err, ErrFull)
 		b, _ := openAt(t, path)
@@ -229,7 +229,7 @@ func TestFailedMmapIsNotDamage(t *testing.T) {
 	noError(t, b.Close())
 
 	limitAddressSpace(t, 1<<30)
-	if _, err := OpenFile(path); !errors.Is(err, syscall.ENOMEM) || errors.Is(err, errDamaged) {
+	if _, err := OpenFile(t.Context(), path, Migration{}); !errors.Is(err, syscall.ENOMEM) || errors.Is(err, errDamaged) {
 		t.Errorf("at the start: %v", err)
 	}
 }

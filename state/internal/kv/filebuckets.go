@@ -10,8 +10,9 @@ import (
 // each hash. bbolt rewrites a value whenever a neighbour changes, so a large
 // one sits alone in a bucket of its own, under largeKey.
 var (
-	formatBucket = []byte("statefuld:1")
-	largeKey     = []byte("v")
+	formatBucket  = []byte("statefuld:2") // An earlier release refuses a file with this name in it.
+	format1Bucket = []byte("statefuld:1")
+	largeKey      = []byte("v")
 )
 
 const largeValue = 16 << 10

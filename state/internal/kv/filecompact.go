@@ -2,6 +2,8 @@ package kv
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -26,4 +28,16 @@ func CompactFile(source, target string) error {
 		to.AllocSize = 0 // By default, the file would end in up to 16 MiB that hold nothing.
 		return bolt.Compact(to, from, compactStep)
 	})
+}
+
+// ReplaceFile renames a file over another, so that the change lasts through a power cut.
+func ReplaceFile(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	// Not every system can sync a folder, and the rename has been made all the same.
+	if folder, err := os.Open(filepath.Dir(to)); err == nil {
+		_ = errors.Join(folder.Sync(), folder.Close())
+	}
+	return nil
 }

@@ -21,9 +21,26 @@ const (
 	lockTimeout = 200 * time.Millisecond
 )
 
-// OpenFile opens or creates a bbolt file that only its owner can read. It
-// writes nothing to a store that exists, so one on a full disk still opens.
-func OpenFile(path string) (Backend, error) {
+// OpenFile opens or creates a bbolt file that only its owner can read. It first migrates
+// one of format 1. It writes nothing to any other store, so one on a full disk still opens.
+func OpenFile(ctx context.Context, path string, m Migration) (Backend, error) {
+	for {
+		f, err := lockFile(path)
+		if err != nil {
+			return nil, err
+		}
+		if !f.isFormat1 {
+			f.start()
+			return local{f}, nil
+		}
+		if err := f.migrate(ctx, m); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// lockFile opens a file for this process alone, and checks it.
+func lockFile(path string) (*file, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -43,8 +60,16 @@ func OpenFile(path string) (Backend, error) {
 		}
 		return nil, f.named(errors.Join(markFull(err), f.emptyIfHalfCreated(), handle.Close()))
 	}
-	f.start()
-	return local{f}, nil
+	return f, nil
+}
+
+// release closes a file that was never started. It may be called more than once.
+func (f *file) release() error {
+	db := f.db.Swap(nil)
+	if db == nil {
+		return nil
+	}
+	return errors.Join(db.Close(), f.handle.Close())
 }
 
 func (f *file) open() error {
@@ -118,10 +143,11 @@ func (f *file) load() error {
 		if isNew {
 			return nil
 		}
-		if !bytes.Equal(name, formatBucket) {
+		f.isFormat1 = bytes.Equal(name, format1Bucket)
+		if !f.isFormat1 && !bytes.Equal(name, formatBucket) {
 			return fmt.Errorf("the file has the format %.20q, and this version reads %q", name, formatBucket)
 		}
-		return visit(tx.Bucket(formatBucket))
+		return visit(tx.Bucket(name))
 	})
 	if err != nil || !isNew {
 		return err
