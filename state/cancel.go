@@ -38,6 +38,9 @@ func (s *Store) Cancel(ctx context.Context, tenant, id string) error {
 
 // endRun ends a run from outside, unless its head has changed since f was read.
 func (s *Store) endRun(ctx context.Context, f *foundHead, status Status) error {
+	if f.oldKey != "" {
+		return s.endOldRun(ctx, f, status)
+	}
 	h := f.head
 	h.Status = status
 	if err := s.replaceHead(ctx, f, h); err != nil && conflictOf(err) == "" {
@@ -51,7 +54,7 @@ func (s *Store) endRun(ctx context.Context, f *foundHead, status Status) error {
 // its process has ended. An outage makes a live process's lease lapse too, so the
 // owner is given time to take it again.
 func (s *Store) settle(ctx context.Context, tenant string, f *foundHead) (*foundHead, error) {
-	for deadline := time.Now().Add(retakeTime()); f.Status == Running; {
+	for deadline := time.Now().Add(retakeTime()); f.Status == Running && f.oldKey == ""; {
 		held, err := s.held(ctx, leaseKey(f.key, f.id.Node))
 		if err != nil || held {
 			return f, err
@@ -78,8 +81,12 @@ func (s *Store) settle(ctx context.Context, tenant string, f *foundHead) (*found
 // an owner that may still be at work.
 func (s *Store) discardRun(ctx context.Context, f *foundHead) error {
 	if s.shared && f.Status != Finished && f.Status != Failed {
-		// A full store refuses the mark, and deleting must work all the same.
-		_ = s.apply(ctx, leaseKey(f.key, f.id.Node), kv.Change{Set: []kv.Pair{{Field: deletedField, Value: []byte("1")}}, TTL: deletedMarkLife()})
+		s.markDeleted(ctx, leaseKey(f.key, f.id.Node))
 	}
 	return s.apply(ctx, logKey(f.key, f.id.Node), kv.Change{Drop: true})
+}
+
+// markDeleted takes the key of a run's lease. A full store refuses the mark, and deleting must work all the same.
+func (s *Store) markDeleted(ctx context.Context, key string) {
+	_ = s.apply(ctx, key, kv.Change{Set: []kv.Pair{{Field: deletedField, Value: []byte("1")}}, TTL: deletedMarkLife()})
 }

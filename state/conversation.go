@@ -70,6 +70,9 @@ func (s *Store) DeleteConversation(ctx context.Context, tenant, id string) error
 	if err != nil {
 		return err
 	}
+	if _, err := s.migrateHead(ctx, tenant, c.id, conversationField); err != nil { // A copy in format 1 would come back.
+		return err
+	}
 	s.cache.drop(c.viewKey())
 	return s.apply(ctx, c.key, kv.Change{Drop: true})
 }

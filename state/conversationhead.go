@@ -103,6 +103,7 @@ func (p place) decodeJournalEntry(step int, stored []byte) (entry journalEntry) 
 type conversationState struct {
 	conversationHead
 	place
+	tenant string
 	id     wire.ID
 	stored []byte
 }
@@ -113,7 +114,7 @@ func locateConversation(tenant, conversationID string) (*conversationState, erro
 	if !ok || id.Class != wire.Conversation || id.Node != conversationNode {
 		return nil, ErrNotFound
 	}
-	return &conversationState{id: id, place: placeOf(tenant, id)}, nil
+	return &conversationState{tenant: tenant, id: id, place: placeOf(tenant, id)}, nil
 }
 
 func (s *Store) readConversation(ctx context.Context, tenant, id string) (*conversationState, error) {
@@ -127,7 +128,7 @@ func (s *Store) readConversation(ctx context.Context, tenant, id string) (*conve
 // reread gives c the head as it is now, and returns what the journal has for a
 // step at the same instant.
 func (s *Store) reread(ctx context.Context, c *conversationState, step int) (journalEntry, error) {
-	values, err := s.get(ctx, c.key, 0, conversationField, journalField(step))
+	values, _, err := s.getHead(ctx, c.tenant, c.id, c.key, conversationField, journalField(step))
 	if err != nil {
 		return journalEntry{}, err
 	}

@@ -39,7 +39,8 @@ type foundHead struct {
 	id       wire.ID
 	stored   []byte // the head as it is stored, for guards; encoding it again would give other bytes
 	treeSize int64
-	ending   bool // The stored head is finished, and head is the running one that is shown for it.
+	ending   bool   // The stored head is finished, and head is the running one that is shown for it.
+	oldKey   string // It is set if an old replica is running the response, whose head is still in format 1 at this key.
 }
 
 // unreadHead locates a response whose id is not known. It gives keys and fields, but can read and write no value.
@@ -57,9 +58,9 @@ func (f *foundHead) unchanged() kv.Guard { return kv.Equal(f.field(), f.stored) 
 
 func (s *Store) readHead(ctx context.Context, tenant string, id wire.ID) (*foundHead, error) {
 	f := &foundHead{id: id, place: placeOf(tenant, id)}
-	values, err := s.get(ctx, f.key, 0, f.field(), sizeField, f.endingField())
-	if err != nil {
-		return nil, err
+	values, oldRun, err := s.getHead(ctx, tenant, id, f.key, f.field(), sizeField, f.endingField())
+	if err != nil || oldRun != nil {
+		return oldRun, err
 	}
 	f.stored = values[0]
 	f.treeSize, _ = strconv.ParseInt(string(values[1]), 10, 64) // A wrong size only changes when the tree gets a successor.

@@ -81,7 +81,7 @@ func (s *Store) responseOf(ctx context.Context, f *foundHead) (*Response, error)
 // Delete hides a response at once, at every replica. Its items stay for its
 // descendants, until the last response of its tree is deleted or the tree expires.
 func (s *Store) Delete(ctx context.Context, tenant, id string) error {
-	f, err := s.find(ctx, tenant, id)
+	f, err := s.findToDelete(ctx, tenant, id)
 	if err != nil {
 		return err
 	}

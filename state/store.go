@@ -48,6 +48,10 @@ type Options struct {
 	CacheSize int64
 	// MaxConversationSize bounds the bytes in a conversation. The default is 128 MiB.
 	MaxConversationSize int64
+	// NoMigrationSweep leaves what earlier releases stored in Redis as it is, until it is asked for.
+	// It is for a short command, which must not take data from replicas that have yet to be upgraded.
+	NoMigrationSweep bool
+
 	// Logger is told when the store goes away and comes back, and of a Redis that evicts.
 	// The default is silent.
 	Logger *slog.Logger
@@ -65,7 +69,8 @@ type Store struct {
 	process *process
 	flights *flights
 
-	conversations keyQueues
+	conversations, migrations keyQueues
+	format1Seen               chan struct{} // see [Store.hastenMigration]
 
 	condition
 
@@ -115,6 +120,10 @@ func (s *Store) startWorkers(ctx context.Context) {
 		s.workers.Go(func() { s.receiveWakeUps(ctx) })
 		s.workers.Go(func() { s.watchEviction(ctx) })
 		s.workers.Go(func() { s.watchDeletions(ctx) })
+	}
+	if s.shared && !s.opts.NoMigrationSweep {
+		s.format1Seen = make(chan struct{}, 1)
+		s.workers.Go(func() { s.keepMigrating(ctx) })
 	}
 }
 

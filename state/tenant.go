@@ -15,20 +15,20 @@ const tenantPasses = 4
 
 // MeasureTenant returns how much the store holds for a tenant.
 func (s *Store) MeasureTenant(ctx context.Context, owner string) (total TenantAmount, err error) {
-	err = s.eachKey(ctx, owner, func(name, suffix string) error {
+	err = s.eachKey(ctx, owner, func(key, suffix string) error {
 		if suffix != "" {
 			return nil
 		}
-		amount, err := s.measure(ctx, keyOf(owner, name))
+		amount, err := s.measure(ctx, key)
 		total.Add(amount)
 		return err
 	})
 	return total, err
 }
 
-// measure returns what one tree or conversation holds, with what a move has claimed.
+// measure returns what one tree or conversation holds, with what a move or a migration has claimed.
 func (s *Store) measure(ctx context.Context, key string) (amount TenantAmount, err error) {
-	values, err := s.get(ctx, key, 0, liveField, sizeField, conversationField, claimPrefix+conversationField)
+	values, err := s.get(ctx, key, 0, liveField, sizeField, conversationField, claimPrefix+conversationField, migrationClaimPrefix+conversationField)
 	if err != nil {
 		return amount, err
 	}
@@ -36,22 +36,29 @@ func (s *Store) measure(ctx context.Context, key string) (amount TenantAmount, e
 	amount.Bytes, _ = strconv.ParseInt(string(values[1]), 10, 64)
 	for _, head := range values[2:] {
 		if head != nil {
-			label, _ := labelOfConversation(head) // A damaged one counts as empty, so that it can still be deleted.
-			amount.Conversations, amount.Bytes = 1, label.Size
+			amount.Conversations, amount.Bytes = 1, sizeOfConversation(head)
 		}
 	}
 	return amount, nil
 }
 
-// eachKey visits a tenant's keys. Each is given as the stored name of the tree or conversation
-// that it belongs to, and what follows the key of that, as for a log or a lease.
-func (s *Store) eachKey(ctx context.Context, owner string, visit func(name, suffix string) error) error {
-	prefix := tenantPrefix(owner)
+// eachKey visits a tenant's keys, as [Store.eachKeyUnder] does.
+func (s *Store) eachKey(ctx context.Context, owner string, visit func(key, suffix string) error) error {
+	for _, prefix := range s.tenantPrefixes(owner) {
+		if err := s.eachKeyUnder(ctx, prefix, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// eachKeyUnder visits the keys that have a prefix. Each is given as the key of the tree
+// or conversation that it belongs to, and what follows that, as for a log or a lease.
+func (s *Store) eachKeyUnder(ctx context.Context, prefix string, visit func(key, suffix string) error) error {
 	var visitErr error
 	err := s.backend.Keys(ctx, prefix, func(key string) error {
-		name, suffix, _ := strings.Cut(strings.TrimPrefix(key, prefix), "}")
-		if name != "" {
-			visitErr = visit(name, suffix)
+		if end := strings.IndexByte(key, '}') + 1; end > len(prefix)+1 {
+			visitErr = visit(key[:end], key[end:])
 		}
 		return visitErr
 	})

@@ -51,8 +51,7 @@ func (s *Store) DeleteTenant(ctx context.Context, owner string) (deleted TenantA
 // dropKeys leaves leases to lapse. They tell a background run that its head was
 // deleted, and is not to be restored.
 func (s *Store) dropKeys(ctx context.Context, owner string) (dropped TenantAmount, err error) {
-	err = s.eachKey(ctx, owner, func(name, suffix string) error {
-		key := keyOf(owner, name)
+	err = s.eachKey(ctx, owner, func(key, suffix string) error {
 		if node, isLog := strings.CutPrefix(suffix, logInfix); isLog {
 			return s.dropLog(ctx, key, node)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/wire"
@@ -58,8 +59,12 @@ func (s *Store) MoveTenant(ctx context.Context, from, to string) (moved, left Te
 }
 
 func (m *tenantMove) pass(ctx context.Context) (left TenantAmount, err error) {
-	err = m.eachKey(ctx, m.from, func(name, suffix string) (err error) {
-		switch {
+	if err := m.migrateTenants(ctx, m.from, m.to); err != nil {
+		return left, err
+	}
+	prefix := tenantPrefix(m.from)
+	err = m.eachKeyUnder(ctx, prefix, func(key, suffix string) (err error) {
+		switch name := strings.TrimSuffix(key[len(prefix):], "}"); {
 		case suffix != "": // A log moves with its response, and a lease lapses.
 		case wire.Class(name[0]) == wire.Conversation:
 			err = m.moveConversation(ctx, name)
@@ -77,20 +82,28 @@ func (m *tenantMove) pass(ctx context.Context) (left TenantAmount, err error) {
 	return m.MeasureTenant(ctx, m.from)
 }
 
-// claim renames heads, if they are still as they were read.
 func (m *tenantMove) claim(ctx context.Context, key string, heads []kv.Pair, guards ...kv.Guard) error {
-	c := kv.Change{If: guards}
-	for _, h := range heads {
-		c.If = append(c.If, kv.Equal(h.Field, h.Value))
-		c.Set = append(c.Set, kv.Pair{Field: claimPrefix + h.Field, Value: h.Value})
-		c.Delete = append(c.Delete, h.Field)
-	}
+	c := renaming(heads, claimPrefix)
+	c.If = append(c.If, guards...)
 	return m.apply(ctx, key, c)
 }
 
-func (m *tenantMove) life(ctx context.Context, key string) (life time.Duration, exists bool, err error) {
-	err = m.call(ctx, 0, func(ctx context.Context) error {
-		life, exists, err = m.backend.Life(ctx, key)
+// renaming puts a prefix before the fields of some heads, if they are still as they were read.
+func renaming(heads []kv.Pair, prefix string) (c kv.Change) {
+	for _, h := range heads {
+		c.If = append(c.If, kv.Equal(h.Field, h.Value))
+		c.Set = append(c.Set, kv.Pair{Field: prefix + h.Field, Value: h.Value})
+		c.Delete = append(c.Delete, h.Field)
+	}
+	return c
+}
+
+// nodeOfField takes the field of a head, or of a claim on one.
+func nodeOfField(field string) string { return field[strings.LastIndexByte(field, ':')+1:] }
+
+func (s *Store) life(ctx context.Context, key string) (life time.Duration, exists bool, err error) {
+	err = s.call(ctx, 0, func(ctx context.Context) error {
+		life, exists, err = s.backend.Life(ctx, key)
 		return err
 	})
 	return life, exists, err

@@ -45,7 +45,7 @@ func (t *treeMove) stillOurs() kv.Guard { return kv.Equal(moverField, t.token) }
 // runOf returns the node of a head or a claim, and whether its response ran in the background.
 func runOf(p kv.Pair) (node string, logged bool, err error) {
 	label, err := vault.Label(p.Value)
-	return p.Field[strings.LastIndexByte(p.Field, ':')+1:], len(label) > 0, unreadable(err)
+	return nodeOfField(p.Field), len(label) > 0, unreadable(err)
 }
 
 // claimIdle claims all heads but those of background runs that are at work.

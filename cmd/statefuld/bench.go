@@ -34,7 +34,7 @@ func (c *benchCmd) Run(ctx context.Context, con console) (err error) {
 		return fmt.Errorf("--turns must be 1 or more, and with --output-size, --thought-size and --tools-size make at most %s", humanize.IBytes(bench.MaxContext))
 	}
 	c.Store = strings.TrimSpace(c.Store)
-	store, err := state.Open(ctx, c.Store, state.Options{TransientRetention: 10 * time.Minute})
+	store, err := state.Open(ctx, c.Store, state.Options{TransientRetention: 10 * time.Minute, NoMigrationSweep: true})
 	if err != nil {
 		return storeError(c.Store, err)
 	}

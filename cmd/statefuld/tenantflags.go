@@ -109,7 +109,7 @@ func (f *tenantStoreFlags) open(ctx context.Context, con console) (store *state.
 		return nil, errors.New("--store: there is no such file; give the server's own store, which for Redis starts with redis://")
 	}
 	log := slog.New(slog.NewTextHandler(con.err, nil)) // A store of an earlier release is migrated, which takes time.
-	if store, err = state.Open(ctx, location, state.Options{Logger: log}); err != nil {
+	if store, err = state.Open(ctx, location, state.Options{Logger: log, NoMigrationSweep: true}); err != nil {
 		return nil, fmt.Errorf("--store: %w", err)
 	}
 	return store, nil

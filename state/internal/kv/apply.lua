@@ -1,6 +1,6 @@
 -- Applies a kv.Change to the hash KEYS[1]. ARGV is four lists, each after its
 -- length (guards, pairs, deletions, counters), then the TTL in milliseconds and
--- the drop and merge flags. Returns the field of the first guard that fails, or "".
+-- the drop, merge and overdraw flags. Returns the field of the first guard that fails, or "".
 local key, at = KEYS[1], 1
 
 -- unpack fails at about 8,000 values. The number is even, to keep pairs together.
@@ -19,7 +19,7 @@ local guards = nextList(3)
 local sets = nextList(2)
 local deletions = nextList(1)
 local counters = nextList(2)
-local ttl, drop, merge = ARGV[at], ARGV[at + 1] == '1', ARGV[at + 2] == '1'
+local ttl, drop, merge, overdraw = ARGV[at], ARGV[at + 1] == '1', ARGV[at + 2] == '1', ARGV[at + 3] == '1'
 
 local function holds(field, test, value)
   if test == '=' then return redis.call('HGET', key, field) == value end
@@ -64,7 +64,8 @@ for i = guards.first, guards.last, 3 do
 end
 
 -- A full Redis refuses only a script's first write, so no change is left half made.
--- It never refuses HDEL, so a removal gets through by starting with one that does nothing.
+-- It never refuses HDEL, so a removal or an overdraft gets through by starting with one that does nothing.
+if overdraw then redis.call('HDEL', key, '') end
 local failure = setPairs()
 if failure and failure.err:find('OOM', 1, true) and isRemoval() then
   redis.call('HDEL', key, '')

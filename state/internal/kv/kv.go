@@ -69,6 +69,9 @@ type Change struct {
 	TTL    time.Duration // the hash's new life; zero leaves it as it is
 	Drop   bool
 	Merge  bool // Set leaves a field that exists as it is, and TTL never shortens a life.
+
+	// Overdraw gets the change past the limit of a full Redis. It is for a copy whose original is about to be deleted.
+	Overdraw bool
 }
 
 // Size is the number of bytes that the change writes.

@@ -97,7 +97,7 @@ func (r remote) Apply(ctx context.Context, key string, c Change) error {
 	for _, counter := range c.Add {
 		args = append(args, counter.Field, counter.N)
 	}
-	failed, err := applyScript.Run(ctx, r.client, []string{key}, append(args, c.TTL.Milliseconds(), c.Drop, c.Merge)...).Text()
+	failed, err := applyScript.Run(ctx, r.client, []string{key}, append(args, c.TTL.Milliseconds(), c.Drop, c.Merge, c.Overdraw)...).Text()
 	switch {
 	case refusesWrites(err):
 		return fmt.Errorf("%w: %w", ErrFull, err)
