@@ -179,7 +179,7 @@ func testLostWrites(t *testing.T) {
 			testkit.Must(t, process.migrateTenants(t.Context(), r.tenant))
 			reached, crashAt = crashAt == -1, -1
 			testkit.Must(t, process.migrateTenants(t.Context(), r.tenant)) // The release itself may have been lost.
-			process.wantOldResponses(d) // A log, which lasts only for an hour, can be lost in this way.
+			process.wantOldResponses(d)                                    // A log, which lasts only for an hour, can be lost in this way.
 			process.wantAmount(4, 1)
 		}
 	}

@@ -13,8 +13,7 @@ import (
 const (
 	fastestSweep, slowestSweep = time.Second, 10 * time.Minute
 	// sweepRest is how many times as long as its search for keys a sweep is followed by none, if it migrated nothing.
-	sweepRest        = 10
-	progressInterval = 10 * time.Second
+	sweepRest = 10
 )
 
 // A sweepTally counts trees and conversations.

@@ -34,6 +34,9 @@ type soak struct {
 	redis    *testkit.Redis
 	relay    *testkit.Relay
 
+	successors [2]*server   // take the place of the replicas in an upgrade
+	upgraded   atomic.Int64 // how many replicas store format 2
+
 	deadline  time.Time
 	stopped   atomic.Bool
 	completed atomic.Int64 // turns
@@ -62,6 +65,7 @@ func TestSoak(t *testing.T) {
 	s.crashProcesses()
 	stop()
 
+	s.awaitMigration()
 	s.readEverythingBack()
 	t.Logf("%7d turns completed", s.completed.Load())
 	for _, what := range slices.Sorted(maps.Keys(s.counts)) {
@@ -83,6 +87,13 @@ func startSoak(t *testing.T) *soak {
 		replica := newServer(t, flags...)
 		if *soakBinary != "" {
 			replica.Process = testkit.NewProcess(t, replica.Addr, append([]string{*soakBinary, "serve", "--listen", replica.Addr}, flags...)...)
+		}
+		s.successors[i] = replica
+		if *soakUpgradeFrom == "" {
+			s.upgraded.Add(1)
+		} else {
+			old := testkit.NewProcess(t, replica.Addr, append([]string{*soakUpgradeFrom, "serve", "--listen", replica.Addr}, flags...)...)
+			replica = &server{old, t, replica.URL}
 		}
 		replica.Start()
 		s.replicas[i] = replica
@@ -136,10 +147,12 @@ type user struct {
 	clients [2]*testkit.Client
 	client  *testkit.Client // the one in use
 	recent  []*response     // possible parents, the latest last
+
+	upgradedBefore int64 // the soak's count when the user's request began
 }
 
 func (s *soak) newUser(n uint64) *user {
-	u := &user{soak: s, random: rand.New(rand.NewPCG(*soakSeed, n)), recent: []*response{{}}}
+	u := &user{soak: s, random: rand.New(rand.NewPCG(*soakSeed, n)), recent: []*response{{}}, upgradedBefore: s.upgraded.Load()}
 	for i, replica := range s.replicas {
 		u.clients[i] = replica.client("k")
 	}
@@ -149,6 +162,7 @@ func (s *soak) newUser(n uint64) *user {
 
 func (u *user) work() {
 	for u.running() {
+		u.upgradedBefore = u.upgraded.Load()
 		switch n := u.random.IntN(100); {
 		case n < 5:
 			u.client.Close()

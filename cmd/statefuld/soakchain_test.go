@@ -86,7 +86,7 @@ func (u *user) checkFound(r *response, request interval, found bool) {
 	switch {
 	case found && r.deletion != nil && u.stillHolds(*r.deletion, request):
 		u.t.Errorf("%s was deleted, and is back", r.id)
-	case !found && r.stored && r.deletion == nil && u.stillHolds(r.made, request):
+	case !found && r.stored && r.deletion == nil && u.stillHolds(r.made, request) && !u.mayMissMigrated():
 		u.t.Errorf("%s was reported stored, and is gone", r.id)
 	}
 }

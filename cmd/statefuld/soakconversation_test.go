@@ -73,9 +73,9 @@ func (u *user) createConversation() {
 	}
 }
 
-// wasLost reports whether a status says that a conversation is gone, and a crash explains it.
+// wasLost reports whether a status says that a conversation is gone, and a crash or an upgrade explains it.
 func (u *user) wasLost(c *conversation, status int) bool {
-	return status == http.StatusNotFound && u.mayBeLost(c.created, u.now())
+	return status == http.StatusNotFound && (u.mayBeLost(c.created, u.now()) || u.mayMissMigrated())
 }
 
 func (u *user) succeeded(c *conversation, reply testkit.HTTPReply) bool {
@@ -178,6 +178,9 @@ func (u *user) list(c *conversation) bool {
 			listed, v.items = append(listed, listedItem{item.Get("id").Str(), name}), append(v.items, name)
 		}
 		after, more = reply.Body.Get("last_id").Str(), reply.Body.Get("has_more").Kind() == 't'
+	}
+	if u.upgradedBefore < 2 && u.mayBeLost(v.interval, never) {
+		listed = nil // An old release made an id from a position, which passes to the next item if the store forgets this one.
 	}
 	u.locked(func() { c.listed, c.views = listed, append(c.views, v) })
 	u.count("checked: listings")

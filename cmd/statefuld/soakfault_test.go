@@ -103,10 +103,12 @@ func (s *soak) crashProcesses() {
 		s.endWindow(crashBack)
 		s.count("faults: crashes that lost writes")
 	}
-	faults := []func(){kill(s.redis.Process), kill(s.replicas[0].Process), kill(s.replicas[1].Process), loseWrites, loseWrites}
+	killReplica := func(i int) func() { return func() { kill(s.replicas[i].Process)() } } // An upgrade replaces the process.
+	faults := []func(){kill(s.redis.Process), killReplica(0), killReplica(1), loseWrites, loseWrites}
 	for s.running() && s.completed.Load() < *soakTurns {
 		for _, i := range random.Perm(len(faults)) {
 			s.awaitTurns(turnsBetween)
+			s.upgradeIfDue()
 			faults[i]()
 			s.awaitReady()
 		}

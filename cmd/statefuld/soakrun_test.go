@@ -85,10 +85,10 @@ func (u *user) ask(run *backgroundRun, method, action string) bool {
 	return true
 }
 
-// mayBeGone reports whether a reply says that a run is gone, and a deletion or a crash explains it.
+// mayBeGone reports whether a reply says that a run is gone, and a deletion, a crash or an upgrade explains it.
 func (u *user) mayBeGone(run *backgroundRun, reply testkit.HTTPReply) bool {
 	deleted := run.response != nil && run.response.deletion != nil
-	return reply.Status == http.StatusNotFound && (deleted || u.mayBeLost(run.started, u.now()))
+	return reply.Status == http.StatusNotFound && (deleted || u.mayBeLost(run.started, u.now()) || u.mayMissMigrated())
 }
 
 // noteStatus checks that a run keeps its outcome, and notes a new one.
@@ -132,7 +132,7 @@ func (u *user) replay(run *backgroundRun, limit time.Duration) bool {
 		if u.failedClearly(false, turn.Code()) {
 			return false
 		}
-		if !u.mayBeLost(u.since(run.started.start), never) {
+		if !u.mayBeLost(u.since(run.started.start), never) && !u.mayMissMigrated() {
 			u.t.Errorf("the replay of %s ends with %s", run.id, turn.Last())
 		}
 	case turn.Status() == wire.Completed:
