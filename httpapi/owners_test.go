@@ -3,6 +3,7 @@ package httpapi
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -99,13 +100,20 @@ func TestSystemTextOutlastsSummariesOverALink(t *testing.T) {
 func TestOurCompactionItemIsOpenedForAFarSideThatIsNoStatefuld(t *testing.T) {
 	t.Parallel()
 	item := smallModelRig(t, config{}, &smallModel{}).client().Must(`"input":[%s,%s],%s`, factHistory(7), testkit.User("go"), onOverflow).Items()[0]
+	var posted lockedBuilder
 	far := newRig(t, config{middleware: func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			r.Header.Del("Sec-Websocket-Protocol")
+			r.Body = io.NopCloser(io.TeeReader(r.Body, &posted))
 			next.ServeHTTP(w, r)
 		})
 	}})
 	near := serve(t, far.url+"/v1", config{upstream: upstream.Options{API: "websocket", Key: "sk-far"}})
+	far.up.Then(counts42)
+	want42(t, near.client(), `"input":[%s]`, item)
+	if strings.Contains(posted.String(), "statefuld.v1.") {
+		t.Errorf("a count sent the seal, which may hold ids: %.300s", posted.String())
+	}
 	near.client().Must(`"input":[%s,%s]`, testkit.User("HIDDEN"), item)
 	if log := far.log.String(); !strings.Contains(log, "items=2") || bytes.Contains(far.up.Last().Body, []byte("HIDDEN")) {
 		t.Errorf("the model read %s after\n%s", far.up.Last().Body, log)
