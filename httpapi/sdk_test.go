@@ -61,7 +61,7 @@ func TestSDKRetrieveListAndDelete(t *testing.T) {
 		}
 		testkit.Must(t, pages.Err())
 		a.up.WantContext(t, testkit.Transcript(rawjson.Array(listed...))...)
-		refused(one.InputItems.List(ctx, child.ID, responses.InputItemListParams{After: openai.String("nothing")}))(t, 400, "after")
+		refused(one.InputItems.List(ctx, child.ID, responses.InputItemListParams{After: openai.String("nothing")}))(t, 404, "after")
 
 		refer := ask("")
 		refer.Input = responses.ResponseNewParamsInputUnion{OfInputItemList: responses.ResponseInputParam{
