@@ -10,7 +10,7 @@ import (
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
 
-// progressInterval is how often the migration of a file logs how far it has come.
+// progressInterval is how often a migration logs how far it has come.
 const progressInterval = 2 * time.Second
 
 // openFile opens a file store, and first migrates it if it has format 1.

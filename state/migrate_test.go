@@ -321,11 +321,26 @@ func TestFullRedisServesFormat1(t *testing.T) {
 	d := oldReplica{r}.fill()
 	redis.CLI("config", "set", "maxmemory", "1")
 	r.wantErr(kv.ErrFull, r.Ping(t.Context()))
-	if tally, err := r.sweepFormat1(t.Context()); err == nil || tally.migrated > 0 {
+	if tally, err := r.sweepFormat1(t.Context(), nil); err == nil || tally.migrated > 0 {
 		t.Errorf("the sweep went on: %+v, %v", tally, err)
 	}
 	r.wantOldData(d)
 	r.wantNoFormat1()
+}
+
+func TestSweepTakesOverOnlyAMigrationThatStandsStill(t *testing.T) {
+	r, old := newUnswept(t)
+	other := r.newMigration(r.tenant, old.respond(wire.ID{}, "a", ""))
+	var tally sweepTally
+	for i, want := range []int{0, 0, 1} {
+		if want == 0 {
+			testkit.Must(t, other.source.write(t.Context(), kv.Change{}))
+		}
+		var err error
+		if tally, err = r.sweepFormat1(t.Context(), tally.fences); err != nil || tally.migrated != want || tally.inUse != 1-want {
+			t.Errorf("sweep %d: %+v, %v", i, tally, err)
+		}
+	}
 }
 
 // A lockedLog can be read while a store writes to it.

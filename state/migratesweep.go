@@ -12,18 +12,23 @@ import (
 // An old replica may write in format 1 at any time, so the sweeps never stop. They slow down while they find nothing.
 const (
 	fastestSweep, slowestSweep = time.Second, 10 * time.Minute
-	// sweepRest is how many times as long as its search for keys a sweep is followed by none, if it migrated nothing.
+	// A search of a large Redis takes long. One that migrated nothing is followed by a rest that is sweepRest times as long.
 	sweepRest = 10
 )
 
 // A sweepTally counts trees and conversations.
-type sweepTally struct{ migrated, inUse, failed int }
+type sweepTally struct {
+	migrated, inUse, failed int
+	fences                  map[string]int64 // of those that were skipped because another migration had them, by key
+}
 
 // keepMigrating sweeps Redis for what is in format 1, until ctx ends.
 func (s *Store) keepMigrating(ctx context.Context) {
+	var fences map[string]int64
 	for wait := time.Duration(0); ; {
 		began := time.Now()
-		tally, err := s.sweepFormat1(ctx)
+		tally, err := s.sweepFormat1(ctx, fences)
+		fences = tally.fences
 		if ctx.Err() != nil {
 			return
 		}
@@ -68,16 +73,25 @@ func (s *Store) logSweep(tally sweepTally, err error) {
 
 // sweepFormat1 migrates one hash at a time, so that it never has more than one call in flight.
 // It goes on past a hash that fails, and returns the last such error.
-func (s *Store) sweepFormat1(ctx context.Context) (tally sweepTally, failure error) {
+//
+// It does not wait for another migration, but takes over one whose fence is as the sweep before saw it.
+func (s *Store) sweepFormat1(ctx context.Context, fencesBefore map[string]int64) (tally sweepTally, failure error) {
 	// A migration may overdraw a full Redis. In a cluster, a whole sweep could
 	// take one node far past its limit, so then only what is asked for is migrated.
 	if s.writesFail() {
 		return tally, ErrUnavailable
 	}
 	var loggedAt time.Time
+	tally.fences = map[string]int64{}
 	err := s.eachFormat1Hash(ctx, format1Prefix, func(tenant string, id wire.ID) error {
 		m := s.newMigration(tenant, id)
-		switch err := m.run(ctx); {
+		err := m.source.take(ctx)
+		if key, count := m.source.key, m.source.count; count != 0 && count != fencesBefore[key] {
+			m.isBusy, tally.fences[key] = true, count
+		} else if err == nil {
+			err = m.run(ctx)
+		}
+		switch {
 		case ctx.Err() != nil || s.writesFail():
 			return ErrUnavailable
 		case err != nil:
