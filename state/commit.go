@@ -21,6 +21,7 @@ type Record struct {
 
 // Commit saves the response, so that it can be a parent. A [KeepTransient]
 // response that cannot reach the store goes on in memory; that is no error.
+// A [KeepStored] one waits a few seconds for the store, since its answer has been paid for.
 func (d *Draft) Commit(ctx context.Context, r Record) error {
 	if d.turn.Keep == KeepNothing {
 		return nil
@@ -33,7 +34,7 @@ func (d *Draft) Commit(ctx context.Context, r Record) error {
 	case d.conversation != nil:
 		err = d.saveInConversation(ctx, n, r)
 	case d.id.Class == wire.Stored:
-		err = d.save(ctx, n, r)
+		err = outlast(ctx, saveDeadline(), func() error { return d.save(ctx, n, r) })
 	case d.id.Class == wire.Transient && !d.store.writesFail():
 		// A failed save is not an error here. The node stays marked as unsaved, and
 		// a later turn writes it along with its own.

@@ -84,10 +84,11 @@ func (d *Draft) lock(ctx context.Context, key string) (*conversationState, error
 // saveInConversation saves the response, and takes it back if the conversation
 // will not have it: a turn that has failed must leave nothing.
 func (d *Draft) saveInConversation(ctx context.Context, n *node, r Record) error {
-	if err := d.save(ctx, n, r); err != nil {
+	deadline := saveDeadline()
+	if err := outlast(ctx, deadline, func() error { return d.save(ctx, n, r) }); err != nil {
 		return err
 	}
-	err := d.addToConversation(ctx, n, r)
+	err := outlast(ctx, deadline, func() error { return d.addToConversation(ctx, n, r) })
 	if err != nil {
 		_ = d.store.Delete(ctx, d.turn.Tenant, d.ID()) // If this fails too, the response is left to expire.
 	}

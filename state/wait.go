@@ -41,6 +41,10 @@ const retryInterval = 250 * time.Millisecond
 // longestOutage is how long a run or a follower waits for the store.
 const longestOutage = 2 * time.Minute
 
+// saveDeadline is when a response whose client is waiting gives up on the store. It is
+// within the life of a lease, so that a turn still holds its conversation.
+func saveDeadline() time.Time { return time.Now().Add(leaseLife / 2) }
+
 // outlast repeats try while the store is away, until the deadline or the end of
 // ctx. It always tries once, and returns the last try's error.
 func outlast(ctx context.Context, deadline time.Time, try func() error) error {

@@ -27,6 +27,7 @@ func (t *turn) explain(err error, usual string) (e *wire.Error, outcome string) 
 	switch {
 	case upstreamFailed:
 		t.facts.upstreamFailure = f
+	case wire.AsError(err).Code == wire.CodeStore: // It has been explained already.
 	case errors.Is(err, state.ErrUnavailable):
 		// This comes before errUndelivered, because a background run delivers its events to the store.
 		err = resource.Explain(err, "", "")
@@ -37,6 +38,15 @@ func (t *turn) explain(err error, usual string) (e *wire.Error, outcome string) 
 	e.RetryAfter = cmp.Or(askedDelay(err), e.RetryAfter)
 	e.NoRetry = e.NoRetry || t.tally.hasActed // The same request would make the same calls again.
 	return e, usual
+}
+
+// notStored is the error for an answer that has been paid for, and that the store would not take.
+// A retry would pay again, so the client is told not to retry, and is given the answer.
+func notStored(output []wire.Item) *wire.Error {
+	e := wire.Errorf(http.StatusServiceUnavailable, wire.CodeStore,
+		"The model has answered, but statefuld could not store the response, so it cannot be retrieved or continued. The answer is in 'output'.")
+	e.NoRetry, e.Output = true, rawjson.Array(jsonOf(output)...)
+	return e
 }
 
 // askedDelay returns the wait that a failure itself names, or 0. A spent quota

@@ -88,9 +88,13 @@ func (t *turn) record(outcome rawjson.Value) state.Record {
 
 // response returns the whole response object.
 func (t *turn) response(outcome rawjson.Value, output []wire.Item) rawjson.Value {
-	items := make([][]byte, len(output))
-	for i, item := range output {
-		items[i] = item.JSON
+	return rawjson.AppendMerged(nil, wire.WithOutcome(t.identity, outcome), t.settings, wire.Output(jsonOf(output)...))
+}
+
+func jsonOf(items []wire.Item) [][]byte {
+	values := make([][]byte, len(items))
+	for i, item := range items {
+		values[i] = item.JSON
 	}
-	return rawjson.AppendMerged(nil, wire.WithOutcome(t.identity, outcome), t.settings, wire.Output(items...))
+	return values
 }

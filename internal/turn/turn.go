@@ -221,5 +221,8 @@ func (t *turn) save(ctx context.Context, result delta.Result) error {
 	began := time.Now()
 	err := t.draft.Commit(ctx, record)
 	t.facts.saveTime = time.Since(began)
+	if errors.Is(err, state.ErrUnavailable) && len(t.calls) > 0 && !t.request.Background {
+		return notStored(result.Output).Because(err)
+	}
 	return resource.Explain(err, "Conversation", t.request.Conversation)
 }

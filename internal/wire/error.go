@@ -38,6 +38,7 @@ type Error struct {
 	ResetsAt   time.Time     // when a spent budget is renewed; zero for any other error
 	NoRetry    bool          // trying again cannot help, although clients would for this Status
 	Hint       Hint          // a setting that may mend the error
+	Output     rawjson.Value // the items of an answer that the client would otherwise lose; may be nil
 
 	// Cause is for the log alone. The message is not logged, because an
 	// upstream's may quote the context.
@@ -135,6 +136,9 @@ func ErrorObject(e *Error) rawjson.Value {
 		param = rawjson.Quote(e.Param)
 	}
 	object := rawjson.Object{rawjson.Text("type", e.kind()), rawjson.Text("code", e.Code), rawjson.Text("message", e.Message), rawjson.Field("param", param)}
+	if e.Output != nil {
+		object = append(object, rawjson.Field("output", e.Output))
+	}
 	if !e.ResetsAt.IsZero() {
 		object = append(object, rawjson.Field("resets_at", rawjson.Marshal(e.ResetsAt.Unix())))
 	}
