@@ -89,4 +89,7 @@ type StepOptions struct {
 
 	// HasTools says that the model may go on from a text to a call. See [Step.IsMidText].
 	HasTools bool
+
+	// JustStops says that the upstream is known to end whole answers with neither a terminal event nor [DONE].
+	JustStops bool
 }

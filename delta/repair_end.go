@@ -21,8 +21,19 @@ func (r *Repairer) endWithoutTerminal(sentinel bool) {
 		r.step.Cut()
 		return
 	}
+	if r.step.justStopped = !sentinel; !sentinel && r.mayLackCall() {
+		r.step.Cut()
+		return
+	}
 	r.step.repairs |= repair.MissingTerminal
 	r.complete(false)
+}
+
+// mayLackCall reports whether a stream that has stopped between two items may have lost a call. A model often
+// says a few words before it calls, and a client that got only those would take its task for finished.
+func (r *Repairer) mayLackCall() bool {
+	options, latest := r.step.options, r.items.latest
+	return options.HasTools && !options.JustStops && !latest.isCall() && latest.fields.Get("phase").Str() != "final_answer"
 }
 
 // stoppedMidway reports whether an item is unfinished, or reasoning still lacks its answer.

@@ -62,11 +62,17 @@ type StepResult struct {
 	Failure   *failure.Upstream // set if the answer failed
 	Repairs   repair.Set
 	TextBytes int // of all text and arguments that have arrived, finished or not
+
+	// JustStopped says that the stream stopped between two items, with neither a terminal event nor [DONE].
+	JustStopped bool
 }
 
 // Result returns the answer as it stands. Its items share their memory with those of [Writer.Result].
 func (s *Step) Result() StepResult {
-	return StepResult{Outcome: s.outcome, Served: s.served, Output: outputOf(s.items), Taken: s.taken, Failure: s.failure, Repairs: s.repairs, TextBytes: s.textBytes}
+	return StepResult{
+		Outcome: s.outcome, Served: s.served, Output: outputOf(s.items), Taken: s.taken, Failure: s.failure,
+		Repairs: s.repairs, TextBytes: s.textBytes, JustStopped: s.justStopped,
+	}
 }
 
 func outputOf(items []*item) (output []wire.Item) {

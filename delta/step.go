@@ -39,11 +39,12 @@ type Step struct {
 	servedBefore rawjson.Object
 
 	// How it has ended.
-	ending  bool // the upstream has said all that it will
-	retired bool // it was discarded, or another step has begun
-	outcome wire.Outcome
-	served  rawjson.Object
-	failure *failure.Upstream
+	ending      bool // the upstream has said all that it will
+	retired     bool // it was discarded, or another step has begun
+	outcome     wire.Outcome
+	justStopped bool // see [StepResult]
+	served      rawjson.Object
+	failure     *failure.Upstream
 }
 
 // Step begins the next answer, and ends the writing of the one before. If that has left

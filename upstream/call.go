@@ -178,7 +178,7 @@ func (c *call) stepOptions(note func(repair.Set)) delta.StepOptions {
 	options := delta.StepOptions{
 		Raise: c.encoded.RestoringNames(c.raiser(note)), RaisesArguments: c.encoded.Renamed != nil,
 		Tools: c.menu(), Origin: c.provider.marks.forAnswers(), Inspect: c.mcpScrubber(),
-		Withhold: c.withholding(),
+		Withhold: c.withholding(), JustStops: c.provider.endings.justStops(),
 		HasTools: len(c.plan.Fields.Get("tools")) > len("[]") || c.encoded.Tools != nil && c.encoded.Tools.Len() > 0,
 	}
 	if offer := c.offer(); offer != nil {
@@ -195,6 +195,7 @@ func (c *call) end(began time.Time, err error) {
 		c.told.Usage = cmp.Or(c.told.Usage, f.Usage)
 	}
 	if c.told.Accepted {
+		c.provider.endings.note(c.result)
 		c.told.UntilEnd = time.Since(began)
 	}
 	if c.plan.OnEnd != nil {

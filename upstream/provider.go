@@ -52,6 +52,7 @@ type provider struct {
 
 	contextWatch *contextWatch
 	hasWorked    atomic.Bool // it has accepted a call
+	endings      endings
 	condition    condition
 	logged       onceLog
 }
