@@ -69,7 +69,7 @@ func TestANoticeNeedsAnAnswerAfterIt(t *testing.T) {
 	}
 }
 
-func TestAnInterruptLeavesNoNoticeLast(t *testing.T) {
+func TestAnInterruptAfterANoticeDiscardsHalfAMessage(t *testing.T) {
 	t.Parallel()
 	r, first, second := twoProviders(t, "responses", "responses")
 	first.Always(testkit.Refuse(http.StatusServiceUnavailable, "down"))
@@ -80,9 +80,12 @@ func TestAnInterruptLeavesNoNoticeLast(t *testing.T) {
 	c.SendRaw(`{"type":"response.interrupt","response_id":` + string(turn[0].Get("response", "id")) + `}`)
 	turn = append(turn, c.Read()...)
 	testkit.Must(t, turn.Check(false))
-	if items := turn.Items(); len(items) < 2 || wire.MessageText(items[len(items)-1]) != " " {
+	if items := turn.Items(); len(items) != 1 || !strings.HasPrefix(wire.MessageText(items[0]), "statefuld:") {
 		t.Errorf("the response has %s", items)
 	}
+	c.SendRaw(`{"type":"response.create","model":"first","store":false,"input":"on","previous_response_id":"` + turn.ID() + `"}`)
+	c.Read()
+	second.WantContext(t, "user: go", "user: on")
 }
 
 func TestEachBadImageIsToldOverALink(t *testing.T) {

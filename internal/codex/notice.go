@@ -72,13 +72,10 @@ func isNotice(item rawjson.Value) bool {
 
 // Blank returns a blank message to end a response with, if Codex's task would otherwise end with a notice
 // as its last message, which a script takes for the result. That happens when the model has made only
-// calls since, and now falls silent, or is interrupted in its first words. It returns nil for any other response.
+// calls since, and now falls silent. It returns nil for any other response. An interrupted one ends no task,
+// since Codex goes on from it, and a blank would close the half-written message that is to be discarded.
 func (p Policy) Blank(outcome wire.Outcome, context, output []wire.Item) rawjson.Value {
-	isInterrupted := outcome.IncompleteReason() == wire.Interrupted
-	if isInterrupted {
-		context = nil // Only a notice of this response would be left at the end of the thread.
-	}
-	if !p.givesNotices() || outcome.Status != wire.Completed && !isInterrupted || outcome.EndTurn != nil && !*outcome.EndTurn ||
+	if !p.givesNotices() || outcome.Status != wire.Completed || outcome.EndTurn != nil && !*outcome.EndTurn ||
 		slices.ContainsFunc(output, func(item wire.Item) bool { return wire.HeaderOf(item.JSON).IsCall() }) {
 		return nil
 	}
