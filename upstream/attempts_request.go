@@ -84,7 +84,8 @@ func (m *modelAttempts) requestFor(ctx context.Context, accepts profile.Profile)
 		request.Fields = request.Fields.With(rawjson.Text("model", to.UpstreamModel))
 	}
 	if to.provider.kind.NeedsListing {
-		request.Listed = to.provider.listing(ctx, p.Header).byID[to.UpstreamModel]
+		listed := to.provider.listing(ctx, p.Header)
+		request.Listed, request.Owner = listed.byID[to.UpstreamModel], listed.serving(to.UpstreamModel).Get("owned_by").Str()
 		request.MaxOutput = to.outputLimit(request.Listed.Object())
 	}
 	return request

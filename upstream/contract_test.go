@@ -94,7 +94,7 @@ func observe(t *testing.T, clause contract.Clause, options upstream.Options, wit
 		t.Fatalf("%s: %v", clause.Name, with.err)
 	case slices.Equal(with.dropped, []string{clause.Name}):
 		return contract.Dropped
-	case string(with.body) != string(without.body) && with.dropped == nil:
+	case string(with.body) != string(without.body) && (with.dropped == nil || slices.Equal(with.dropped, []string{contract.Unanswered})): // A sample call has no output.
 		return contract.Sent
 	}
 	return contract.Needless

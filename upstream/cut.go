@@ -23,11 +23,7 @@ func (c *call) send(ctx context.Context, heads *endpoint.Heads) (endpoint.Answer
 // limits returns the counts at which the model stops this call's answer.
 func (c *call) limits(ctx context.Context, cutter profile.AnswerCutter) delta.Limits {
 	const field = "max_output_tokens"
-	listed := c.provider.listing(ctx, c.plan.Header)
-	entry := listed.byID[c.route.UpstreamModel]
-	if len(listed.entries) == 1 { // A server with one model answers to any name.
-		entry = listed.entries[0]
-	}
+	entry := c.provider.listing(ctx, c.plan.Header).serving(c.route.UpstreamModel)
 	return delta.Limits{
 		Output: c.request.Fields.Get(field).Or(c.request.SetFields.Get(field)).Count(),
 		Total:  entry.Object().GetPath(cutter.Window).Count(),

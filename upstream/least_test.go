@@ -327,6 +327,27 @@ func TestAProgramIsToldOfALostGrammarAndPrefill(t *testing.T) {
 	}
 }
 
+func TestAProgramIsToldOfACallWithNoOutput(t *testing.T) {
+	c := newClient(t, testkit.NewUpstream(t).URL, Options{API: "chat"})
+	dropped := func(r Request) (names string) {
+		r.Thread, r.OnAccept = "one", func(call Call) { names = strings.Join(call.Dropped, " ") }
+		_, err := c.Ask(t.Context(), r, nil)
+		testkit.Must(t, err)
+		return names
+	}
+	r := request(`{}`, testkit.User("go"), testkit.Call("c", "f", "{}"), testkit.User("no"))
+	for turn := range 4 { // The call moves into the part of the thread that is cached.
+		if got := dropped(r); got != "input.unanswered_call" {
+			t.Errorf("turn %d dropped %q", turn, got)
+		}
+		r.Context = append(r.Context, request(`{}`, testkit.Assistant("So"), testkit.User("on")).Context...)
+	}
+	r.Needs.Attended = true
+	if got := dropped(r) + dropped(request(`{}`, testkit.Call("c", "f", "{}"), testkit.Output("c", "ok"))); got != "" {
+		t.Errorf("Codex, or a call with its output, is told %q", got)
+	}
+}
+
 func TestAFaintClueRenamesAParameter(t *testing.T) {
 	for _, words := range []string{"Invalid property '$top' in tool f", "illegal character in tool schema"} {
 		c, _ := refusing(t, Options{API: "chat"}, func(body rawjson.Value) string { return when(bytes.Contains(body, []byte(`"$top":`)), words) })

@@ -35,6 +35,14 @@ type listing struct {
 	expires time.Time
 }
 
+// serving returns the entry of the model that will answer to a name, or nil. A server with one model answers to any.
+func (l *listing) serving(name string) rawjson.Value {
+	if len(l.entries) == 1 {
+		return l.entries[0]
+	}
+	return l.byID[name]
+}
+
 // listings holds a provider's listings by a digest of the key. It is safe for concurrent use.
 type listings = lru.Cache[[sha256.Size]byte, *listing]
 

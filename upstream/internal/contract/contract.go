@@ -62,8 +62,9 @@ const Logprobs = Include + "message.output_text.logprobs"
 
 // These name what a program loses although the tool or the message is sent.
 const (
-	Grammar = ToolMember + "format" // nothing enforces a custom tool's grammar
-	Prefill = Item + "prefill"      // the model answers the last assistant message, and does not continue it
+	Grammar    = ToolMember + "format"    // nothing enforces a custom tool's grammar
+	Prefill    = Item + "prefill"         // the model answers the last assistant message, and does not continue it
+	Unanswered = Item + "unanswered_call" // a call has no output, so the model reads that it was aborted
 )
 
 var byName = func() map[string]Clause {

@@ -160,3 +160,13 @@ func textOfOutput(call, p *piece) Parts {
 	}
 	return p.Parts
 }
+
+// hasAborted reports whether [textOfOutput] makes up the output of any call.
+func hasAborted(pieces, partners []*piece) bool {
+	for i, p := range pieces {
+		if p.role == call && p.fault == nil && partners[i] == nil {
+			return true
+		}
+	}
+	return false
+}

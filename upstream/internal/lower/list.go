@@ -7,6 +7,7 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
+	"github.com/statefuld/statefuld/upstream/internal/contract"
 )
 
 // A prefix is the start of a context's list, which is spelled once and sent
@@ -18,6 +19,7 @@ type prefix struct {
 	list       rawjson.Body
 	called     []namedTool // the tools that it calls, in order of first use
 	adapted    adapt.Rules // the adaptations that changed it
+	hasAborted bool        // one of its calls has no output
 }
 
 type namedTool struct {
@@ -45,6 +47,10 @@ func (e *encoding) writeList(start int, afterEntry bool) {
 	e.prefix = &prefix{
 		pieces: p.pieces + settled, afterEntry: afterEntry, callForm: callForm, list: list.Freeze(),
 		called: e.withCalled(p.called, rest[:settled]), adapted: p.adapted | e.rewriter.TakeUsed(),
+		hasAborted: p.hasAborted || hasAborted(rest[:settled], partners[:settled]),
+	}
+	if e.request.ForProgram && (p.hasAborted || hasAborted(rest, partners)) {
+		e.drop(contract.Unanswered)
 	}
 	e.adapted |= e.prefix.adapted
 

@@ -91,7 +91,10 @@ func (o *offer) lower(r *Request, cache *Cache, takesSearch bool) (err error) {
 // SpellTools returns the tools as an array, in which spell has written each. The result is
 // kept for the thread's next request, so it must depend only on its arguments and the adaptations.
 func (s *Settings) SpellTools(spell func(f Function, isLast bool) rawjson.Value) rawjson.Value {
-	if len(s.Tools) > 0 && s.offer.spelled == nil {
+	if len(s.Tools) == 0 {
+		return nil
+	}
+	if s.offer.spelled == nil {
 		spelled := make([]rawjson.Value, len(s.Tools))
 		for i, f := range s.Tools {
 			spelled[i] = spell(f, i == len(s.Tools)-1)

@@ -38,6 +38,7 @@ type Request struct {
 	Efforts   []string       // those that the model takes, or nil if that is not known
 	MaxOutput int            // the most tokens that the model can write, or 0 if that is not known
 	Listed    rawjson.Value  // the model's entry in the upstream's list, or nil
+	Owner     string         // the model's owned_by in that list, which may tell what server this is
 	SetFields rawjson.Object // the operator's, added unless the client gave them
 	Defaults  rawjson.Object // the profile's, added in the same way to a lowered request
 

@@ -44,6 +44,7 @@ func withVersion(base *url.URL) *url.URL {
 
 type messagesAPI struct {
 	encoder  endpoint.Encoder
+	byOwner  map[string]endpoint.Encoder // takes its place for the servers in [profile.MessagesLacksByOwner]
 	endpoint *endpoint.Endpoint
 	isBearer bool // the key goes as a bearer token
 }
@@ -53,14 +54,25 @@ func newAPI(c endpoint.APIConfig) endpoint.API {
 		VisibleText: true, PlainCallIDs: true, UserAtEnds: true, ObjectArguments: true,
 		CacheMarkers: !slices.Contains(c.Lowering.Drop, markerField),
 	}}
-	d := dialect{lacks: c.Profile.MessagesLacks, hasMarkers: accepts.Demands.CacheMarkers}
-	return messagesAPI{encoder: endpoint.NewEncoder(profile.Messages, c, d, accepts), endpoint: c.Endpoint, isBearer: c.Profile.MessagesBearer}
+	newEncoder := func(lacks []profile.Feature) endpoint.Encoder {
+		d := dialect{lacks: slices.Concat(c.Profile.MessagesLacks, lacks), hasMarkers: accepts.Demands.CacheMarkers}
+		return endpoint.NewEncoder(profile.Messages, c, d, accepts)
+	}
+	byOwner := map[string]endpoint.Encoder{}
+	for owner, lacks := range profile.MessagesLacksByOwner {
+		byOwner[owner] = newEncoder(lacks)
+	}
+	return messagesAPI{encoder: newEncoder(nil), byOwner: byOwner, endpoint: c.Endpoint, isBearer: c.Profile.MessagesBearer}
 }
 
 func (a messagesAPI) Encode(r lower.Request) (*lower.Encoded, error) {
 	// The limit has only one name here, and a request without it is refused.
 	r.Adapt = r.Adapt.Where(func(step adapt.Step) bool { return step.Rule != adapt.TokenLimitName })
-	encoded, err := a.encoder.Encode(r)
+	encoder, isKnown := a.byOwner[r.Owner]
+	if !isKnown {
+		encoder = a.encoder
+	}
+	encoded, err := encoder.Encode(r)
 	if err == nil && r.Adapt.UpstreamDropsReasoning() {
 		encoded.Header = http.Header{betaHeader: {bindingBeta}}
 	}

@@ -36,6 +36,12 @@ func (d dialect) Head(s *lower.Settings) (lower.Head, error) {
 	if err != nil {
 		return lower.Head{}, err
 	}
+	if s.ToolChoice.Str() == "none" && !d.has(profile.NoneAsChoice) {
+		s.Tools = nil
+	}
+	if s.Fields.Get("reasoning").Get("effort").Str() == "none" && !d.has(profile.NoneAsEffort) {
+		s.Drop("reasoning.effort")
+	}
 	choice, err := d.toolChoice(s)
 	if err != nil {
 		return lower.Head{}, err

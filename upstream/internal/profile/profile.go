@@ -76,6 +76,10 @@ const (
 	Documents  Feature = "document"
 	ImageURLs  Feature = "image_url"
 	ToolChoice Feature = "tool_choice"
+
+	// A request that needs one of these is not refused.
+	NoneAsChoice Feature = "tool_choice none" // Without it, the model is offered no tools.
+	NoneAsEffort Feature = "effort none"      // Without it, the effort is reported as dropped.
 )
 
 // Routing is the place for a key that is the same for all the requests of a thread.

@@ -128,6 +128,10 @@ var mistral = Profile{
 // Messages API. It has no host of its own.
 var ollama = Profile{Name: "ollama", ReasoningField: seal.ReasoningField, MessagesLacks: []Feature{Documents, ImageURLs, ToolChoice}}
 
+// MessagesLacksByOwner adds to MessagesLacks for a server that has no host of its own, and names
+// itself in the owned_by of its models. The row is from runs of llama.cpp's build 9222.
+var MessagesLacksByOwner = map[string][]Feature{"llamacpp": {Documents, NoneAsChoice, NoneAsEffort}}
+
 // From the openai-go reference: reasoning models refuse max_tokens.
 var openai = Profile{
 	Name: "openai", Hosts: []string{"api.openai.com", "*.api.openai.com"}, Native: true, IsOpenAI: true, Searches: true,
