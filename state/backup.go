@@ -23,7 +23,7 @@ const (
 
 // Backup writes a consistent copy of a file store, which can be in use, to a file
 // that only its owner can read. The copy is itself a store, and lacks the free pages
-// in which deleted text remains. It replaces what was at path only once it is whole.
+// in which deleted values remain. It replaces what was at path only once it is whole.
 //
 // Backup works in two more files, named path plus ".snapshot" and ".partial". The caller
 // must see to it that none of the three is the store's own, or in use by another Backup.

@@ -2,14 +2,14 @@ package state
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
-// BenchmarkStore shows a stored turn of 4 KiB on chains of two lengths, and
+// BenchmarkStore shows a stored turn of 4 KiB of source code on chains of two lengths, and
 // loading each chain with an empty cache. Use -benchtime 500x: many more turns
 // would outgrow the tree, and measure the move to a new one.
 func BenchmarkStore(b *testing.B) {
@@ -30,7 +30,10 @@ func BenchmarkStore(b *testing.B) {
 }
 
 func benchmarkChain(b *testing.B, s *Store, length int) {
-	record := exchange(strings.Repeat("x", 2<<10))
+	source, err := os.ReadFile("contract_test.go") // The time that compression takes depends on the text.
+	testkit.Must(b, err)
+	record := exchange(string(source[:2<<10]))
+	record.Output = items(string(source[2<<10:][:2<<10]))
 	turn := func(b *testing.B, parent string, keep Keep) string {
 		d, err := s.Begin(b.Context(), Turn{Parent: parent, Keep: keep})
 		testkit.Must(b, err)

@@ -51,7 +51,9 @@ func conflictOf(err error) string {
 }
 
 // isOutage reports whether the store failed a call, so that a later one may succeed.
-func isOutage(err error) bool { return errors.Is(err, ErrUnavailable) }
+func isOutage(err error) bool {
+	return errors.Is(err, ErrUnavailable) && !errors.Is(err, errUnreadable)
+}
 
 // isAway reports whether the store failed a call for any reason but being full.
 // A write may then have been made all the same, and reads are likely to fail too.

@@ -85,7 +85,8 @@ func (s *Store) writeEdit(ctx context.Context, c *conversationState, e *edit, re
 	if len(records) > 0 {
 		e.step = c.step()
 	}
-	err := s.apply(ctx, c.key, kv.Change{If: []kv.Guard{kv.Equal(conversationField, c.stored)}, Set: pairs})
+	removes := len(records) == 1 && records[0].rewritten
+	err := s.apply(ctx, c.key, kv.Change{If: []kv.Guard{kv.Equal(conversationField, c.stored)}, Set: pairs, Overdraw: removes})
 	if err != nil {
 		return err
 	}

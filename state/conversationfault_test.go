@@ -189,7 +189,10 @@ func TestItemIsDeletedFromAFullRedis(t *testing.T) {
 	redis := testkit.NewRedis(t)
 	r := open(t, redis.URL, Options{})
 	id := r.newConversation("a", "b")
+	alike := r.newConversation(slices.Repeat([]string{"a"}, 50)...) // With a gap, this record compresses less well.
 	redis.CLI("config", "set", "maxmemory", "1")
 	r.deleteItem(id, r.listedIDs(id)[0])
+	r.deleteItem(alike, r.listedIDs(alike)[25])
 	r.replica().wantContext(Turn{Conversation: id}, "b")
+	r.replica().wantContext(Turn{Conversation: alike}, strings.Repeat("a ", 49))
 }

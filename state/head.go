@@ -96,7 +96,7 @@ func (p place) decodeHead(field string, stored []byte, into any) error {
 		return err
 	}
 	if rawjson.Unmarshal(content, into) != nil {
-		return fmt.Errorf("%w: a head is damaged", ErrUnavailable)
+		return fmt.Errorf("%w: a head is damaged", errUnreadable)
 	}
 	return nil
 }

@@ -53,10 +53,13 @@ func (p place) logOf(node string) logPlace {
 // batchName is what a batch of a log is bound to. The logs of one tree share a key, so it includes the node.
 func batchName(node string, batch int) string { return "log:" + node + ":" + strconv.Itoa(batch) }
 
+// errUnreadable is a kind of [ErrUnavailable] that waiting does not mend.
+var errUnreadable = fmt.Errorf("%w: it holds what cannot be read", ErrUnavailable)
+
 // unreadable makes the error for a value that cannot be understood. It returns nil for nil.
 func unreadable(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	return fmt.Errorf("%w: %w", errUnreadable, err)
 }

@@ -30,7 +30,7 @@ func (p place) encodeRecord(node string, r record) []byte {
 	return p.vault.Encrypt(recordField(node), []byte(cmp.Or(r.parent, kv.NoLink)), b)
 }
 
-var errDamagedRecord = fmt.Errorf("%w: a record is damaged", ErrUnavailable)
+var errDamagedRecord = fmt.Errorf("%w: a record is damaged", errUnreadable)
 
 // decodeRecord reads the stored form of a node's record.
 func (p place) decodeRecord(node string, stored []byte) (record, error) {

@@ -343,3 +343,33 @@ func TestTenantDeletionCutShortAtEachWrite(t *testing.T) {
 		gone.wantNoKeys()
 	}
 }
+
+func TestTenantMoveTakesRunsWhoseProcessHasEnded(t *testing.T) {
+	onEachStore(t, func(r *rig) {
+		from, to := r.pair(0)
+		abandoned, _ := from.start(Turn{})
+		abandoned.Close()
+		// This one got no further than its finished head, so its conversation would lack its items.
+		ending, _ := from.start(Turn{})
+		testkit.Must(r, ending.Commit(r.Context(), exchange("b")))
+		ending.Close()
+		started := ending.run.started
+		from.setValue([2]string{started.key, started.endingField()}, started.stored)
+
+		from.replica().moveAll(to)
+		from.wantNoKeys()
+		to.wantStatus(abandoned.ID(), Lost)
+		to.wantStatus(ending.ID(), Lost)
+	})
+}
+
+func TestTenantMoveWaitsForALapsedLease(t *testing.T) {
+	t.Parallel()
+	from, to := open(t, testkit.NewRedis(t).URL, Options{}).pair(0)
+	run, _ := from.start(Turn{})
+	testkit.Must(t, from.apply(t.Context(), leaseKey(run.run.key, run.id.Node), kv.Change{Drop: true}))
+	if moved, left, err := from.replica().MoveTenant(t.Context(), from.tenant, to.tenant); err != nil || !moved.IsZero() || left.Responses != 1 {
+		t.Errorf("moved %+v and left %+v: %v", moved, left, err)
+	}
+	testkit.Must(t, run.Commit(t.Context(), exchange("b")))
+}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -43,7 +44,9 @@ func BenchmarkOpenSockets(b *testing.B) {
 
 // BenchmarkRedisGrowth shows what a stored turn of 4 KiB adds to Redis.
 func BenchmarkRedisGrowth(b *testing.B) {
-	redis, text := testkit.NewRedis(b, "--appendonly", "no"), strings.Repeat("x", 4<<10)
+	source, err := os.ReadFile("serve_test.go") // The store compresses, so the text has to be realistic.
+	testkit.Must(b, err)
+	redis, text := testkit.NewRedis(b, "--appendonly", "no"), string(source[:4<<10])
 	c := startServer(b, "--upstream", testkit.NewUpstream(b).URL, "--store", redis.URL).client("k")
 	id := c.Must(`"input":"go"`).ID()
 	before := redis.CLI("info")

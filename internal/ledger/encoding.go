@@ -8,7 +8,7 @@ import (
 	"math"
 )
 
-// formatVersion is the first byte of a stored sheet. docs/storage.md describes the rest.
+// formatVersion is the first byte of a stored sheet. state/FORMAT.md describes the rest.
 const formatVersion = '1'
 
 var (

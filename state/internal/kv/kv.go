@@ -70,7 +70,8 @@ type Change struct {
 	Drop   bool
 	Merge  bool // Set leaves a field that exists as it is, and TTL never shortens a life.
 
-	// Overdraw gets the change past the limit of a full Redis. It is for a copy whose original is about to be deleted.
+	// Overdraw gets the change past the limit of a full back end, as a removal does. It is for a copy whose original
+	// is about to be deleted, and for a removal that does not look like one, since less content can compress to more bytes.
 	Overdraw bool
 }
 

@@ -11,7 +11,7 @@ import (
 func (l local) Apply(ctx context.Context, key string, c Change) error {
 	size := c.Size()
 	err := l.apply(ctx, key, c, demand{size: size, frees: size == 0 || c.Drop})
-	if errors.Is(err, ErrFull) && l.isRemoval(ctx, key, c) {
+	if errors.Is(err, ErrFull) && (c.Overdraw || l.isRemoval(ctx, key, c)) {
 		return l.apply(ctx, key, c, demand{size: size, frees: true})
 	}
 	return err

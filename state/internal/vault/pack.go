@@ -31,7 +31,8 @@ var (
 // pack compresses content, if that makes it smaller.
 func pack(content []byte) (packing byte, packed []byte) {
 	if len(content) >= minCompressed && len(content) <= maxCompressed {
-		if packed := encoder().EncodeAll(content, nil); len(packed) < len(content) {
+		room := make([]byte, 0, len(content)+len(content)/1024+64) // Even noise fits, so it is never copied to grow.
+		if packed := encoder().EncodeAll(content, room); len(packed) < len(content) {
 			return compressed, packed
 		}
 	}
