@@ -16,6 +16,7 @@ import (
 	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state/internal/kv"
 )
 
@@ -45,7 +46,7 @@ func TestReleasedFormats(t *testing.T) {
 		writeFixtures(t, *newFixture)
 	}
 	folders, err := filepath.Glob("testdata/format*")
-	if err != nil || len(folders) < 3 {
+	if err != nil || len(folders) < 4 {
 		t.Fatalf("each release and format needs a fixture; there are %v (%v)", folders, err)
 	}
 	for _, folder := range folders {
@@ -120,7 +121,7 @@ func writeFixtures(t *testing.T, dir string) {
 	for name, url := range map[string]string{"file": filepath.Join(dir, "state.db"), "redis": redis.URL} {
 		r := open(t, url, Options{Retention: 200 * 365 * 24 * time.Hour})
 		r.tenant = "fixture"
-		text, err := json.MarshalIndent(fill(r), "", "  ")
+		text, err := json.MarshalIndent(addLastingParts(r, fill(r)), "", "  ")
 		testkit.Must(t, err)
 		testkit.Must(t, os.WriteFile(filepath.Join(dir, name+".json"), append(text, '\n'), 0o600))
 	}
@@ -148,9 +149,14 @@ func fill(r *rig) (ids fixtureIDs) {
 	ids.Item = added[1].ID
 	r.turn(Turn{Conversation: ids.Conversation}, "c")
 	ids.Large = r.turn(Turn{}, largeText)
+	return ids
+}
 
+// addLastingParts adds what only a fixture needs: a log that does not expire, seals and usage.
+func addLastingParts(r *rig, ids fixtureIDs) fixtureIDs {
 	ids.Replayed = ids.Background
-	testkit.Must(r, r.apply(r.Context(), finished.run.log.key, kv.Change{TTL: r.opts.Retention}))
+	run, _ := wire.ParseID(ids.Replayed)
+	testkit.Must(r, r.apply(r.Context(), logKey(placeOf(r.tenant, run).key, run.Node), kv.Change{TTL: r.opts.Retention}))
 	sealed := r.begin(Turn{})
 	ids.Sealed, ids.UsageDay = sealed.ID(), "2200-01-01"
 	testkit.Must(r, sealed.Commit(r.Context(), Record{Output: []Item{

@@ -86,3 +86,12 @@ func TestTenantSlipsAreNamed(t *testing.T) {
 		tenantSays(t, false, want, args...)
 	}
 }
+
+func TestTenantCommandTellsOfAMigration(t *testing.T) {
+	dir := t.TempDir()
+	testkit.Must(t, os.CopyFS(dir, os.DirFS(testkit.Path(t, "state", "testdata", "format1"))))
+	_, log, err := command(t, "tenant", "delete", "--no-key", "--dry-run", "--store", filepath.Join(dir, "state.db"))
+	if err != nil || !strings.Contains(log, "the store is migrated") {
+		t.Errorf("it logged %q (%v)", log, err)
+	}
+}
