@@ -4,7 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -73,6 +75,25 @@ func TestRedisHoldsNoTextAndNoID(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestRedisHoldsLessThanTheText(t *testing.T) {
+	t.Parallel()
+	source, err := os.ReadFile("contract_test.go")
+	testkit.Must(t, err)
+	redis := testkit.NewRedis(t)
+	r, id, sent := open(t, redis.URL, Options{}), "", 0
+	for i := range 200 {
+		text := strings.Join(strings.Fields(string(source[i*20:][:5000])), " ")
+		d := r.begin(Turn{Parent: id, Keep: KeepTransient})
+		testkit.Must(t, d.Commit(t.Context(), Record{Input: items(text), Output: items("fine")}))
+		id, sent = d.ID(), sent+len(text)
+	}
+	held, err := strconv.Atoi(redis.CLI("memory", "usage", r.placeOf(id).key, "samples", "0"))
+	if err != nil || held > sent*85/100 {
+		t.Errorf("Redis holds %d bytes for %d of text (%v)", held, sent, err)
+	}
+	t.Log(held, sent)
 }
 
 // Each value is in turn changed, cut, and replaced by every other. A read then fails, or gives what it gave before.

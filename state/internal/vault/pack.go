@@ -1,38 +1,22 @@
 package vault
 
-import (
-	"sync"
+import "github.com/klauspost/compress/s2"
 
-	"github.com/klauspost/compress/zstd"
-)
-
-// The ways in which content is packed.
-const asItIs, compressed = '-', 'z'
+// The ways in which content is packed. S2 saves less than zstd, but a record is read five
+// times as fast, and a chain that is not in the cache may have thousands of them.
+const asItIs, compressed = '-', 's'
 
 const (
 	// Content of less than minCompressed bytes gains too little to pay for the time.
-	minCompressed = 256
+	minCompressed = 128
 	// maxCompressed bounds what a value decompresses to. Larger content is stored as it is.
 	maxCompressed = 256 << 20
-	// window bounds the memory that the encoder keeps for each processor.
-	window = 256 << 10
-)
-
-var (
-	encoder = sync.OnceValue(func() *zstd.Encoder {
-		// The cipher's tag makes a checksum needless.
-		return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(window), zstd.WithEncoderCRC(false)))
-	})
-	decoder = sync.OnceValue(func() *zstd.Decoder {
-		return must(zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecoderMaxMemory(maxCompressed)))
-	})
 )
 
 // pack compresses content, if that makes it smaller.
 func pack(content []byte) (packing byte, packed []byte) {
 	if len(content) >= minCompressed && len(content) <= maxCompressed {
-		room := make([]byte, 0, len(content)+len(content)/1024+64) // Even noise fits, so it is never copied to grow.
-		if packed := encoder().EncodeAll(content, room); len(packed) < len(content) {
+		if packed := s2.EncodeBetter(nil, content); len(packed) < len(content) {
 			return compressed, packed
 		}
 	}
@@ -44,8 +28,11 @@ func unpack(packing byte, packed []byte) ([]byte, error) {
 	if packing == asItIs {
 		return packed, nil
 	}
-	content, err := decoder().DecodeAll(packed, nil)
-	if err != nil || packing != compressed {
+	if size, err := s2.DecodedLen(packed); err != nil || size > maxCompressed || packing != compressed {
+		return nil, ErrDamaged
+	}
+	content, err := s2.Decode(nil, packed)
+	if err != nil {
 		return nil, ErrDamaged
 	}
 	return content, nil

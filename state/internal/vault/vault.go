@@ -5,7 +5,7 @@
 //
 //	version   the character '2'
 //	label     a uvarint length, then bytes that can be read without the key
-//	packing   'z' if the content is compressed with zstd, or else '-'
+//	packing   's' if the content is compressed as an S2 block, or else '-'
 //	content   AES-256-GCM: a random nonce, the ciphertext and the tag
 //
 // All that precedes the content is authenticated, and so is the name of the value's field.

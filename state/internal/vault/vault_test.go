@@ -3,11 +3,12 @@ package vault
 import (
 	"bytes"
 	"crypto/rand"
-	"encoding/binary"
 	"errors"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/klauspost/compress/s2"
 )
 
 var text = []byte(strings.Repeat("a password in ordinary text, ", 20))
@@ -24,11 +25,10 @@ func TestContentComesBack(t *testing.T) {
 		content []byte
 		most    int
 	}{
-		"empty":                  {nil, 0},
-		"short":                  {text[:20], 20},
-		"text":                   {text, len(text) / 4},
-		"noise":                  {noise(1 << 20), 1 << 20},
-		"larger than the window": {bytes.Repeat(text, 4*window/len(text)), window / 4},
+		"empty": {nil, 0},
+		"short": {text[:20], 20},
+		"text":  {text, len(text) / 4},
+		"noise": {noise(1 << 20), 1 << 20},
 	} {
 		stored := New("secret").Encrypt("field", nil, c.content)
 		_, content, err := New("secret").Decrypt("field", stored)
@@ -91,13 +91,12 @@ func TestALaterFormatIsNamed(t *testing.T) {
 }
 
 func TestDecompressionIsBounded(t *testing.T) {
-	// A zstd frame starts with its magic number, a descriptor, and here its size in eight bytes.
-	// Each block that follows repeats one byte 128 KiB times.
-	const blocks = maxCompressed>>17 + 1
-	frame := binary.LittleEndian.AppendUint64([]byte{0x28, 0xb5, 0x2f, 0xfd, 0xc0, 0x38}, blocks<<17)
-	frame = append(append(frame, bytes.Repeat([]byte{0x02, 0x00, 0x10, 'x'}, blocks-1)...), 0x03, 0x00, 0x10, 'x')
-	if content, err := unpack(compressed, frame); !errors.Is(err, ErrDamaged) {
+	large := make([]byte, maxCompressed+1)
+	if content, err := unpack(compressed, s2.Encode(nil, large)); !errors.Is(err, ErrDamaged) {
 		t.Errorf("got %d bytes (%v)", len(content), err)
+	}
+	if packing, _ := pack(large); packing != asItIs {
+		t.Error("content was compressed that could not be read again")
 	}
 }
 
