@@ -19,6 +19,7 @@ func (r *Turn) Log(logger *slog.Logger, withRefusals bool) {
 	line.text("model", cut(r.Model, maxName))
 	line.text("upstream", r.Upstream)
 	line.text("adapted", strings.Join(r.Adapted, ","))
+	line.text("prefix_changed", r.PrefixChanged)
 	line.count("searches", r.Searches)
 	if r.Prewarm {
 		line = append(line, slog.Bool("prewarm", true))

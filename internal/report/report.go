@@ -35,6 +35,10 @@ type Turn struct {
 
 	Model, Upstream string // of the last call; with none, Model is the one that was asked for
 
+	// PrefixChanged names the first part of the prompt that differs from the thread's last one, which is why
+	// a provider's cache would miss: model, tools, instructions, settings or items. It is empty if none does.
+	PrefixChanged string
+
 	Searches int // of the web, as the response's tool_usage counts them
 
 	// These cover all of the turn's calls, the failed ones too.
