@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -82,9 +81,9 @@ func (c *codexCmd) serverFlags(typed map[string]int, log *slog.Logger) (*serveCm
 	flags.DrainTimeout = span(100 * time.Millisecond) // Once Codex has gone, nobody waits for a turn.
 
 	if c.Server != "" {
-		key := strings.TrimSpace(os.Getenv(serverKeyVariable))
-		if strings.ContainsAny(key, "\r\n") {
-			return nil, errors.New(serverKeyVariable + " has several lines")
+		key, err := serverKey(c.Server, c.Config)
+		if err != nil {
+			return nil, err
 		}
 		flags.sourceFlags = sourceFlags{Upstream: c.Server, UpstreamAPI: "websocket", UpstreamKey: &key}
 		return flags, nil

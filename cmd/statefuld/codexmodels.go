@@ -113,7 +113,7 @@ type modelSource struct{ name, keySetting string }
 func (c *codexCmd) source() modelSource {
 	switch {
 	case c.Server != "":
-		return modelSource{"the server " + withoutSecrets(c.Server), serverKeyVariable}
+		return modelSource{"the server " + withoutSecrets(c.Server), serverKeyVariable + ", or save a key with statefuld init --server URL"}
 	case c.Config != "":
 		return modelSource{"the default upstream in " + c.Config, "its key_env or key_file"}
 	}

@@ -83,11 +83,12 @@ func KeyVariablesIn(path string) (names []string) {
 	var file struct {
 		Upstream []table
 		Search   table
+		Server   table
 	}
 	if text, err := ReadText(path); err == nil {
 		_ = toml.Unmarshal(text, &file) // Load reports the mistakes of a file that is in use.
 	}
-	for _, t := range append(file.Upstream, file.Search) {
+	for _, t := range append(file.Upstream, file.Search, file.Server) {
 		if name := strings.TrimSpace(t.KeyEnv); name != "" {
 			names = append(names, name)
 		}

@@ -7,6 +7,13 @@ type document struct {
 	Models    []modelTable    `toml:"model"`
 	Keys      []keyTable      `toml:"key"`
 	Search    *searchTable    `toml:"search"`
+	Server    *serverTable    `toml:"server"`
+}
+
+type serverTable struct {
+	URL     string `toml:"url" is:"required"`
+	KeyEnv  string `toml:"key_env"`
+	KeyFile string `toml:"key_file"`
 }
 
 type searchTable struct {

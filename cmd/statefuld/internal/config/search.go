@@ -11,10 +11,7 @@ func (f *File) addSearch(at place, t *searchTable) error {
 	if t == nil {
 		return nil
 	}
-	if t.KeyEnv != "" && t.KeyFile != "" {
-		return at.in("key_env").errorf("cannot be combined with key_file; give one of them")
-	}
-	key, err := f.readKey(at, strings.TrimSpace(t.KeyEnv), strings.TrimSpace(t.KeyFile))
+	key, err := f.readOneKey(at, t.KeyEnv, t.KeyFile)
 	f.Search = httpapi.Search{Service: strings.TrimSpace(t.Service), URL: strings.TrimSpace(t.URL), Key: key, AllowPrivate: trimmed(t.AllowPrivate)}
 	return err
 }

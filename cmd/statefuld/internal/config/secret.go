@@ -39,6 +39,14 @@ var (
 	usualPath     = regexp.MustCompile(`^([/~.]|[A-Za-z]:[/\\])|\.[a-z]{1,6}$`)
 )
 
+// readOneKey is readKey for a table that has no other place for a key.
+func (f *File) readOneKey(at place, keyEnv, keyFile string) (string, error) {
+	if keyEnv != "" && keyFile != "" {
+		return "", at.in("key_env").errorf("cannot be combined with key_file; give one of them")
+	}
+	return f.readKey(at, strings.TrimSpace(keyEnv), strings.TrimSpace(keyFile))
+}
+
 // readKey returns the key from the variable or the file that a table names, or "" if it names neither.
 func (f *File) readKey(at place, keyEnv, keyFile string) (string, error) {
 	switch {

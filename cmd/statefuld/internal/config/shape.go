@@ -33,9 +33,9 @@ func checkShape(at place, value any, want reflect.Type) []mistake {
 	if n, isWhole := value.(int64); isWhole && want.Kind() == reflect.Float64 {
 		value, given = float64(n), wanted
 	}
-	if at.title == "" && len(at.path) == 1 && at.path[0] == "search" {
+	if at.title == "" && len(at.path) == 1 && slices.Contains(singleTables, at.path[0]) {
 		if given != wanted {
-			return []mistake{{at, "must be written [search], with one bracket, on a line of its own above its keys", true}}
+			return []mistake{{at, "must be written [" + at.path[0] + "], with one bracket, on a line of its own above its keys", true}}
 		}
 		at = at.onlyTable()
 	}
@@ -62,6 +62,9 @@ func checkShape(at place, value any, want reflect.Type) []mistake {
 }
 
 var (
+	// singleTables are written with one bracket, since a file has at most one of each.
+	singleTables = []string{"search", "server"}
+
 	kindNames = map[reflect.Kind]string{
 		reflect.String: "text in quotes", reflect.Bool: "true or false", reflect.Int32: "a whole number", reflect.Int64: "a whole number",
 		reflect.Float64: "a decimal number", reflect.Slice: "a list", reflect.Map: "a table", reflect.Struct: "a date or a time",

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -17,12 +18,12 @@ func describeUnknown(key string, known []string, isTopLevel bool) string {
 	if !isTopLevel {
 		return "unknown key; " + suggestKey(key, known)
 	}
-	if name := nearest(key, known); name == "search" || key == "web_search" {
-		return "unknown table; did you mean [search]?"
+	if name := nearest(key, known); slices.Contains(singleTables, name) || key == "web_search" {
+		return "unknown table; did you mean [" + cmp.Or(name, "search") + "]?"
 	} else if name != "" {
 		return "unknown table; did you mean [[" + name + "]]?"
 	}
-	return "unknown table or key; the file has only [[upstream]], [[model]], [[key]] and [search] tables, and other settings are flags or variables"
+	return "unknown table or key; the file has only [[upstream]], [[model]], [[key]], [search] and [server] tables, and other settings are flags or variables"
 }
 
 func suggestKey(key string, keys []string) string {
