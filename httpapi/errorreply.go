@@ -33,17 +33,17 @@ func (s *Server) writeError(err error, c echo.Context) {
 // logError gives the error that ended a request its line in the log, if it still needs one.
 func (s *Server) logError(c echo.Context, err error, slip string) {
 	e, r := wire.AsError(err), c.Request()
-	trace := report.TraceOf(r.Context())
+	name := report.RequestNameOf(r.Context())
 	_, isLogged := errors.AsType[loggedError](err)
 	_, panicked := errors.AsType[*report.Panic](err)
 	switch {
 	case e.Status == http.StatusServiceUnavailable:
-		s.outages.record(time.Now(), trace, c.Path(), e)
+		s.outages.record(time.Now(), name, c.Path(), e)
 	case isLogged:
 	case r.URL.Path == "/favicon.ico": // A browser asks for it unbidden.
 	case e.Status == http.StatusInternalServerError && e.Cause != nil && !panicked:
 		if !c.Response().Committed && r.Context().Err() == nil { // Otherwise the client has only gone.
-			s.opts.Logger.Error("request failed", "route", c.Path(), "error", e.Cause, trace.Attr())
+			s.opts.Logger.Error("request failed", "route", c.Path(), "error", e.Cause, name.Attr())
 		}
 	default:
 		keyName, _ := c.Get(keyNameKey).(string)

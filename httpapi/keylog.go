@@ -24,6 +24,6 @@ func (l *keyLog) record(now time.Time, r *http.Request) {
 		reason = "missing"
 	}
 	if isNew, unlogged := l.limit.admit(now, peer+" "+reason); isNew {
-		l.logger.Warn("refused a key", "reason", reason, "peer", peer, "unlogged_before", unlogged, report.TraceOf(r.Context()).Attr())
+		l.logger.Warn("refused a key", "reason", reason, "peer", peer, "unlogged_before", unlogged, report.RequestNameOf(r.Context()).Attr())
 	}
 }

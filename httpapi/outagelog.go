@@ -16,9 +16,9 @@ type outageLog struct {
 	limit  logLimit
 }
 
-func (l *outageLog) record(now time.Time, trace report.Trace, route string, e *wire.Error) {
+func (l *outageLog) record(now time.Time, name report.RequestName, route string, e *wire.Error) {
 	cause := cmp.Or(wire.CauseOf(e), e.Code)
 	if isNew, unlogged := l.limit.admit(now, cause); isNew {
-		l.logger.Warn("unavailable", "route", route, "code", e.Code, "cause", cause, "unlogged_before", unlogged, trace.Attr())
+		l.logger.Warn("unavailable", "route", route, "code", e.Code, "cause", cause, "unlogged_before", unlogged, name.Attr())
 	}
 }

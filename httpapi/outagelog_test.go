@@ -19,10 +19,10 @@ func TestOutageLogIsBounded(t *testing.T) {
 	l, now := &outageLog{logger: slog.New(slog.NewTextHandler(&text, nil))}, time.Now()
 	explainedTwice := wire.ShuttingDown().Because(wire.ShuttingDown().Because(errors.New("frozen")))
 	for i := range 100 {
-		l.record(now, report.Trace{}, "/", explainedTwice)
-		l.record(now, report.Trace{}, "/", wire.ShuttingDown().Because(fmt.Errorf("port %d", i)))
+		l.record(now, report.RequestName{}, "/", explainedTwice)
+		l.record(now, report.RequestName{}, "/", wire.ShuttingDown().Because(fmt.Errorf("port %d", i)))
 	}
-	l.record(now.Add(logPeriod), report.Trace{}, "/", explainedTwice)
+	l.record(now.Add(logPeriod), report.RequestName{}, "/", explainedTwice)
 	log := text.String()
 	if strings.Count(log, "\n") != subjectsPerPeriod+1 || strings.Count(log, "cause=frozen") != 2 || !strings.Contains(log, "unlogged_before=182") {
 		t.Errorf("got %s", log)

@@ -62,7 +62,7 @@ func (s *Server) logRefusal(f refusal) {
 	r, e := f.request, wire.AsError(f.err)
 	scrub := func(text string) string { return s.upstream.Scrub(report.WithoutKey(r.Header, text)) }
 	line := report.Refusal{
-		Trace: report.TraceOf(r.Context()), Transport: f.transport, Method: r.Method, Path: scrub(r.URL.Path),
+		RequestName: report.RequestNameOf(r.Context()), Transport: f.transport, Method: r.Method, Path: scrub(r.URL.Path),
 		KeyName: f.keyName, Status: e.Status, Cause: report.NewCause(f.err, scrub),
 	}
 	kind := refusalKind{status: e.Status, slip: f.slip}
@@ -74,7 +74,7 @@ func (s *Server) logRefusal(f refusal) {
 		return
 	}
 	if caught, ok := errors.AsType[*report.Panic](f.err); ok {
-		report.LogPanic(s.opts.Logger, line.Trace, caught, scrub)
+		report.LogPanic(s.opts.Logger, line.RequestName, caught, scrub)
 	}
 	line.Unlogged = unlogged
 	line.Log(s.opts.Logger, s.opts.LogRefusals)

@@ -112,9 +112,9 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 // ServeHTTP serves the API with /status and /usage, with and without /v1, and /healthz, /readyz and /metrics.
 // Every reply has an X-Request-Id, which the log's lines about the request have too.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	trace := report.NewTrace(r.Header)
-	w.Header().Set("X-Request-Id", trace.RequestID)
-	r = r.WithContext(report.WithTrace(r.Context(), trace))
+	name := report.NewRequestName(r.Header)
+	w.Header().Set("X-Request-Id", name.RequestID)
+	r = r.WithContext(report.WithRequestName(r.Context(), name))
 	r.URL = new(*r.URL) // Its path is about to be cleaned, and middleware may still read the original.
 	s.router.ServeHTTP(w, r)
 }

@@ -36,7 +36,7 @@ func (s *Server) statusPage(r *request) (rawjson.Value, error) {
 	}
 	page.StoreAway = err != nil
 	if page.StoreAway && r.ctx.Err() == nil {
-		s.outages.record(page.Now, report.TraceOf(r.ctx), r.Path(), usageUnavailable(err))
+		s.outages.record(page.Now, report.RequestNameOf(r.ctx), r.Path(), usageUnavailable(err))
 	}
 	page.Budgets = s.budgets(r.ctx, s.visibleKeys(r.caller, page.Rows))
 

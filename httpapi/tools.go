@@ -82,6 +82,6 @@ func (s *Server) search(r *request) (rawjson.Value, error) {
 		return nil, err
 	}
 	s.metrics.Searches.Add(float64(reply.Searches))
-	s.opts.Logger.Info("standalone search", "searches", reply.Searches, "key", r.caller.keyName, report.TraceOf(r.ctx).Attr())
+	s.opts.Logger.Info("standalone search", "searches", reply.Searches, "key", r.caller.keyName, report.RequestNameOf(r.ctx).Attr())
 	return rawjson.Marshal(reply), nil
 }

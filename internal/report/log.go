@@ -13,7 +13,7 @@ func (r *Turn) Log(logger *slog.Logger, withRefusals bool) {
 		slog.String("transport", r.Transport), slog.String("mode", r.mode()), slog.String("outcome", r.Outcome),
 		slog.Int64("bytes_in", r.BytesIn), slog.Int64("bytes_out", r.bytesOut()), slog.Int("items", r.Items),
 		slog.String("repairs", strings.Join(r.Repairs, ",")), slog.Duration("took", r.Took.Round(10*time.Microsecond)),
-		r.Trace.Attr(),
+		r.RequestName.Attr(),
 	}
 	line.text("incomplete_reason", cut(r.IncompleteReason, maxName))
 	line.text("model", cut(r.Model, maxName))

@@ -12,7 +12,7 @@ const maxPath = 200
 
 // Refusal is the report of a request, or of a socket's frame, that ended in an error outside any turn.
 type Refusal struct {
-	Trace        Trace
+	RequestName  RequestName
 	Transport    string // "http" or "websocket"
 	Method, Path string // The path has no query, which may hold a secret.
 	KeyName      string
@@ -29,13 +29,13 @@ func (r *Refusal) Log(logger *slog.Logger, withRefusals bool) {
 	}
 	line.text("key", r.KeyName)
 	line.failure(r.Cause.revealed(withRefusals))
-	line = append(line, slog.Int("unlogged_before", r.Unlogged), r.Trace.Attr())
+	line = append(line, slog.Int("unlogged_before", r.Unlogged), r.RequestName.Attr())
 	logger.LogAttrs(context.Background(), slog.LevelWarn, "refused a request", line...)
 }
 
 // LogPanic writes the line for a panic. scrub must remove every key from a text.
-func LogPanic(logger *slog.Logger, trace Trace, caught *Panic, scrub func(string) string) {
-	logger.Error("panic", slog.String("cause", cutWords(scrub(caught.Value), maxMessage)), trace.Attr(), slog.String("stack", caught.Stack))
+func LogPanic(logger *slog.Logger, name RequestName, caught *Panic, scrub func(string) string) {
+	logger.Error("panic", slog.String("cause", cutWords(scrub(caught.Value), maxMessage)), name.Attr(), slog.String("stack", caught.Stack))
 }
 
 // WithoutKey removes from a text the key that a request came with.

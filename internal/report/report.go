@@ -12,7 +12,7 @@ import (
 // Turn is the report of one turn.
 type Turn struct {
 	Ended       time.Time
-	Trace       Trace
+	RequestName RequestName
 	Tenant      string
 	ID, KeyName string // either may be empty; the id is in its short form
 	Thread      string // Codex's, or else the short form of the conversation or the tree; may be empty

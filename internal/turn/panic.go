@@ -8,7 +8,7 @@ import (
 // The turn then ends as it does after any failure, with a 500.
 func (t *turn) catch(step func() error) (err error) {
 	if caught := report.CatchPanic(func() { err = step() }); caught != nil {
-		report.LogPanic(t.Logger, t.call.Trace, caught, t.withoutKeys)
+		report.LogPanic(t.Logger, t.call.RequestName, caught, t.withoutKeys)
 		return caught
 	}
 	return err

@@ -21,7 +21,7 @@ type facts struct {
 
 func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 	r := &report.Turn{
-		Ended: time.Now(), Trace: t.call.Trace, Tenant: t.call.Tenant, KeyName: t.call.KeyName, Transport: "http", Items: len(t.context),
+		Ended: time.Now(), RequestName: t.call.RequestName, Tenant: t.call.Tenant, KeyName: t.call.KeyName, Transport: "http", Items: len(t.context),
 		Outcome: outcome, Failure: failed, Took: time.Since(t.began),
 		Incremental: t.request.Parent != "" || t.request.Conversation != "", Prewarm: t.isPrewarm(),
 		BytesIn: t.call.Received, LoadTime: t.facts.loadTime, SaveTime: t.facts.saveTime, Usage: t.usage(), Searches: t.tally.searches,

@@ -53,10 +53,10 @@ type Upstream interface {
 
 // Caller is who sent a request, and what came with it. The turns of a socket share one.
 type Caller struct {
-	Tenant  string
-	KeyName string       // for the team's rules, the log and the metrics; empty if the key has none
-	Header  http.Header  // the client's
-	Trace   report.Trace // for the log
+	Tenant      string
+	KeyName     string             // for the team's rules, the log and the metrics; empty if the key has none
+	Header      http.Header        // the client's
+	RequestName report.RequestName // for the log
 }
 
 // Call is a client's request for a turn.
