@@ -295,3 +295,10 @@ func TestLaunchFailsInOneLineBeforeCodexStarts(t *testing.T) {
 		}
 	}
 }
+
+func TestLaunchPassesAStrictCheckOfItsSettings(t *testing.T) {
+	t.Parallel()
+	testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {
+		newLaunchUser(t, o.Program).mustExec([]string{"--upstream", listingUpstream(t).URL, "--model", "a"}, "--strict-config", "hello")
+	})
+}

@@ -221,6 +221,18 @@ func TestCodexSearchesOnATerminal(t *testing.T) {
 	})
 }
 
+func TestCodexStartsWithoutAWarning(t *testing.T) {
+	t.Parallel()
+	testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {
+		term := newTerminalUser(t, o).start("--", "hello") // No key is pressed, so all that Codex draws is kept.
+		term.await("\x1b]9;FINE")
+		if shown := term.shown(); strings.Contains(shown, "⚠") || strings.Contains(shown, "background server") {
+			t.Errorf("Codex warns: %s", shown)
+		}
+		term.quit()
+	})
+}
+
 func TestCodexOnATerminal(t *testing.T) {
 	t.Parallel()
 	testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {

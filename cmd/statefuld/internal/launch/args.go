@@ -47,6 +47,7 @@ type arguments struct {
 	rest    []string // all the others, as they were typed
 
 	asksForSearch bool
+	isStrict      bool // Codex will refuse a setting that it does not know
 }
 
 // parseArguments takes out the user's profile, and refuses whatever would lead
@@ -71,6 +72,8 @@ func parseArguments(args []string, providerID string) (arguments, error) {
 			parsed.asksForSearch = parsed.asksForSearch || turnsSearchOn(value)
 		case name == "--search":
 			parsed.asksForSearch = true
+		case name == "--strict-config":
+			parsed.isStrict = true
 		case refusedFlags[name] != "":
 			err = fmt.Errorf("cannot pass %s to Codex: %s", name, refusedFlags[name])
 		case !strings.HasPrefix(name, "-") && !sawCommand:

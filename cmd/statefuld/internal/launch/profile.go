@@ -35,6 +35,11 @@ func (u *User) profileFor(r Run, catalogPath string) (settings, error) {
 		}
 	}
 	profile[searchKey] = cmp.Or(theirs.text(searchKey), r.Search.mode(u.config.text(searchKey))) // A profile that is named for this run knows best.
+	// Codex keeps a run with a profile out of its shared background server, which has the user's usual
+	// provider, and warns of that unless the server is turned off. An older Codex does not know this setting.
+	if !u.args.isStrict {
+		profile.set(false, "features", "daemon_auto_start")
+	}
 	divertOtherProviders(profile, inForce, r.BaseURL)
 	err = overrideOldProvider(profile.table(providersKey, r.ProviderID), u.config.table(providersKey, r.ProviderID))
 	if err != nil {
