@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -27,6 +28,21 @@ func TestLaunchKeepsSecretsOutOfTheModelsShell(t *testing.T) {
 			if !bytes.Contains(body, []byte("MINE=kept")) || !bytes.Contains(body, []byte("run key:[]")) || bytes.Contains(body, []byte("HIDDEN")) {
 				t.Errorf("with %q, the model read %s", flags, body[max(0, len(body)-3000):])
 			}
+		}
+	})
+}
+
+func TestLaunchKeepsAKeyInZshEnvOutOfTheModelsShell(t *testing.T) {
+	t.Parallel()
+	zsh := testkit.Program(t, "zsh")
+	testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {
+		up, u := listingUpstream(t), newLaunchUser(t, o.Program)
+		writeFile(t, filepath.Join(u.home, ".zshenv"), "export STATEFULD_UPSTREAM_KEY=HIDDEN MINE=kept\n")
+		u.env = append(u.env, "STATEFULD_UPSTREAM_KEY=HIDDEN")
+		up.ThenOnPost(testkit.Stream(testkit.Events(testkit.Call("c", "exec_command", fmt.Sprintf(`{"cmd":"env","shell":%q}`, zsh)))...))
+		u.mustExec([]string{"--upstream", up.URL, "--model", "a"}, "hello")
+		if body := up.Last().Body; !bytes.Contains(body, []byte("MINE=kept")) || bytes.Contains(body, []byte("HIDDEN")) {
+			t.Errorf("the model read %s", body[max(0, len(body)-3000):])
 		}
 	})
 }

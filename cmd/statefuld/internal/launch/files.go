@@ -50,6 +50,7 @@ func sweep(home string) {
 
 func (f runFiles) profile() string { return filepath.Join(f.home, f.name+profileSuffix) }
 func (f runFiles) catalog() string { return filepath.Join(f.home, f.name+".models.json") }
+func (f runFiles) zsh() string     { return filepath.Join(f.home, f.name+".zsh") }
 
 func (f runFiles) write(profile settings, catalog []byte) error {
 	if err := os.WriteFile(f.catalog(), catalog, 0o600); err != nil {
@@ -63,6 +64,7 @@ func (f runFiles) write(profile settings, catalog []byte) error {
 func (f runFiles) remove() {
 	_ = os.Remove(f.profile())
 	_ = os.Remove(f.catalog())
+	_ = os.RemoveAll(f.zsh())
 	_ = f.lock.Close()
 	_ = os.Remove(f.lock.Path())
 }

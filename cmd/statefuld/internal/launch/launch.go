@@ -57,7 +57,9 @@ func (u *User) Launch(r Run) error {
 	if r.Search == NoSearch && u.args.asksForSearch {
 		fmt.Fprintln(r.Stderr, noSearchAdvice)
 	}
-	u.guardShell(profile, r.Secrets, os.Environ())
+	if err := u.guardShell(profile, r.Secrets, os.Environ(), files.zsh()); err != nil {
+		return fmt.Errorf("cannot write to Codex's home: %w", err)
+	}
 	if err := files.write(profile, Catalog(r.Models, r.Prompt)); err != nil {
 		return fmt.Errorf("cannot write to Codex's home: %w", err)
 	}

@@ -32,17 +32,30 @@ func (s Secrets) areIn(name, value string) bool {
 		})
 }
 
+// namesIn returns the names of those variables, given as NAME=value, that hold a secret.
+func (s Secrets) namesIn(variables []string) (names []string) {
+	for _, entry := range variables {
+		if name, value, _ := strings.Cut(entry, "="); s.areIn(name, value) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+const shellPolicy = "shell_environment_policy"
+
 // bashEnv names a file that bash reads before every command, even if it is no login shell.
 const bashEnv = "BASH_ENV"
 
 // guardShell closes, in a run's profile, the ways by which a secret reaches the model's
-// commands although Codex was started without it. ours is statefuld's own environment.
-func (u *User) guardShell(profile settings, secrets Secrets, ours []string) {
-	const policy, loginShell = "shell_environment_policy", "allow_login_shell"
+// commands although Codex was started without it. ours is statefuld's own environment,
+// and zshStandIn is where [guardZsh] may make its folder.
+func (u *User) guardShell(profile settings, secrets Secrets, ours []string, zshStandIn string) error {
+	const loginShell = "allow_login_shell"
 	inForce := layered(u.config, profile)
 	variables := slices.Concat(ours, readDotEnv(filepath.Join(u.home, ".env")))
-	for name := range inForce.table(policy, "set") {
-		variables = append(variables, name+"="+inForce.text(policy, "set", name))
+	for name := range inForce.table(shellPolicy, "set") {
+		variables = append(variables, name+"="+inForce.text(shellPolicy, "set", name))
 	}
 	hasBashEnv := false
 	for _, entry := range slices.Clone(variables) {
@@ -50,21 +63,18 @@ func (u *User) guardShell(profile settings, secrets Secrets, ours []string) {
 			hasBashEnv, variables = true, append(variables, readDotEnv(os.ExpandEnv(path))...)
 		}
 	}
-	profile.set("", policy, "set", keyVariable) // Codex itself needs this one.
-	for _, entry := range variables {
-		name, value, _ := strings.Cut(entry, "=")
-		if !secrets.areIn(name, value) {
-			continue
-		}
-		profile.set("", policy, "set", name)
+	profile.set("", shellPolicy, "set", keyVariable) // Codex itself needs this one.
+	for _, name := range secrets.namesIn(variables) {
+		profile.set("", shellPolicy, "set", name)
 		if hasBashEnv {
-			profile.set("", policy, "set", bashEnv)
+			profile.set("", shellPolicy, "set", bashEnv)
 		}
 		// A login shell reads the user's start-up files, which is where keys are usually exported.
 		if inForce[loginShell] == nil {
 			profile[loginShell] = false
 		}
 	}
+	return guardZsh(profile, secrets, variables, zshStandIn)
 }
 
 var dotEnvLine = regexp.MustCompile(`(?m)^[\s\x{FEFF}]*(?:export\s+)?([\w.]+)[ \t]*=(.*)$`)

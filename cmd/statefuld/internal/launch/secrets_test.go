@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/statefuld/statefuld/internal/testkit"
 )
 
 func TestAPlaceholderCostsNoVariable(t *testing.T) {
@@ -26,7 +28,7 @@ func TestLoginShellsAreOffOnlyWhereTheyCouldLeak(t *testing.T) {
 		{"allow_login_shell = true", "VENDOR=1", nil},
 	} {
 		u, profile := &User{home: t.TempDir(), config: mustParse(t, c.config)}, settings{}
-		u.guardShell(profile, Secrets{Variables: []string{"VENDOR"}}, []string{c.variable})
+		testkit.Must(t, u.guardShell(profile, Secrets{Variables: []string{"VENDOR"}}, []string{c.variable}, filepath.Join(u.home, "zsh")))
 		if got := profile["allow_login_shell"]; got != c.want {
 			t.Errorf("with %q and %s, the profile has %v", c.config, c.variable, got)
 		}
@@ -47,7 +49,7 @@ func TestBashEnvIsOffOnlyWhereItCouldLeak(t *testing.T) {
 		if err := os.WriteFile(path, []byte(c.file), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		u.guardShell(profile, Secrets{Variables: []string{"VENDOR"}}, []string{c.variable, "BASH_ENV=" + path})
+		testkit.Must(t, u.guardShell(profile, Secrets{Variables: []string{"VENDOR"}}, []string{c.variable, "BASH_ENV=" + path}, filepath.Join(u.home, "zsh")))
 		if got := profile.table("shell_environment_policy", "set")["BASH_ENV"]; got != c.want {
 			t.Errorf("with %q and %s, BASH_ENV is set to %v", c.file, c.variable, got)
 		}
