@@ -40,6 +40,7 @@ func (u *User) profileFor(r Run, catalogPath string) (settings, error) {
 	if !u.args.isStrict {
 		profile.set(false, "features", "daemon_auto_start")
 	}
+	showReasoning(profile, inForce)
 	divertOtherProviders(profile, inForce, r.BaseURL)
 	err = overrideOldProvider(profile.table(providersKey, r.ProviderID), u.config.table(providersKey, r.ProviderID))
 	if err != nil {
