@@ -58,6 +58,9 @@ func (m *modelAttempts) revise(ctx context.Context, err error) error {
 		return m.awaitUpstream(ctx, f)
 	}
 	if standing := m.afterRefusal(f); standing != nil {
+		if m.dropLimit(standing) {
+			return nil
+		}
 		m.forgetCauseOf(standing)
 		return standing
 	}

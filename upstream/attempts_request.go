@@ -32,6 +32,12 @@ func (p *plan) nextModel(ctx context.Context) *modelAttempts {
 	}
 	m.decideWaiting()
 	m.fixed = to.adapt.With(stepsOf(accepts)...)
+	m.encodeAnew()
+	return m
+}
+
+// encodeAnew writes the request with only the adaptations that are known to be needed.
+func (m *modelAttempts) encodeAnew() {
 	m.encodeFirst(m.situation())
 	// Which adaptations are safe depends on the effort and the format. Items of the context can
 	// replace those, which shows only once the request is written, so then it is written again.
@@ -40,7 +46,6 @@ func (p *plan) nextModel(ctx context.Context) *modelAttempts {
 		situation.Fields = lower.WithUpdates(situation.Fields, m.encoded.Updates)
 		m.encodeFirst(situation)
 	}
-	return m
 }
 
 // decideWaiting decides how long an upstream that is away is waited for, and tells a link's far side.
@@ -77,7 +82,7 @@ func (m *modelAttempts) requestFor(ctx context.Context, accepts profile.Profile)
 		NoPrefill:     p.Needs.Attended, OnlyModelsAnswer: p.Needs.Attended, ForProgram: !p.Needs.Attended,
 		// A model that is offered tools may call one, and Codex would then take its last answer for the summary.
 		NoTools: p.Needs.Summary,
-		Efforts: accepts.Efforts, SetFields: to.setFields, Defaults: accepts.Defaults, MaxOutput: to.MaxOutputTokens,
+		Efforts: accepts.Efforts, SetFields: to.setFields, Defaults: accepts.Defaults,
 		OnlyFields: p.onlyFields,
 	}
 	if to.UpstreamModel != p.Fields.Get("model").Str() {
@@ -87,6 +92,8 @@ func (m *modelAttempts) requestFor(ctx context.Context, accepts profile.Profile)
 		listed := to.provider.listing(ctx, p.Header)
 		request.Listed, request.Owner = listed.byID[to.UpstreamModel], listed.serving(to.UpstreamModel).Get("owned_by").Str()
 		request.MaxOutput = to.outputLimit(request.Listed.Object())
+	} else if !to.provider.kind.KeepsState { // The far side of a link has its own config.
+		request.OptionalLimit = m.optionalLimit()
 	}
 	return request
 }

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/statefuld/statefuld/delta"
@@ -25,7 +26,7 @@ func (c *call) limits(ctx context.Context, cutter profile.AnswerCutter) delta.Li
 	const field = "max_output_tokens"
 	entry := c.provider.listing(ctx, c.plan.Header).serving(c.route.UpstreamModel)
 	return delta.Limits{
-		Output: c.request.Fields.Get(field).Or(c.request.SetFields.Get(field)).Count(),
+		Output: cmp.Or(c.encoded.OwnLimit, c.request.Fields.Get(field).Count()),
 		Total:  entry.Object().GetPath(cutter.Window).Count(),
 	}
 }

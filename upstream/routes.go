@@ -53,6 +53,7 @@ type Model struct {
 	Adapt     []string
 
 	// These are listed by [Client.Models]. Where they are not given, the provider's own list is asked.
+	// MaxOutputTokens is also sent for a client that names no limit.
 	Description                    string
 	ContextWindow, MaxOutputTokens int
 	// InputModalities that are only "text" apply the adaptation text_only from the start.

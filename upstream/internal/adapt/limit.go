@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/statefuld/statefuld/internal/failure"
 )
 
 // This file lowers a limit on the answer that the client did not set.
@@ -62,6 +65,12 @@ func proposeLimits(s Situation, _ Set, words string) []Set {
 		return atMost(SmallerLimit, sent, stated)
 	}
 	return atMost(SmallerLimit, sent, guess)
+}
+
+// MayBeAboutLimit reports whether a refused request might be taken with no limit on its answer.
+// Some providers count the limit against a rate or a balance, and then they name it.
+func MayBeAboutLimit(f *failure.Upstream) bool {
+	return f.Kind == failure.Overflow || f.Status == http.StatusRequestEntityTooLarge || f.IsAboutForm() || namesLimit.MatchString(wordsOf(f))
 }
 
 // windowAndInput returns the tokens of the window and of the context. The second is 0 unless the refusal gives both.

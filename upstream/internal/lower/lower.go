@@ -56,13 +56,14 @@ type encoding struct {
 	rewriter *adapt.Rewriter
 	native   bool
 
-	tools        *tools.Set
-	toolLists    []rawjson.Value
-	earlierCalls map[string]int // how many calls so far have had each id
-	dropped      contract.Names // of the fields and the tools
-	ownLimit     int
-	renamed      tools.Renames
-	body         rawjson.Body
+	tools            *tools.Set
+	toolLists        []rawjson.Value
+	earlierCalls     map[string]int // how many calls so far have had each id
+	dropped          contract.Names // of the fields and the tools
+	ownLimit         int
+	hasOptionalLimit bool
+	renamed          tools.Renames
+	body             rawjson.Body
 }
 
 // Encode writes a request.
@@ -89,7 +90,7 @@ func (l *Lowerer) Encode(r Request) (*Encoded, error) {
 		l.opts.Cache.put(cacheKey{l, name}, cached{thread: e.thread, size: e.size + e.offer.weight()})
 	}
 	return &Encoded{
-		OwnLimit: e.ownLimit, Renamed: e.renamed,
+		OwnLimit: e.ownLimit, HasOptionalLimit: e.hasOptionalLimit, Renamed: e.renamed,
 		Body: &e.body, Tools: e.tools, Native: e.native, toolLists: e.toolLists, Updates: e.updates,
 		Adapted: e.adapted | e.rewriter.TakeUsed(), Dropped: e.dropped.With(e.droppedFromItems...),
 		Moderated: !fields.Get("moderation").Null(),

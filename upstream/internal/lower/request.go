@@ -35,12 +35,14 @@ type Request struct {
 	OnlyFields []string
 
 	Adapt     adapt.Set
-	Efforts   []string       // those that the model takes, or nil if that is not known
-	MaxOutput int            // the most tokens that the model can write, or 0 if that is not known
-	Listed    rawjson.Value  // the model's entry in the upstream's list, or nil
-	Owner     string         // the model's owned_by in that list, which may tell what server this is
-	SetFields rawjson.Object // the operator's, added unless the client gave them
-	Defaults  rawjson.Object // the profile's, added in the same way to a lowered request
+	Efforts   []string // those that the model takes, or nil if that is not known
+	MaxOutput int      // the most tokens that the model can write, or 0 if that is not known
+	// OptionalLimit, if set, limits the answer where neither the client nor SetFields does.
+	OptionalLimit int
+	Listed        rawjson.Value  // the model's entry in the upstream's list, or nil
+	Owner         string         // the model's owned_by in that list, which may tell what server this is
+	SetFields     rawjson.Object // the operator's, added unless the client gave them
+	Defaults      rawjson.Object // the profile's, added in the same way to a lowered request
 
 	approvals map[string]bool   // see [Request.asksApproval]
 	step      *tools.SealedStep // the last that was opened, since each of its items needs it
@@ -85,6 +87,8 @@ type Encoded struct {
 	Unwritten *Request
 	// OwnLimit is the limit on the answer, or 0 if there is none or the client set it.
 	OwnLimit int
+	// HasOptionalLimit says that OwnLimit comes from the request's OptionalLimit.
+	HasOptionalLimit bool
 	// Renamed has the client's name for each parameter that the upstream knows by another.
 	Renamed tools.Renames
 	// Moderated says that it asks for moderation, so that its answer should end with a verdict.

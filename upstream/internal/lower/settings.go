@@ -10,12 +10,19 @@ import (
 // tokenLimits are the names by which the APIs limit an answer.
 var tokenLimits = []string{"max_output_tokens", "max_tokens", "max_completion_tokens"}
 
-// withLimit gives the client's fields the operator's max_output_tokens, if they
-// have none. It is set this early so that each API can give it its own name.
+// withLimit gives the client's fields the operator's max_output_tokens, or else the model's,
+// if they have none. It is set this early so that each API can give it its own name.
 func (e *encoding) withLimit(fields rawjson.Object) rawjson.Object {
 	const name = "max_output_tokens"
 	if limit := e.request.SetFields.Get(name); limit != nil && fields.Get(name).Null() {
 		return fields.With(rawjson.Field(name, e.asOwnLimit(limit)))
+	}
+	isSettled := func(name string) bool {
+		return !fields.Get(name).Null() || e.request.SetFields.Get(name) != nil
+	}
+	if limit := e.request.OptionalLimit; limit > 0 && !slices.ContainsFunc(tokenLimits, isSettled) {
+		e.hasOptionalLimit = true
+		return fields.With(rawjson.Field(name, e.asOwnLimit(rawjson.Int(limit))))
 	}
 	return fields
 }
