@@ -29,6 +29,7 @@ type Call struct {
 	Accepted   bool
 	IsFallback bool     // the model stands in for the one that was asked for, here or at the far side of a link
 	Adapted    []string // the adaptations that changed the request
+	Functions  int      // how many the request offered, if it was lowered
 	BadImages  int      // how many images bad_image left out after a refusal
 	Dropped    []string // the fields, and the types of tool and item, that it lost and that matter
 
@@ -122,6 +123,9 @@ func (c *call) tellAcceptance(answer endpoint.Answer) {
 	c.told.Adapted = append(c.encoded.Adapted.Names(), c.relayed.Adapted...)
 	if c.told.BadImages = c.relayed.BadImages; c.encoded.Adapted.Has(adapt.BadImage) {
 		c.told.BadImages = c.search.Set().BadImagesIn(c.context)
+	}
+	if c.encoded.Tools != nil {
+		c.told.Functions = c.encoded.Tools.Len()
 	}
 	c.told.Dropped = c.encoded.Dropped.With(c.relayed.Dropped...)
 	if c.plan.OnAccept != nil {

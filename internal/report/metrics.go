@@ -23,6 +23,7 @@ type Metrics struct {
 	UpstreamSent   prometheus.Counter
 	Repairs        *prometheus.CounterVec
 	Adaptations    *prometheus.CounterVec
+	PrefixChanges  *prometheus.CounterVec
 	Searches       prometheus.Counter
 	Tokens         *prometheus.CounterVec
 	ContextLoads   *prometheus.CounterVec
@@ -57,6 +58,7 @@ func NewMetrics() *Metrics {
 		UpstreamSent:   counter("upstream_sent_bytes_total", "Bytes of request bodies that the upstream accepted, counting one for each turn.").WithLabelValues(),
 		Repairs:        counter("repairs_total", "Responses that needed a kind of repair.", "repair"),
 		Adaptations:    counter("adaptations_total", "Turns whose request was changed by an adaptation.", "adaptation"),
+		PrefixChanges:  counter("prefix_changes_total", "Turns whose prompt did not begin as their thread's last one did, by the part that changed.", "part"),
 		Searches:       counter("searches_total", "Searches of the web that were made for models.").WithLabelValues(),
 		Tokens:         counter("tokens_total", "Tokens as the upstream counted them, by the name of the client's key.", "key", "kind"),
 		ContextLoads:   counter("context_loads_total", "Contexts rebuilt from memory alone (hit), or with the store (miss).", "cache"),

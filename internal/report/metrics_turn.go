@@ -20,6 +20,9 @@ func (r *Turn) Count(m *Metrics) {
 	for _, adaptation := range r.Adapted {
 		m.Adaptations.WithLabelValues(adaptation).Inc()
 	}
+	if r.PrefixChanged != "" {
+		m.PrefixChanges.WithLabelValues(r.PrefixChanged).Inc()
+	}
 	if r.FromCache != nil {
 		m.ContextLoads.WithLabelValues(map[bool]string{true: "hit", false: "miss"}[*r.FromCache]).Inc()
 	}

@@ -46,6 +46,7 @@ func (t *turn) noteCall(ctx context.Context, q *question, call upstream.Call) {
 		noted.Estimate = &wire.Usage{InputTokens: input, OutputTokens: window.TokensIn(call.TextBytes)}
 	}
 	t.calls = append(t.calls, noted)
+	t.notePrompt(q, call)
 	t.facts.repairs = append(t.facts.repairs, call.Repairs...)
 	t.facts.adapted = append(t.facts.adapted, call.Adapted...)
 }

@@ -31,6 +31,7 @@ func (t *turn) prepare(ctx context.Context) error {
 	if t.script, err = t.chooseScript(); err != nil {
 		return err
 	}
+	t.watchPrefix()
 	t.openStream()
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/prefix"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/wire"
 )
@@ -16,6 +17,7 @@ type facts struct {
 	upstreamFailure    *failure.Upstream // set if that is what ended the turn
 	incompleteReason   string
 	missingParent      string
+	prefix             *prefix.Watch
 	repairs, adapted   []string
 }
 
@@ -43,7 +45,7 @@ func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 
 // reportCalls adds the turn's calls to its report.
 func (t *turn) reportCalls(r *report.Turn) {
-	r.Calls = t.calls
+	r.Calls, r.PrefixChanged = t.calls, t.facts.prefix.Changed()
 	for _, call := range t.calls {
 		r.Model, r.Upstream = call.Model, call.Upstream
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/internal/codex"
+	"github.com/statefuld/statefuld/internal/prefix"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/team"
@@ -39,8 +40,9 @@ type Runner struct {
 	// LogRefusals logs even the messages that may quote a request.
 	LogRefusals bool
 
-	threads codex.Threads
-	windows windowMemory
+	threads  codex.Threads
+	windows  windowMemory
+	prefixes prefix.Memory
 }
 
 // Upstream is what a turn needs of an [upstream.Client].

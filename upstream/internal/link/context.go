@@ -14,14 +14,14 @@ import (
 type farContext struct {
 	items []rawjson.Value
 	// digests[n] names the first n items. Each starts from the tenant, so tenants share nothing.
-	digests []digest
+	digests []wire.Digest
 	// keepable is how many of the items the far side would keep as they are. It
 	// stores no credentials, so an item that has some must be sent every time.
 	keepable int
 }
 
 func newFarContext(r *lower.Request, marks lower.LinkMarks) (*farContext, error) {
-	c := &farContext{digests: []digest{sha256.Sum256([]byte(r.Tenant))}}
+	c := &farContext{digests: []wire.Digest{sha256.Sum256([]byte(r.Tenant))}}
 	approvals := lower.Approvals{}
 	for position := range r.Context {
 		item, err := approvals.ForLink(r.Item(position), marks)
@@ -32,7 +32,7 @@ func newFarContext(r *lower.Request, marks lower.LinkMarks) (*farContext, error)
 			continue
 		}
 		if c.keepable == len(c.items) && bytes.Equal(wire.WithoutCredentials(item), item) {
-			c.digests = append(c.digests, c.digests[c.keepable].then(item))
+			c.digests = append(c.digests, c.digests[c.keepable].Then(item))
 			c.keepable++
 		}
 		c.items = append(c.items, item)
@@ -42,14 +42,14 @@ func newFarContext(r *lower.Request, marks lower.LinkMarks) (*farContext, error)
 
 // withOutput returns the digest of the context and an answer to it, as a client
 // would send them back. ok is false if the far side has something else than that.
-func (c *farContext) withOutput(output []rawjson.Value) (_ digest, ok bool) {
+func (c *farContext) withOutput(output []rawjson.Value) (_ wire.Digest, ok bool) {
 	d := c.digests[c.keepable]
 	for _, original := range output {
 		item, err := lower.ForLink(asStored(original), lower.LinkMarks{})
 		if err != nil || item == nil {
 			return d, false
 		}
-		d = d.then(item)
+		d = d.Then(item)
 	}
 	return d, c.keepable == len(c.items) && len(output) > 0
 }

@@ -3,7 +3,7 @@
 // that far side already has, and sends only the rest, however much of its
 // history the client has sent again.
 //
-// context.go names each beginning of a context by a digest (digest.go). upload.go
+// context.go names each beginning of a context by a [wire.Digest]. upload.go
 // finds the longest one that the far side has, and sends what follows it.
 // answer.go reads the reply, and event.go remembers the longer context that it makes.
 // flight.go reads a reply across lost sockets, and cancel.go stops one that is no longer wanted.
@@ -20,6 +20,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/window"
+	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
@@ -45,7 +46,7 @@ type link struct {
 	marks    lower.LinkMarks
 
 	// remembered finds a response by the digest of its context and its output.
-	remembered *lru.Cache[digest, farResponse]
+	remembered *lru.Cache[wire.Digest, farResponse]
 	// stagingOffUntil is set, in Unix seconds, once the far side has shown that it
 	// cannot keep input without answering it.
 	stagingOffUntil atomic.Int64
@@ -55,7 +56,7 @@ type link struct {
 
 func newAPI(c endpoint.APIConfig) endpoint.API {
 	l := &link{endpoint: c.Endpoint, sockets: newSocketPool(c.Endpoint), scrub: c.Endpoint.Scrub, cancels: newCancels()}
-	l.remembered, _ = lru.New[digest, farResponse](maxRemembered) // The only error is for a size that is not positive.
+	l.remembered, _ = lru.New[wire.Digest, farResponse](maxRemembered) // The only error is for a size that is not positive.
 	l.marks = lower.LinkMarks{Own: c.Lowering.Origin, Always: c.MarksOrigin}
 	return l
 }

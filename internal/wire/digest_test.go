@@ -1,4 +1,4 @@
-package link
+package wire
 
 import (
 	"testing"
@@ -6,9 +6,9 @@ import (
 	"github.com/statefuld/statefuld/internal/rawjson"
 )
 
-func digestOf(items ...string) (d digest) {
+func digestOf(items ...string) (d Digest) {
 	for _, item := range items {
-		d = d.then(rawjson.Value(item))
+		d = d.Then(rawjson.Value(item))
 	}
 	return d
 }
@@ -30,7 +30,7 @@ func TestTheDigestIgnoresWhatNoModelReads(t *testing.T) {
 }
 
 func TestTheDigestSeesAllThatAModelReads(t *testing.T) {
-	seen := map[digest]string{}
+	seen := map[Digest]string{}
 	for _, item := range []string{
 		`{"role":"user","content":"ab"}`,
 		`{"role":"developer","content":"ab"}`,

@@ -1,4 +1,4 @@
-package link
+package wire
 
 import (
 	"cmp"
@@ -8,28 +8,27 @@ import (
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
-	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// A digest names a list of items by what a model reads in them. A client does not
+// A Digest names a list of items by what a model reads in them. A client does not
 // send an item back byte for byte, so the digest ignores what clients drop or
 // reorder and no model reads. It looks no deeper than an item's parts, because
 // inside arguments and schemas even the order of keys is read.
-type digest [sha256.Size]byte
+type Digest [sha256.Size]byte
 
 var (
 	unreadInItem = []string{"id", "type", "internal_chat_message_metadata_passthrough"}
 	unreadInPart = []string{"annotations", "logprobs"}
 	// On any other item, such as a web search, the status tells the model what happened.
-	typesWithUnreadStatus = []string{wire.Message, wire.Reasoning, wire.FunctionCall, wire.CustomCall}
+	typesWithUnreadStatus = []string{Message, Reasoning, FunctionCall, CustomCall}
 	// An empty member is as good as none, apart from these.
 	readEvenIfEmpty = []string{"arguments", "input", "output", "text"}
 	listsOfParts    = []string{"content", "summary", "output"}
 )
 
-// then returns the digest of the same items with one more.
-func (d digest) then(item rawjson.Value) digest {
-	h, members := wire.HeaderOf(item), item.Object().Without(unreadInItem...)
+// Then returns the digest of the same items with one more.
+func (d Digest) Then(item rawjson.Value) Digest {
+	h, members := HeaderOf(item), item.Object().Without(unreadInItem...)
 	if slices.Contains(typesWithUnreadStatus, h.Type) {
 		members = members.Without("status")
 	}
@@ -42,19 +41,19 @@ func (d digest) then(item rawjson.Value) digest {
 	for _, m := range inOrder(members) {
 		w.write('m', []byte(m.Name))
 		switch {
-		case h.Type == wire.Message && m.Name == "content" && m.Value.Kind() == '"':
-			w.part(textPart(h.Role, m.Value))
+		case h.Type == Message && m.Name == "content" && m.Value.Kind() == '"':
+			w.part(impliedPart(h.Role, m.Value))
 		case m.Value.Kind() == '[' && slices.Contains(listsOfParts, m.Name):
 			w.parts(m.Value)
 		default:
 			w.value(m.Value)
 		}
 	}
-	return digest(w.Sum(nil))
+	return Digest(w.Sum(nil))
 }
 
-// textPart is the part that a message's content stands for when it is a string.
-func textPart(role string, text rawjson.Value) rawjson.Object {
+// impliedPart is the part that a message's content stands for when it is a string.
+func impliedPart(role string, text rawjson.Value) rawjson.Object {
 	partType := "input_text"
 	if role == "assistant" {
 		partType = "output_text"
