@@ -18,7 +18,7 @@ func (s *Server) models(r *request) (rawjson.Value, error) {
 		return member.CheckModel(entry.Get("id").Str()) != nil
 	})
 	for i, entry := range allowed {
-		allowed[i] = s.withSearch(entry)
+		allowed[i] = s.withSearch(r.withWindow(entry))
 	}
 	return list.With(rawjson.Field("data", rawjson.Array(allowed...))).Raw(), nil
 }
@@ -29,7 +29,16 @@ func (s *Server) model(r *request) (rawjson.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.withSearch(entry), r.member().CheckModel(rawjson.Value(entry).Get("id").Str())
+	return s.withSearch(r.withWindow(entry)), r.member().CheckModel(rawjson.Value(entry).Get("id").Str())
+}
+
+// withWindow corrects a model's entry by the window that a refusal has named to this caller.
+func (r *request) withWindow(entry rawjson.Value) rawjson.Value {
+	listed := entry.Get("context_window").Count()
+	if size := r.server.upstream.WindowOf(r.caller.tenant, entry.Get("id").Str(), listed); size != listed {
+		return entry.Object().With(rawjson.Field("context_window", rawjson.Int(size))).Raw()
+	}
+	return entry
 }
 
 // withSearch says in a model's entry that this server or the provider searches the web for it. A link's entry has the far side's word.

@@ -99,9 +99,10 @@ func (c *Client) Ask(ctx context.Context, r Request, out Output) (Answer, error)
 			answer = Answer{Offer: offer}
 			return true, ErrUnready
 		}
-		c := call{modelAttempts: m, out: out}
-		err = c.make(ctx)
-		answer, isShown = Answer{StepResult: c.result, Offer: m.offer(), FarLimits: c.relayed.Limits}, c.isShown
+		attempt := call{modelAttempts: m, out: out}
+		err = attempt.make(ctx)
+		c.learnWindow(r.Tenant, m.route, attempt.told)
+		answer, isShown = Answer{StepResult: attempt.result, Offer: m.offer(), FarLimits: attempt.relayed.Limits}, attempt.isShown
 		answer.Misfit, _ = errors.AsType[*Misfit](err)
 		return isShown || answer.Misfit != nil, err
 	})

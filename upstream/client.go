@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/window"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 )
@@ -77,10 +78,11 @@ var ErrAdaptation = errors.New("no such adaptation")
 
 // Client calls the providers of some [Routes]. It is safe for concurrent use.
 type Client struct {
-	table  atomic.Pointer[table]
-	cache  *lower.Cache
-	outage outage         // zero for the usual one
-	drains sync.WaitGroup // the goroutines that read finished replies to their end
+	table   atomic.Pointer[table]
+	cache   *lower.Cache
+	windows *window.Named
+	outage  outage         // zero for the usual one
+	drains  sync.WaitGroup // the goroutines that read finished replies to their end
 
 	reloading sync.Mutex
 }
@@ -95,7 +97,7 @@ func New(baseURL string, o Options) (*Client, error) {
 // NewRouter returns a client that sends each request to the provider of its model.
 // A thread can change provider at any turn. The error is a [*RouteError].
 func NewRouter(r Routes) (*Client, error) {
-	c := &Client{cache: lower.NewCache(cmp.Or(r.CacheSize, 64<<20))}
+	c := &Client{cache: lower.NewCache(cmp.Or(r.CacheSize, 64<<20)), windows: window.NewNamed(r.WindowDir)}
 	c.table.Store(&table{})
 	if err := c.Reload(r); err != nil {
 		return nil, err

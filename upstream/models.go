@@ -107,7 +107,7 @@ type facts struct {
 	Description     string   `json:"description,omitzero"`
 }
 
-var factNames = []string{"context_window", "max_output_tokens", "input_modalities", "efforts", "description", "web_search"}
+var factNames = []string{"context_window", "max_output_tokens", "input_modalities", "efforts", "description", "web_search", "tool_search"}
 
 // describe returns the entry of a model of the routes. What they do not say of it
 // comes from its provider's list.
@@ -116,6 +116,9 @@ func (r *route) describe(l *listing) rawjson.Value {
 	entry := rawjson.Object{rawjson.Text("id", r.Name), rawjson.Field("created", listed.Get("created"))}
 	for _, name := range factNames {
 		entry = append(entry, rawjson.Field(name, listedFact(listed, name)))
+	}
+	if r.NoToolSearch {
+		entry = entry.With(rawjson.Field("tool_search", rawjson.Value("false")))
 	}
 	given := facts{r.ContextWindow, r.MaxOutputTokens, r.InputModalities, r.Efforts, r.Description}
 	return r.provider.completed(entry.With(rawjson.Marshal(given).Object()...))

@@ -14,6 +14,9 @@ type Routes struct {
 	// CacheSize is as in [Options], for all the providers together. Their own
 	// CacheSize is not used, and [Client.Reload] does not change this one.
 	CacheSize int64
+	// WindowDir, if set, is a folder that keeps for later processes the context windows that
+	// refusals have named. See [Client.WindowOf]. [Client.Reload] does not change it.
+	WindowDir string
 }
 
 // RoutesTo returns the routes that send every model to one upstream. That upstream
@@ -60,6 +63,8 @@ type Model struct {
 	InputModalities []string
 	// Efforts apply the adaptation nearest_effort from the start.
 	Efforts []string
+	// NoToolSearch is listed as tool_search: false. It asks clients to send every tool, where they would let the model search for some.
+	NoToolSearch bool
 }
 
 // RouteError says which part of some [Routes] is wrong.

@@ -58,6 +58,9 @@ func (c *codexCmd) run(ctx context.Context, con console, parsed *kong.Context, r
 	}
 	defer logFile.Close()
 	log := privateLogger(flags, logFile)
+	if flags.windowDir, err = stateFile("windows"); err != nil {
+		return err
+	}
 	up, err := flags.openUpstreams(log)
 	flags.warnOfUnknownVariables(parsed, terminal)
 	if err != nil {

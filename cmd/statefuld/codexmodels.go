@@ -12,6 +12,7 @@ import (
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/upstream"
 )
 
@@ -45,6 +46,10 @@ func (c *codexCmd) chooseModels(ctx context.Context, up upstreams, preferred fun
 			return nil, "", err
 		}
 		models = slices.Insert(models, 0, entry)
+	}
+	tenant := team.TenantOf("", "") // The private server is reached with no key.
+	for i, m := range models {
+		models[i].ContextWindow = up.client.WindowOf(tenant, m.ID, m.ContextWindow)
 	}
 	return models, model, checkProvider(ctx, up.routes, model)
 }

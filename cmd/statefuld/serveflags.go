@@ -52,6 +52,7 @@ type serveCmd struct {
 
 	isPrivate    bool            // It is the server that the codex command starts.
 	demoURL      string          // where the scripted model listens, if it is the upstream
+	windowDir    string          // set by statefuld codex, whose next run is another process
 	team         team.Policy     // that of the config file in force
 	search       httpapi.Search  // in force since the start
 	keyVariables map[string]bool // those that it names as key_env; nil until it has been read

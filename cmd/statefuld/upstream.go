@@ -66,6 +66,7 @@ func (c *serveCmd) loadSettings(log *slog.Logger) (*config.File, error) {
 	if file.Search, err = c.searchSettings(file.Search); err != nil {
 		return nil, err
 	}
+	file.Routes.WindowDir = c.windowDir
 	file.Routes.CacheSize = max(1, int64(c.CacheSize)/upstreamCacheShare)
 	for i := range file.Routes.Providers {
 		o := &file.Routes.Providers[i].Options

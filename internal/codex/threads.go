@@ -36,6 +36,7 @@ type Threads struct {
 	mu       sync.Mutex
 	troubles *simplelru.LRU[threadKey, trouble]
 	told     *simplelru.LRU[threadKey, Told] // by the notices that a summary has replaced
+	rescues  *simplelru.LRU[threadKey, int]  // how many in a row have come right after the last
 }
 
 type trouble struct {

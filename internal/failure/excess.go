@@ -11,14 +11,17 @@ import (
 const aFigure = `(\d[\d,]{2,11})`
 
 var (
-	statedWindow = regexp.MustCompile(`(?i)(?:context (?:length|size|window)|prompt length|tokens allowed)(?: is| of)?[ :(]+` + aFigure + `|> ` + aFigure + ` maximum`)
+	statedWindow = regexp.MustCompile(`(?i)(?:context (?:length|size|window)|(?:prompt|model) length|tokens allowed|model token limit)(?: is| of)?(?: only)?[ :(]+` + aFigure + `|> ` + aFigure + ` maximum`)
 	statedTokens = regexp.MustCompile(`(?i)\b` + aFigure + ` (?:input )?tokens|token count \(` + aFigure)
 )
+
+// Window returns the model's window as the upstream's message names it, or 0.
+func (f *Upstream) Window() int { return largestFigure(statedWindow, f.Message) }
 
 // Excess returns how many times larger than the model's window the request
 // was, by the figures in the upstream's message. It is 0 if those do not tell.
 func (f *Upstream) Excess() float64 {
-	window, tokens := largestFigure(statedWindow, f.Message), largestFigure(statedTokens, f.Message)
+	window, tokens := f.Window(), largestFigure(statedTokens, f.Message)
 	if window == 0 || tokens <= window {
 		return 0
 	}

@@ -11,6 +11,9 @@ func TestExcess(t *testing.T) {
 		"This model's maximum prompt length is 1000 but the request contains 3000 tokens.":                                                         3,
 		"Error 400 on 2025-01-01, request 99999999: the maximum context length is 128000 tokens":                                                   0,
 		"The maximum context length is 128000 tokens, and you asked for an answer of 4000 tokens.":                                                 0,
+		"The prompt has 8000 tokens, but the model is loaded with context length of only 4000 tokens":                                              2,
+		"A prompt of 8000 tokens is longer than the maximum model length of 2000":                                                                  4,
+		"Your request of 8000 tokens exceeded model token limit: 1000":                                                                             8,
 		"Too many tokens: 5000 tokens": 0,
 	} {
 		if got := (&Upstream{Message: message}).Excess(); got != want {

@@ -53,12 +53,24 @@ func (p *prompt) compactionScript() script {
 // replace its history after any answer that completes, so it gets a whole summary or else a failure.
 func (p *prompt) clientsSummaryScript() script {
 	q := &question{fields: p.fields, context: p.visible, contextFor: p.contextFor, isAside: true}
-	return summaryScript{&summarizer{prompt: p, question: q}, func(summary string) rawjson.Value {
+	return summaryScript{&summarizer{prompt: p, question: q, items: historyIn(p.visible)}, func(summary string) rawjson.Value {
 		return rawjson.Object{
 			rawjson.Text("type", wire.Message), rawjson.Text("role", "assistant"),
 			rawjson.Field("content", rawjson.Array(wire.TextPart("assistant", rawjson.Quote(summary)))),
 		}.Raw()
 	}}
+}
+
+// historyIn returns what a client's request for a summary is about, or nil. That is all but
+// the request itself, which comes last, and the system text, which the client will send again.
+func historyIn(items []wire.Item) (history []wire.Item) {
+	o := window.Read(items)
+	for i, role := range o.Roles {
+		if isRequest := role == window.User && i == len(items)-1; !isRequest && role != window.Standing {
+			history = append(history, items[i])
+		}
+	}
+	return history
 }
 
 // compactionReply is the answer of /responses/compact: the user's messages, and the item.

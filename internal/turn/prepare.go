@@ -53,7 +53,7 @@ func (t *turn) chooseScript() (_ script, err error) {
 	case t.policy.Summary:
 		return p.clientsSummaryScript(), nil
 	case !p.compacts:
-		return t.answerScript(upstream.Recipient{}), nil
+		return t.withRescue(t.answerScript(upstream.Recipient{})), nil
 	}
 	first := t.Upstream.FirstRecipient(t.upstreamRequest(&question{fields: p.fields}))
 	// A model that takes the field itself may know forms of it that we do not.

@@ -32,7 +32,7 @@ type summarizer struct {
 	askedAgain bool
 	summary    string
 
-	items     []wire.Item // what can be put in pieces; nil if the client wrote the question
+	items     []wire.Item // what can be put in pieces; nil if there is nothing
 	pieceSize int         // in estimated tokens; 0 until the whole has been refused
 
 	// These describe the round of pieces that is under way.

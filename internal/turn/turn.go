@@ -43,9 +43,10 @@ type turn struct {
 	identity, settings rawjson.Value // the parts of the response that do not come from the model
 	out                *output
 
-	target  *target       // the response, if it can be sent a steer
-	claimed *target       // the parent, if the turn has taken over its queue of steers
-	saved   *delta.Result // nil until the response has been saved
+	target    *target       // the response, if it can be sent a steer
+	claimed   *target       // the parent, if the turn has taken over its queue of steers
+	isRescued bool          // the response has no answer, and makes Codex compact
+	saved     *delta.Result // nil until the response has been saved
 
 	releaseSlot func() // nil until the turn has a place among its key's running turns
 	draftClosed bool
@@ -149,9 +150,12 @@ type ending struct {
 func (t *turn) end(outcome wire.Outcome) ending {
 	w, at := t.out.writer, time.Now()
 	outcome.Usage = t.toldUsage()
+	if t.isRescued {
+		outcome = codex.CompactNow()
+	}
 	w.End(outcome)
 	result := w.Result(at)
-	if !t.isPrewarm() && !t.compacting {
+	if !t.isPrewarm() && !t.compacting && !t.isRescued {
 		if endTurn := t.policy.EndTurn(outcome, result.Output); endTurn != outcome.EndTurn {
 			outcome.EndTurn = endTurn
 			w.End(outcome)

@@ -53,6 +53,7 @@ type modelTable struct {
 	MaxOutputTokens int32          `toml:"max_output_tokens"`
 	InputModalities []string       `toml:"input_modalities"`
 	Efforts         []string       `toml:"efforts"`
+	ToolSearch      *bool          `toml:"tool_search"`
 	Price           *priceTable    `toml:"price"`
 }
 

@@ -16,7 +16,7 @@ func (f *File) addModel(at place, t modelTable) (err error) {
 		Name: strings.TrimSpace(t.Name), Provider: strings.TrimSpace(t.Upstream), UpstreamModel: strings.TrimSpace(cmp.Or(t.UpstreamModel, t.Name)),
 		Aliases: trimmed(t.Aliases), Fallback: trimmed(t.Fallback), Adapt: trimmed(t.Adapt),
 		Description: strings.TrimSpace(string(t.Description)), ContextWindow: int(t.ContextWindow), MaxOutputTokens: int(t.MaxOutputTokens),
-		InputModalities: trimmed(t.InputModalities), Efforts: trimmed(t.Efforts),
+		InputModalities: trimmed(t.InputModalities), Efforts: trimmed(t.Efforts), NoToolSearch: t.ToolSearch != nil && !*t.ToolSearch,
 	}
 	m.SetFields, err = fieldsAsJSON(at.in("set_fields"), t.SetFields)
 	if p := t.Price; p != nil {

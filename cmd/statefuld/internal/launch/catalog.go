@@ -40,6 +40,7 @@ type entry struct {
 	ShellType         string     `json:"shell_type"`
 	ApplyPatchType    string     `json:"apply_patch_tool_type"`
 	ParallelCalls     bool       `json:"supports_parallel_tool_calls"`
+	ToolSearch        bool       `json:"supports_search_tool"` // the model looks MCP tools up, and is not sent them all
 	ExperimentalTools []string   `json:"experimental_supported_tools"`
 	ToolOutputLimit   truncation `json:"truncation_policy"`
 	Lite              bool       `json:"use_responses_lite"`
@@ -84,7 +85,7 @@ func (m Model) entry(place int, prompt string) entry {
 
 		Efforts: m.efforts(), DefaultEffort: m.defaultEffort(), SendsReasoning: true,
 
-		ShellType: "unified_exec", ApplyPatchType: "freeform", ParallelCalls: true,
+		ShellType: "unified_exec", ApplyPatchType: "freeform", ParallelCalls: true, ToolSearch: !m.NoToolSearch,
 		ExperimentalTools: []string{},
 		ToolOutputLimit:   truncation{Mode: "tokens", Limit: toolOutputTokens},
 

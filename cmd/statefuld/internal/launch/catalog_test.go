@@ -13,13 +13,13 @@ import (
 
 func TestParseModels(t *testing.T) {
 	got, err := ParseModels([]byte(` {"data": [
-		{"id":"z","description":"Z","context_window":64000,"input_modalities":["text"],"efforts":["low","",3,"high"]},
-		{"id":"odd","description":{},"context_window":"big","input_modalities":"text","efforts":{"low":"yes"}},
+		{"id":"z","description":"Z","tool_search":false,"context_window":64000,"input_modalities":["text"],"efforts":["low","",3,"high"]},
+		{"id":"odd","description":{},"tool_search":"no","context_window":"big","input_modalities":"text","efforts":{"low":"yes"}},
 		{"id":"negative","context_window":-1},
 		{"id":"z"}, {"id":7}, {}, null, "text"
 	]}` + "\r\n"))
 	want := []Model{
-		{ID: "z", Description: "Z", ContextWindow: 64000, InputModalities: []string{"text"}, Efforts: []string{"low", "high"}},
+		{ID: "z", Description: "Z", NoToolSearch: true, ContextWindow: 64000, InputModalities: []string{"text"}, Efforts: []string{"low", "high"}},
 		{ID: "odd"},
 		{ID: "negative"},
 	}
@@ -40,12 +40,13 @@ func TestCatalog(t *testing.T) {
 	const prompt = "a \"prompt\"\n"
 	file := rawjson.Value(Catalog([]Model{
 		{ID: "unknown"},
-		{ID: "deaf", ContextWindow: 64000, InputModalities: []string{"text", "audio"}, Efforts: []string{"none", "low", "medium"}},
+		{ID: "deaf", NoToolSearch: true, ContextWindow: 64000, InputModalities: []string{"text", "audio"}, Efforts: []string{"none", "low", "medium"}},
 		{ID: "sighted", ContextWindow: 1_000_000, InputModalities: []string{"image", "file"}, Efforts: []string{"low", "high", "max"}},
 	}, prompt))
 	columns := map[string]string{
 		"slug":                       `"unknown" "deaf" "sighted"`,
 		"auto_review_model_override": `"unknown" "deaf" "sighted"`,
+		"supports_search_tool":       `true false true`,
 		"priority":                   `0 1 2`,
 		"context_window":             `128000 64000 1000000`,
 		"max_context_window":         `- 64000 1000000`,

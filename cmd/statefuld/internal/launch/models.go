@@ -13,6 +13,7 @@ type Model struct {
 	ContextWindow            int
 	InputModalities, Efforts []string
 	CanSearch                bool // the server or the provider searches the web for it
+	NoToolSearch             bool // it is to be sent every tool in every request
 }
 
 // ParseModels reads the answer to GET /models. It keeps the order, and leaves out
@@ -43,6 +44,7 @@ func ParseModels(list []byte) ([]Model, error) {
 			InputModalities: texts(entry.Get("input_modalities")),
 			Efforts:         texts(entry.Get("efforts")),
 			CanSearch:       entry.Get("web_search").Kind() == 't',
+			NoToolSearch:    entry.Get("tool_search").Kind() == 'f',
 		})
 	}
 	return models, nil
