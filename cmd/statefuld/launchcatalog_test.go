@@ -69,6 +69,8 @@ func TestLaunchFindsToolsThroughAnOverflow(t *testing.T) {
 					switch {
 					case r.Method == http.MethodGet:
 						fmt.Fprint(w, `{"data":[]}`)
+					case bytes.Contains(r.Body, []byte(`"type":"tool_search`)):
+						testkit.Refuse(http.StatusBadRequest, "Unknown tool type: tool_search")(w, r)
 					case bytes.Contains(r.Body, []byte("from the transcript of a long conversation")):
 						testkit.Say("PART")(w, r)
 					case int(calls.Add(1)) <= len(script):
@@ -81,8 +83,8 @@ func TestLaunchFindsToolsThroughAnOverflow(t *testing.T) {
 				u.configure(fmt.Sprintf("[mcp_servers.tides]\ncommand = %q\nrequired = true\nenv = { %s = 'mcp' }\n", self, roleVariable))
 				flags := []string{"--config", writeFile(t, filepath.Join(u.home, "s.toml"), fmt.Sprintf(
 					"[[upstream]]\nname = 'down'\nurl = %q\n[[upstream]]\nname = 'up'\nurl = %q\napi = %q\n[[model]]\nname = 'm'\nupstream = 'down'\nfallback = ['n']\n"+
-						"[[model]]\nname = 'n'\nupstream = 'up'\n%s[[model]]\nname = 'all'\nupstream = 'up'\ntool_search = false\n",
-					down.URL, up.URL, api, map[string]string{"responses": "adapt = ['plain']\n"}[api]))}
+						"[[model]]\nname = 'n'\nupstream = 'up'\n[[model]]\nname = 'all'\nupstream = 'up'\ntool_search = false\n",
+					down.URL, up.URL, api))}
 				if isLinked {
 					flags = []string{"--server", startServer(t, append(flags, "--store", "memory", "--api-key", "sk-team")...).URL}
 					u.env = append(u.env, "STATEFULD_SERVER_KEY=sk-team")
@@ -92,7 +94,7 @@ func TestLaunchFindsToolsThroughAnOverflow(t *testing.T) {
 					t.Errorf("%d calls came after the summary: %s", later.Load(), log)
 				}
 				if isLinked {
-					u.mustExec(append(flags, "--model", "all"), "AT NOON")
+					u.mustExec(append(flags, "--model", "all"), "AT NOON") // The last reply wants these words.
 					if body := up.Last().Body; !bytes.Contains(body, []byte("high_tide")) {
 						t.Error("tool_search = false has not reached the client")
 					}
