@@ -4,15 +4,33 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/testkit"
+	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
 )
+
+// kept returns what the store holds for a response. The store's own bytes are encrypted, so searching them would prove nothing.
+func (r *rig) kept(t *testing.T, id string) []byte {
+	t.Helper()
+	tenant := team.TenantOf("", "sk-one")
+	response := got(r.stored.Get(t.Context(), tenant, id))(t)
+	all := slices.Concat(response.Response, response.Settings)
+	for _, item := range response.Output {
+		all = append(all, item.JSON...)
+	}
+	input, _, err := r.stored.InputPage(t.Context(), tenant, id, state.Page{})
+	testkit.Must(t, err)
+	for _, entry := range input {
+		all = append(all, entry.JSON...)
+	}
+	return all
+}
 
 func TestToolCredentialsOnlyGoUpstream(t *testing.T) {
 	const (
@@ -20,8 +38,7 @@ func TestToolCredentialsOnlyGoUpstream(t *testing.T) {
 		tools = `"tools":[` + mcp + `,{"type":"namespace","name":"n","tools":[` + mcp + `]}]`
 		items = `[{"type":"additional_tools","role":"developer",` + tools + `},{"role":"user","content":"x"}]`
 	)
-	path := filepath.Join(t.TempDir(), "state.db")
-	r := newRig(t, config{store: path})
+	r := newRig(t, config{})
 	c := r.client()
 	request := `{"model":"m","input":` + items + `,` + tools + `,"tool_choice":{"type":"allowed_tools","mode":"auto",` + tools + `}}`
 	made := c.Do(http.MethodPost, "/responses", request).Body
@@ -29,10 +46,8 @@ func TestToolCredentialsOnlyGoUpstream(t *testing.T) {
 		t.Errorf("the upstream got %s", sent)
 	}
 	conversation := c.Do(http.MethodPost, "/conversations", `{"items":`+items+`}`).Body.Get("id").Str()
-	file, err := os.ReadFile(path)
-	testkit.Must(t, err)
 	for where, text := range map[string][]byte{
-		"the response": made, "the file": file,
+		"the response": made, "the store": r.kept(t, made.Get("id").Str()),
 		"its input":        c.Do(http.MethodGet, "/responses/"+made.Get("id").Str()+"/input_items", "").Body,
 		"the conversation": c.Do(http.MethodGet, "/conversations/"+conversation+"/items", "").Body,
 	} {
@@ -66,7 +81,7 @@ func waysToQuote() map[string]testkit.Reply {
 }
 
 // wantNoSecrets runs a request in the background, and in the foreground, and looks wherever its answer went.
-func wantNoSecrets(t *testing.T, r *rig, storePath, fields string) {
+func wantNoSecrets(t *testing.T, r *rig, fields string) {
 	t.Helper()
 	c := r.client()
 	stream := c.Do(http.MethodPost, "/responses", `{"model":"m","background":true,"stream":true,`+fields+`}`)
@@ -77,7 +92,7 @@ func wantNoSecrets(t *testing.T, r *rig, storePath, fields string) {
 		"the replay":   c.Do(http.MethodGet, stored+"?stream=true", "").Body,
 		"the reply":    c.Do(http.MethodPost, "/responses", `{"model":"m",`+fields+`}`).Body,
 	}
-	places["the file"] = got(os.ReadFile(storePath))(t)
+	places["the store"] = r.kept(t, stream.Turn().ID())
 	for where, text := range places {
 		if bytes.Contains(text, []byte("SECRET")) || !bytes.Contains(text, []byte("kept")) {
 			t.Errorf("%s has the credentials, or lacks the rest: %.900q", where, text)
@@ -99,10 +114,9 @@ func TestQuotedToolCredentialsAreRemoved(t *testing.T) {
 		} {
 			t.Run(how+"/"+where, func(t *testing.T) {
 				t.Parallel()
-				path := filepath.Join(t.TempDir(), "state.db")
-				r := newRig(t, config{store: path, Options: Options{LogRefusals: true}, upstream: upstream.Options{NoAutoAdapt: true}})
+				r := newRig(t, config{Options: Options{LogRefusals: true}, upstream: upstream.Options{NoAutoAdapt: true}})
 				r.up.Always(reply)
-				wantNoSecrets(t, r, path, fields)
+				wantNoSecrets(t, r, fields)
 				if sent := r.up.Last().Body; !bytes.Contains(sent, []byte(toolWithSecrets)) {
 					t.Errorf("the upstream got %s", sent)
 				}
@@ -128,13 +142,12 @@ func TestToolCredentialsCrossALinkEachTime(t *testing.T) {
 
 func TestQuotedKeyOfAClientIsNotStored(t *testing.T) {
 	t.Parallel()
-	path := filepath.Join(t.TempDir(), "state.db")
-	r := newRig(t, config{store: path})
+	r := newRig(t, config{})
 	r.up.Always(func(w http.ResponseWriter, call testkit.Request) {
 		testkit.Refuse(http.StatusForbidden, "No access for "+call.Header.Get("Authorization"))(w, call)
 	})
-	r.client().Do(http.MethodPost, "/responses", `{"model":"m","input":"go","background":true,"stream":true}`)
-	if file := got(os.ReadFile(path))(t); !bytes.Contains(file, []byte("No access for Bearer [redacted]")) || bytes.Contains(file, []byte("sk-one")) {
+	id := r.client().Do(http.MethodPost, "/responses", `{"model":"m","input":"go","background":true,"stream":true}`).Turn().ID()
+	if kept := r.kept(t, id); !bytes.Contains(kept, []byte("No access for Bearer [redacted]")) || bytes.Contains(kept, []byte("sk-one")) {
 		t.Error("the store has the client's key, or lacks the error")
 	}
 }

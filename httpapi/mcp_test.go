@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -25,16 +23,14 @@ func forecaster() testkit.Reply {
 
 func TestMCPCredentialsGoOnlyToTheirServer(t *testing.T) {
 	url, calls := newWeatherServer(t)
-	c := onChat
-	c.store = filepath.Join(t.TempDir(), "state.db")
-	r := newRig(t, c)
+	r := newRig(t, onChat)
 	r.up.Always(forecaster())
 	reply := r.client().Do(http.MethodPost, "/responses", `{"model":"m","input":"go","background":true,"stream":true,`+skyAt(url, "never")+`}`)
 	if turn := reply.Turn(); turn.Text() != "It is sunny." || calls.Load() != 1 {
 		t.Fatalf("%d calls gave %s", calls.Load(), turn)
 	}
 	for where, text := range map[string][]byte{
-		"the stream": reply.Body, "the store": got(os.ReadFile(c.store))(t), "the log": []byte(r.log.String()), "the prompt": r.up.Last().Body,
+		"the stream": reply.Body, "the store": r.kept(t, reply.Turn().ID()), "the log": []byte(r.log.String()), "the prompt": r.up.Last().Body,
 	} {
 		if strings.Contains(string(text), "SECRET") {
 			t.Errorf("%s has the credentials: %.900q", where, text)

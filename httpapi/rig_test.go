@@ -50,6 +50,8 @@ type rig struct {
 	url string
 	up  *testkit.Upstream
 	log lockedBuilder
+
+	stored *state.Store
 }
 
 type lockedBuilder struct {
@@ -87,7 +89,7 @@ func serve(t testing.TB, upstreamURL string, c config) *rig {
 	testkit.Must(t, err)
 	client, err := c.newClient(upstreamURL)
 	testkit.Must(t, err)
-	r.Server = New(store, client, c.Options)
+	r.stored, r.Server = store, New(store, client, c.Options)
 	var handler http.Handler = r
 	if c.middleware != nil {
 		handler = c.middleware(r)
