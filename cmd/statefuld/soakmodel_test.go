@@ -21,6 +21,7 @@ type addition struct {
 	interval
 	items     []string
 	cancelled bool
+	byRun     bool
 }
 
 // A deletion's interval, too, ends only if it was acknowledged.
@@ -39,6 +40,13 @@ func (v view) has(item string) bool { return slices.Contains(v.items, item) }
 
 // check returns the first view that no correct conversation could have shown.
 func (h *history) check(l *timeline) error {
+	for _, a := range h.additions {
+		// A reader can see a run finished before its process hears so from the store. If the
+		// store then crashes, that process writes the lost items again, so they may yet land.
+		if a.byRun && l.mayBeLost(a.interval, never) {
+			a.end = never
+		}
+	}
 	for _, v := range h.views {
 		err := h.checkListed(v)
 		for _, a := range h.additions {
@@ -124,6 +132,7 @@ func TestSoakModelTellsWrongHistoriesFromRightOnes(t *testing.T) {
 		additions: []*addition{
 			add(1, 2, "kept"), add(3, 4, "deleted"), add(5, 6, "undeleted"), add(7, never, "unsure1 unsure2"), add(21, 22, "lost"),
 			{interval: interval{8, never}, items: []string{"cancelled"}, cancelled: true},
+			{interval: interval{21, 22}, items: []string{"rewritten"}, byRun: true},
 		},
 		deletions: []*deletion{{interval{10, 11}, "deleted"}, {interval{23, 24}, "undeleted"}},
 	}
@@ -132,6 +141,7 @@ func TestSoakModelTellsWrongHistoriesFromRightOnes(t *testing.T) {
 		want  string
 	}{
 		{[]view{saw(25, "kept lost"), saw(40, "kept undeleted"), saw(50, "kept undeleted unsure1 unsure2")}, "<nil>"},
+		{[]view{saw(40, "kept"), saw(50, "kept rewritten")}, "<nil>"},
 		{[]view{saw(40, "kept foreign")}, "never added"},
 		{[]view{saw(12, "kept undeleted lost")}, "never added"},
 		{[]view{saw(40, "kept kept")}, "twice"},

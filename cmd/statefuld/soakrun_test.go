@@ -42,6 +42,7 @@ func (u *user) runInChain() {
 func (u *user) runInConversation(c *conversation) {
 	input := inConversation + "/" + u.uniqueText() + slowly
 	a := u.beginTurn(c, input)
+	a.byRun = true
 	reply, run := u.startRun("conversation", c.id, input)
 	if u.succeeded(c, reply) {
 		run.addition = a
