@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/autostart"
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
 )
 
@@ -63,21 +64,7 @@ func saveCatalog(serverURL string, content []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	dir = filepath.Join(dir, "statefuld")
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
-	}
-	// Codex does not start on half a catalog, so the file is replaced in one step.
-	draft, err := os.CreateTemp(dir, "codex-models-*.tmp")
-	if err != nil {
-		return "", err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(content)
-	if err := errors.Join(err, draft.Close()); err != nil {
-		return "", err
-	}
 	digest := sha256.Sum256([]byte(serverURL))
-	path := filepath.Join(dir, fmt.Sprintf("codex-models-%x.json", digest[:4]))
-	return path, os.Rename(draft.Name(), path)
+	path := filepath.Join(dir, "statefuld", fmt.Sprintf("codex-models-%x.json", digest[:4]))
+	return path, autostart.ReplaceFile(path, content) // Codex does not start on half a catalog.
 }

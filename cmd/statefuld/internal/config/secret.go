@@ -72,10 +72,13 @@ func (f *File) readKey(at place, keyEnv, keyFile string) (string, error) {
 	return "", nil
 }
 
+// ErrVariableNotSet is in the error for a key_env whose variable is missing.
+var ErrVariableNotSet = errors.New("is not set")
+
 func keyFromVariable(name string) (string, error) {
 	value, set := os.LookupEnv(name)
 	if !set {
-		return "", errors.New("is not set")
+		return "", ErrVariableNotSet
 	}
 	return cleanKey(value)
 }
