@@ -9,6 +9,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/autostart"
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
@@ -112,8 +114,11 @@ func openAsService(record autostart.Record, log *slog.Logger) (codex *codexCmd, 
 	if err := autostart.UseEnvironment(record.Environment, config.KeyVariablesIn(record.Config)); err != nil {
 		return nil, nil, up, err
 	}
-	codex = &codexCmd{Model: record.Model, ProviderID: record.Codex.ProviderID}
-	codex.Config = record.Config
+	codex = &codexCmd{}
+	if err := kong.ApplyDefaults(codex); err != nil {
+		return nil, nil, up, err
+	}
+	codex.Config, codex.Model, codex.ProviderID = record.Config, record.Model, record.Codex.ProviderID
 	typed := map[string]int{"config": 1}
 	if err = codex.useSavedServer(typed); err == nil {
 		err = codex.check(typed)
