@@ -84,7 +84,10 @@ func isServedWhileDraining(c echo.Context) bool {
 
 // as returns the sender of the request, for a turn.
 func (r *request) as(who caller) turn.Caller {
-	return turn.Caller{Tenant: who.tenant, KeyName: who.keyName, Header: who.headerForUpstream(r.Request().Header), RequestName: report.RequestNameOf(r.ctx)}
+	return turn.Caller{
+		Tenant: who.tenant, KeyName: who.keyName, Key: report.KeyIn(r.Request().Header),
+		Header: who.headerForUpstream(r.Request().Header), RequestName: report.RequestNameOf(r.ctx),
+	}
 }
 
 func (r *request) member() team.Member {

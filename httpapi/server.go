@@ -15,6 +15,7 @@ import (
 	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/team"
+	"github.com/statefuld/statefuld/internal/trace"
 	"github.com/statefuld/statefuld/internal/turn"
 	"github.com/statefuld/statefuld/internal/web"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -56,6 +57,8 @@ type Options struct {
 	// LogRefusals adds to a turn's line the message of a 400, 413, 422 or 500, which
 	// may quote the request.
 	LogRefusals bool
+	// Recorder, if set, keeps each turn's calls and their replies. Close it after [Server.Shutdown].
+	Recorder *trace.Recorder
 	// Version is the program's, for the metrics.
 	Version string
 	// Advise, if set, is asked about each error that has a [Hint]. What it returns
@@ -101,7 +104,7 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 	s.team, s.web = team.New(o.Team, s.ledger), newEngine(o)
 	s.turns = &turn.Runner{
 		Store: store, Upstream: up, Team: s.team, Recent: s.recent, Metrics: s.metrics, Logger: o.Logger, LogRefusals: o.LogRefusals,
-		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise, Hosts: s.hosts(),
+		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise, Hosts: s.hosts(), Recorder: o.Recorder,
 	}
 	s.metrics.Watch(report.Watched{Version: o.Version, Store: store.Health, Upstreams: func() []report.UpstreamHealth { return up.Health("") }})
 	s.mark = wire.NewLoopMark()

@@ -53,6 +53,8 @@ type Request struct {
 	OnAccept func(Call)
 	// OnEnd, if set, is told of every call once it has ended, even if it ends in a panic.
 	OnEnd func(Call)
+	// Tapped gives each call a Tap, for a trace.
+	Tapped bool
 	// OnLinkDown, if set, is told when a link that is waited for has been down for some
 	// seconds. It is called on another goroutine, and never after [Client.Ask] has returned.
 	OnLinkDown func()

@@ -10,6 +10,7 @@ import (
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/tools"
+	"github.com/statefuld/statefuld/internal/trace"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
@@ -39,6 +40,7 @@ type Call struct {
 	TextBytes int         // of all the output that arrived
 	Repairs   []string
 	UntilEnd  time.Duration // 0 if it was not accepted
+	Tap       *trace.Tap    // what was sent and heard, secrets included; nil unless the request is Tapped
 }
 
 // A call is one call on its way.
@@ -57,6 +59,9 @@ type call struct {
 func (c *call) make(ctx context.Context) (err error) {
 	began := time.Now()
 	c.told = Call{Model: c.route.Name, Route: c.route.Name, Provider: c.provider.Name, Context: c.context}
+	if c.plan.Tapped {
+		c.told.Tap = trace.NewTap()
+	}
 	defer func() { c.end(began, err) }()
 	if c.unsendable == nil {
 		c.demanded, c.unsendable = c.demands()
@@ -65,6 +70,7 @@ func (c *call) make(ctx context.Context) (err error) {
 		return c.unsendable
 	}
 	heads := c.nextHeads()
+	heads.Tap = c.told.Tap
 	answer, err := c.send(ctx, heads)
 	settleFarMisfit(err)
 	c.told.UntilStatus, c.told.RateLimits, c.accepted = time.Since(began), heads.RateLimits, err == nil
@@ -201,6 +207,9 @@ func (c *call) end(began time.Time, err error) {
 	if c.told.Accepted {
 		c.provider.endings.note(c.result)
 		c.told.UntilEnd = time.Since(began)
+	}
+	if c.told.Tap != nil {
+		c.fillTap(err)
 	}
 	if c.plan.OnEnd != nil {
 		c.plan.OnEnd(c.told)

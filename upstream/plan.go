@@ -15,6 +15,7 @@ import (
 // A plan goes through the models that may serve one request. It is for one goroutine.
 type plan struct {
 	*Request
+	table      *table // the one in force when it began
 	outage     outage
 	absence    *endpoint.Absence // nil unless the caller wants to know of a link that is down
 	onlyFields []string          // set when tokens are counted, since that route takes fewer fields
@@ -45,11 +46,12 @@ func upstreamFailure(err error) *failure.Upstream {
 }
 
 func (c *Client) newPlan(r *Request) (*plan, error) {
-	asked, err := c.table.Load().find(r.Fields.Get("model").Str())
+	table := c.table.Load()
+	asked, err := table.find(r.Fields.Get("model").Str())
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{Request: r, asked: asked, outage: cmp.Or(c.outage, usualOutage)}
+	p := &plan{Request: r, table: table, asked: asked, outage: cmp.Or(c.outage, usualOutage)}
 	if err := p.allow(asked); err != nil {
 		return nil, err
 	}

@@ -22,13 +22,7 @@ func (m *modelAttempts) withoutToolSecrets(err error) error {
 // toolSecrets reads the whole context, so it is called only when there is something to scrub.
 func (m *modelAttempts) toolSecrets() *wire.Secrets {
 	var secrets wire.Secrets
-	secrets.AddFields(m.plan.Fields)
-	secrets.AddPaths(m.plan.Fields.Get("tools"))
-	for _, item := range m.context {
-		tools := item.JSON.Get("tools")
-		secrets.AddTools(tools)
-		secrets.AddPaths(tools)
-	}
+	secrets.AddRequest(m.plan.Fields, m.context)
 	return &secrets
 }
 

@@ -71,6 +71,11 @@ func (c *codexCmd) run(ctx context.Context, con console, parsed *kong.Context, r
 		return err
 	}
 	r.Search = searchFor(flags, up, r)
+	stopTrace, err := flags.startTrace(log)
+	if err != nil {
+		return err
+	}
+	defer stopTrace()
 	stopServer, err := servePrivately(ctx, flags, up.client, &r, log)
 	if err != nil {
 		return err

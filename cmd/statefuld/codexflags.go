@@ -26,6 +26,7 @@ type codexCmd struct {
 	PrintConfig bool   `help:"With --server, print lasting settings for the desktop app and the IDE extension, and do not run Codex."`
 	sourceFlags
 	searchFlags
+	traceFlag
 
 	Args []string `arg:"" optional:"" name:"codex-args" help:"Arguments for Codex, after --."`
 }
@@ -78,6 +79,7 @@ func (c *codexCmd) serverFlags(typed map[string]int, log *slog.Logger) (*serveCm
 	flags.Listen, flags.TLSCert, flags.TLSKey = "127.0.0.1:0", "", ""
 	flags.APIKey, flags.APIKeyFile, flags.AllowAnyKey = nil, nil, false
 	flags.Store, flags.searchFlags = "memory", searchFlags{}
+	flags.traceFlag = c.traceFlag
 	flags.DrainTimeout = span(100 * time.Millisecond) // Once Codex has gone, nobody waits for a turn.
 
 	if c.Server != "" {

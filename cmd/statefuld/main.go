@@ -25,6 +25,7 @@ type cli struct {
 	Bench        benchCmd      `cmd:"" help:"Measure the upload that statefuld would save you."`
 	Tenant       tenantCmd     `cmd:"" help:"Move one tenant's stored data to another, or delete it."`
 	Doctor       doctorCmd     `cmd:"" help:"Find out what an endpoint really does, and why its answers are empty."`
+	Trace        traceCmd      `cmd:"" help:"Show what a turn sent to the model, why it failed, and what it cost."`
 	Completion   completionCmd `cmd:"" help:"Print the script that makes the Tab key complete commands and flags."`
 	Help         helpCmd       `cmd:"" help:"Explain a command."`
 	PrintVersion versionCmd    `cmd:"" name:"version" help:"Print the version."`

@@ -43,6 +43,11 @@ func (c *serveCmd) Run(ctx context.Context, con console, parsed *kong.Context) (
 	finishBackups := c.startBackups(ctx, store, backupPath, log)
 	defer func() { err = errors.Join(err, finishBackups(), store.Close()) }()
 
+	stopTrace, err := c.startTrace(log)
+	if err != nil {
+		return err
+	}
+	defer stopTrace()
 	api := c.newAPI(store, up.client, keys, log)
 	listener, err := c.listen(ctx, log)
 	if err != nil {
@@ -75,7 +80,7 @@ func (c *serveCmd) prepare(typed map[string]int, log *slog.Logger) (keys []httpa
 func (c *serveCmd) newAPI(store *state.Store, up *upstream.Client, keys []httpapi.Key, log *slog.Logger) *httpapi.Server {
 	return httpapi.New(store, up, httpapi.Options{
 		Keys: keys, AllowAnyKey: c.AllowAnyKey, MaxRequestSize: int64(c.MaxRequestSize), Keepalive: time.Duration(c.Keepalive),
-		Team: c.team, StoreUsage: true, Search: c.search,
+		Team: c.team, StoreUsage: true, Search: c.search, Recorder: c.recorder,
 		MaxInFlight: int64(c.MaxInFlight), Logger: log, LogRefusals: c.LogRefusals, Version: buildVersion(), Advise: c.adviser(),
 	})
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/statefuld/statefuld/httpapi"
 	"github.com/statefuld/statefuld/internal/team"
+	"github.com/statefuld/statefuld/internal/trace"
 )
 
 // sourceFlags say where the models are. serve and codex both have them.
@@ -49,7 +50,9 @@ type serveCmd struct {
 	LogFormat           string `group:"Running" env:"STATEFULD_LOG_FORMAT" default:"text" enum:"text,json" help:"text or json."`
 	LogLevel            level  `group:"Running" env:"STATEFULD_LOG_LEVEL" default:"info" help:"The least that is logged: debug, info, warn or error."`
 	LogRefusals         bool   `group:"Running" env:"STATEFULD_LOG_REFUSALS" help:"Log the message of a 400, 413, 422 or 500 too. It may quote the request."`
+	traceFlag
 
+	recorder     *trace.Recorder // nil unless turns are traced
 	isPrivate    bool            // It is the server that the codex command starts.
 	demoURL      string          // where the scripted model listens, if it is the upstream
 	windowDir    string          // set by statefuld codex, whose next run is another process

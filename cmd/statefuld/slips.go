@@ -68,7 +68,7 @@ func givenText(flag *kong.Flag, args []string) (text string) {
 }
 
 func isPath(flag *kong.Flag) bool {
-	return strings.HasPrefix(flag.PlaceHolder, "FILE") || flag.Name == "store" || flag.Name == "codex"
+	return strings.HasPrefix(flag.PlaceHolder, "FILE") || flag.PlaceHolder == "DIR" || flag.Name == "store" || flag.Name == "codex"
 }
 
 // leastLikelySize returns the number of bytes below which a unit was probably forgotten, or 0 for a flag that is no size.

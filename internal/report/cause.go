@@ -86,6 +86,15 @@ func (c *Cause) revealed(wanted bool) *Cause {
 	return &whole
 }
 
+// Whole is [Cause.String] with all that is known, which may quote the request.
+func (c *Cause) Whole() string {
+	whole := c.revealed(true).String()
+	if !strings.Contains(whole, c.underlying) {
+		whole += " (" + c.underlying + ")"
+	}
+	return whole
+}
+
 // faultOf is for an error that did not come from an upstream.
 func faultOf(e *wire.Error) Fault {
 	switch {

@@ -38,11 +38,16 @@ func LogPanic(logger *slog.Logger, name RequestName, caught *Panic, scrub func(s
 	logger.Error("panic", slog.String("cause", cutWords(scrub(caught.Value), maxMessage)), name.Attr(), slog.String("stack", caught.Stack))
 }
 
+// KeyIn returns the key that a request came with, without its scheme.
+func KeyIn(header http.Header) string {
+	credentials := strings.TrimSpace(header.Get("Authorization"))
+	return credentials[strings.LastIndexAny(credentials, " \t")+1:]
+}
+
 // WithoutKey removes from a text the key that a request came with.
 func WithoutKey(header http.Header, text string) string {
 	const shortestKey = 4 // A shorter one is a placeholder, and removing it would garble words.
-	credentials := strings.TrimSpace(header.Get("Authorization"))
-	if key := credentials[strings.LastIndexAny(credentials, " \t")+1:]; len(key) >= shortestKey {
+	if key := KeyIn(header); len(key) >= shortestKey {
 		return strings.NewReplacer(key, "[redacted]", url.QueryEscape(key), "[redacted]").Replace(text)
 	}
 	return text

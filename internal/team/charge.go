@@ -28,6 +28,12 @@ func (m Member) Charge(r *report.Turn) {
 	}
 }
 
+// Count returns what one call comes to.
+func (m Member) Count(call report.Call) (c ledger.Counts) {
+	m.count(&c, call)
+	return c
+}
+
 // count adds one call to the counts of its turn.
 func (m Member) count(c *ledger.Counts, call report.Call) {
 	// The far side of a link may have answered with a model of its own, which has no price here.

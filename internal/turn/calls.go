@@ -40,13 +40,13 @@ func (t *turn) noteCall(ctx context.Context, q *question, call upstream.Call) {
 		noted.Cause = report.NewCause(f, t.withoutKeys)
 	}
 	// A call that may be billed, and gave no counts, is estimated. Otherwise hanging up early would
-	// be a way round a budget. The estimate reads the whole context, and only a budget needs it.
-	if t.member.HasBudget() && call.Usage.Total() == 0 && mayBeBilled(ctx, call) {
-		input := window.EstimateText(q.fields.Raw()) + window.Estimate(call.Context...)
-		noted.Estimate = &wire.Usage{InputTokens: input, OutputTokens: window.TokensIn(call.TextBytes)}
+	// be a way round a budget. The estimate reads the whole context, so the report has it only for a budget.
+	if t.member.HasBudget() {
+		noted.Estimate = estimateOf(ctx, q, call)
 	}
 	t.calls = append(t.calls, noted)
 	t.notePrompt(q, call)
+	t.traceCall(ctx, q, call, noted)
 	t.facts.repairs = append(t.facts.repairs, call.Repairs...)
 	t.facts.adapted = append(t.facts.adapted, call.Adapted...)
 }
@@ -55,6 +55,15 @@ func (t *turn) passLimits(call upstream.Call) {
 	if t.call.NoteLimits != nil {
 		t.call.NoteLimits(call.RateLimits)
 	}
+}
+
+// estimateOf guesses the usage of a call that may be billed and gave no counts. For any other it returns nil.
+func estimateOf(ctx context.Context, q *question, call upstream.Call) *wire.Usage {
+	if call.Usage.Total() > 0 || !mayBeBilled(ctx, call) {
+		return nil
+	}
+	input := window.EstimateText(q.fields.Raw()) + window.Estimate(call.Context...)
+	return &wire.Usage{InputTokens: input, OutputTokens: window.TokensIn(call.TextBytes)}
 }
 
 func mayBeBilled(ctx context.Context, call upstream.Call) bool {

@@ -19,6 +19,7 @@ import (
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/tools"
+	"github.com/statefuld/statefuld/internal/trace"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 	"github.com/statefuld/statefuld/upstream"
@@ -30,7 +31,8 @@ type Runner struct {
 	Upstream  Upstream
 	Team      *team.Team
 	Metrics   *report.Metrics
-	Recent    *report.Recent // may be nil
+	Recent    *report.Recent  // may be nil
+	Recorder  *trace.Recorder // nil unless turns are traced
 	Logger    *slog.Logger
 	Keepalive time.Duration
 	MaxSize   int64        // of a rebuilt context, and of a response's output
@@ -55,6 +57,7 @@ type Upstream interface {
 
 // Caller is who sent a request, and what came with it. The turns of a socket share one.
 type Caller struct {
+	Key         string // the client's, which Header may lack; a trace must leave it out
 	Tenant      string
 	KeyName     string             // for the team's rules, the log and the metrics; empty if the key has none
 	Header      http.Header        // the client's

@@ -113,6 +113,7 @@ func (t *turn) askWithinBudget(ctx context.Context, q *question) (*reply, error)
 // ask gets the answer to a question. Unless that is an aside, it goes to the client as it comes.
 func (t *turn) ask(ctx context.Context, q *question) *reply {
 	request := t.upstreamRequest(q)
+	request.Tapped = t.Recorder != nil
 	request.OnAccept = func(call upstream.Call) { t.noteAcceptance(q, q.withOwnChanges(call)) }
 	request.OnEnd = func(call upstream.Call) { t.noteCall(ctx, q, q.withOwnChanges(call)) }
 	var out upstream.Output

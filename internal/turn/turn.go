@@ -12,6 +12,7 @@ import (
 	"github.com/statefuld/statefuld/internal/resource"
 	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/tools"
+	"github.com/statefuld/statefuld/internal/trace"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/state"
 )
@@ -55,6 +56,7 @@ type turn struct {
 	farLimits []byte        // what a link has said of the budget on its far side
 	tally     tally
 	facts     facts
+	recording trace.Recording // empty unless there is a Recorder
 }
 
 func (r *Runner) newTurn(call Call) *turn {
@@ -202,6 +204,7 @@ func (t *turn) close(outcome string, failed *wire.Error) {
 	t.freeSlot() // This follows the charge, so that a turn that was waiting sees it.
 	r.Count(t.Metrics)
 	t.Recent.Add(r)
+	t.keepTrace(r)
 	r.Log(t.Logger, t.LogRefusals)
 }
 

@@ -25,6 +25,7 @@ const (
 // The zero value has none.
 type Secrets struct {
 	pieces map[piece]bool
+	sizes  [telltaleLength + 1]bool // those of the pieces that count anywhere
 }
 
 // A piece is a part of a secret that gives it away, with its escapes decoded.
@@ -44,6 +45,24 @@ const (
 
 // None reports whether no credentials have been added.
 func (s *Secrets) None() bool { return len(s.pieces) == 0 }
+
+// AddRequest adds all that may be a credential of a tool, in a request's fields and in its context.
+func (s *Secrets) AddRequest(fields rawjson.Object, context []Item) {
+	s.AddFields(fields)
+	s.AddPaths(fields.Get("tools"))
+	for _, item := range context {
+		tools := item.JSON.Get("tools")
+		s.AddTools(tools)
+		s.AddPaths(tools)
+	}
+}
+
+// AddKeys adds secrets that are no tool's.
+func (s *Secrets) AddKeys(keys []string) {
+	for _, key := range keys {
+		s.add(strings.TrimSpace(key))
+	}
+}
 
 // AddFields adds the credentials in a request's fields, apart from its input.
 func (s *Secrets) AddFields(fields rawjson.Object) {
@@ -141,6 +160,7 @@ func (s *Secrets) add(secret string) {
 	}
 	secret, _ = unescape(secret[:min(len(secret), maxSecretPieces)])
 	size := min(len(secret), telltaleLength)
+	s.sizes[size] = true
 	for at := 0; at+size <= len(secret); at++ {
 		s.pieces[piece{secret[at : at+size], anywhere}] = true
 	}

@@ -29,13 +29,19 @@ var (
 
 // Scrub returns a text without the secrets, however they were escaped or shortened in it.
 func (s *Secrets) Scrub(text string) string {
+	if !s.None() && len(text) > maxScrubbed {
+		text = text[:maxScrubbed] + "…"
+	}
+	return s.ScrubWhole(text)
+}
+
+// ScrubWhole is [Secrets.Scrub] for a text of any length. It is too slow for a turn to wait for.
+func (s *Secrets) ScrubWhole(text string) string {
 	switch {
 	case s.None() || text == "":
 		return text
 	case s.areTooMany(): // Some were not added, so any part of the text may be one.
 		return redacted
-	case len(text) > maxScrubbed:
-		text = text[:maxScrubbed] + "…"
 	}
 	plain, origins := unescape(text)
 	isSecret := s.find(plain)
@@ -66,7 +72,7 @@ func (s *Secrets) find(plain string) []bool {
 	}
 	cuts := append(cutMark.FindAllStringIndex(plain, -1), []int{len(plain), len(plain)})
 	for size := shortestSecret; size <= telltaleLength; size++ {
-		for at := range len(plain) {
+		for at := 0; s.sizes[size] && at < len(plain); at++ {
 			look(at, at+size, anywhere)
 		}
 		for _, cut := range cuts {

@@ -34,6 +34,7 @@ type Config struct {
 // Endpoint is one upstream's base URL. It is safe for concurrent use.
 type Endpoint struct {
 	Config
+	Keys    []string // all the secrets that are sent to it
 	http    *http.Client
 	secrets *strings.Replacer
 
@@ -42,7 +43,8 @@ type Endpoint struct {
 
 // New returns an endpoint. It makes no connection yet.
 func New(c Config) *Endpoint {
-	return &Endpoint{Config: c, http: newHTTPClient(), secrets: newScrubber(c)}
+	keys := keysIn(c)
+	return &Endpoint{Config: c, Keys: keys, http: newHTTPClient(), secrets: newScrubber(keys)}
 }
 
 // CloseIdle closes the connections that no call is using.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/trace"
 )
 
 // A connection can be used again only if its reply was read to the end, which
@@ -23,6 +24,7 @@ type exchange struct {
 	endpoint *Endpoint
 	delivery *delivery
 	reply    *http.Response
+	tap      *trace.Tap // may be nil
 
 	// ctx ends with the caller's context until detach is called. After that it
 	// lives on, so that the rest of the reply can be read once the turn is over.
@@ -46,7 +48,8 @@ func (e *Endpoint) exchange(caller context.Context, method string, to *url.URL, 
 		x.detach()
 		return nil, x.broken(err)
 	}
-	x.reply = reply
+	x.reply, x.tap = reply, heads.Tap
+	x.tap.HearStatus(reply.StatusCode)
 	e.keepAlive.learn(reply.Header)
 	e.noteReply(heads, reply.Header)
 	if reply.StatusCode/100 != 2 {
@@ -77,6 +80,7 @@ func (x *exchange) Read(p []byte) (int, error) {
 	x.silence.Reset(wait)
 	defer x.silence.Stop()
 	n, err := x.reply.Body.Read(p)
+	x.tap.Hear(p[:n])
 	x.ended = err != nil
 	x.patience.sinceOutput += time.Since(began)
 	return n, err

@@ -8,12 +8,14 @@ import (
 
 	"github.com/statefuld/statefuld/internal/baseurl"
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/trace"
 )
 
 // Heads are the head of one call, and what the head of its reply says.
 type Heads struct {
 	Request http.Header
-	Absence *Absence // for a link; may be nil
+	Absence *Absence   // for a link; may be nil
+	Tap     *trace.Tap // hears the reply; may be nil
 
 	Server    string // the reply's header of that name
 	RequestID string // the upstream's name for the call; may be empty

@@ -20,7 +20,8 @@ func (e *Endpoint) Scrub(message string) string {
 	return strings.ToValidUTF8(message, "")
 }
 
-func newScrubber(c Config) *strings.Replacer {
+// keysIn returns the secrets that the operator gave, the longest first.
+func keysIn(c Config) []string {
 	// A short header or query value is a setting, and scrubbing it would garble words.
 	const shortestKey, shortestValue = 4, 8
 	password, _ := c.Base.User.Password()
@@ -39,6 +40,10 @@ func newScrubber(c Config) *strings.Replacer {
 		}
 	}
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	return secrets
+}
+
+func newScrubber(secrets []string) *strings.Replacer {
 	var pairs []string
 	for _, secret := range secrets {
 		pairs = append(pairs, secret, "[redacted]", url.QueryEscape(secret), "[redacted]")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/trace"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 )
@@ -38,6 +39,7 @@ type answer struct {
 	ctx        context.Context // the call's, which ends the reads of its answer
 	conn       source
 	scrub      func(string) string
+	tap        *trace.Tap // may be nil
 	askedModel string
 	remember   func(output []rawjson.Value) // is called when the response completes; may be nil
 
@@ -115,6 +117,7 @@ func (a *answer) Next() ([][]byte, error) {
 // read returns the events that have arrived, up to the reply's end. A failure is kept out of them.
 func (a *answer) read(ctx context.Context) ([][]byte, error) {
 	events, err := a.conn.Next(ctx)
+	a.tap.HearEvents(events)
 	for i, event := range events {
 		a.see(event)
 		if !a.hasEnded {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/trace"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
@@ -41,7 +42,8 @@ type upload struct {
 	approach
 	context *farContext
 	fields  rawjson.Object
-	sent    int64 // the bytes of its frames, before compression
+	tap     *trace.Tap // may be nil
+	sent    int64      // the bytes of its frames, before compression
 }
 
 // A base is a beginning of the context that the far side has.
@@ -52,7 +54,7 @@ type base struct {
 
 func (l *link) newUpload(r *lower.Request, heads *endpoint.Heads) (*upload, error) {
 	c, err := newFarContext(r, l.marks)
-	u := &upload{approach: approach{link: l, tenant: r.Tenant, absence: heads.Absence}, context: c}
+	u := &upload{approach: approach{link: l, tenant: r.Tenant, absence: heads.Absence}, context: c, tap: heads.Tap}
 	u.handshake, u.fields = splitHeader(heads.Request, r.Fields)
 	return u, err
 }
@@ -162,7 +164,7 @@ func (u *upload) send(ctx context.Context, from base, fields rawjson.Object, end
 	if err != nil {
 		return nil, err
 	}
-	a := &answer{ctx: ctx, conn: conn, scrub: u.scrub, askedModel: fields.Get("model").Str()}
+	a := &answer{ctx: ctx, conn: conn, scrub: u.scrub, tap: u.tap, askedModel: fields.Get("model").Str()}
 	var f *flight
 	if conn.canResume() && fields.Get("generate").Kind() != 'f' { // A frame that calls no model is simply sent again.
 		f = u.newFlight(ctx, conn)
