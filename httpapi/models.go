@@ -1,9 +1,11 @@
 package httpapi
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
+	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/upstream"
 )
 
@@ -18,7 +20,7 @@ func (s *Server) models(r *request) (rawjson.Value, error) {
 		return member.CheckModel(entry.Get("id").Str()) != nil
 	})
 	for i, entry := range allowed {
-		allowed[i] = s.withSearch(r.withWindow(entry))
+		allowed[i] = withPrice(s.withSearch(r.withWindow(entry)), member)
 	}
 	return list.With(rawjson.Field("data", rawjson.Array(allowed...))).Raw(), nil
 }
@@ -29,7 +31,7 @@ func (s *Server) model(r *request) (rawjson.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.withSearch(r.withWindow(entry)), r.member().CheckModel(rawjson.Value(entry).Get("id").Str())
+	return withPrice(s.withSearch(r.withWindow(entry)), r.member()), r.member().CheckModel(rawjson.Value(entry).Get("id").Str())
 }
 
 // withWindow corrects a model's entry by the window that a refusal has named to this caller.
@@ -37,6 +39,15 @@ func (r *request) withWindow(entry rawjson.Value) rawjson.Value {
 	listed := entry.Get("context_window").Count()
 	if size := r.server.upstream.WindowOf(r.caller.tenant, entry.Get("id").Str(), listed); size != listed {
 		return entry.Object().With(rawjson.Field("context_window", rawjson.Int(size))).Raw()
+	}
+	return entry
+}
+
+// withPrice adds a model's price to its entry, if it has one here.
+func withPrice(entry rawjson.Value, member team.Member) rawjson.Value {
+	price, isPriced := member.Price(entry.Get("id").Str())
+	if text, err := json.Marshal(price); isPriced && err == nil {
+		return entry.Object().With(rawjson.Field(team.PriceField, text)).Raw()
 	}
 	return entry
 }

@@ -38,6 +38,8 @@ type Options struct {
 	// StoreUsage keeps the counts of usage in the store, where they outlast a restart and
 	// all replicas share them. Otherwise they are in memory. It needs [Server.Shutdown] to be called.
 	StoreUsage bool
+	// OnUsage, if set, is called as each turn ends. It must be quick, and safe for concurrent use.
+	OnUsage func(TurnUsage)
 	// Search names the service for the web_search tool, and the private addresses that tools may reach.
 	Search Search
 
@@ -104,7 +106,7 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 	s.team, s.web = team.New(o.Team, s.ledger), newEngine(o)
 	s.turns = &turn.Runner{
 		Store: store, Upstream: up, Team: s.team, Recent: s.recent, Metrics: s.metrics, Logger: o.Logger, LogRefusals: o.LogRefusals,
-		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise, Hosts: s.hosts(), Recorder: o.Recorder,
+		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise, Hosts: s.hosts(), Recorder: o.Recorder, OnUsage: o.OnUsage,
 	}
 	s.metrics.Watch(report.Watched{Version: o.Version, Store: store.Health, Upstreams: func() []report.UpstreamHealth { return up.Health("") }})
 	s.mark = wire.NewLoopMark()

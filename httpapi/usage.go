@@ -9,8 +9,12 @@ import (
 	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/status"
+	"github.com/statefuld/statefuld/internal/turn"
 	"github.com/statefuld/statefuld/internal/wire"
 )
+
+// TurnUsage is what one turn has used.
+type TurnUsage = turn.Usage
 
 type usageList struct {
 	Object string     `json:"object"`

@@ -57,6 +57,8 @@ func (c *codexCmd) run(ctx context.Context, con console, parsed *kong.Context, r
 		return fmt.Errorf("cannot open the log: %w", err)
 	}
 	defer logFile.Close()
+	record := &runRecord{models: map[string]string{}}
+	defer func() { err = record.nameLog(con.err, logFile.Name(), err) }()
 	log := privateLogger(flags, logFile)
 	if flags.windowDir, err = stateFile("windows"); err != nil {
 		return err
@@ -70,17 +72,23 @@ func (c *codexCmd) run(ctx context.Context, con console, parsed *kong.Context, r
 	if err := c.fillCatalog(ctx, up, user, &r); err != nil {
 		return err
 	}
+	if c.Server != "" {
+		flags.team.Prices = c.serverPrices
+	}
 	r.Search = searchFor(flags, up, r)
 	stopTrace, err := flags.startTrace(log)
 	if err != nil {
 		return err
 	}
 	defer stopTrace()
-	stopServer, err := servePrivately(ctx, flags, up.client, &r, log)
+	stopServer, err := servePrivately(ctx, flags, up.client, &r, record, log)
 	if err != nil {
 		return err
 	}
-	defer stopServer()
+	defer func() {
+		stopServer()
+		record.tell(con.err, parsed, user, r.Secrets)
+	}()
 	r.Secrets = c.secrets(flags, up.routes)
 	return user.Launch(r)
 }

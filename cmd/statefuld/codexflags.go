@@ -12,6 +12,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/statefuld/statefuld/internal/baseurl"
+	"github.com/statefuld/statefuld/internal/team"
 )
 
 // serverKeyVariable holds the key for --server. A Codex with printed settings reads it too.
@@ -26,9 +27,12 @@ type codexCmd struct {
 	PrintConfig bool   `help:"With --server, print lasting settings for the desktop app and the IDE extension, and do not run Codex."`
 	sourceFlags
 	searchFlags
+	runningFlags
 	traceFlag
 
 	Args []string `arg:"" optional:"" name:"codex-args" help:"Arguments for Codex, after --."`
+
+	serverPrices map[string]team.Price // from the list of models, once that has been read
 }
 
 var (
@@ -79,6 +83,7 @@ func (c *codexCmd) serverFlags(typed map[string]int, log *slog.Logger) (*serveCm
 	flags.Listen, flags.TLSCert, flags.TLSKey = "127.0.0.1:0", "", ""
 	flags.APIKey, flags.APIKeyFile, flags.AllowAnyKey = nil, nil, false
 	flags.Store, flags.searchFlags = "memory", searchFlags{}
+	flags.runningFlags = c.runningFlags
 	flags.traceFlag = c.traceFlag
 	flags.DrainTimeout = span(100 * time.Millisecond) // Once Codex has gone, nobody waits for a turn.
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/usage"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/upstream"
@@ -57,7 +58,11 @@ func (c *codexCmd) chooseModels(ctx context.Context, up upstreams, preferred fun
 func (c *codexCmd) listModels(ctx context.Context, client *upstream.Client) ([]launch.Model, error) {
 	list, err := client.Models(ctx, nil)
 	if err == nil {
-		return launch.ParseModels(list)
+		models, err := launch.ParseModels(list)
+		if err == nil {
+			c.serverPrices = usage.ParsePrices(list)
+		}
+		return models, err
 	}
 	err = cmp.Or(context.Cause(ctx), err)
 	if err := c.source().explain(err); err != nil {
@@ -118,11 +123,15 @@ type modelSource struct{ name, keySetting string }
 func (c *codexCmd) source() modelSource {
 	switch {
 	case c.Server != "":
-		return modelSource{"the server " + withoutSecrets(c.Server), serverKeyVariable + ", or save a key with statefuld init --server URL"}
+		return serverSource(c.Server)
 	case c.Config != "":
 		return modelSource{"the default upstream in " + c.Config, "its key_env or key_file"}
 	}
 	return modelSource{"the upstream " + withoutSecrets(c.Upstream), variableOf("upstream-key")}
+}
+
+func serverSource(address string) modelSource {
+	return modelSource{"the server " + withoutSecrets(address), serverKeyVariable + ", or save a key with statefuld init --server URL"}
 }
 
 // explain words a failure with which no turn could succeed. For any other it returns nil.

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
+	"github.com/statefuld/statefuld/httpapi"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
 )
@@ -21,7 +22,20 @@ const maxLogSize = 8 << 20
 
 // servePrivately starts the server for one Codex, and puts its address and key in r.
 // It serves until stop is called, even after ctx has ended: Ctrl-C is for Codex to act on.
-func servePrivately(ctx context.Context, flags *serveCmd, up *upstream.Client, r *launch.Run, log *slog.Logger) (stop func(), err error) {
+func servePrivately(ctx context.Context, flags *serveCmd, up *upstream.Client, r *launch.Run, record *runRecord, log *slog.Logger) (stop func(), err error) {
+	book, err := openBook(log)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			book.Close(ctx)
+		}
+	}()
+	onUsage := func(turn httpapi.TurnUsage) {
+		book.Record(turn.Rows)
+		record.add(turn)
+	}
 	store, err := flags.openStore(ctx, log)
 	if err != nil {
 		return nil, err
@@ -33,13 +47,14 @@ func servePrivately(ctx context.Context, flags *serveCmd, up *upstream.Client, r
 	}
 	key := rand.Text()
 	r.BaseURL, r.Key = "http://"+listener.Addr().String()+"/v1", key
-	s := runningServer{flags: flags, api: flags.newAPI(store, up, nil, log), upstream: up, log: log}
+	s := runningServer{flags: flags, api: flags.newAPI(store, up, nil, onUsage, log), upstream: up, log: log}
 	log.Info("serving Codex", "url", r.BaseURL, "codex", r.Program, "model", r.Model)
 
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		defer store.Close()
+		defer book.Close(ctx)
 		if err := s.serve(ctx, listener, onlyWithKey(key, s.api), nil); err != nil {
 			log.Error("the server stopped", "error", err)
 		}

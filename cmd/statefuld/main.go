@@ -22,6 +22,7 @@ type cli struct {
 	Serve        serveCmd      `cmd:"" help:"Serve the stateful Responses API in front of an upstream."`
 	Codex        codexCmd      `cmd:"" help:"Run your own Codex on your own models."`
 	Service      serviceCmd    `cmd:"" help:"Keep a statefuld running for you, for Codex's desktop app and IDE extension."`
+	Usage        usageCmd      `cmd:"" help:"Show tokens, cache hits and cost by day and model."`
 	Bench        benchCmd      `cmd:"" help:"Measure the upload that statefuld would save you."`
 	Tenant       tenantCmd     `cmd:"" help:"Move one tenant's stored data to another, or delete it."`
 	Doctor       doctorCmd     `cmd:"" help:"Find out what an endpoint really does, and why its answers are empty."`

@@ -48,7 +48,7 @@ func (c *serveCmd) Run(ctx context.Context, con console, parsed *kong.Context) (
 		return err
 	}
 	defer stopTrace()
-	api := c.newAPI(store, up.client, keys, log)
+	api := c.newAPI(store, up.client, keys, nil, log)
 	listener, err := c.listen(ctx, log)
 	if err != nil {
 		return err
@@ -77,10 +77,10 @@ func (c *serveCmd) prepare(typed map[string]int, log *slog.Logger) (keys []httpa
 	return keys, up, err
 }
 
-func (c *serveCmd) newAPI(store *state.Store, up *upstream.Client, keys []httpapi.Key, log *slog.Logger) *httpapi.Server {
+func (c *serveCmd) newAPI(store *state.Store, up *upstream.Client, keys []httpapi.Key, onUsage func(httpapi.TurnUsage), log *slog.Logger) *httpapi.Server {
 	return httpapi.New(store, up, httpapi.Options{
 		Keys: keys, AllowAnyKey: c.AllowAnyKey, MaxRequestSize: int64(c.MaxRequestSize), Keepalive: time.Duration(c.Keepalive),
-		Team: c.team, StoreUsage: true, Search: c.search, Recorder: c.recorder,
+		Team: c.team, StoreUsage: true, OnUsage: onUsage, Search: c.search, Recorder: c.recorder,
 		MaxInFlight: int64(c.MaxInFlight), Logger: log, LogRefusals: c.LogRefusals, Version: buildVersion(), Advise: c.adviser(),
 	})
 }

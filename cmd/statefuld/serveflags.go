@@ -21,6 +21,14 @@ type sourceFlags struct {
 	UpstreamHeader []string `group:"Upstream" env:"STATEFULD_UPSTREAM_HEADER" sep:"none" placeholder:"K:V" help:"Header for the upstream. Repeatable."`
 }
 
+// runningFlags say how long a server waits for an upstream, and what it logs. serve and codex both have them.
+type runningFlags struct {
+	UpstreamIdleTimeout span   `group:"Running" env:"STATEFULD_UPSTREAM_IDLE_TIMEOUT" default:"10m" help:"Silence after which the upstream call fails."`
+	LogFormat           string `group:"Running" env:"STATEFULD_LOG_FORMAT" default:"text" enum:"text,json" help:"text or json."`
+	LogLevel            level  `group:"Running" env:"STATEFULD_LOG_LEVEL" default:"info" help:"The least that is logged: debug, info, warn or error."`
+	LogRefusals         bool   `group:"Running" env:"STATEFULD_LOG_REFUSALS" help:"Log the message of a 400, 413, 422 or 500 too. It may quote the request."`
+}
+
 // serveCmd is the flags of serve. docs/configuration.md lists them too.
 type serveCmd struct {
 	sourceFlags
@@ -42,14 +50,11 @@ type serveCmd struct {
 	Backup      *string `group:"State" env:"STATEFULD_BACKUP" placeholder:"FILE" help:"Keep a copy of the file store here: at the start, at intervals and at exit."`
 	BackupEvery span    `group:"State" env:"STATEFULD_BACKUP_EVERY" default:"1h" help:"The interval between backups."`
 
-	MaxRequestSize      size   `group:"Running" env:"STATEFULD_MAX_REQUEST_SIZE" default:"128MiB" help:"Bound on one request, one rebuilt context, and one response's output."`
-	MaxInFlight         size   `group:"Running" env:"STATEFULD_MAX_IN_FLIGHT" placeholder:"SIZE" help:"Bound on all the requests that are arriving, waiting or running. The default is twice the bound on one, and at least 256MiB."`
-	Keepalive           span   `group:"Running" env:"STATEFULD_KEEPALIVE" default:"15s" help:"Silence after which a client gets a keepalive event."`
-	UpstreamIdleTimeout span   `group:"Running" env:"STATEFULD_UPSTREAM_IDLE_TIMEOUT" default:"10m" help:"Silence after which the upstream call fails."`
-	DrainTimeout        span   `group:"Running" env:"STATEFULD_DRAIN_TIMEOUT" default:"2m" help:"How long running turns get after SIGTERM."`
-	LogFormat           string `group:"Running" env:"STATEFULD_LOG_FORMAT" default:"text" enum:"text,json" help:"text or json."`
-	LogLevel            level  `group:"Running" env:"STATEFULD_LOG_LEVEL" default:"info" help:"The least that is logged: debug, info, warn or error."`
-	LogRefusals         bool   `group:"Running" env:"STATEFULD_LOG_REFUSALS" help:"Log the message of a 400, 413, 422 or 500 too. It may quote the request."`
+	MaxRequestSize size `group:"Running" env:"STATEFULD_MAX_REQUEST_SIZE" default:"128MiB" help:"Bound on one request, one rebuilt context, and one response's output."`
+	MaxInFlight    size `group:"Running" env:"STATEFULD_MAX_IN_FLIGHT" placeholder:"SIZE" help:"Bound on all the requests that are arriving, waiting or running. The default is twice the bound on one, and at least 256MiB."`
+	Keepalive      span `group:"Running" env:"STATEFULD_KEEPALIVE" default:"15s" help:"Silence after which a client gets a keepalive event."`
+	DrainTimeout   span `group:"Running" env:"STATEFULD_DRAIN_TIMEOUT" default:"2m" help:"How long running turns get after SIGTERM."`
+	runningFlags
 	traceFlag
 
 	recorder     *trace.Recorder // nil unless turns are traced

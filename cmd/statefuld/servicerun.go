@@ -5,6 +5,7 @@ import (
 	"log/slog"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/autostart"
+	"github.com/statefuld/statefuld/httpapi"
 )
 
 type serviceRunCmd struct{ serviceFolder }
@@ -49,7 +50,13 @@ func (c *serviceRunCmd) serve(ctx context.Context, record autostart.Record, log 
 		return err
 	}
 	defer unmark()
+	book, err := openBook(log)
+	if err != nil {
+		return err
+	}
+	defer book.Close(ctx)
+	onUsage := func(turn httpapi.TurnUsage) { book.Record(turn.Rows) }
 	log.Info("serving Codex", "url", record.URL(), "version", buildVersion())
-	s := runningServer{flags: flags, api: flags.newAPI(store, up.client, nil, log), upstream: up.client, log: log}
+	s := runningServer{flags: flags, api: flags.newAPI(store, up.client, nil, onUsage, log), upstream: up.client, log: log}
 	return s.serve(ctx, listener, onlyWithKey(key, s.api), nil)
 }

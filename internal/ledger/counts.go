@@ -47,8 +47,8 @@ type Query struct {
 	Tenant   string // empty for everyone's
 }
 
-// add never lets a count shrink, wrap round or stop being a number, whatever an upstream reported.
-func (c *Counts) add(more Counts) {
+// Add never lets a count shrink, wrap round or stop being a number, whatever an upstream reported.
+func (c *Counts) Add(more Counts) {
 	theirs := more.integers()
 	for i, n := range c.integers() {
 		*n = addCount(*n, *theirs[i])

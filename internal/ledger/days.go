@@ -3,8 +3,8 @@ package ledger
 import "time"
 
 const (
-	// keptDays is how long a day's rows are kept after it has ended.
-	keptDays = 400
+	// KeptDays is how long a day's rows are kept after it has ended.
+	KeptDays = 400
 	// budgetDays is how far back Spent looks in the store. It covers the longest budget, a month.
 	budgetDays = 31
 
@@ -32,5 +32,5 @@ func (d Day) start() (time.Time, bool) {
 // lifeLeft returns how much longer the rows of a day are kept.
 func (d Day) lifeLeft(now time.Time) time.Duration {
 	start, _ := d.start()
-	return max(start.Add((keptDays+1)*dayLength).Sub(now), time.Second)
+	return max(start.Add((KeptDays+1)*dayLength).Sub(now), time.Second)
 }

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
 	"maps"
 	"sync"
@@ -87,7 +88,7 @@ func (l *Ledger) Add(r Row) {
 	if day == nil {
 		day = &unsavedDay{}
 		l.unsaved[r.Day] = day
-		oldest := daysBefore(l.now(), keptDays)
+		oldest := daysBefore(l.now(), KeptDays)
 		maps.DeleteFunc(l.unsaved, func(d Day, _ *unsavedDay) bool { return d < oldest })
 	}
 	day.fresh.add(labelOf(r), r.Counts)
@@ -137,7 +138,11 @@ func (l *Ledger) Close(ctx context.Context) {
 		defer cancel()
 		// The first flush may only finish a batch that was under way.
 		_ = l.flush(ctx)
-		if err := l.flush(ctx); err != nil {
+		err := l.flush(ctx)
+		for errors.Is(err, ErrChanged) && ctx.Err() == nil { // Many may end at once, and there is no next round.
+			err = cmp.Or(l.flush(ctx), l.flush(ctx))
+		}
+		if err != nil {
 			l.log.Warn("the latest usage is lost, because it could not be stored", "error", err)
 		}
 	})

@@ -9,7 +9,7 @@ import (
 // Rows returns the rows of all replicas, with what this one has not stored yet.
 // They are sorted by day, key name and model. It fails while the store is away.
 func (l *Ledger) Rows(ctx context.Context, q Query) ([]Row, error) {
-	days := slices.DeleteFunc(lastDays(l.now(), keptDays), func(day Day) bool { return day < q.From || day > q.To })
+	days := slices.DeleteFunc(lastDays(l.now(), KeptDays), func(day Day) bool { return day < q.From || day > q.To })
 	slices.Sort(days)
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)

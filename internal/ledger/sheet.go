@@ -74,9 +74,9 @@ func (s *sheet) put(l label, c Counts) {
 		s.rows, s.tenants = map[label]Counts{}, map[string]tenantTotal{}
 	}
 	var clean Counts
-	clean.add(c)
+	clean.Add(c)
 	sum, listed := s.rows[l]
-	sum.add(clean)
+	sum.Add(clean)
 	s.rows[l] = sum
 
 	total := s.tenants[l.tenant]

@@ -36,7 +36,7 @@ func TestTenantsAreBounded(t *testing.T) {
 	s.add(label{"late", "ann", "m"}, oneTurn)
 	var sum Counts
 	for _, c := range s.rows {
-		sum.add(c)
+		sum.Add(c)
 	}
 	if len(s.rows) != crowdedRows+1 || sum.Turns != 5002 || sum.BytesIn != 5000 {
 		t.Errorf("%d rows add up to %+v", len(s.rows), sum)
@@ -80,7 +80,7 @@ func TestOldDaysLeaveMemory(t *testing.T) {
 		now = now.Add(dayLength)
 		l.Add(Row{Counts: oneTurn})
 	}
-	if len(l.unsaved) != keptDays+1 {
+	if len(l.unsaved) != KeptDays+1 {
 		t.Errorf("it holds %d days", len(l.unsaved))
 	}
 }

@@ -19,15 +19,15 @@ var formats = template.FuncMap{
 	"exact":   humanize.Comma,
 	"bytes":   func(n int64) string { return humanize.Bytes(uint64(max(0, n))) },
 	"money":   money,
-	"percent": percent,
+	"percent": Percent,
 	"plural":  plural[int],
 	"counted": plural[int64],
 	"at":      func(p float64) string { return fmt.Sprintf("%.2f%%", p) },
 	"took":    took,
 	"clock":   func(t time.Time) string { return t.UTC().Format("15:04:05") },
 	"date":    func(t time.Time) string { return t.UTC().Format(dateLayout) },
-	"name":    func(s string) string { return shorten(visible(s), 56) },
-	"visible": visible,
+	"name":    func(s string) string { return shorten(Visible(s), 56) },
+	"visible": Visible,
 	"key":     KeyLabel,
 	"tokens":  func(u *wire.Usage) string { return short(float64(u.InputTokens) + float64(u.OutputTokens)) },
 }
@@ -57,8 +57,8 @@ func money(cost float64) string {
 	return humanize.FormatFloat("#,###.##", cost)
 }
 
-// percent never rounds to all or nothing what is not: 0.2% of a budget is still something.
-func percent(p float64) string {
+// Percent never rounds to all or nothing what is not: 0.2% of a budget is still something.
+func Percent(p float64) string {
 	switch {
 	case p > 0 && p < 1:
 		return "<1%"
@@ -85,9 +85,9 @@ func took(d time.Duration) string {
 	return fmt.Sprintf("%.0f min", d.Minutes())
 }
 
-// visible replaces the characters that have no shape but act on the text around
+// Visible replaces the characters that have no shape but act on the text around
 // them. With those, a name could turn a line backwards, or pass for another name.
-func visible(s string) string {
+func Visible(s string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
 		case unicode.IsSpace(r):

@@ -116,8 +116,8 @@ func TestTroubleIsNotFolded(t *testing.T) {
 
 func TestFormats(t *testing.T) {
 	got := fmt.Sprintln(short(0), short(0.0005), short(999), short(999_500), short(1_234_567), money(0), money(0.004), money(1234.567),
-		percent(0), percent(0.2), percent(99.99), percent(100), took(time.Millisecond), took(1500*time.Millisecond), took(time.Hour),
-		visible("a\u202eb\x00c\nd"), shorten("研究開発チーム", 4))
+		Percent(0), Percent(0.2), Percent(99.99), Percent(100), took(time.Millisecond), took(1500*time.Millisecond), took(time.Hour),
+		Visible("a\u202eb\x00c\nd"), shorten("研究開発チーム", 4))
 	if want := "0 0.0005 999 1M 1.23M 0.00 <0.01 1,234.57 0% <1% 99.9% 100% 1 ms 1.5 s 60 min a\ufffdb\ufffdc d 研究…ム\n"; got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}

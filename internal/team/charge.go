@@ -5,8 +5,8 @@ import (
 	"github.com/statefuld/statefuld/internal/report"
 )
 
-// Charge puts a turn in the ledger, with a row for each model that it used.
-func (m Member) Charge(r *report.Turn) {
+// Charge puts a turn in the ledger, with a row for each model that it used, and returns those rows.
+func (m Member) Charge(r *report.Turn) (rows []ledger.Row) {
 	byModel, last := map[string]*ledger.Counts{}, ""
 	for _, call := range r.Calls {
 		if !call.Accepted && call.Estimate == nil && call.Usage == nil {
@@ -24,8 +24,11 @@ func (m Member) Charge(r *report.Turn) {
 	}
 	byModel[last].BytesIn, byModel[last].BytesOut = r.BytesIn, r.BytesAccepted()
 	for model, counts := range byModel {
-		m.team.ledger.Add(ledger.Row{Day: ledger.DayOf(r.Ended), Tenant: r.Tenant, KeyName: r.KeyName, Model: model, Counts: *counts})
+		row := ledger.Row{Day: ledger.DayOf(r.Ended), Tenant: r.Tenant, KeyName: r.KeyName, Model: model, Counts: *counts}
+		m.team.ledger.Add(row)
+		rows = append(rows, row)
 	}
+	return rows
 }
 
 // Count returns what one call comes to.

@@ -38,7 +38,15 @@ type Budget struct {
 var Periods = []string{"day", "week", "month"}
 
 // Price is what a million tokens of each kind cost.
-type Price struct{ Input, Cached, CacheWrite, Output float64 }
+type Price struct {
+	Input      float64 `json:"input"`
+	Cached     float64 `json:"cached"`
+	CacheWrite float64 `json:"cache_write"`
+	Output     float64 `json:"output"`
+}
+
+// PriceField has the Price in a model's entry under /models, so that the near side of a link can tell what a run cost.
+const PriceField = "price_per_million_tokens"
 
 func (p *Policy) rulesFor(keyName string) Rules {
 	if rules, found := p.Keys[keyName]; found {

@@ -55,6 +55,12 @@ func (t *Team) Member(tenant, keyName string) Member {
 	return Member{team: t, tenant: tenant, rules: policy.rulesFor(keyName), prices: policy.Prices}
 }
 
+// Price returns the price of a model, which is given by its own name.
+func (m Member) Price(model string) (price Price, isPriced bool) {
+	price, isPriced = m.prices[model]
+	return price, isPriced
+}
+
 // CheckModel returns an error unless the key may use a model, which is given by its own name.
 func (m Member) CheckModel(model string) error {
 	var why string

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/statefuld/statefuld/internal/codex"
+	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/prefix"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/report"
@@ -38,6 +39,7 @@ type Runner struct {
 	MaxSize   int64        // of a rebuilt context, and of a response's output
 	Advise    wire.Advisor // may be nil
 	Hosts     []tools.Host // They run tools for the models whose providers cannot. There may be none.
+	OnUsage   func(Usage)  // may be nil
 
 	// LogRefusals logs even the messages that may quote a request.
 	LogRefusals bool
@@ -45,6 +47,14 @@ type Runner struct {
 	threads  codex.Threads
 	windows  windowMemory
 	prefixes prefix.Memory
+}
+
+// Usage is what one turn has used.
+type Usage struct {
+	Thread string // the client's own id for it, if it gave one
+	Model  string // as the client named it
+	Failed bool
+	Rows   []ledger.Row // one for each model that was called, or else one with no model
 }
 
 // Upstream is what a turn needs of an [upstream.Client].

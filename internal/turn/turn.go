@@ -200,7 +200,10 @@ func (t *turn) finish(ctx context.Context, end ending) rawjson.Value {
 func (t *turn) close(outcome string, failed *wire.Error) {
 	t.closeDraft()
 	r := t.report(outcome, failed)
-	t.member.Charge(r)
+	rows := t.member.Charge(r)
+	if t.OnUsage != nil {
+		t.OnUsage(Usage{Thread: r.Thread, Model: t.askedModel(), Failed: r.Cause != nil, Rows: rows})
+	}
 	t.freeSlot() // This follows the charge, so that a turn that was waiting sees it.
 	r.Count(t.Metrics)
 	t.Recent.Add(r)
