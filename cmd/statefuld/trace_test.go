@@ -105,7 +105,7 @@ func TestTraceOfACodexRunIsWholeAtItsExit(t *testing.T) {
 	t.Parallel()
 	testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {
 		up, u, dir := listingUpstream(t), newLaunchUser(t, o.Program), t.TempDir()
-		u.mustExec([]string{"--upstream", up.URL, "--upstream-key", "sk-HIDDEN", "--trace", dir}, "QUESTION sk-HIDDEN")
+		u.mustExec([]string{"--upstream", up.URL, "--model", "a", "--upstream-key", "sk-HIDDEN", "--trace", dir}, "QUESTION sk-HIDDEN")
 		wantTrace(t, dir, "last", "completed after", "QUESTION [redacted]", "exec_command", "The raw reply")
 	})
 }

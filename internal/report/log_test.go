@@ -31,7 +31,7 @@ func read(t *testing.T, paths ...string) (text []byte) {
 
 // The keys are taken from the source, since no one turn would log them all.
 func TestTheManualHasTheKeysOfTheLog(t *testing.T) {
-	written := namesIn(read(t, "log.go", "refusal.go", "trace.go"), `(?:\.text|\.count|slog\.[A-Z]\w+)\("(\w+)"`)
+	written := namesIn(read(t, "log.go", "refusal.go", "requestname.go"), `(?:\.text|\.count|slog\.[A-Z]\w+)\("(\w+)"`)
 	server := read(t, "../../httpapi/keylog.go", "../../httpapi/outagelog.go", "../../httpapi/errorreply.go")
 	for _, call := range regexp.MustCompile(`ogger\.(Info|Warn|Error)\(.*`).FindAll(server, -1) {
 		maps.Copy(written, namesIn(call, `, "(\w+)", `))
