@@ -27,6 +27,9 @@ func (c *codexCmd) Run(ctx context.Context, con console, parsed *kong.Context) e
 
 func (c *codexCmd) run(ctx context.Context, con console, parsed *kong.Context, r launch.Run) (err error) {
 	typed, terminal := typedFlags(parsed), slog.New(slog.NewTextHandler(con.err, nil))
+	if err := c.offerInit(ctx, con, typed); err != nil {
+		return err
+	}
 	if err := c.useSavedServer(typed); err != nil {
 		return err
 	}

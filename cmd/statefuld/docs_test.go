@@ -35,7 +35,7 @@ func matches(text, pattern, template string) (found []string) {
 func TestManualListsTheFlagsOfHelp(t *testing.T) {
 	self, err := os.Executable()
 	testkit.Must(t, err)
-	for command, page := range map[string]string{"serve": "configuration.md", "bench": "performance.md", "doctor": "doctor.md"} {
+	for command, page := range map[string]string{"serve": "configuration.md", "bench": "performance.md", "doctor": "doctor.md", "init": "init.md"} {
 		cmd := exec.CommandContext(t.Context(), self, command, "--help")
 		cmd.Env = []string{roleVariable + "=statefuld"}
 		help, err := cmd.Output()

@@ -19,6 +19,7 @@ import (
 )
 
 type cli struct {
+	Init         initCmd       `cmd:"" help:"Set up a provider or a team's server, once."`
 	Serve        serveCmd      `cmd:"" help:"Serve the stateful Responses API in front of an upstream."`
 	Codex        codexCmd      `cmd:"" help:"Run your own Codex on your own models."`
 	Service      serviceCmd    `cmd:"" help:"Keep a statefuld running for you, for Codex's desktop app and IDE extension."`

@@ -84,13 +84,17 @@ func (c *serveCmd) setAsideUpstreamFlags(typed map[string]int, log *slog.Logger)
 // defaultConfig returns the path of the file in the user's config folder, if there is one.
 func defaultConfig() (string, error) {
 	const missing = "give --upstream URL or --config FILE"
-	dir, err := os.UserConfigDir()
+	path, err := defaultConfigPath()
 	if err != nil {
 		return "", errors.New(missing + " (see --help)")
 	}
-	path := filepath.Join(dir, "statefuld", "config.toml")
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("%s, or write %s (see --help)", missing, path)
+		return "", fmt.Errorf("%s, or run statefuld init to write %s (see --help)", missing, path)
 	}
 	return path, nil
+}
+
+func defaultConfigPath() (string, error) {
+	dir, err := os.UserConfigDir()
+	return filepath.Join(dir, "statefuld", "config.toml"), err
 }

@@ -34,3 +34,11 @@ func DefaultUpstream(routes upstream.Routes) string {
 	}
 	return ""
 }
+
+// modelNames returns the names and the aliases of all the models.
+func (doc *document) modelNames() (names []string) {
+	for _, m := range doc.Models {
+		names = append(append(names, m.Name), m.Aliases...)
+	}
+	return trimmed(names)
+}

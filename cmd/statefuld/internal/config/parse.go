@@ -19,12 +19,16 @@ func decode(path string) (*document, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	return decodeText(path, text)
+}
+
+func decodeText(path string, text []byte) (*document, error) {
 	var values map[string]any
 	if err := toml.Unmarshal(text, &values); err != nil {
 		return nil, syntaxError(path, text, err)
 	}
 	doc := &document{}
-	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(doc)
+	err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(doc)
 	if mistakes := checkKeys(place{file: path}, values, reflect.TypeFor[document]()); mistakes != nil {
 		m := withLine(mistakes, err, text)
 		return nil, m.errorf("%s", m.message)

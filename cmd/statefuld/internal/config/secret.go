@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -47,6 +48,11 @@ func (f *File) readOneKey(at place, keyEnv, keyFile string) (string, error) {
 	return f.readKey(at, strings.TrimSpace(keyEnv), strings.TrimSpace(keyFile))
 }
 
+// readKeyAlone is readOneKey for a caller that does not load the whole file.
+func readKeyAlone(at place, keyEnv, keyFile string) (string, error) {
+	return (&File{KeyVariables: map[string]bool{}}).readOneKey(at, keyEnv, keyFile)
+}
+
 // readKey returns the key from the variable or the file that a table names, or "" if it names neither.
 func (f *File) readKey(at place, keyEnv, keyFile string) (string, error) {
 	switch {
@@ -89,6 +95,20 @@ func keyFromFile(path string) (string, error) {
 		return "", fmt.Errorf("cannot be read: %w", err)
 	}
 	return cleanKey(string(content))
+}
+
+// PastedKey reads a key as [ReadText] reads a file, and drops the space around it. No error quotes it.
+func PastedKey(r io.Reader) (string, error) {
+	const maxMiB = 1
+	text, err := readText(r, maxMiB)
+	if err != nil {
+		return "", err
+	}
+	key, err := cleanKey(strings.TrimPrefix(strings.TrimSpace(string(text)), "\ufeff"))
+	if err != nil {
+		return "", fmt.Errorf("the input %w", err)
+	}
+	return key, nil
 }
 
 func cleanKey(key string) (string, error) {

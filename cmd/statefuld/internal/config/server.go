@@ -26,10 +26,7 @@ func LoadServer(path string) (Server, error) {
 	if err != nil {
 		return Server{}, at.in("url").errorf("must be an http or https URL, such as https://statefuld.example.com/v1")
 	}
-	s := Server{URL: strings.TrimSuffix(base.String(), "/")}
-	for _, m := range doc.Models {
-		s.OwnModels = append(s.OwnModels, trimmed(append(m.Aliases, m.Name))...)
-	}
-	s.Key, err = (&File{KeyVariables: map[string]bool{}}).readOneKey(at, doc.Server.KeyEnv, doc.Server.KeyFile)
+	s := Server{URL: strings.TrimSuffix(base.String(), "/"), OwnModels: doc.modelNames()}
+	s.Key, err = readKeyAlone(at, doc.Server.KeyEnv, doc.Server.KeyFile)
 	return s, err
 }

@@ -26,9 +26,13 @@ func ReadText(path string) ([]byte, error) {
 		return nil, withoutPath(err)
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
-	if len(text) > maxFileSize {
-		return nil, fmt.Errorf("the file is larger than %d MiB", maxFileSize>>20)
+	return readText(file, maxFileSize>>20)
+}
+
+func readText(r io.Reader, maxMiB int) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), int64(maxMiB)<<20+1))
+	if len(text) > maxMiB<<20 {
+		return nil, fmt.Errorf("the file is larger than %d MiB", maxMiB)
 	}
 	return []byte(lineEnds.Replace(string(text))), withoutPath(err)
 }

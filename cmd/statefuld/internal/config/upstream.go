@@ -15,10 +15,7 @@ func (f *File) addUpstream(at place, t upstreamTable) (err error) {
 	for _, text := range []*string{&t.Name, &t.URL, &t.API, &t.Profile, &t.KeyEnv, &t.KeyFile} {
 		*text = strings.TrimSpace(*text)
 	}
-	o := upstream.Options{API: t.API, Profile: t.Profile, PassFields: trimmed(t.PassFields), DropFields: trimmed(t.DropFields), Adapt: trimmed(t.Adapt)}
-	if o.API == "" || o.API == "auto" {
-		o.API = baseurl.NamedAPI(t.URL)
-	}
+	o := upstream.Options{API: t.api(), Profile: t.Profile, PassFields: trimmed(t.PassFields), DropFields: trimmed(t.DropFields), Adapt: trimmed(t.Adapt)}
 	if o.SetFields, err = fieldsAsJSON(at.in("set_fields"), t.SetFields); err != nil {
 		return err
 	}
@@ -39,6 +36,14 @@ func (f *File) addUpstream(at place, t upstreamTable) (err error) {
 	}
 	f.Routes.Providers = append(f.Routes.Providers, upstream.Provider{Name: t.Name, URL: t.URL, Options: o, PassClientKey: t.PassClientKey, Default: t.Default})
 	return nil
+}
+
+// api returns the API that the table or its URL names, or "".
+func (t upstreamTable) api() string {
+	if api := strings.TrimSpace(t.API); api != "" && api != "auto" {
+		return api
+	}
+	return baseurl.NamedAPI(t.URL)
 }
 
 // transportHeaders are written by net/http, which would ignore the file's.
