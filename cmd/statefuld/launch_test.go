@@ -214,8 +214,8 @@ func TestLaunchRunsAnUnknownCodexWithItsArgumentsAndStatus(t *testing.T) {
 	if out != "[future][a, b][][--help][--][-p][x]0" || status != 7 {
 		t.Errorf("%q, with status %d", out, status)
 	}
-	if !strings.Contains(log, "without a catalog") || strings.Count(log, "\n") != 1 {
-		t.Errorf("want one warning, and no log on the terminal: %s", log)
+	if !strings.Contains(log, "without a catalog") || strings.Count(log, "\n") != 2 || !strings.Contains(log, "codex.log") {
+		t.Errorf("want one warning, the log's path, and no log on the terminal: %s", log)
 	}
 	if log := readDoc(t, filepath.Join(u.home, "statefuld", "codex.log")); !strings.Contains(log, "serving Codex") {
 		t.Errorf("the log file has %q", log)

@@ -144,6 +144,11 @@ func serveCodex(t *testing.T, u *serviceUser, o testkit.CodexOptions) {
 	testkit.Eventually(t, "a turn on the socket is logged", func() bool {
 		return strings.Contains(readDoc(t, filepath.Join(u.home, "state", "statefuld", "service.log")), "transport=websocket mode=incremental")
 	})
+	testkit.Eventually(t, "the turn is counted while the service runs", func() bool {
+		table, _ := u.run("usage", "--local")
+		return strings.Contains(table, "ZEBRA")
+	})
+	u.want("ZEBRA", true, "usage")
 	u.want("fine", true, "codex", "--codex", u.codex, "--", "exec", "--skip-git-repo-check", "hello")
 
 	// Codex saves choices in the midst of our settings. An update keeps the model, and an uninstall keeps the rest.
