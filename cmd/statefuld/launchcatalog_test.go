@@ -124,11 +124,38 @@ func TestLaunchRemembersANamedWindow(t *testing.T) {
 	testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {
 		up, u := listingUpstream(t), newLaunchUser(t, o.Program)
 		flags := []string{"--upstream", up.URL, "--model", "a"}
+		if o.Version == "0.144.4" { // The version plays no part, so one of them goes over a link.
+			flags[0], flags[1] = "--server", startServer(t, "--upstream", up.URL, "--store", "memory", "--api-key", "sk-team").URL
+			u.env = append(u.env, "STATEFULD_SERVER_KEY=sk-team")
+		}
 		up.ThenOnPost(testkit.Refuse(http.StatusBadRequest, "The maximum context length is 54321 tokens."))
 		u.run(append(flags, "--", "exec", "--skip-git-repo-check", "first")...)
+		up.Then(func(w http.ResponseWriter, _ testkit.Request) { fmt.Fprint(w, `{"data":[{"id":"a"}]}`) })
 		up.ThenOnPost(callTool("exec_command", `{"cmd":"grep -oh 'context_window.:54321' $CODEX_HOME/statefuld-run-* | tr a-z A-Z"}`))
 		if u.mustExec(flags, "second"); !bytes.Contains(up.Last().Body, []byte("CONTEXT_WINDOW")) {
 			t.Error("the catalog lacks the window")
 		}
+	})
+}
+
+func TestCodexGoesOnAfterAnOverflowOnATerminal(t *testing.T) {
+	t.Parallel()
+	testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {
+		u := newTerminalUser(t, o)
+		u.up.Always(func(w http.ResponseWriter, r testkit.Request) {
+			switch {
+			case bytes.Contains(r.Body, []byte(`\n10001\n`)) && bytes.Contains(r.Body, []byte(`\n10999\n`)):
+				testkit.Refuse(http.StatusBadRequest, "The prompt is too long.")(w, r)
+			case bytes.Contains(r.Body, []byte("exec_command")) && bytes.Contains(r.Body, []byte("PIECE")):
+				testkit.Say("FINE")(w, r)
+			case r.Body.Get("tools").First() == nil || bytes.Contains(r.Body, []byte("from the transcript")):
+				testkit.Say("PIECE")(w, r)
+			default:
+				callTool("exec_command", `{"cmd":"seq 10000 11000"}`)(w, r)
+			}
+		})
+		term := u.start("--", "hello")
+		term.await("\x1b]9;FINE")
+		term.quit()
 	})
 }
