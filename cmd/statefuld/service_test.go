@@ -178,6 +178,11 @@ func TestServiceLeavesNoTrace(t *testing.T) {
 	u.want("installed", true, u.install("--no-start")...)
 	u.want("the service is not running", false, "service", "key", string(u.folder))
 	u.want("OKAPI/2", true, u.install("--no-start", "--model", "OKAPI/2")...)
+	if text := readDoc(t, u.codexConfig()); !strings.Contains(text, "review_model = 'OKAPI/2'") || !strings.Contains(text, "show_raw_agent_reasoning = true") {
+		t.Errorf("Codex's config is\n%s", text)
+	}
+	testkit.Must(t, os.RemoveAll(string(u.folder))) // Without the record, the marks must do.
+	u.want("installed", true, u.install("--no-start")...)
 	u.want("removed", true, "service", "uninstall")
 	u.wantNoTrace()
 	u.want("not installed", true, "service", "uninstall")

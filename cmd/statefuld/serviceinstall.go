@@ -127,6 +127,9 @@ func openAsService(record autostart.Record, log *slog.Logger) (codex *codexCmd, 
 		flags, err = codex.serverFlags(typed, log)
 	}
 	if err == nil {
+		flags.windowDir, err = stateFile("windows")
+	}
+	if err == nil {
 		up, err = flags.openUpstreams(log)
 	}
 	if errors.Is(err, config.ErrVariableNotSet) {

@@ -23,18 +23,19 @@ type CodexSettings func(usual tomledit.Values) ([]tomledit.Setting, error)
 
 // apply works out the edit of a file that has nothing of a recorded install in it.
 func (e *CodexEdit) apply(content []byte, settingsFor CodexSettings) error {
-	settings, err := settingsFor(nil)
-	if err != nil {
-		return err
-	}
 	if content != nil {
-		e.Before = []byte(tomledit.Recover(string(content), pathsOf(settings)))
+		// Which keys an install writes depends on the file, so an unrecorded one may have written those of either.
+		now, _ := tomledit.Parse(string(content)) // It is parsed again below.
+		forNone, _ := settingsFor(nil)
+		forThis, _ := settingsFor(now)
+		e.Before = []byte(tomledit.Recover(string(content), pathsOf(slices.Concat(forNone, forThis))))
 	}
 	usual, err := tomledit.Parse(string(e.Before))
 	if err != nil {
 		return err
 	}
-	if settings, err = settingsFor(usual); err != nil {
+	settings, err := settingsFor(usual)
+	if err != nil {
 		return err
 	}
 	after, err := tomledit.Apply(string(e.Before), settings)

@@ -31,6 +31,7 @@ func Lasting(r Run, catalogPath string, keyCommand []string, usual tomledit.Valu
 	delete(provider, "env_key") // Codex does not start with both.
 	provider["auth"] = map[string]any{"command": keyCommand[0], "args": keyCommand[1:]}
 	ours[searchKey] = r.Search.mode(theirs.text(searchKey))
+	showReasoning(ours, theirs)
 	for _, path := range sideModels {
 		if model := theirs.text(path...); isListed(r.Models, model) {
 			ours.set(model, path...)

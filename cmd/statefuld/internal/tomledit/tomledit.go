@@ -61,16 +61,22 @@ func Revert(text, original string, paths []Path) (string, error) {
 	return rewrite(now.unmarked(nil, false), paths, want, false)
 }
 
-// Recover takes the paths out of a file that has marks and whose original is lost, as
-// one that was copied from another machine. It returns any other file as it is.
+// Recover takes the paths out from between the marks of a file whose original is lost,
+// as one that was copied from another machine. It returns any other file as it is.
 func Recover(text string, paths []Path) string {
-	if _, err := Parse(text); err != nil || !strings.Contains(text, beginMark) {
+	if _, err := Parse(text); err != nil {
 		return text
 	}
-	d := split(text)
-	restored := d.unmarked(paths, true)
+	d, isInside := split(text), false
+	d.statements = slices.DeleteFunc(d.statements, func(s statement) bool {
+		if mark := strings.TrimSpace(s.text); mark == beginMark || mark == endMark {
+			isInside = mark == beginMark
+		}
+		return isInside && s.path.isInAny(paths)
+	})
+	restored := d.unmarked(nil, true)
 	if _, err := Parse(restored); err != nil {
-		return d.unmarked(paths, false)
+		return text
 	}
 	return restored
 }

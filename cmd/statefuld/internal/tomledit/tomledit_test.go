@@ -69,9 +69,9 @@ func TestRevertKeepsWhatWasAddedBetweenTheMarks(t *testing.T) {
 }
 
 func TestRecoverNeedsNoOriginal(t *testing.T) {
-	const text = "model = 'mine'\n[providers.s]\nkey = 'k'\n"
+	const text = "model = 'mine'\nother = 1\n[providers.s]\nkey = 'k'\n"
 	for _, given := range []string{text, apply(t, text)} {
-		if got := Recover(given, ourPaths); got != text {
+		if got := Recover(given, append([]Path{{"other"}}, ourPaths...)); got != text {
 			t.Errorf("%q gave %q", given, got)
 		}
 	}
