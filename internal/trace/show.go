@@ -2,6 +2,7 @@ package trace
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -22,7 +24,7 @@ const Last = "last"
 // Show prints the turns in a folder that have a request id or a response id, or the [Last] one. full adds their bodies.
 func Show(w io.Writer, dir, which string, full bool) error {
 	f := folderIn(dir)
-	files, err := f.find(which)
+	files, before, err := f.find(which)
 	if err != nil {
 		return err
 	}
@@ -41,19 +43,36 @@ func Show(w io.Writer, dir, which string, full bool) error {
 			p.bodies(turn)
 		}
 	}
+	p.earlier(f, before)
 	return errors.Join(append(failures, p.Flush())...)
+}
+
+// earlier lists some turns, the latest first. The turn that ended last may be a side job
+// of the client's, such as Codex's request for a title, and these lead to the one that is wanted.
+func (p printer) earlier(f folder, files []file) {
+	if len(files) > 0 {
+		p.line("")
+		p.line("Earlier turns, which statefuld trace ID shows:")
+	}
+	for _, file := range slices.Backward(files) {
+		if turn, err := f.read(file); err == nil { // A file may just have been deleted to make room.
+			p.line("  %s  %s  %s", cmp.Or(turn.ID, turn.RequestID), turn.Ended.Local().Format(time.TimeOnly), list(turn.Outcome, labelled("thread ", turn.Thread)))
+		}
+	}
 }
 
 // shortID matches the short form of a response's id, also as people type it: with three dots, or as its digits alone.
 var shortID = regexp.MustCompile(`^(?:resp_)?(?:…|\.\.\.)?([0-9a-f]{16})$`)
 
-func (f folder) find(which string) ([]file, error) {
-	files, err := f.files()
+// find returns the files that a name stands for. For [Last], it also returns a few from before that one.
+func (f folder) find(which string) (files, before []file, err error) {
+	const mostBefore = 3
+	files, err = f.files()
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return nil, nil, err
 	}
 	if files = slices.DeleteFunc(files, func(f file) bool { return f.isPartial }); len(files) == 0 {
-		return nil, fmt.Errorf("there are no turns in %s; give the same --trace to statefuld serve or statefuld codex, and let a turn end", f.path)
+		return nil, nil, fmt.Errorf("there are no turns in %s; give the same --trace to statefuld serve or statefuld codex, and let a turn end", f.path)
 	}
 	which = strings.ToLower(strings.Trim(which, " \t\r\n\"'"))
 	if id, isWhole := wire.ParseID(which); isWhole {
@@ -61,18 +80,19 @@ func (f folder) find(which string) ([]file, error) {
 	}
 	switch short := shortID.FindStringSubmatch(which); {
 	case which == Last:
-		return files[len(files)-1:], nil
+		last := len(files) - 1
+		return files[last:], files[max(0, last-mostBefore):last], nil
 	case short != nil:
 		files = slices.DeleteFunc(files, func(f file) bool { return f.digits != short[1] })
 	case strings.HasPrefix(which, "req_"):
 		files = slices.DeleteFunc(files, func(f file) bool { return f.requestID != which })
 	default:
-		return nil, errors.New("name a turn by last, by its x-request-id (req_…), or by its response's id (resp_…)")
+		return nil, nil, errors.New("name a turn by last, by its x-request-id (req_…), or by its response's id (resp_…)")
 	}
 	if len(files) == 0 {
-		return nil, fmt.Errorf("no turn in %s has that id; a turn is written when it ends, and the oldest are deleted", f.path)
+		return nil, nil, fmt.Errorf("no turn in %s has that id; a turn is written when it ends, and the oldest are deleted", f.path)
 	}
-	return files, nil
+	return files, nil, nil
 }
 
 // A printer writes lines that cannot command a terminal, whoever wrote their words.

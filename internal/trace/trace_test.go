@@ -72,6 +72,21 @@ func shown(t *testing.T, r *Recording) string {
 	return out.String()
 }
 
+func TestLastLeadsToTheTurnsBeforeIt(t *testing.T) {
+	dir := t.TempDir()
+	for n := range 5 {
+		must(t, folderIn(dir).write(&Turn{Ended: time.Unix(int64(n), 0), RequestID: fmt.Sprint("req_turn", n+2), Outcome: "completed"}))
+	}
+	var last, named strings.Builder
+	must(t, Show(&last, dir, Last, false))
+	summary, earlier, _ := strings.Cut(last.String(), "Earlier turns")
+	wantWords(t, summary, "req_turn6")
+	wantWords(t, earlier, "req_turn5", "req_turn4", "req_turn3")
+	wantNone(t, earlier, "req_turn6", "req_turn2")
+	must(t, Show(&named, dir, "req_turn5", false))
+	wantNone(t, named.String(), "Earlier turns")
+}
+
 func TestSecretsAreLeftOutWhereverTheyStand(t *testing.T) {
 	id, commit := wire.NewID(wire.Stored), "63bb034e5f6a7b8c9d0e1f2a3b4c5d6e7f8a9b0c"
 	secrets := []string{"sk-provider/0123456789", "the-clients-own-key", "MCP-TOKEN-0123456789", "PATHKEY0123456789abc", id.Tree, "SEALED"}
