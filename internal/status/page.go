@@ -57,9 +57,14 @@ var (
 	//go:embed page.html
 	markup string
 	//go:embed page.css
-	style string
+	pageStyle string
+	//go:embed health.html
+	healthMarkup string
+	//go:embed health.css
+	healthStyle string
 
-	pageTemplate = template.Must(template.New("page").Funcs(formats).Parse(markup))
+	style        = pageStyle + healthStyle
+	pageTemplate = template.Must(template.New("page").Funcs(formats).Parse(markup + healthMarkup))
 	styleDigest  = sha256.Sum256([]byte(style))
 
 	// The policy lets a browser apply our one style sheet, and do nothing else.
