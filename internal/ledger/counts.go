@@ -39,6 +39,8 @@ type Row struct {
 type Spent struct {
 	Tokens int64
 	Cost   float64
+
+	HasEstimates bool
 }
 
 // A Query asks for the rows of some days, both ends included.
@@ -69,11 +71,13 @@ func (c *Counts) spent() Spent {
 	return Spent{
 		Tokens: addCount(addCount(c.InputTokens, c.OutputTokens), c.EstimatedTokens),
 		Cost:   addCost(c.Cost, c.EstimatedCost),
+
+		HasEstimates: c.EstimatedTokens > 0,
 	}
 }
 
 func (s Spent) plus(more Spent) Spent {
-	return Spent{Tokens: addCount(s.Tokens, more.Tokens), Cost: addCost(s.Cost, more.Cost)}
+	return Spent{Tokens: addCount(s.Tokens, more.Tokens), Cost: addCost(s.Cost, more.Cost), HasEstimates: s.HasEstimates || more.HasEstimates}
 }
 
 // The bounds leave room for readers to add up many rows without an overflow of their own.

@@ -64,11 +64,11 @@ func TestAbsurdCountsNeverLowerWhatWasSpent(t *testing.T) {
 	var s sheet
 	s.add(label{}, Counts{InputTokens: 5, Cost: 1})
 	s.add(label{}, Counts{InputTokens: -9, Cost: math.NaN(), EstimatedCost: -1})
-	if got := s.tenants[""].spent; got != (Spent{5, 1}) {
+	if got := s.tenants[""].spent; got != (Spent{Tokens: 5, Cost: 1}) {
 		t.Errorf("spent %v", got)
 	}
 	s.add(label{}, Counts{InputTokens: math.MaxInt64, OutputTokens: math.MaxInt64, Cost: math.Inf(1)})
-	if got := s.tenants[""].spent; got != (Spent{maxCount, maxCost}) {
+	if got := s.tenants[""].spent; got != (Spent{Tokens: maxCount, Cost: maxCost}) {
 		t.Errorf("spent %v", got)
 	}
 }

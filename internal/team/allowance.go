@@ -18,6 +18,10 @@ type Allowance struct {
 	Per         string  // as in [Budget]
 	Window      time.Duration
 	ResetsAt    time.Time
+
+	Limit        Budget       // of which Tokens or Cost may be 0, for no limit
+	Spent        ledger.Spent // in this period; it may be over the limit
+	HasEstimates bool         // Spent includes calls for which the upstream reported no usage
 }
 
 // ForCodex returns the allowance as Codex is told of it.
@@ -44,7 +48,10 @@ func (m Member) Allowance(ctx context.Context, running ...report.Call) (Allowanc
 	spent.Tokens += uncharged.InputTokens + uncharged.OutputTokens + uncharged.EstimatedTokens
 	spent.Cost += uncharged.Cost + uncharged.EstimatedCost
 	used := max(share(float64(spent.Tokens), float64(budget.Tokens)), share(spent.Cost, budget.Cost))
-	return Allowance{UsedPercent: 100 * used, Per: cmp.Or(budget.Per, "month"), Window: end.Sub(start), ResetsAt: end}, true
+	return Allowance{
+		UsedPercent: 100 * used, Per: cmp.Or(budget.Per, "month"), Window: end.Sub(start), ResetsAt: end,
+		Limit: budget, Spent: spent, HasEstimates: spent.HasEstimates,
+	}, true
 }
 
 // share returns how much of a limit is spent, from 0 to 1. Costs are sums of
