@@ -3,7 +3,7 @@ package httpapi
 import (
 	"encoding/json"
 	"net/http"
-	"strings"
+	"net/url"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/ledger"
@@ -35,11 +35,11 @@ type usageRow struct {
 
 // usage lists the rows of the ledger that the caller may see.
 func (s *Server) usage(r *request) (rawjson.Value, error) {
-	from, to, err := r.period()
+	period, err := r.period()
 	if err != nil {
 		return nil, err
 	}
-	rows, err := s.ledger.Rows(r.ctx, ledger.Query{From: from, To: to, Tenant: s.visibleTenant(r.caller)})
+	rows, err := s.ledger.Rows(r.ctx, period.Of(s.visibleTenant(r.caller)))
 	if err != nil {
 		return nil, usageUnavailable(err)
 	}
@@ -68,30 +68,15 @@ func usageUnavailable(cause error) *wire.Error {
 		"statefuld cannot read usage from its store just now; its log has the cause. Send the request again.").Because(cause)
 }
 
-// period returns the first and the last day that the request asks for.
-func (r *request) period() (from, to ledger.Day, err error) {
-	last, err := r.dayParam("to", time.Now().UTC())
+// period returns the days that the request asks for. others are the further parameters that its route reads.
+func (r *request) period(others ...string) (ledger.Period, error) {
+	query, err := url.ParseQuery(r.Request().URL.RawQuery)
 	if err != nil {
-		return "", "", err
+		return ledger.Period{}, wire.Errorf(http.StatusBadRequest, "invalid_value", "The query %.100q cannot be read: %.100s.", r.Request().URL.RawQuery, err)
 	}
-	first, err := r.dayParam("from", last.AddDate(0, 0, 1-status.DefaultDays))
-	if err != nil {
-		return "", "", err
+	period, bad := ledger.ParsePeriod(query, time.Now(), others...)
+	if bad != nil {
+		return ledger.Period{}, wire.BadParam(bad.Param, "%s", bad.Problem)
 	}
-	if from, to = ledger.DayOf(first), ledger.DayOf(last); from > to {
-		return "", "", wire.BadParam("from", "(%s) must not be later than 'to' (%s).", from, to)
-	}
-	return from, to, nil
-}
-
-func (r *request) dayParam(name string, absent time.Time) (time.Time, error) {
-	text := strings.TrimSpace(r.QueryParam(name))
-	if text == "" {
-		return absent, nil
-	}
-	day, err := time.Parse(time.DateOnly, text)
-	if err != nil {
-		return day, wire.BadParam(name, "must be a day of the calendar in the form YYYY-MM-DD, and %.40q is not.", text)
-	}
-	return day, nil
+	return period, nil
 }

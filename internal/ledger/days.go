@@ -34,3 +34,21 @@ func (d Day) lifeLeft(now time.Time) time.Duration {
 	start, _ := d.start()
 	return max(start.Add((KeptDays+1)*dayLength).Sub(now), time.Second)
 }
+
+// Time returns the first moment of the day.
+func (d Day) Time() time.Time {
+	t, _ := d.start()
+	return t
+}
+
+// plus returns the day that is n days later. It stops at the ends of what a Day can spell.
+func (d Day) plus(n int) Day {
+	t := d.Time().AddDate(0, 0, n)
+	switch {
+	case t.Year() < 0:
+		return "0000-01-01"
+	case t.Year() > 9999:
+		return "9999-12-31"
+	}
+	return DayOf(t)
+}
