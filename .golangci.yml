@@ -44,6 +44,7 @@ linters:
         - G204 # tests run real programs
         - G304 # users name the files to read
         - G404 # seeded generators are meant; ids come from crypto/rand
+        - G703 # as G304
   exclusions:
     presets:
       - std-error-handling

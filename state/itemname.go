@@ -80,7 +80,7 @@ func withNames(items []Item) []Item {
 			first, owner = *rest[0].Name, rest[0].Name.Owner.String()
 		}
 		count := runLength(rest)
-		b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(count)), uint64(first.Position)) //nolint:gosec // Neither is negative.
+		b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(count)), uint64(first.Position))
 		b = append(binary.AppendUvarint(b, uint64(len(owner))), owner...)
 		b = append(binary.AppendUvarint(b, uint64(len(first.Chosen))), first.Chosen...)
 		rest = rest[count:]

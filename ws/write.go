@@ -37,7 +37,7 @@ func (s *socket) refuseUpgrade(w http.ResponseWriter, e *wire.Error) {
 	s.noteFailure(e)
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(e.Status)
-	_, _ = w.Write(wire.ErrorBody(e)) // If this fails the client has gone, and nobody is left to tell.
+	_, _ = w.Write(wire.ErrorBody(e)) //nolint:gosec // It is JSON. If this fails the client has gone, and nobody is left to tell.
 }
 
 func (s *socket) noteFailure(err error) {

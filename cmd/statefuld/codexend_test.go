@@ -75,7 +75,7 @@ func TestPrintedCommandResumesOnATerminal(t *testing.T) {
 		})
 		term := u.start()
 		term.await("ZEBRA")
-		term.ask("FIRST", "FINE")
+		term.ask("FIRST")
 		term.quit()
 		term.await("-- resume ")
 		_, line, _ := strings.Cut(term.shown(), "to resume this thread, run: ")
@@ -83,7 +83,7 @@ func TestPrintedCommandResumesOnATerminal(t *testing.T) {
 		cmd.Dir, cmd.Env = term.cmd.Dir, term.cmd.Env
 		term = startTerminal(t, cmd)
 		term.await("FINE")
-		term.ask("SECOND", "FINE")
+		term.ask("SECOND")
 		if !resumed.Load() {
 			t.Errorf("%s did not resume the thread", line)
 		}

@@ -47,14 +47,6 @@ func TestLaunchFindsToolsThroughAnOverflow(t *testing.T) {
 	testkit.Must(t, err)
 	search, tide, fine := callTool("tool_search", `{"query":"high tide"}`), callTool("high_tide", `{}`), testkit.Say("fine")
 	full := testkit.Refuse(http.StatusBadRequest, "The prompt is too long.")
-	having := func(t *testing.T, words string, has bool, reply testkit.Reply) testkit.Reply {
-		return func(w http.ResponseWriter, r testkit.Request) {
-			if bytes.Contains(r.Body, []byte(words)) != has {
-				t.Errorf("call %d has %q: %v", r.N, words, !has)
-			}
-			reply(w, r)
-		}
-	}
 	for api, isLinked := range map[string]bool{"chat": true, "messages": false, "responses": false} {
 		t.Run(api, func(t *testing.T) {
 			testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {
@@ -158,4 +150,14 @@ func TestCodexGoesOnAfterAnOverflowOnATerminal(t *testing.T) {
 		term.await("\x1b]9;FINE")
 		term.quit()
 	})
+}
+
+// having checks whether a call has some words, and then replies.
+func having(t *testing.T, words string, has bool, reply testkit.Reply) testkit.Reply {
+	return func(w http.ResponseWriter, r testkit.Request) {
+		if bytes.Contains(r.Body, []byte(words)) != has {
+			t.Errorf("call %d has %q: %v", r.N, words, !has)
+		}
+		reply(w, r)
+	}
 }

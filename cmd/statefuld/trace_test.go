@@ -32,7 +32,7 @@ func (s *server) stopGently() {
 }
 
 func TestTraceHasEveryCallAndNoSecret(t *testing.T) {
-	const secrets = "sk-HIDDEN-provider HIDDEN-header HIDDEN-query HIDDEN-client"
+	const secrets = "sk-HIDDEN-provider HIDDEN-header HIDDEN-query HIDDEN-client" //nolint:gosec // They are made up.
 	for _, api := range []string{"responses", "chat", "messages"} {
 		t.Run(api, func(t *testing.T) {
 			up, dir := testkit.NewUpstream(t), t.TempDir()

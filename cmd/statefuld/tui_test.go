@@ -113,11 +113,11 @@ func (term *terminal) enter(line string) {
 	term.press("\x1b[200~" + line + "\x1b[201~\r")
 }
 
-// ask submits a prompt, and waits for the notification with which Codex ends the turn.
-func (term *terminal) ask(prompt, answer string) {
+// ask submits a prompt, and waits for the notification with which Codex ends a turn that answers FINE.
+func (term *terminal) ask(prompt string) {
 	term.t.Helper()
 	term.enter(prompt)
-	term.await("\x1b]9;" + answer)
+	term.await("\x1b]9;FINE")
 }
 
 // quit presses Ctrl-C, and wants the program and all its children to end well.
@@ -261,7 +261,7 @@ func TestCodexOnATerminal(t *testing.T) {
 		if term.await("changed to OKAPI/2 medium", "Failed") == "Failed" {
 			t.Fatalf("Codex did not save the choice: %s", term.shown())
 		}
-		term.ask("first", "FINE")
+		term.ask("first")
 		wantChoice()
 		if shown := term.shown(); strings.Contains(shown, "level=") {
 			t.Errorf("statefuld logged over the screen: %s", shown)
@@ -270,7 +270,7 @@ func TestCodexOnATerminal(t *testing.T) {
 
 		term = u.start()
 		term.await("OKAPI", "ZEBRA")
-		term.ask("second", "FINE")
+		term.ask("second")
 		wantChoice()
 		term.quit()
 

@@ -2,6 +2,7 @@ package prefix
 
 import (
 	"hash/maphash"
+	"slices"
 	"strings"
 
 	"github.com/statefuld/statefuld/internal/wire"
@@ -80,8 +81,8 @@ func digestOf(d wire.Digest, items []wire.Item) wire.Digest {
 // lastAnswerIn returns where the last run of items that a model made starts, or -1.
 func lastAnswerIn(items []wire.Item) int {
 	start := -1
-	for i := len(items) - 1; i >= 0; i-- {
-		if isModels(items[i]) {
+	for i, item := range slices.Backward(items) {
+		if isModels(item) {
 			start = i
 		} else if start >= 0 {
 			break

@@ -189,7 +189,7 @@ func TestTurnsAreFoundByAnyOfTheirIDs(t *testing.T) {
 		must(t, folderIn(dir).write(&turn))
 	}
 	for which, want := range map[string]string{
-		Last: "turn2", " req_a\r\n": "turn0 turn1", id.String(): "turn0", id.Short(): "turn0", "resp_..." + id.Node: "turn0", id.Node: "turn0",
+		Last: "turn2", "\treq_a\r\n": "turn0 turn1", id.String(): "turn0", id.Short(): "turn0", "resp_..." + id.Node: "turn0", id.Node: "turn0",
 		"req_c": "has that id", id.Sibling().String(): "has that id", "../x": "x-request-id",
 	} {
 		var out strings.Builder

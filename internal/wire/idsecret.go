@@ -127,11 +127,11 @@ var treeDigits = regexp.MustCompile(`^[0-9a-f]{12}4[0-9a-f]{3}[89ab][0-9a-f]{15}
 // treeIn returns the offset of the tree of the first id in a text, or -1.
 func treeIn(text string) int {
 	for at := 2; at+treeLen <= len(text); at++ {
-		if text[at-2] != idVersion || !strings.Contains("stnc", text[at-1:at]) {
+		if text[at-2] != idVersion || !strings.ContainsRune("stnc", rune(text[at-1])) {
 			continue
 		}
 		// The class c is itself a hex digit, so it also turns up in the middle of others' digests.
-		isInDigest := Class(text[at-1]) == Conversation && at > 2 && strings.Contains("0123456789abcdef", text[at-3:at-2])
+		isInDigest := Class(text[at-1]) == Conversation && at > 2 && strings.ContainsRune("0123456789abcdef", rune(text[at-3]))
 		if !isInDigest && treeDigits.MatchString(text[at:at+treeLen]) {
 			return at
 		}

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -16,6 +17,9 @@ type ItemName struct {
 	// Chosen, if set, stands in for the id in the item's JSON.
 	Chosen string
 }
+
+// String is for messages, so it leaves out the owner, whose id is a secret.
+func (n *ItemName) String() string { return "item " + strconv.Itoa(n.Position) }
 
 // pathSafe matches the ids that no client escapes in a URL, apart from those
 // that are only dots, which would be read as a directory.

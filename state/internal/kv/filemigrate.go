@@ -56,7 +56,7 @@ func (f *file) replace(ctx context.Context, m Migration) error {
 	if err := os.Remove(partial); err != nil && !errors.Is(err, fs.ErrNotExist) { // An attempt that was killed leaves one.
 		return err
 	}
-	defer os.Remove(partial) //nolint:errcheck // It has been renamed, or else the next attempt removes it.
+	defer os.Remove(partial) // It has been renamed, or else the next attempt removes it.
 	err = f.db.Load().View(func(tx *bolt.Tx) error { return writeMigrated(ctx, buckets{tx.Bucket(format1Bucket)}, partial, m) })
 	if err != nil {
 		return err

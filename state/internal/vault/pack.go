@@ -16,6 +16,7 @@ const (
 // pack compresses content, if that makes it smaller.
 func pack(content []byte) (packing byte, packed []byte) {
 	if len(content) >= minCompressed && len(content) <= maxCompressed {
+		//nolint:staticcheck // S2 has a successor, MinLZ, but a block of that is too small for a large record.
 		if packed := s2.EncodeBetter(nil, content); len(packed) < len(content) {
 			return compressed, packed
 		}

@@ -92,7 +92,7 @@ func TestALaterFormatIsNamed(t *testing.T) {
 
 func TestDecompressionIsBounded(t *testing.T) {
 	large := make([]byte, maxCompressed+1)
-	if content, err := unpack(compressed, s2.Encode(nil, large)); !errors.Is(err, ErrDamaged) {
+	if content, err := unpack(compressed, s2.Encode(nil, large)); !errors.Is(err, ErrDamaged) { //nolint:staticcheck // See pack.
 		t.Errorf("got %d bytes (%v)", len(content), err)
 	}
 	if packing, _ := pack(large); packing != asItIs {

@@ -53,7 +53,7 @@ func (m Manager) run(ctx context.Context, commands ...[]string) error {
 		if len(command) == 0 {
 			continue
 		}
-		cmd := exec.CommandContext(ctx, command[0], command[1:]...) //nolint:gosec // The commands are those in this file.
+		cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 		cmd.WaitDelay = time.Second
 		if said, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("%s: %w: %s", strings.Join(command, " "), err, strings.Join(strings.Fields(string(said)), " "))

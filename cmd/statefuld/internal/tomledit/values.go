@@ -68,11 +68,11 @@ func assignments(path Path, value any) (lines []string) {
 		}
 		return lines
 	}
-	line := ""
+	var parts []string
 	for _, key := range path[:len(path)-1] {
-		line += strings.TrimSuffix(assignment(key, 0), " = 0") + "."
+		parts = append(parts, strings.TrimSuffix(assignment(key, 0), " = 0"))
 	}
-	return []string{line + assignment(path[len(path)-1], value)}
+	return []string{strings.Join(append(parts, assignment(path[len(path)-1], value)), ".")}
 }
 
 func assignment(key string, value any) string {
