@@ -52,7 +52,7 @@ func (r *rig) post(members string) testkit.HTTPReply {
 }
 
 func (r *rig) annSpent() ledger.Spent {
-	return r.ledger.Spent(r.t.Context(), tenantOf(Key{Name: "ann"}).tenant, ledger.DayOf(time.Now().AddDate(0, 0, -1)))
+	return r.ledger.Spent(r.t.Context(), tenantOf(Key{Name: "ann"}).tenant, "ann", ledger.DayOf(time.Now().AddDate(0, 0, -1)))
 }
 
 func TestNoWayRoundABudget(t *testing.T) {

@@ -166,7 +166,7 @@ func TestUsagePeriods(t *testing.T) {
 	wantShown(t, get("/usage"), 200, `"cost":0}`, "!old")
 	wantShown(t, get("/usage?from=%s&to=", day(40)), 200, "old", "free")
 	wantShown(t, get("/usage?to=%s", day(11)), 200,
-		`[{"day":"`+string(day(40))+`","key":"ann","model":"old","turns":1,"unmetered":2,"input_tokens":5,"cached_tokens":3,"output_tokens":4,"cost":null}]`)
+		`[{"day":"`+string(day(40))+`","key":"ann","model":"old","turns":1,"unmetered":2,"input_tokens":5,"cached_tokens":3,"output_tokens":4,"cost":null,"unpriced_turns":1,"unpriced_tokens":9,"estimated_tokens":99}]`)
 	wantShown(t, get("/usage?to=%s", day(10)), 200, `{"object":"list","data":[]}`)
 	wantShown(t, get("/usage?from=0001-01-01&to=9999-12-31"), 200, "old", "free")
 	wantShown(t, get("/usage?from=yesterday"), 400, `"param":"from"`, "'from' must be a day", "YYYY-MM-DD")

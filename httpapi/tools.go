@@ -3,6 +3,7 @@ package httpapi
 import (
 	"net/http"
 
+	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/mcp"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/report"
@@ -81,6 +82,7 @@ func (s *Server) search(r *request) (rawjson.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.member().ChargeOutsideTurn(ledger.Counts{Searches: int64(reply.Searches)})
 	s.metrics.Searches.Add(float64(reply.Searches))
 	s.opts.Logger.Info("standalone search", "searches", reply.Searches, "key", r.caller.keyName, report.RequestNameOf(r.ctx).Attr())
 	return rawjson.Marshal(reply), nil

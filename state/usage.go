@@ -15,6 +15,7 @@ const (
 	usageKeyPrefix     = "statefuld:1:usage:"
 	usageRevisionField = "revision"
 	usageRowsField     = "rows"
+	usageDetailsField  = "details"
 	usageWriterPrefix  = "w:"
 )
 
@@ -33,12 +34,12 @@ func (u usageStorage) Revision(ctx context.Context, day ledger.Day) (string, err
 }
 
 func (u usageStorage) Read(ctx context.Context, day ledger.Day, writer string) (ledger.Page, error) {
-	values, err := u.get(ctx, day, usageRevisionField, usageRowsField, usageWriterPrefix+writer)
+	values, err := u.get(ctx, day, usageRevisionField, usageRowsField, usageWriterPrefix+writer, usageDetailsField)
 	if err != nil {
 		return ledger.Page{}, err
 	}
 	batch, _ := strconv.ParseInt(string(values[2]), 10, 64) // an absent one is zero
-	return ledger.Page{Revision: string(values[0]), Rows: values[1], Batch: batch}, nil
+	return ledger.Page{Revision: string(values[0]), Rows: values[1], Details: values[3], Batch: batch}, nil
 }
 
 func (u usageStorage) get(ctx context.Context, day ledger.Day, fields ...string) ([][]byte, error) {
@@ -58,15 +59,15 @@ func (u usageStorage) Replace(ctx context.Context, day ledger.Day, writer, old s
 	if old != "" {
 		unchanged = kv.Equal(usageRevisionField, []byte(old))
 	}
-	err := u.backend.Apply(ctx, usageKeyPrefix+string(day), kv.Change{
-		If: []kv.Guard{unchanged},
-		Set: []kv.Pair{
-			{Field: usageRevisionField, Value: []byte(p.Revision)},
-			{Field: usageRowsField, Value: p.Rows},
-			{Field: usageWriterPrefix + writer, Value: strconv.AppendInt(nil, p.Batch, 10)},
-		},
-		TTL: life,
-	})
+	fields := []kv.Pair{
+		{Field: usageRevisionField, Value: []byte(p.Revision)},
+		{Field: usageRowsField, Value: p.Rows},
+		{Field: usageWriterPrefix + writer, Value: strconv.AppendInt(nil, p.Batch, 10)},
+	}
+	if len(p.Details) > 0 {
+		fields = append(fields, kv.Pair{Field: usageDetailsField, Value: p.Details})
+	}
+	err := u.backend.Apply(ctx, usageKeyPrefix+string(day), kv.Change{If: []kv.Guard{unchanged}, Set: fields, TTL: life})
 	if conflictOf(err) != "" {
 		return ledger.ErrChanged
 	}

@@ -25,7 +25,10 @@ const (
 
 // usageCmd is the flags of usage.
 type usageCmd struct {
-	Days   int    `default:"30" help:"How many days to show, ending with today."`
+	Days   string `placeholder:"N" help:"How many days to show. The default is 30."`
+	From   string `placeholder:"YYYY-MM-DD" help:"The first day to show, in UTC."`
+	To     string `placeholder:"YYYY-MM-DD" help:"The last day to show. The default is today."`
+	Period string `placeholder:"NAME" help:"Show today, yesterday, this-week, last-week, this-month or last-month."`
 	Server string `xor:"source" placeholder:"URL" help:"Ask this statefuld, with the key in STATEFULD_SERVER_KEY. The default is the server that the config file names, if it names one."`
 	Local  bool   `xor:"source" help:"Show the runs and the service of this machine, even if the config file names a server."`
 	Config string `env:"STATEFULD_CONFIG" placeholder:"FILE" help:"The config file, in place of statefuld/config.toml in your config folder."`
@@ -33,11 +36,11 @@ type usageCmd struct {
 
 // Run prints the table.
 func (c *usageCmd) Run(ctx context.Context, con console) error {
-	if c.Days < 1 || c.Days > ledger.KeptDays {
-		return fmt.Errorf("--days must be from 1 to %d, which is how long usage is kept", ledger.KeptDays)
+	period, bad := ledger.ParsePeriod(url.Values{"days": {c.Days}, "from": {c.From}, "to": {c.To}, "period": {c.Period}}, time.Now())
+	if bad != nil {
+		return fmt.Errorf("--%s %s", bad.Param, strings.TrimSuffix(bad.Problem, "."))
 	}
-	now := time.Now().UTC()
-	q := ledger.Query{From: ledger.DayOf(now.AddDate(0, 0, 1-c.Days)), To: ledger.DayOf(now)}
+	q := period.Of("")
 	where, rows, err := c.read(ctx, q)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package ledger
 import (
 	"bytes"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,8 +18,8 @@ import (
 const lockTimeout, lockRetry = 3 * time.Second, 5 * time.Millisecond
 
 // A folder is a Storage that the processes of one machine share. Each day is a file with
-// the day's name, which holds the revision, a line feed and the rows. A file is replaced
-// whole, so a reader needs no lock, and a writer that is killed leaves the old one.
+// the day's name, which holds the revision, a space, the details in hex, a line feed and the rows.
+// A file is replaced whole, so a reader needs no lock, and a writer that is killed leaves the old one.
 type folder struct {
 	dir string
 
@@ -49,11 +50,13 @@ func (f *folder) readFile(day Day) (Page, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return Page{}, nil
 	}
-	revision, rows, isWhole := bytes.Cut(content, []byte("\n"))
-	if err == nil && (!isWhole || len(rows) == 0) {
+	head, rows, isWhole := bytes.Cut(content, []byte("\n"))
+	revision, inHex, _ := bytes.Cut(head, []byte(" "))
+	details, hexErr := hex.AppendDecode(nil, inHex)
+	if err == nil && (hexErr != nil || !isWhole || len(rows) == 0) {
 		err = fmt.Errorf("%w for %s: %w", errUnreadable, day, errDamaged)
 	}
-	return Page{Revision: string(revision), Rows: rows}, err
+	return Page{Revision: string(revision), Rows: rows, Details: details}, err
 }
 
 func (f *folder) Replace(ctx context.Context, day Day, writer, old string, p Page, _ time.Duration) error {
@@ -90,7 +93,7 @@ func (f *folder) writeFile(day Day, p Page) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(append([]byte(p.Revision+"\n"), p.Rows...))
+	_, err = file.Write(fmt.Appendf(nil, "%s %x\n%s", p.Revision, p.Details, p.Rows))
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}

@@ -23,6 +23,15 @@ var fixtureRows = []ledger.Row{
 	}},
 }
 
+// withDetails returns the rows of the fixtures that have details, which are all but the first.
+func withDetails() []ledger.Row {
+	rows := slices.Clone(fixtureRows)
+	c := &rows[1].Counts
+	c.UnpricedTurns, c.UnpricedTokens, c.DownloadPlain, c.DownloadSent, c.Searches = 1, 10, 11, 12, 13
+	c.CacheMisses = [...]int64{14, 15, 16, 17, 18}
+	return rows
+}
+
 // Every format that has been released must open, whole, for good. Never rewrite a fixture.
 func TestReleasedFormats(t *testing.T) {
 	if *newFixture != "" {
@@ -33,23 +42,26 @@ func TestReleasedFormats(t *testing.T) {
 		t.Fatalf("there is no fixture (%v)", err)
 	}
 	for _, folder := range folders {
-		dir := t.TempDir()
+		dir, want := t.TempDir(), withDetails()
+		if filepath.Base(folder) == "format1" {
+			want = fixtureRows
+		}
 		testkit.Must(t, os.CopyFS(dir, os.DirFS(folder)))
-		t.Run(folder+"/file", func(t *testing.T) { checkFixture(t, filepath.Join(dir, "state.db")) })
+		t.Run(folder+"/file", func(t *testing.T) { checkFixture(t, filepath.Join(dir, "state.db"), want) })
 		t.Run(folder+"/redis", func(t *testing.T) {
 			redis := testkit.NewRedis(t, "--dir", dir, "--appendonly", "no")
 			redis.AwaitLoaded()
-			checkFixture(t, redis.URL)
+			checkFixture(t, redis.URL, want)
 		})
 	}
 }
 
-func checkFixture(t *testing.T, url string) {
+func checkFixture(t *testing.T, url string, want []ledger.Row) {
 	l := startAt(t, openStorage(t, url), time.Date(2200, 1, 2, 12, 0, 0, 0, time.UTC))
-	if got := rowsOf(t, l, everything); !slices.Equal(got, fixtureRows) {
+	if got := rowsOf(t, l, everything); !slices.Equal(got, want) {
 		t.Errorf("got %+v", got)
 	}
-	if got := l.Spent(t.Context(), "t2", "2200-01-01"); got != (ledger.Spent{Tokens: 311, Cost: 0.75}) {
+	if got := l.Spent(t.Context(), "t2", "", "2200-01-01"); got != (ledger.Spent{Tokens: 311, Cost: 0.75}) {
 		t.Errorf("spent %+v", got)
 	}
 }
@@ -61,7 +73,7 @@ func writeFixture(t *testing.T, dir string) {
 	for _, url := range []string{filepath.Join(dir, "state.db"), redis.URL} {
 		t.Run("write", func(t *testing.T) { // Its end closes the ledger and the store.
 			l := start(t, openStorage(t, url))
-			for _, row := range fixtureRows {
+			for _, row := range withDetails() {
 				l.Add(row)
 			}
 		})

@@ -57,7 +57,7 @@ type batch struct {
 // A knownDay is what a budget needs of a day's page, as it was last seen.
 type knownDay struct {
 	revision string
-	tenants  map[string]tenantTotal
+	tenants  tenantTotals
 }
 
 // New returns a ledger, which must be closed. With a nil storage it counts in memory alone.
@@ -91,13 +91,19 @@ func (l *Ledger) Add(r Row) {
 		oldest := daysBefore(l.now(), KeptDays)
 		maps.DeleteFunc(l.unsaved, func(d Day, _ *unsavedDay) bool { return d < oldest })
 	}
-	day.fresh.add(labelOf(r), r.Counts)
+	row := labelOf(r)
+	place := day.fresh.place(row, r.Counts)
+	// A budget reads only a tenant's own rows once it has any, so such a tenant is never put in a shared one.
+	if place.tenant != row.tenant && (l.known[r.Day].tenants[row.tenant].rows > 0 || day.sending != nil && day.sending.sheet.tenants[row.tenant].rows > 0) {
+		place = label{row.tenant, row.keyName, Other}
+	}
+	day.fresh.put(place, r.Counts)
 }
 
 // Spent returns what a tenant has spent on all replicas, from the start of a day
 // that is at most 31 days ago. It answers from memory, and waits only just after
 // a start. While the store is away, it goes by what it last knew and has counted since.
-func (l *Ledger) Spent(ctx context.Context, tenant string, since Day) Spent {
+func (l *Ledger) Spent(ctx context.Context, tenant, keyName string, since Day) Spent {
 	if l.storage != nil {
 		select {
 		case <-l.firstLoad:
@@ -110,16 +116,16 @@ func (l *Ledger) Spent(ctx context.Context, tenant string, since Day) Spent {
 	var sum Spent
 	for day, known := range l.known {
 		if day >= since {
-			sum = sum.plus(known.tenants[tenant].spent)
+			sum = sum.plus(known.tenants.spentBy(tenant, keyName))
 		}
 	}
 	for day, unsaved := range l.unsaved {
 		if day < since {
 			continue
 		}
-		sum = sum.plus(unsaved.fresh.tenants[tenant].spent)
+		sum = sum.plus(unsaved.fresh.tenants.spentBy(tenant, keyName))
 		if b := unsaved.sending; b != nil {
-			sum = sum.plus(b.sheet.tenants[tenant].spent)
+			sum = sum.plus(b.sheet.tenants.spentBy(tenant, keyName))
 		}
 	}
 	return sum

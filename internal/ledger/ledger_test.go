@@ -61,7 +61,7 @@ func eachStore(t *testing.T, test func(*testing.T, ledger.Storage)) {
 
 // turn is a row that spends one token.
 func turn(day ledger.Day, name, model string) ledger.Row {
-	return ledger.Row{Day: day, Tenant: name, KeyName: name, Model: model, Counts: ledger.Counts{Turns: 1, InputTokens: 1}}
+	return ledger.Row{Day: day, Tenant: name, KeyName: name, Model: model, Counts: ledger.Counts{Turns: 1, InputTokens: 1, Priced: true}}
 }
 
 func rowsOf(t testing.TB, l *ledger.Ledger, q ledger.Query) []ledger.Row {
@@ -72,7 +72,7 @@ func rowsOf(t testing.TB, l *ledger.Ledger, q ledger.Query) []ledger.Row {
 }
 
 func annSpent(t *testing.T, l *ledger.Ledger) int64 {
-	return l.Spent(t.Context(), "ann", daysAgo(31)).Tokens
+	return l.Spent(t.Context(), "ann", "ann", daysAgo(31)).Tokens
 }
 
 func awaitSpent(t *testing.T, l *ledger.Ledger, want int64) {
@@ -95,7 +95,7 @@ func wantTurns(t *testing.T, l *ledger.Ledger, want int64) {
 func TestQueriesInMemory(t *testing.T) {
 	l := start(t, nil)
 	want := []ledger.Row{turn(daysAgo(2), "bob", "a"), turn(today, "ann", "a"), turn(today, "ann", "b"), turn(today, "bob", "a")}
-	want[0].Counts = ledger.Counts{InputTokens: 10, CachedTokens: 5, OutputTokens: 20, EstimatedTokens: 40, Cost: 1, EstimatedCost: 2}
+	want[0].Counts = ledger.Counts{InputTokens: 10, CachedTokens: 5, OutputTokens: 20, EstimatedTokens: 40, Cost: 1, EstimatedCost: 2, Priced: true}
 	for _, row := range []ledger.Row{want[2], turn("", "bob", "a"), want[0], want[1]} {
 		l.Add(row)
 	}
@@ -109,7 +109,7 @@ func TestQueriesInMemory(t *testing.T) {
 		}
 	}
 	for since, want := range map[ledger.Day]ledger.Spent{daysAgo(2): {Tokens: 71, Cost: 3}, daysAgo(1): {Tokens: 1}} {
-		if got := l.Spent(t.Context(), "bob", since); got != want {
+		if got := l.Spent(t.Context(), "bob", "bob", since); got != want {
 			t.Errorf("since %s: %v", since, got)
 		}
 	}
@@ -138,7 +138,7 @@ func TestReplicasAndRestartsAgree(t *testing.T) {
 		replicas[0].Add(turn(daysAgo(1), "ann", "last"))
 		replicas[0].Close(ended)
 		restarted := start(t, storage)
-		if all, todays := annSpent(t, restarted), restarted.Spent(t.Context(), "ann", today).Tokens; all != 301 || todays != 300 {
+		if all, todays := annSpent(t, restarted), restarted.Spent(t.Context(), "ann", "ann", today).Tokens; all != 301 || todays != 300 {
 			t.Errorf("just after a restart, ann has spent %d, and %d of it today", all, todays)
 		}
 	})
@@ -279,6 +279,35 @@ func TestTurnAcrossMidnightReachesOtherReplicas(t *testing.T) {
 	awaitSpent(t, other, 0)
 	start(t, storage).Add(turn(today, "ann", "m"))
 	awaitSpent(t, other, 1)
+}
+
+// An earlierRelease sees a page as a replica does that knows nothing of details.
+type earlierRelease struct{ ledger.Storage }
+
+func (e earlierRelease) Read(ctx context.Context, day ledger.Day, writer string) (ledger.Page, error) {
+	page, err := e.Storage.Read(ctx, day, writer)
+	page.Details = nil
+	return page, err
+}
+
+func (e earlierRelease) Replace(ctx context.Context, day ledger.Day, writer, old string, p ledger.Page, life time.Duration) error {
+	p.Details = nil
+	return e.Storage.Replace(ctx, day, writer, old, p, life)
+}
+
+func TestRollingUpgradeLosesNoCounts(t *testing.T) {
+	t.Parallel()
+	storage := openStorage(t, testkit.NewRedis(t).URL)
+	for i, replica := range []ledger.Storage{earlierRelease{storage}, storage, earlierRelease{storage}, storage} {
+		l, row := start(t, replica), turn(today, "ann", "m")
+		row.Priced, row.Searches = i > 0, int64(i%2)
+		l.Add(row)
+		l.Close(t.Context())
+	}
+	want := ledger.Counts{Turns: 4, InputTokens: 4, Priced: true, UnpricedTurns: 1, UnpricedTokens: 1, Searches: 2}
+	if rows := rowsOf(t, start(t, storage), everything); len(rows) != 1 || rows[0].Counts != want {
+		t.Errorf("got %+v", rows)
+	}
 }
 
 func TestUnknownFormatIsLeftAlone(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 )
 
 // Rows returns the rows of all replicas, with what this one has not stored yet.
@@ -70,10 +71,18 @@ func (l *Ledger) unsavedBatches(day Day) []*batch {
 // list returns the sorted rows of one tenant, or of all if tenant is empty.
 func (s *sheet) list(day Day, tenant string) []Row {
 	var rows []Row
+	var crowd Counts // The shared rows mean nothing to a reader, so they are listed as one.
 	for l, c := range s.rows {
-		if tenant == "" || l.tenant == tenant {
+		switch {
+		case tenant != "" && l.tenant != tenant:
+		case strings.HasPrefix(l.tenant, Other):
+			crowd.Add(c)
+		default:
 			rows = append(rows, Row{Day: day, Tenant: l.tenant, KeyName: l.keyName, Model: l.model, Counts: c})
 		}
+	}
+	if crowd != (Counts{}) {
+		rows = append(rows, Row{Day: day, Tenant: Other, KeyName: Other, Model: Other, Counts: crowd})
 	}
 	slices.SortFunc(rows, func(a, b Row) int {
 		return cmp.Or(cmp.Compare(a.KeyName, b.KeyName), cmp.Compare(a.Model, b.Model), cmp.Compare(a.Tenant, b.Tenant))

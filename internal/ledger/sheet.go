@@ -1,7 +1,9 @@
 package ledger
 
 import (
+	"hash/crc32"
 	"maps"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -18,6 +20,8 @@ const (
 	detailedRows = 1000
 	// A day with crowdedRows lists no further tenants, apart from those whose keys have names.
 	crowdedRows = 3000
+	// The further tenants share this many rows, so that what they spend still counts against their budgets.
+	sharedRows = 4096
 )
 
 // A label tells the rows of one day apart.
@@ -41,7 +45,19 @@ func cut(name string) string {
 // A sheet is a bounded number of rows of one day. The zero value is empty.
 type sheet struct {
 	rows    map[label]Counts
-	tenants map[string]tenantTotal
+	tenants tenantTotals
+}
+
+type tenantTotals map[string]tenantTotal
+
+// spentBy returns what a tenant has spent. One that may have been given no row of its own answers for
+// all of the row that it would share, which errs on the safe side. A key with a name always has its own.
+func (t tenantTotals) spentBy(tenant, keyName string) Spent {
+	own, isListed := t[tenant]
+	if isListed || keyName != "" || len(t) == 0 {
+		return own.spent
+	}
+	return t[sharedTenant(tenant)].spent
 }
 
 type tenantTotal struct {
@@ -64,14 +80,21 @@ func (s *sheet) place(l label, c Counts) label {
 		return l
 	case own > 0, l.keyName != "", len(s.rows) < crowdedRows && c.spent() != Spent{}:
 		return label{l.tenant, l.keyName, Other}
+	case c.spent() != Spent{}:
+		return label{sharedTenant(l.tenant), Other, Other}
 	}
 	return label{Other, Other, Other}
+}
+
+// sharedTenant names the row in which a crowded day counts a tenant. It is the same at every replica.
+func sharedTenant(tenant string) string {
+	return Other + strconv.Itoa(int(crc32.ChecksumIEEE([]byte(tenant))%sharedRows))
 }
 
 // put counts under a label that has been given its place.
 func (s *sheet) put(l label, c Counts) {
 	if s.rows == nil {
-		s.rows, s.tenants = map[label]Counts{}, map[string]tenantTotal{}
+		s.rows, s.tenants = map[label]Counts{}, tenantTotals{}
 	}
 	var clean Counts
 	clean.Add(c)

@@ -1,10 +1,10 @@
 package ledger
 
 import (
-	"encoding/binary"
 	"hash/crc32"
 	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -19,7 +19,7 @@ func TestModelsOfOneTenantAreBounded(t *testing.T) {
 		s.add(label{"noisy", "", strconv.Itoa(i)}, oneTurn)
 	}
 	s.add(label{"quiet", "", "m"}, oneTurn)
-	if len(s.rows) != maxTenantRows+2 || s.tenants["noisy"].spent.Tokens != 15000 || s.rows[label{"quiet", "", "m"}] != oneTurn {
+	if len(s.rows) != maxTenantRows+2 || s.tenants["noisy"].spent.Tokens != 15000 || s.rows[label{"quiet", "", "m"}].Turns != 1 {
 		t.Errorf("%d rows, and the totals %v", len(s.rows), s.tenants)
 	}
 }
@@ -38,7 +38,7 @@ func TestTenantsAreBounded(t *testing.T) {
 	for _, c := range s.rows {
 		sum.Add(c)
 	}
-	if len(s.rows) != crowdedRows+1 || sum.Turns != 5002 || sum.BytesIn != 5000 {
+	if len(s.rows) > crowdedRows+sharedRows || sum.Turns != 5002 || sum.BytesIn != 5000 {
 		t.Errorf("%d rows add up to %+v", len(s.rows), sum)
 	}
 	for tenant, want := range map[string]int64{"0": 6, "1900": 3, "late": 3} {
@@ -103,30 +103,38 @@ func TestEveryDayOfABudgetIsCheckedWithinTwoMinutes(t *testing.T) {
 func TestDamageIsNoticed(t *testing.T) {
 	var s sheet
 	s.add(label{"t", "k", "m"}, oneTurn)
-	for i := range s.encode() {
-		b := s.encode()
-		_, cutErr := decodeSheet(b[:max(i, 1)])
-		b[i] ^= 1
-		if _, err := decodeSheet(b); err == nil || cutErr == nil {
-			t.Errorf("at byte %d a change gives %v, and a cut %v", i, err, cutErr)
+	for part, whole := range [][]byte{s.encodeRows(), s.encodeDetails()} {
+		decode := func(b []byte) error {
+			parts := [][]byte{s.encodeRows(), s.encodeDetails()}
+			parts[part] = b
+			_, err := decodeSheet(parts[0], parts[1])
+			return err
+		}
+		for i := range whole {
+			b := slices.Clone(whole)
+			cutErr := decode(b[:max(i, 1)])
+			b[i] ^= 1
+			if err := decode(b); err == nil || cutErr == nil {
+				t.Errorf("at byte %d of part %d a change gives %v, and a cut %v", i, part, err, cutErr)
+			}
 		}
 	}
 }
 
 func FuzzDecodeSheet(f *testing.F) {
 	var s sheet
-	s.add(label{"t", "k", "m"}, Counts{Turns: 1, Priced: true, Cost: 0.5})
-	rows := s.encode()
+	s.add(label{"t", "k", "m"}, Counts{Turns: 1, Priced: true, Cost: 0.5, Searches: 2})
+	rows, details := s.encodeRows(), s.encodeDetails()
 	for end := 1; end <= len(rows)-crc32.Size; end++ {
-		f.Add(rows[1:end])
+		f.Add(rows[1:end], details[1:min(end, len(details)-crc32.Size)])
 	}
-	f.Fuzz(func(t *testing.T, rows []byte) {
-		b := append([]byte{formatVersion}, rows...)
-		first, err := decodeSheet(binary.BigEndian.AppendUint32(b, crc32.Checksum(b, castagnoli)))
+	f.Fuzz(func(t *testing.T, rows, details []byte) {
+		framed := func(b []byte) []byte { return withChecksum(append([]byte{formatVersion}, b...)) }
+		first, err := decodeSheet(framed(rows), framed(details))
 		if err != nil {
 			return
 		}
-		if again, err := decodeSheet(first.encode()); err != nil || !maps.Equal(first.rows, again.rows) {
+		if again, err := decodeSheet(first.encodeRows(), first.encodeDetails()); err != nil || !maps.Equal(first.rows, again.rows) {
 			t.Errorf("%v came back as %v, %v", first, again, err)
 		}
 	})

@@ -31,7 +31,10 @@ type Storage interface {
 type Page struct {
 	Revision string // new at each write
 	Rows     []byte // of all writers together
-	Batch    int64  // the last batch of one writer that Rows include
+	// Details are further counts for those rows. They are kept apart so that a replica
+	// of an earlier release, which reads and rewrites only Rows, leaves them as they are.
+	Details []byte
+	Batch   int64 // the last batch of one writer that Rows include
 }
 
 // A storedDay is a page, decoded.
@@ -46,7 +49,7 @@ func (l *Ledger) read(ctx context.Context, day Day) (storedDay, error) {
 	if err != nil {
 		return storedDay{}, err
 	}
-	s, err := decodeSheet(page.Rows)
+	s, err := decodeSheet(page.Rows, page.Details)
 	if err != nil {
 		return storedDay{}, fmt.Errorf("%w for %s: %w", errUnreadable, day, err)
 	}

@@ -82,7 +82,7 @@ func (l *Ledger) send(ctx context.Context, day Day, b *batch) error {
 	}
 	if stored.batch < b.number {
 		stored.sheet.addSheet(&b.sheet)
-		page := Page{Revision: rand.Text(), Rows: stored.sheet.encode(), Batch: b.number}
+		page := Page{Revision: rand.Text(), Rows: stored.sheet.encodeRows(), Details: stored.sheet.encodeDetails(), Batch: b.number}
 		if err := l.storage.Replace(ctx, day, l.writer, stored.revision, page, day.lifeLeft(l.now())); err != nil {
 			return err
 		}

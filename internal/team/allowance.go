@@ -40,7 +40,7 @@ func (m Member) Allowance(ctx context.Context, running ...report.Call) (Allowanc
 	}
 	budget := m.rules.Budget
 	start, end := budget.period(time.Now())
-	spent := m.team.ledger.Spent(ctx, m.tenant, ledger.DayOf(start))
+	spent := m.team.ledger.Spent(ctx, m.tenant, m.keyName, ledger.DayOf(start))
 	var uncharged ledger.Counts
 	for _, call := range running {
 		m.count(&uncharged, call)

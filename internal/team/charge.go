@@ -1,34 +1,62 @@
 package team
 
 import (
+	"slices"
+
 	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/report"
 )
 
 // Charge puts a turn in the ledger, with a row for each model that it used, and returns those rows.
 func (m Member) Charge(r *report.Turn) (rows []ledger.Row) {
-	byModel, last := map[string]*ledger.Counts{}, ""
+	byModel, answerer := map[string]ledger.Counts{}, ""
+	add := func(model string, more ledger.Counts) {
+		sum := byModel[model]
+		sum.Add(more)
+		byModel[model] = sum
+	}
+	ofTurn := turnCounts(r)
 	for _, call := range r.Calls {
 		if !call.Accepted && call.Estimate == nil && call.Usage == nil {
 			continue
 		}
-		if byModel[call.Model] == nil {
-			byModel[call.Model] = &ledger.Counts{}
+		counts := m.Count(call)
+		if call.Accepted { // However many models took part, there was one turn, and it is the last one's.
+			answerer, ofTurn.Turns, ofTurn.Priced = call.Model, 1, counts.Priced
 		}
-		m.count(byModel[call.Model], call)
-		last = call.Model
+		counts.Turns = 0
+		add(call.Model, counts)
 	}
-	// A prewarm or a refusal uses no model, but its upload is still part of what the client sent.
-	if len(byModel) == 0 {
-		byModel[last] = &ledger.Counts{}
+	if ofTurn != (ledger.Counts{}) {
+		add(answerer, ofTurn)
 	}
-	byModel[last].BytesIn, byModel[last].BytesOut = r.BytesIn, r.BytesAccepted()
 	for model, counts := range byModel {
-		row := ledger.Row{Day: ledger.DayOf(r.Ended), Tenant: r.Tenant, KeyName: r.KeyName, Model: model, Counts: *counts}
+		row := ledger.Row{Day: ledger.DayOf(r.Ended), Tenant: r.Tenant, KeyName: r.KeyName, Model: model, Counts: counts}
 		m.team.ledger.Add(row)
 		rows = append(rows, row)
 	}
 	return rows
+}
+
+// turnCounts returns the counts that belong to a whole turn, and to none of its calls.
+func turnCounts(r *report.Turn) ledger.Counts {
+	c := ledger.Counts{Searches: int64(r.Searches)}
+	if cause := slices.Index(ledger.MissCauses[:], r.PrefixChanged); cause >= 0 {
+		c.CacheMisses[cause] = 1
+	}
+	// Only a turn that continues something can spare its client an upload, so no other moves the saving.
+	// A prewarm counts against it, since it uploads what the next turn would seem to be spared.
+	if accepted := r.BytesAccepted(); r.Incremental && accepted > 0 || r.Prewarm && r.Failure == nil {
+		c.BytesIn, c.BytesOut = r.BytesIn, accepted
+	}
+	return c
+}
+
+// ChargeOutsideTurn puts in the ledger what belongs to no turn and no model.
+func (m Member) ChargeOutsideTurn(counts ledger.Counts) {
+	if counts != (ledger.Counts{}) {
+		m.team.ledger.Add(ledger.Row{Tenant: m.tenant, KeyName: m.keyName, Counts: counts})
+	}
 }
 
 // Count returns what one call comes to.

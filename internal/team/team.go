@@ -43,16 +43,17 @@ func (t *Team) HasAdmin() bool {
 
 // A Member is one key under the policy of one moment, so that a reload cannot disturb a turn.
 type Member struct {
-	team   *Team
-	tenant string
-	rules  Rules
-	prices map[string]Price
+	team    *Team
+	tenant  string
+	keyName string
+	rules   Rules
+	prices  map[string]Price
 }
 
 // Member returns a key's place in the team.
 func (t *Team) Member(tenant, keyName string) Member {
 	policy := t.policy.Load()
-	return Member{team: t, tenant: tenant, rules: policy.rulesFor(keyName), prices: policy.Prices}
+	return Member{team: t, tenant: tenant, keyName: keyName, rules: policy.rulesFor(keyName), prices: policy.Prices}
 }
 
 // Price returns the price of a model, which is given by its own name.

@@ -54,7 +54,7 @@ type Usage struct {
 	Thread string // the client's own id for it, if it gave one
 	Model  string // as the client named it
 	Failed bool
-	Rows   []ledger.Row // one for each model that was called, or else one with no model
+	Rows   []ledger.Row // one for each model that was called; a prewarm has one with no model
 }
 
 // Upstream is what a turn needs of an [upstream.Client].

@@ -21,12 +21,7 @@ func Open(dir string, log *slog.Logger) *Book { return &Book{ledger.New(ledger.F
 // Record counts the rows of one turn, without any I/O.
 func (b *Book) Record(rows []ledger.Row) {
 	for _, row := range rows {
-		// A model may have a price in one run and none in the next. In one row, the second would
-		// look free. All is one person's here, so the place of the tenant keeps the two apart.
-		row.Tenant, row.KeyName = "unpriced", ""
-		if row.Priced {
-			row.Tenant = "priced"
-		}
+		row.Tenant, row.KeyName = "", "" // All is one person's here.
 		if row.Model != "" {
 			b.Add(row)
 		}

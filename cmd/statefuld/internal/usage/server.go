@@ -20,6 +20,10 @@ func ParseRows(answer []byte) ([]ledger.Row, error) {
 			Cached           int64 `json:"cached_tokens"`
 			Output           int64 `json:"output_tokens"`
 			Cost             *float64
+			UnpricedTurns    int64   `json:"unpriced_turns"`
+			UnpricedTokens   int64   `json:"unpriced_tokens"`
+			EstimatedTokens  int64   `json:"estimated_tokens"`
+			EstimatedCost    float64 `json:"estimated_cost"`
 		}
 	}
 	notUsage := errors.New("its answer is not a statefuld's list of usage")
@@ -31,7 +35,13 @@ func ParseRows(answer []byte) ([]ledger.Row, error) {
 		if r.Day == "" {
 			return nil, notUsage
 		}
-		counts := ledger.Counts{Turns: r.Turns, Unmetered: r.Unmetered, InputTokens: r.Input, CachedTokens: r.Cached, OutputTokens: r.Output}
+		if r.Model == "" { // It holds only searches.
+			continue
+		}
+		counts := ledger.Counts{
+			Turns: r.Turns, Unmetered: r.Unmetered, InputTokens: r.Input, CachedTokens: r.Cached, OutputTokens: r.Output,
+			UnpricedTurns: r.UnpricedTurns, UnpricedTokens: r.UnpricedTokens, EstimatedTokens: r.EstimatedTokens, EstimatedCost: r.EstimatedCost,
+		}
 		if r.Cost != nil {
 			counts.Priced, counts.Cost = true, *r.Cost
 		}

@@ -13,8 +13,7 @@ import (
 
 // A Sum adds up counts, and keeps track of what its cost leaves out. The zero value is empty.
 type Sum struct {
-	counts        ledger.Counts
-	unpricedTurns int64
+	counts ledger.Counts
 	// isShort says that the cost leaves something out, for want of a price or of any count of tokens.
 	isShort bool
 }
@@ -22,10 +21,7 @@ type Sum struct {
 // Add adds the counts of one row.
 func (s *Sum) Add(c ledger.Counts) {
 	s.counts.Add(c)
-	if !c.Priced {
-		s.unpricedTurns += c.Turns
-	}
-	s.isShort = s.isShort || !c.Priced || c.Unmetered > 0 && c.EstimatedTokens == 0
+	s.isShort = s.isShort || !c.Priced || c.HasUnpriced() || c.Unmetered > 0 && c.EstimatedTokens == 0
 }
 
 // cost has no symbol, because prices are in whatever unit the config file's author meant.
@@ -61,8 +57,8 @@ func (s *Sum) cacheHits() string {
 
 // gaps says in words what the figures leave out or only guess.
 func (s *Sum) gaps() (gaps []string) {
-	if s.counts.Priced && s.unpricedTurns > 0 {
-		gaps = append(gaps, plural(s.unpricedTurns, "turn")+" had no price")
+	if s.counts.Priced && s.counts.UnpricedTurns > 0 {
+		gaps = append(gaps, plural(s.counts.UnpricedTurns, "turn")+" had no price")
 	}
 	if s.counts.Unmetered > 0 {
 		gaps = append(gaps, "the provider reported no tokens for "+plural(s.counts.Unmetered, "call"))

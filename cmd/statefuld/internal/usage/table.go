@@ -47,7 +47,7 @@ func Table(rows []ledger.Row) string {
 	_ = table.Flush() // A strings.Builder takes all.
 
 	notes := total.gaps()
-	if !total.counts.Priced || total.unpricedTurns > 0 {
+	if !total.counts.Priced || total.counts.HasUnpriced() {
 		notes = append(notes, "a model gets its price in the config file, as in price = { input = 0.5, output = 2 }")
 	}
 	if len(keys) > 1 {

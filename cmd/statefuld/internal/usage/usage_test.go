@@ -46,13 +46,22 @@ func TestBookKeepsUnpricedTurnsApartAndNamesStayText(t *testing.T) {
 	}
 }
 
+func TestMarksOfAServerAreShown(t *testing.T) {
+	rows, err := ParseRows([]byte(`{"data":[{"day":"d","searches":1},{"day":"d","model":"m","turns":3,"cost":2,"unpriced_turns":2,"estimated_tokens":5,"estimated_cost":1}]}`))
+	for _, want := range []string{"over 3.0000", "2 turns had no price", "an estimated 5 tokens"} {
+		if table := Table(rows); err != nil || len(rows) != 1 || !strings.Contains(table, want) {
+			t.Errorf("want %q: %v\n%s", want, err, table)
+		}
+	}
+}
+
 func TestParseRowsRefusesOtherLists(t *testing.T) {
 	for _, answer := range []string{"<html>", "{}", `{"data":[{"id":"m"}]}`} {
 		if _, err := ParseRows([]byte(answer)); err == nil {
 			t.Errorf("%s was taken", answer)
 		}
 	}
-	rows, err := ParseRows([]byte(`{"data":[{"day":"d","key":"a","turns":1,"cost":null},{"day":"d","key":"b","turns":1,"cost":2}]}`))
+	rows, err := ParseRows([]byte(`{"data":[{"day":"d","key":"a","model":"m","turns":1,"cost":null},{"day":"d","key":"b","model":"m","turns":1,"cost":2}]}`))
 	if table := Table(rows); err != nil || !strings.Contains(table, "over 2.0000") || !strings.Contains(table, "2 keys") {
 		t.Errorf("%v\n%s", err, table)
 	}
