@@ -63,6 +63,8 @@ type Options struct {
 	Recorder *trace.Recorder
 	// Version is the program's, for the metrics.
 	Version string
+	// DemoModel, if set, has the status page say that the upstream is a scripted model of this name.
+	DemoModel string
 	// Advise, if set, is asked about each error that has a [Hint]. What it returns
 	// is added to the message, so that it can name the program's own settings.
 	Advise func(*Error) string

@@ -1,9 +1,8 @@
 package httpapi
 
 import (
-	"cmp"
 	"context"
-	"strconv"
+	"net/http"
 	"strings"
 	"time"
 
@@ -16,23 +15,26 @@ import (
 
 // statusPage draws the page with what the caller may see. People open it when
 // something is wrong, so a store that is away is news on the page and not an error.
+// So is a mistake in the period, but for the status code.
 func (s *Server) statusPage(r *request) (rawjson.Value, error) {
-	days, err := strconv.Atoi(cmp.Or(strings.TrimSpace(r.QueryParam("days")), strconv.Itoa(status.DefaultDays)))
-	if err != nil || days < 1 || days > status.MaxDays {
-		return nil, wire.BadParam("days", "must be a whole number from 1 to %d.", status.MaxDays)
-	}
+	now := time.Now().UTC()
 	tenant := s.visibleTenant(r.caller)
 	page := status.Page{
-		Now: time.Now().UTC(), Days: days, UsageURL: usageURL(r.Request().RequestURI),
+		Now: now, UsageURL: usageURL(r.Request().RequestURI),
+		Start:    status.Start{BaseURL: r.Scheme() + "://" + r.Request().Host + "/v1", DemoModel: s.opts.DemoModel},
 		Draining: s.work.isDraining(), InMemory: !s.opts.StoreUsage,
 		Upstreams: s.upstream.Health(tenant), Turns: s.recent.Latest(tenant),
 	}
 	if tenant != everyone {
 		page.Reader = status.KeyLabel(tenant, r.caller.keyName)
 	}
+	var err error
+	if page.Period, err = r.period(); err != nil {
+		page.Period, page.Mistake = status.DefaultPeriod(now), wire.AsError(err).Message
+	}
 	// The ledger alone cannot tell of the store's health, because it may be in memory.
 	if err = s.store.Ping(r.ctx); err == nil {
-		page.Rows, err = s.ledger.Rows(r.ctx, ledger.Query{From: ledger.DayOf(page.From()), To: ledger.DayOf(page.Now), Tenant: tenant})
+		page.Rows, err = s.ledger.Rows(r.ctx, page.Period.Of(tenant))
 	}
 	page.StoreAway = err != nil
 	if page.StoreAway && r.ctx.Err() == nil {
@@ -43,6 +45,9 @@ func (s *Server) statusPage(r *request) (rawjson.Value, error) {
 	html, err := page.Render(r.Response().Header())
 	if err != nil {
 		return nil, err
+	}
+	if page.Mistake != "" {
+		r.Response().WriteHeader(http.StatusBadRequest)
 	}
 	return nil, r.write(html)
 }
@@ -75,7 +80,7 @@ func (s *Server) visibleKeys(who caller, rows []ledger.Row) map[caller]bool {
 func (s *Server) budgets(ctx context.Context, keys map[caller]bool) (budgets []status.Budget) {
 	for key := range keys {
 		if a, hasBudget := s.team.Member(key.tenant, key.keyName).Allowance(ctx); hasBudget {
-			budgets = append(budgets, status.Budget{Tenant: key.tenant, KeyName: key.keyName, UsedPercent: a.UsedPercent, Per: a.Per, ResetsAt: a.ResetsAt})
+			budgets = append(budgets, status.Budget{Tenant: key.tenant, KeyName: key.keyName, Allowance: a})
 		}
 	}
 	return budgets

@@ -58,7 +58,7 @@ func TestReadersSeeOnlyTheirOwn(t *testing.T) {
 		wantShown(t, r.reader("sk-ann").Do("GET", path, ""), 200, "anns-model", "!bobs-model", "!bobby", "!idler", "!region", "!"+label)
 		wantShown(t, r.reader("sk-root").Do("GET", path, ""), 200, "anns-model", "bobs-model", "bobby", label, "!PRIVATE", "!sk-")
 	}
-	wantShown(t, r.reader("sk-bob").Do("GET", "/status", ""), 200, "Not in this region", "% left")
+	wantShown(t, r.reader("sk-bob").Do("GET", "/status", ""), 200, "Not in this region", "of 1M tokens left")
 	wantShown(t, r.reader("sk-root").Do("GET", "/status", ""), 200, "Not in this region", "idler", "kept in memory")
 
 	wantShown(t, r.reader("sk-ann").Do("GET", "/metrics", ""), 403, "admin_only")
@@ -75,7 +75,7 @@ func TestReadersWithoutKeys(t *testing.T) {
 		r.up.Always(testkit.Say("fine"))
 		r.turnBy("sk-ann", "anns-model")
 		wantShown(t, r.reader("sk-bob").Do("GET", "/usage", ""), 200, others)
-		wantShown(t, r.reader("sk-bob").Do("GET", "/status", ""), 200, others, "% left")
+		wantShown(t, r.reader("sk-bob").Do("GET", "/status", ""), 200, others, "of 1M tokens left")
 
 		browser := r.reader("")
 		browser.Header = http.Header{"Accept": {"text/html"}}
@@ -145,8 +145,11 @@ func TestStatusInBrowser(t *testing.T) {
 	browser.Open(strings.Replace(wiki.URL, "127.0.0.1", "localhost", 1)) // which is another site
 	browser.Follow("a")
 	want("Everything is healthy")
-	browser.Follow("nav a:last-child")
-	want("Tokens by week")
+	browser.Follow("nav a:nth-child(5)")
+	want("No usage for")
+	browser.Eval(`document.querySelector("[name=to]").value = "9999-01-01"`)
+	browser.Follow(".period button")
+	want("to Jan 1, 9999")
 	browser.Follow("footer a")
 	want(`"model":"anns-model"`)
 }
@@ -176,8 +179,11 @@ func TestUsagePeriods(t *testing.T) {
 	wantShown(t, get("/status"), 200, `href="usage?from=`, ">free<", "!>old<")
 	wantShown(t, get("/status?days=400"), 200, ">old<")
 	for _, days := range []string{"0", "401", "week"} {
-		wantShown(t, get("/status?days=%s", days), 400, "'days' must be a whole number from 1 to 400")
+		wantShown(t, get("/status?days=%s", days), 400, "<!doctype html>", "must be a whole number from 1 to 400")
 	}
+	wantShown(t, get("/status?month=11"), 400, "<!doctype html>", "is not a parameter here")
+	wantShown(t, get("/status?from=%s&to=%[1]s", day(40)), 200, ">old<", "!>free<", "to="+string(day(40))+"&amp;format=csv&amp;totals=true")
+	wantShown(t, get("/status?period=today"), 200, "curl "+r.url+"/v1/responses", "!the demo")
 }
 
 func TestReadingWhileTheStoreIsAway(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 const keyVariable = "PROVIDER_API_KEY"
 
 const codexConfig = `# statefuld is ready. For the OpenAI SDKs, the base URL is %[1]s
+# Health and usage are on the status page, %[5]s
 # For Codex, put this at the top of ~/.codex/config.toml, and set %[3]s to %[4]s.
 # It replaces that file's model and model_provider lines and any [model_providers.statefuld], so delete those.
 
@@ -52,7 +53,9 @@ func (c *serveCmd) announce(con console, log *slog.Logger, addr net.Addr, up ups
 		host = "HOST"
 		fmt.Fprintln(con.out, "# Below, replace HOST with the name or address by which a client reaches this machine.")
 	}
-	_, _ = fmt.Fprintf(con.out, codexConfig, c.baseURL(host, addr), c.modelToTry(up.routes), keyVariable, c.keyToUse(up.routes)) // the server works without it
+	base := c.baseURL(host, addr)
+	statusPage := strings.TrimSuffix(base, "/v1") + "/status"
+	_, _ = fmt.Fprintf(con.out, codexConfig, base, c.modelToTry(up.routes), keyVariable, c.keyToUse(up.routes), statusPage) // the server works without it
 }
 
 // logRoutes logs each upstream of a config file, with its models and whose key it gets.
@@ -84,6 +87,14 @@ func (c *serveCmd) modelToTry(routes upstream.Routes) string {
 		return strconv.Quote(demo.Model)
 	}
 	return `"MODEL" # the upstream's name for it`
+}
+
+// demoModel is the name of the scripted model, if that is the upstream.
+func (c *serveCmd) demoModel() string {
+	if c.demoURL == "" {
+		return ""
+	}
+	return demo.Model
 }
 
 // keyToUse says in words which key a client needs.

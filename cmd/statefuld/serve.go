@@ -80,7 +80,7 @@ func (c *serveCmd) prepare(typed map[string]int, log *slog.Logger) (keys []httpa
 func (c *serveCmd) newAPI(store *state.Store, up *upstream.Client, keys []httpapi.Key, onUsage func(httpapi.TurnUsage), log *slog.Logger) *httpapi.Server {
 	return httpapi.New(store, up, httpapi.Options{
 		Keys: keys, AllowAnyKey: c.AllowAnyKey, MaxRequestSize: int64(c.MaxRequestSize), Keepalive: time.Duration(c.Keepalive),
-		Team: c.team, StoreUsage: true, OnUsage: onUsage, Search: c.search, Recorder: c.recorder,
+		Team: c.team, StoreUsage: true, OnUsage: onUsage, Search: c.search, Recorder: c.recorder, DemoModel: c.demoModel(),
 		MaxInFlight: int64(c.MaxInFlight), Logger: log, LogRefusals: c.LogRefusals, Version: buildVersion(), Advise: c.adviser(),
 	})
 }

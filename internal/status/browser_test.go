@@ -29,7 +29,7 @@ const faults = `(() => {
 
 	all('details').forEach(d => d.open = true)
 	if (document.documentElement.scrollWidth > screen.width) found.push('the page scrolls sideways')
-	for (const e of all('section, td, th, li'))
+	for (const e of all('section, td, th, li, nav a, input, pre'))
 		if (e.scrollWidth > e.clientWidth + 1) found.push('cut off: ' + e.innerText.slice(0, 30))
 	if (all('tbody th').some(e => e.clientWidth < 100)) found.push('the names have no room')
 	for (const chart of all('.chart')) {
@@ -60,9 +60,9 @@ func TestInBrowser(t *testing.T) {
 	if *redraw {
 		drawPicture(t, browser)
 	}
-	pages := map[string]Page{"empty": emptyPage(), "first": firstTurnPage(), "team": teamPage(), "crowded": crowdedPage(), "outage": outagePage()}
+	pages := map[string]Page{"empty": emptyPage(), "demo": demoPage(), "marked": markedPage(), "first": firstTurnPage(), "team": teamPage(), "crowded": crowdedPage(), "outage": outagePage()}
 	screens := map[string]testkit.Screen{
-		"desk": {Width: 1120, Height: 800}, "dark": {Width: 880, Height: 800, Dark: true}, "phone": {Width: 360, Height: 740, Phone: true},
+		"desk": {Width: 1120, Height: 800}, "dark": {Width: 880, Height: 800, Dark: true}, "phone": {Width: 320, Height: 740, Phone: true},
 	}
 	for name, page := range pages {
 		browser.Open(servePage(t, page))
@@ -72,6 +72,7 @@ func TestInBrowser(t *testing.T) {
 				t.Errorf("%s on %s: %s", name, device, found)
 			}
 			if *shots != "" {
+				browser.Eval("String(document.querySelector('.groups summary')?.parentNode.setAttribute('open', ''))")
 				screen.Height, _ = strconv.Atoi(browser.Eval("String(document.body.offsetHeight)"))
 				browser.Use(screen)
 				testkit.Must(t, os.WriteFile(filepath.Join(*shots, name+"-"+device+".png"), browser.Screenshot(), 0o600))
@@ -83,8 +84,19 @@ func TestInBrowser(t *testing.T) {
 	}
 }
 
+func TestAKeyOpensToItsModels(t *testing.T) {
+	browser := testkit.NewBrowser(t)
+	browser.Open(servePage(t, teamPage()))
+	const shown = "String([...document.querySelectorAll('.part')].filter(e => e.offsetHeight).length)"
+	before := browser.Eval(shown)
+	browser.Eval("String(document.querySelector('.groups summary').click())")
+	if after := browser.Eval(shown); before != "0" || after != "3" {
+		t.Errorf("%s models were in sight, and %s after a click", before, after)
+	}
+}
+
 func drawPicture(t *testing.T, browser *testkit.Browser) {
-	browser.Use(testkit.Screen{Width: 1120, Height: 914})
+	browser.Use(testkit.Screen{Width: 1120, Height: 1010})
 	browser.Open(servePage(t, teamPage()))
 	testkit.Must(t, os.WriteFile(testkit.Path(t, "docs", "status.png"), browser.Screenshot(), 0o600))
 }

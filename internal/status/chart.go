@@ -2,6 +2,7 @@ package status
 
 import (
 	"math"
+	"strings"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/ledger"
@@ -33,10 +34,19 @@ func colorModels(models []*group) (legend []series) {
 	return legend
 }
 
+func (v view) colors() map[string]int {
+	colorOf := map[string]int{}
+	for _, m := range v.Models {
+		colorOf[m.Name] = m.Color
+	}
+	return colorOf
+}
+
 // A chart has stacked bars. Its positions are percentages of the plot from the top left,
 // so that it fits any screen while its text keeps its size.
 type chart struct {
 	Title        string
+	Without      string // the usage that its bars leave out
 	Bars         []bar
 	Lines, Dates []mark
 }
@@ -65,42 +75,49 @@ type span struct {
 
 func (v view) charts() []chart {
 	step, unit := 1, "day"
-	if v.Days > maxDailyBars {
+	if v.keptPeriod().Days() > maxDailyBars {
 		step, unit = 7, "week"
 	}
 	spans := v.spans(step)
-	charts := []chart{plot("Tokens by "+unit, spans, func(s sum) float64 { return float64(s.Tokens()) }, short)}
-	if v.Total.Cost > 0 {
-		charts = append(charts, plot("Cost by "+unit, spans, func(s sum) float64 { return s.Cost }, money))
+	tokens := plot("Tokens by "+unit, spans, func(s sum) float64 { return float64(s.Tokens()) }, sum.TokensText)
+	cost := plot("Cost by "+unit, spans, func(s sum) float64 { return s.Cost }, sum.CostText)
+	var unknown []string
+	if v.Total.Unmetered > 0 {
+		tokens.Without, unknown = "estimates", []string{"estimates"}
 	}
-	return charts
+	if v.Total.Cost == 0 {
+		return []chart{tokens}
+	}
+	if v.Total.IsPartlyUnpriced() {
+		unknown = append(unknown, "unpriced turns")
+	}
+	cost.Without = strings.Join(unknown, " and ")
+	return []chart{tokens, cost}
 }
 
 // spans divides the period from its end, so that only the oldest span can be short.
 func (v view) spans(step int) []span {
-	spans, spanOf := make([]span, (v.Days+step-1)/step), map[ledger.Day]*span{}
-	for age := range v.Days {
-		s, day := &spans[len(spans)-1-age/step], v.Now.AddDate(0, 0, -age)
+	period := v.keptPeriod()
+	spans, spanOf := make([]span, (period.Days()+step-1)/step), map[ledger.Day]*span{}
+	for age := range period.Days() {
+		s, day := &spans[len(spans)-1-age/step], period.To.Time().AddDate(0, 0, -age)
 		s.first = day
 		if s.last.IsZero() {
 			s.last = day
 		}
 		spanOf[ledger.DayOf(day)] = s
 	}
-	colorOf := map[string]int{}
-	for _, m := range v.Models {
-		colorOf[m.Name] = m.Color
-	}
+	colorOf := v.colors()
 	for _, row := range v.Rows {
 		if s := spanOf[row.Day]; s != nil && row.Model != "" {
-			s.sums[0].add(row.Counts)
-			s.sums[colorOf[row.Model]].add(row.Counts)
+			s.sums[0].Add(row.Counts)
+			s.sums[colorOf[row.Model]].Add(row.Counts)
 		}
 	}
 	return spans
 }
 
-func plot(title string, spans []span, value func(sum) float64, format func(float64) string) chart {
+func plot(title string, spans []span, value func(sum) float64, format func(sum) string) chart {
 	highest := 0.0
 	for _, s := range spans {
 		highest = max(highest, value(s.sums[0]))
@@ -117,7 +134,7 @@ func plot(title string, spans []span, value func(sum) float64, format func(float
 	slot := 100 / float64(len(spans))
 	width := min(0.74*slot, 12)
 	for i, s := range spans {
-		b, y := bar{X: slot*(float64(i)+0.5) - width/2, Width: width, Tip: s.label() + ": " + format(value(s.sums[0]))}, 100.0
+		b, y := bar{X: slot*(float64(i)+0.5) - width/2, Width: width, Tip: s.label() + ": " + format(s.sums[0])}, 100.0
 		for color := 1; color < len(s.sums); color++ {
 			if height := percentOf(value(s.sums[color]), lines*step); height > 0 {
 				y -= height

@@ -2,8 +2,10 @@ package status
 
 import (
 	"fmt"
+	"hash/crc32"
 	"html/template"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,7 +28,8 @@ var formats = template.FuncMap{
 	"took":    took,
 	"clock":   func(t time.Time) string { return t.UTC().Format("15:04:05") },
 	"date":    func(t time.Time) string { return t.UTC().Format(dateLayout) },
-	"name":    func(s string) string { return shorten(Visible(s), 56) },
+	"name":    shownName,
+	"period":  periodInWords,
 	"visible": Visible,
 	"key":     KeyLabel,
 	"tokens":  func(u *wire.Usage) string { return short(float64(u.InputTokens) + float64(u.OutputTokens)) },
@@ -99,11 +102,16 @@ func Visible(s string) string {
 	}, s)
 }
 
-// shorten drops the middle, because long names often differ only at their ends.
-func shorten(s string, limit int) string {
-	runes := []rune(s)
-	if len(runes) <= limit {
-		return s
+// shownName is the whole of any name that people would choose, since two may differ anywhere.
+// A name that must lose its middle, or a character, gets a checksum to tell it from its like.
+func shownName(name string) string {
+	const longest, end = 128, 24
+	runes := []rune(Visible(name))
+	if len(runes) > longest {
+		runes = slices.Concat(runes[:end], []rune("…"), runes[len(runes)-end:])
 	}
-	return string(runes[:limit/2]) + "…" + string(runes[len(runes)-limit/2+1:])
+	if string(runes) == name {
+		return name
+	}
+	return fmt.Sprintf("%s #%08x", string(runes), crc32.ChecksumIEEE([]byte(name)))
 }

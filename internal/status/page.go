@@ -18,19 +18,16 @@ import (
 	"github.com/statefuld/statefuld/internal/report"
 )
 
-// The lengths of a period: unless the reader asks for another, and at most.
-const (
-	DefaultDays = 30
-	MaxDays     = 400
-)
-
 // Page is what one reader is shown.
 type Page struct {
 	Now    time.Time // in UTC
-	Days   int       // the length of the period, which ends today
-	Reader string    // the label of the only key that is shown; empty if all are
+	Period ledger.Period
+	// Mistake says why the period is not the one that was asked for.
+	Mistake string
+	Reader  string // the label of the only key that is shown; empty if all are
 	// UsageURL leads from the page to the list of usage.
 	UsageURL string
+	Start    Start
 
 	Draining  bool
 	InMemory  bool // Rows are only this replica's, since it started
@@ -42,20 +39,11 @@ type Page struct {
 	Turns   []report.Line // newest first
 }
 
-// A Budget says how much of its budget a key has used.
-type Budget struct {
-	Tenant, KeyName string
-	UsedPercent     float64
-	Per             string // "day", "week" or "month"
-	ResetsAt        time.Time
-}
-
-// From is a moment of the period's first day.
-func (p Page) From() time.Time { return p.Now.AddDate(0, 0, 1-p.Days) }
-
 var (
 	//go:embed page.html
 	markup string
+	//go:embed usage.html
+	usageMarkup string
 	//go:embed page.css
 	pageStyle string
 	//go:embed health.html
@@ -64,12 +52,12 @@ var (
 	healthStyle string
 
 	style        = pageStyle + healthStyle
-	pageTemplate = template.Must(template.New("page").Funcs(formats).Parse(markup + healthMarkup))
+	pageTemplate = template.Must(template.New("page").Funcs(formats).Parse(markup + usageMarkup + healthMarkup))
 	styleDigest  = sha256.Sum256([]byte(style))
 
-	// The policy lets a browser apply our one style sheet, and do nothing else.
+	// The policy lets a browser apply our one style sheet and send our forms to us, and do nothing else.
 	policy = "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(styleDigest[:]) +
-		"'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+		"'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
 
 // Render returns the page, and sets the headers that must be sent with it.
@@ -89,8 +77,8 @@ func (p Page) Render(h http.Header) ([]byte, error) {
 // A view is a page with everything worked out that the template shows.
 type view struct {
 	Page
-	Style   template.CSS
-	Periods []int
+	Style    template.CSS
+	KeptDays int
 
 	Verdict      verdict
 	Total        sum
@@ -102,17 +90,18 @@ type view struct {
 func newView(p Page) view {
 	v := view{
 		Page: p, Verdict: judge(p),
-		Style:   template.CSS(style), //nolint:gosec // This is our own file.
-		Periods: []int{1, 7, DefaultDays, 90, MaxDays},
+		Style:    template.CSS(style), //nolint:gosec // This is our own file.
+		KeptDays: ledger.KeptDays,
 	}
 	for _, row := range p.Rows {
-		v.Total.add(row.Counts)
+		v.Total.Add(row.Counts)
 	}
 	v.Keys, v.Models = byKey(p.Rows, p.Budgets).ranked(v.ByCost()), byModel(p.Rows).ranked(v.ByCost())
 	if v.Total.Tokens() > 0 {
 		v.Legend = colorModels(v.Models)
 		v.Charts = v.charts()
 	}
+	v.splitKeys()
 	return v
 }
 

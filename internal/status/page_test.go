@@ -21,7 +21,7 @@ func wantText(t *testing.T, p Page, phrases ...string) {
 	t.Helper()
 	html, err := p.Render(http.Header{})
 	testkit.Must(t, err)
-	text := strings.Join(strings.Fields(tags.ReplaceAllString(string(html), " ")), " ")
+	text := strings.Join(strings.Fields(tags.ReplaceAllString(strings.ReplaceAll(string(html), "&#43;", "+"), " ")), " ")
 	for _, phrase := range phrases {
 		if !strings.Contains(text, phrase) {
 			t.Errorf("no %q in %.2000s", phrase, text)
@@ -41,21 +41,72 @@ func twoKeys() Page {
 
 func TestFigures(t *testing.T) {
 	p := twoKeys()
-	p.Budgets = []Budget{{Tenant: "a", KeyName: "ann", UsedPercent: 99.9, ResetsAt: now}, {Tenant: "i", KeyName: "idle", UsedPercent: 100, ResetsAt: now}}
-	wantText(t, p, "Upload saved 90% 3.6 kB", "Turns 3 1 call reported no usage", "Tokens 4.5k 4k in, 500 out", "Cost 31.50", "hits 25%", "1 budget spent",
-		"ann &lt;1% left resets Jun 18 1.5k 2 90% 30.00 key-01234567 3k 1 3% 1.50 idle spent resets Jun 18 – – – – By model",
+	p.Rows[1].Unmetered, p.Rows[1].EstimatedTokens, p.Rows[1].EstimatedCost = 0, 0, 0
+	p.Budgets = []Budget{costBudget("ann", 13.6, 50), costBudget("idle", 7, 2.5)}
+	p.Budgets[0].Tenant = "a"
+	wantText(t, p, "Upload saved 90% 3.6 kB", "Turns 3 reached a model", "Tokens 4.5k 4k in, 500 out", "Cost 31.50 at your prices", "hits 25%",
+		"ann 36.40 of 50 left this month 1.5k 2 90% 30.00 dear 1.5k 2 90% 30.00 key-01234567 3k 1 3% 1.50 cheap 3k",
+		"idle Spent: 0.00 of 2.5 left this month resets Jul 1 – – – – By model",
 		"Cost dear 1.5k 2 90% 30.00 cheap 3k", "May 20: 1.5k", "Jun 18: 1.50")
 
-	p.Rows[1].Priced, p.Rows[1].Cost = false, 0
-	wantText(t, p, "Cost 30.00 and 1 turn with no price", "Cost cheap 3k 1 3% – dear")
 	p.Rows[2].BytesIn = 9000
-	wantText(t, p, "Upload saved 0% Clients sent no less")
-	wantText(t, emptyPage(), "Nothing yet", "No usage in the last 30 days", "no turn since")
+	p.Rows[2].DownloadPlain, p.Rows[2].DownloadSent, p.Rows[2].Searches, p.Rows[2].CacheMisses[4] = 4000, 1000, 2, 1
+	wantText(t, p, "Upload saved 0% Clients sent no less", "Download saved: 75%, 3.0 kB", "and 2 web searches", "misses: changed history")
+}
+
+func TestWhatIsEstimatedOrUnpricedIsMarked(t *testing.T) {
+	p := twoKeys()
+	wantText(t, p, "Tokens 4.5k+", "Cost 31.50+", "1 call reported no usage; budgets count an estimate of 7M tokens and a cost of 7.00.",
+		"cheap 3k+ est. 7M more 1 3% 1.50+ est. 7.00 more", "Tokens by day without estimates", "Jun 18: 1.50+", "May 20: 30.00 ")
+
+	p.Rows[1].Counts = ledger.Counts{Turns: 1, InputTokens: 3000}
+	wantText(t, p, "Cost 30.00+ partly unpriced", "1 turn with 3k tokens had no price.", "Cost cheap 3k 1 0% unpriced dear", "Cost by day without unpriced turns")
+	p.Rows[1].Model = "dear"
+	wantText(t, p, "dear 4.5k 3 22% 30.00+ partly unpriced")
+	wantText(t, markedPage(), "eve Spent: 4.60 of 5 and 0 of 20k tokens left today includes estimates resets Jul 1 0+ est. 21k more")
+}
+
+func TestAnEmptyPageSaysHowToStart(t *testing.T) {
+	wantText(t, emptyPage(), "Nothing yet", "No usage for May 20 to Jun 18, 2026", "base URL http://127.0.0.1:8787/v1", "Replace MODEL")
+	wantText(t, demoPage(), "This is the demo", "curl http://127.0.0.1:8787/v1/responses", "&#34;demo&#34;")
+	if command := (Start{BaseURL: "http://[::1]:80/v1"}).Command(); !strings.HasPrefix(command, "curl 'http://[::1]:80/v1/responses' ") {
+		t.Errorf("a shell would read the URL in %s", command)
+	}
+}
+
+func TestPeriods(t *testing.T) {
+	p := teamPage()
+	p.Period = ledger.Period{From: "2026-05-01", To: "2026-05-31"}
+	if presets := newView(p).Presets(); presets[4] != (preset{"Last month", "?period=last-month", true}) || presets[5].IsCurrent {
+		t.Errorf("the presets are %v", presets)
+	}
+	if bars := newView(p).Charts[0].Bars; len(bars) != 31 || !strings.HasPrefix(bars[30].Tip, "May 31:") {
+		t.Errorf("May has the bars %v", bars)
+	}
+	p.Period = ledger.Period{From: "0001-01-01", To: "9999-12-31"}
+	if bars := newView(p).Charts[0].Bars; len(bars) != 58 {
+		t.Errorf("all of time has %d bars", len(bars))
+	}
+	wantText(t, p, "Usage is kept for 400 days, and this period starts before that", "Jan 1, 0001 to Dec 31, 9999")
+}
+
+func TestNamesThatDifferLookDifferent(t *testing.T) {
+	for _, n := range []int{40, 400} {
+		side := strings.Repeat("x", n)
+		for _, middles := range [][2]string{{"a", "b"}, {"\x01", "\x02"}} {
+			if a, b := shownName(side+middles[0]+side), shownName(side+middles[1]+side); a == b || len(a) > 128 {
+				t.Errorf("%q and %q", a, b)
+			}
+		}
+	}
+	if name := strings.Repeat("研", 128); shownName(name) != name {
+		t.Errorf("got %s", shownName(name))
+	}
 }
 
 func TestChartsHoldEveryToken(t *testing.T) {
 	for days, bars := range map[int]int{1: 1, 2: 2, 92: 92, 93: 14, 400: 58} {
-		p := Page{Now: now, Days: days, Rows: sampleRows(days, []string{"ann"}, oddNames)}
+		p := Page{Now: now, Period: lastDays(now, days), Rows: sampleRows(days, []string{"ann"}, oddNames)}
 		v := newView(p)
 		var inSpans int64
 		for _, s := range v.spans((days + bars - 1) / bars) {
@@ -93,16 +144,16 @@ func TestVerdict(t *testing.T) {
 		"Everything is healthy The store answers 1 upstream up A turn failed 5 minutes ago": {Upstreams: all{up}, Turns: failure(report.ClientsFault, 5*time.Minute)},
 		"Everything is healthy The store answers 1 upstream up No turn has failed":          {Upstreams: all{up}, Turns: failure(report.UpstreamsFault, 2*time.Hour)},
 	} {
-		p.Now, p.Days = now, 1
+		p.Now = now
 		wantText(t, p, "Health "+want)
 	}
-	wantText(t, Page{Days: 1, Upstreams: all{down, resting}}, "It refuses the key.", "m rests until 14:32:07")
+	wantText(t, Page{Upstreams: all{down, resting}}, "It refuses the key.", "m rests until 14:32:07")
 	wantText(t, teamPage(), "Learned adaptations: alternate_roles text_only", "Adaptations: text_only")
 }
 
 func TestTroubleIsNotFolded(t *testing.T) {
 	p := crowdedPage()
-	p.Budgets = []Budget{{Tenant: "agent-49", KeyName: "agent-49", UsedPercent: 100}}
+	p.Budgets = []Budget{costBudget("agent-49", 1, 1)}
 	p.Turns = sampleTurns(50, oddNames, oddNames)
 	p.Turns[49].Fault = report.StoresFault
 	v := newView(p)
@@ -117,8 +168,8 @@ func TestTroubleIsNotFolded(t *testing.T) {
 func TestFormats(t *testing.T) {
 	got := fmt.Sprintln(short(0), short(0.0005), short(999), short(999_500), short(1_234_567), money(0), money(0.004), money(1234.567),
 		Percent(0), Percent(0.2), Percent(99.99), Percent(100), took(time.Millisecond), took(1500*time.Millisecond), took(time.Hour),
-		Visible("a\u202eb\x00c\nd"), shorten("研究開発チーム", 4))
-	if want := "0 0.0005 999 1M 1.23M 0.00 <0.01 1,234.57 0% <1% 99.9% 100% 1 ms 1.5 s 60 min a\ufffdb\ufffdc d 研究…ム\n"; got != want {
+		Visible("a\u202eb\x00c\nd"))
+	if want := "0 0.0005 999 1M 1.23M 0.00 <0.01 1,234.57 0% <1% 99.9% 100% 1 ms 1.5 s 60 min a\ufffdb\ufffdc d\n"; got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/report"
+	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -29,6 +30,7 @@ func sampleRows(days int, keys, models []string) (rows []ledger.Row) {
 			for m, model := range models {
 				turns := 1 + int64(busy*random.Float64()*900/float64((k+2)*(m+1)))
 				c := ledger.Counts{Turns: turns, InputTokens: turns * 41_000, OutputTokens: turns * 700, BytesIn: turns * 5_600, BytesOut: turns * 164_000, Priced: true}
+				c.DownloadPlain, c.DownloadSent, c.Searches, c.CacheMisses[1] = turns*90_000, turns*8_000, turns/40, turns/30
 				c.CachedTokens = c.InputTokens * int64(92-3*(k%9)-6*(m%9)) / 100
 				c.Cost = float64(c.InputTokens-c.CachedTokens*9/10+5*c.OutputTokens) / 1e6 * []float64{0.4, 3, 1}[m%3]
 				rows = append(rows, ledger.Row{Day: daysAgo(age), Tenant: key, KeyName: key, Model: model, Counts: c})
@@ -48,15 +50,42 @@ func sampleTurns(n int, keys, models []string) (turns []report.Line) {
 	return turns
 }
 
+func costBudget(key string, spent, limit float64) Budget {
+	return Budget{key, key, team.Allowance{
+		UsedPercent: min(100, 100*spent/limit), Per: "month", ResetsAt: now.AddDate(0, 0, 13),
+		Limit: team.Budget{Cost: limit}, Spent: ledger.Spent{Cost: spent},
+	}}
+}
+
+// markedPage has a mistake in its period, usage with no price, and a budget that estimates have spent.
+func markedPage() Page {
+	p := teamPage()
+	p.Mistake = "'days' must be a whole number from 1 to 400."
+	p.Rows = append(p.Rows,
+		ledger.Row{Day: daysAgo(3), Tenant: "ann", KeyName: "ann", Model: "reviewer", Counts: ledger.Counts{Turns: 12, InputTokens: 480_000}},
+		ledger.Row{Day: daysAgo(2), Tenant: "ann", KeyName: "ann", Model: "accounts/platform-team/models/coder-large-2026-05-eu/deployments/blue", Counts: ledger.Counts{Turns: 1, InputTokens: 900}},
+		ledger.Row{Day: daysAgo(1), Tenant: "eve", KeyName: "eve", Model: "local", Counts: ledger.Counts{Turns: 3, Unmetered: 3, Priced: true, EstimatedTokens: 21_000, EstimatedCost: 0.4}})
+	spent := costBudget("eve", 0.4, 5)
+	spent.UsedPercent, spent.Per, spent.Limit.Tokens, spent.Spent.Tokens, spent.HasEstimates = 100, "day", 20_000, 21_000, true
+	p.Budgets = append(p.Budgets, spent)
+	return p
+}
+
+func demoPage() Page {
+	p := emptyPage()
+	p.Start.DemoModel = "demo"
+	return p
+}
+
 func emptyPage() Page {
-	return Page{Now: now, Days: 30, Upstreams: []report.UpstreamHealth{{Name: report.OnlyUpstream, State: report.NotCalled}}}
+	return Page{Now: now, Period: DefaultPeriod(now), Start: Start{BaseURL: "http://127.0.0.1:8787/v1"}, Upstreams: []report.UpstreamHealth{{Name: report.OnlyUpstream, State: report.NotCalled}}}
 }
 
 func teamPage() Page {
 	keys, models := []string{"ann", "build-agent", "chen", "dara"}, []string{"coder-fast", "coder-large", "reviewer"}
-	p := Page{Now: now, Days: 30, Rows: sampleRows(30, keys, models), Turns: sampleTurns(8, keys, models)}
-	for i, used := range []float64{46, 88, 31, 22} {
-		p.Budgets = append(p.Budgets, Budget{keys[i], keys[i], used, "month", now.AddDate(0, 0, 13)})
+	p := Page{Now: now, Period: DefaultPeriod(now), Start: Start{BaseURL: "http://127.0.0.1:8787/v1"}, Rows: sampleRows(30, keys, models), Turns: sampleTurns(8, keys, models)}
+	for i, used := range []float64{113.6, 171.25, 58.02, 49.9} {
+		p.Budgets = append(p.Budgets, costBudget(keys[i], used, 200))
 	}
 	p.Upstreams = []report.UpstreamHealth{
 		{Name: "hosted", State: report.Up, Since: now.Add(-90 * time.Hour)},
@@ -79,9 +108,9 @@ func crowdedPage() Page {
 	for len(keys) < 50 {
 		keys = append(keys[:len(keys):len(keys)], fmt.Sprint("agent-", len(keys)))
 	}
-	p := Page{Now: now, Days: MaxDays, Rows: sampleRows(MaxDays, keys, oddNames), Turns: sampleTurns(50, keys, oddNames)}
+	p := Page{Now: now, Period: lastDays(now, ledger.KeptDays), Rows: sampleRows(ledger.KeptDays, keys, oddNames), Turns: sampleTurns(50, keys, oddNames)}
 	for i, name := range oddNames {
-		p.Budgets = append(p.Budgets, Budget{name, name, float64(120 - 15*i), "week", now.AddDate(0, 0, 4)})
+		p.Budgets = append(p.Budgets, costBudget(name, float64(120-15*i), 100))
 		u := report.UpstreamHealth{Name: name, State: report.Up, Since: now, Fixed: []string{"short_call_ids", "no_blank_text", "token_limit_name"}[:i%4]}
 		if i%3 == 1 {
 			u.State, u.Reason, u.Resting = report.Down, "cannot be reached", []report.Cooldown{{Model: name, Until: now}}
@@ -102,7 +131,7 @@ func outagePage() Page {
 
 func firstTurnPage() Page {
 	p := emptyPage()
-	p.Days, p.Upstreams[0].State, p.Upstreams[0].Since = 1, report.Up, now
+	p.Period, p.Upstreams[0].State, p.Upstreams[0].Since = lastDays(now, 1), report.Up, now
 	p.Rows = []ledger.Row{{Day: daysAgo(0), Tenant: "0123456789abcdef", Model: "demo", Counts: ledger.Counts{Turns: 1, InputTokens: 11, OutputTokens: 7, BytesIn: 90, BytesOut: 80}}}
 	p.Turns = sampleTurns(1, []string{"key-01234567"}, []string{"demo"})
 	return p

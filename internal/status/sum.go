@@ -9,26 +9,7 @@ import (
 )
 
 // A sum is the counts of several rows.
-type sum struct {
-	ledger.Counts
-	UnpricedTurns int64 // which Cost leaves out
-}
-
-func (s *sum) add(c ledger.Counts) {
-	s.Turns += c.Turns
-	s.Unmetered += c.Unmetered
-	s.InputTokens += c.InputTokens
-	s.CachedTokens += c.CachedTokens
-	s.OutputTokens += c.OutputTokens
-	s.BytesIn += c.BytesIn
-	s.BytesOut += c.BytesOut
-	s.Cost += c.Cost
-	if c.Priced {
-		s.Priced = true
-	} else {
-		s.UnpricedTurns += c.Turns
-	}
-}
+type sum struct{ ledger.Counts }
 
 // Tokens are those of input and output.
 func (s sum) Tokens() int64 { return s.InputTokens + s.OutputTokens }
@@ -50,6 +31,26 @@ func (s sum) UpstreamBar() float64 {
 	return percentOf(float64(s.BytesOut), float64(max(s.BytesIn, s.BytesOut)))
 }
 
+// DownloadSavedBytes is how much less the clients were sent than their answers are as plain events.
+func (s sum) DownloadSavedBytes() int64 { return max(0, s.DownloadPlain-s.DownloadSent) }
+
+// DownloadSaved is DownloadSavedBytes as a percentage.
+func (s sum) DownloadSaved() float64 {
+	return percentOf(float64(s.DownloadSavedBytes()), float64(s.DownloadPlain))
+}
+
+// MissCause names the change that most often made a turn miss the prompt cache, if any did.
+func (s sum) MissCause() string {
+	switch cause, turns := s.CommonestMiss(); {
+	case turns == 0:
+		return ""
+	case cause == "items":
+		return "changed history"
+	default:
+		return "changed " + cause
+	}
+}
+
 func percentOf(part, whole float64) float64 {
 	if whole <= 0 {
 		return 0
@@ -64,21 +65,12 @@ type group struct {
 	Share  float64 // its cost or its tokens, as a percentage of the largest group's
 	Color  int     // of a model in the charts
 	Budget *Budget
+	Parts  []*group     // a key's models
+	rows   []ledger.Row // a key's
 }
 
-// Left is the percentage of the budget that has not been used.
-func (b Budget) Left() float64 { return max(0, 100-b.UsedPercent) }
-
-// Level is the class of style that says how near the budget is to its end.
-func (b Budget) Level() string {
-	switch left := b.Left(); {
-	case left == 0:
-		return "bad"
-	case left < 20:
-		return "warn"
-	}
-	return "good"
-}
+// Lines are the group and then its parts.
+func (g *group) Lines() []*group { return append([]*group{g}, g.Parts...) }
 
 type groups map[string]*group
 
@@ -91,21 +83,22 @@ func (gs groups) get(id, name string) *group {
 
 // ByCost reports whether groups are ranked by their cost. If some turns have no
 // price, that would hide the groups that made them, so tokens are used.
-func (v view) ByCost() bool { return v.Total.Cost > 0 && v.Total.UnpricedTurns == 0 }
+func (v view) ByCost() bool { return v.Total.Cost > 0 && !v.Total.HasUnpriced() }
+
+func (s sum) size(byCost bool) float64 {
+	if byCost {
+		return s.Cost
+	}
+	return float64(s.Tokens())
+}
 
 // ranked puts the largest groups first.
 func (gs groups) ranked(byCost bool) []*group {
-	size := func(g *group) float64 {
-		if byCost {
-			return g.Cost
-		}
-		return float64(g.Tokens())
-	}
 	list := slices.SortedFunc(maps.Values(gs), func(a, b *group) int {
-		return cmp.Or(cmp.Compare(size(b), size(a)), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(b.size(byCost), a.size(byCost)), cmp.Compare(a.Name, b.Name))
 	})
 	for _, g := range list {
-		g.Share = percentOf(size(g), size(list[0]))
+		g.Share = percentOf(g.size(byCost), list[0].size(byCost))
 	}
 	return list
 }
@@ -114,7 +107,9 @@ func byKey(rows []ledger.Row, budgets []Budget) groups {
 	keys := groups{}
 	for _, row := range rows {
 		if row.Model != "" {
-			keys.get(row.Tenant, KeyLabel(row.Tenant, row.KeyName)).add(row.Counts)
+			key := keys.get(row.Tenant, KeyLabel(row.Tenant, row.KeyName))
+			key.Add(row.Counts)
+			key.rows = append(key.rows, row)
 		}
 	}
 	for _, b := range budgets {
@@ -123,11 +118,27 @@ func byKey(rows []ledger.Row, budgets []Budget) groups {
 	return keys
 }
 
+// splitKeys gives each key its models, with their bars on the scale of the key's own.
+// The models of a key that is alone already have a table.
+func (v view) splitKeys() {
+	if len(v.Keys) == 1 {
+		return
+	}
+	colorOf := v.colors()
+	for _, key := range v.Keys {
+		key.Parts = byModel(key.rows).ranked(v.ByCost())
+		for _, model := range key.Parts {
+			model.Color = colorOf[model.Name]
+			model.Share = key.Share * percentOf(model.size(v.ByCost()), key.size(v.ByCost())) / 100
+		}
+	}
+}
+
 func byModel(rows []ledger.Row) groups {
 	models := groups{}
 	for _, row := range rows {
 		if row.Model != "" {
-			models.get(row.Model, row.Model).add(row.Counts)
+			models.get(row.Model, row.Model).Add(row.Counts)
 		}
 	}
 	return models

@@ -6,6 +6,7 @@ type table struct {
 	Top, Folded     []*group
 	Priced, Budgets bool // whether it has those columns
 	ByCost          bool
+	HasParts        bool
 }
 
 // Tables are those of the keys and of the models.
@@ -17,6 +18,7 @@ func (v view) table(noun string, ranked []*group) table {
 	t := table{Noun: noun, Priced: v.Total.Priced, ByCost: v.ByCost()}
 	for i, g := range ranked {
 		t.Budgets = t.Budgets || g.Budget != nil
+		t.HasParts = t.HasParts || len(g.Parts) > 0
 		if i < largest || g.Budget != nil && g.Budget.Left() == 0 {
 			t.Top = append(t.Top, g)
 		} else {
