@@ -4,9 +4,11 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"sync/atomic"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/turn"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -22,6 +24,7 @@ func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 	}
 	sock := &socket{handshake: r, turns: s.turns.NewSocket(), flights: newSocketFlights()}
 	defer s.turns.CloseSocket(sock.turns)
+	defer sock.chargeDownload()
 	defer sock.awaitFlights()
 	s.metrics.OpenSockets.Inc()
 	defer s.metrics.OpenSockets.Dec()
@@ -33,6 +36,7 @@ func (s *Server) upgrade(r *request) (rawjson.Value, error) {
 		Steer:          sock.steer,
 		Inject:         sock.turns.Inject,
 		Received:       func(n int) { received.Add(float64(n)) },
+		Packed:         sock.notePacked,
 		MaxMessageSize: s.opts.MaxRequestSize,
 		Drain:          r.group.draining,
 		Meter:          s.meter,
@@ -58,9 +62,22 @@ type socket struct {
 	handshake *request
 	turns     *turn.Socket
 	flights   *socketFlights
+
+	// These gather a link's download between charges, so that a token does not cost a visit to the ledger.
+	plainBytes, sentBytes atomic.Int64
+}
+
+func (s *socket) notePacked(plain, sent int) {
+	s.plainBytes.Add(int64(plain))
+	s.sentBytes.Add(int64(sent))
+}
+
+func (s *socket) chargeDownload() {
+	s.handshake.member().ChargeOutsideTurn(ledger.Counts{DownloadPlain: s.plainBytes.Swap(0), DownloadSent: s.sentBytes.Swap(0)})
 }
 
 func (s *socket) create(ctx context.Context, frame ws.Request) error {
+	defer s.chargeDownload()
 	server := s.handshake.server
 	who, err := server.gate.admit(s.handshake.Request()) // The key may have been removed since the handshake.
 	if err != nil {

@@ -81,19 +81,24 @@ func (l *linkLane) send(events [][]byte) error {
 		if l.hasHungUp.Load() {
 			return net.ErrClosed
 		}
+		var plain, sent int
 		err := l.link.raw.frames.WriteBatch(func(b *wsconn.Batch) {
 			l.link.warnOfDraining(b)
 			for size := 0; size < wsconn.MaxPiece && len(events) > 0; {
 				record := l.recordOf(events[0], offset)
-				l.link.add(b, record)
+				sent += l.link.add(b, record)
 				size += len(record.Data)
 				if offset += len(record.Data); record.Op != wsconn.Piece {
+					plain += len(events[0])
 					events, offset = events[1:], 0
 				}
 			}
 		})
 		if err != nil {
 			return err
+		}
+		if l.link.opts.Packed != nil {
+			l.link.opts.Packed(plain, sent)
 		}
 	}
 	return nil
@@ -113,8 +118,12 @@ func (l *linkLane) recordOf(event []byte, offset int) wsconn.Record {
 	return wsconn.Record{Op: wsconn.LastPiece, Lane: l.number, Data: event[offset:]}
 }
 
-func (k *link) add(b *wsconn.Batch, r wsconn.Record) {
-	b.Add(wsconn.Binary|wsconn.Final, k.writer.Encode(r))
+// add returns about how many bytes the record takes on the wire.
+func (k *link) add(b *wsconn.Batch, r wsconn.Record) int {
+	const frameHeader = 2
+	message := k.writer.Encode(r)
+	b.Add(wsconn.Binary|wsconn.Final, message)
+	return frameHeader + len(message)
 }
 
 // warnOfDraining comes before any refusal of a server that stops. Other lanes may keep the

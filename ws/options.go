@@ -48,6 +48,9 @@ type Options struct {
 	// Received is told of the bytes that are read from the connection.
 	Received func(n int)
 
+	// Packed is told, on a link, how many bytes of events were sent and about how many they took on the wire. It must not block.
+	Packed func(plain, sent int)
+
 	// MaxMessageSize bounds one message after decompression. The default is 128 MiB.
 	MaxMessageSize int64
 

@@ -26,7 +26,7 @@ type Counts struct {
 
 	// These are the bytes of requests, from the client and to the upstream, in the turns that continued a thread.
 	BytesIn, BytesOut int64
-	// These are the bytes of streamed answers, as plain events and as they were sent to the client.
+	// These are the bytes of answers over a link, as plain events and as they were sent. Other clients get them plain.
 	DownloadPlain, DownloadSent int64
 
 	Searches int64 // of the web
@@ -55,7 +55,7 @@ type Row struct {
 	Day     Day
 	Tenant  string
 	KeyName string // empty if the tenant's key has none
-	Model   string // empty for what used no model: the upload of a prewarm, and searches outside a turn
+	Model   string // empty for what used no model: a prewarm's upload, a link's download, and searches outside a turn
 	Counts
 }
 

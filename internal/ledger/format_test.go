@@ -61,7 +61,7 @@ func checkFixture(t *testing.T, url string, want []ledger.Row) {
 	if got := rowsOf(t, l, everything); !slices.Equal(got, want) {
 		t.Errorf("got %+v", got)
 	}
-	if got := l.Spent(t.Context(), "t2", "", "2200-01-01"); got != (ledger.Spent{Tokens: 311, Cost: 0.75}) {
+	if got := l.Spent(t.Context(), "t2", "", "2200-01-01"); got != (ledger.Spent{Tokens: 311, Cost: 0.75, HasEstimates: true}) {
 		t.Errorf("spent %+v", got)
 	}
 }
