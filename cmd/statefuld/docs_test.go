@@ -62,7 +62,7 @@ func TestManualListsTheRepairs(t *testing.T) {
 }
 
 func TestManualHasThePrintedConfig(t *testing.T) {
-	printed := fmt.Sprintf(codexConfig, "http://127.0.0.1:8787/v1", "", keyVariable, "")
+	printed := fmt.Sprintf(codexConfig, "http://127.0.0.1:8787/v1", "", keyVariable, "", "")
 	const first = "model_provider ="
 	_, rest, found := strings.Cut(printed, first)
 	if settings := strings.TrimSpace(first + rest); !found || !strings.Contains(manual(t, "codex.md"), settings) {

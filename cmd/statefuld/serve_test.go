@@ -76,8 +76,13 @@ func TestDemoWithNoSetUp(t *testing.T) {
 	if text := s.client("").Must(`"previous_response_id":%q,"input":"and?"`, id).Text(); !strings.Contains(text, "in 3 item(s).") || !strings.Contains(text, `Before this, you said "remember me"`) {
 		t.Errorf("after a restart the demo said %q", text)
 	}
-	if want := `base_url = "` + s.URL + `/v1"`; !strings.Contains(s.Log(), want) {
-		t.Errorf("it did not print %s", want)
+	for _, want := range []string{`base_url = "` + s.URL + `/v1"`, "status page, " + s.URL + "/status\n"} {
+		if !strings.Contains(s.Log(), want) {
+			t.Errorf("it did not print %s", want)
+		}
+	}
+	if page := s.client("").Do(http.MethodGet, "/status", ""); !strings.Contains(string(page.Body), "This is the demo") {
+		t.Errorf("the status page does not name the demo: %d", page.Status)
 	}
 }
 

@@ -46,8 +46,10 @@ func TestFigures(t *testing.T) {
 	p.Budgets[0].Tenant = "a"
 	wantText(t, p, "Upload saved 90% 3.6 kB", "Turns 3 reached a model", "Tokens 4.5k 4k in, 500 out", "Cost 31.50 at your prices", "hits 25%",
 		"ann 36.40 of 50 left this month 1.5k 2 90% 30.00 dear 1.5k 2 90% 30.00 key-01234567 3k 1 3% 1.50 cheap 3k",
-		"idle Spent: 0.00 of 2.5 left this month resets Jul 1 – – – – By model",
+		"idle 0.00 of 2.5 left this month spent, resets Jul 1 – – – – By model",
 		"Cost dear 1.5k 2 90% 30.00 cheap 3k", "May 20: 1.5k", "Jun 18: 1.50")
+
+	wantText(t, outagePage(), "By key budgets as last known")
 
 	p.Rows[2].BytesIn = 9000
 	p.Rows[2].DownloadPlain, p.Rows[2].DownloadSent, p.Rows[2].Searches, p.Rows[2].CacheMisses[4] = 4000, 1000, 2, 1
@@ -63,12 +65,15 @@ func TestWhatIsEstimatedOrUnpricedIsMarked(t *testing.T) {
 	wantText(t, p, "Cost 30.00+ partly unpriced", "1 turn with 3k tokens had no price.", "Cost cheap 3k 1 0% unpriced dear", "Cost by day without unpriced turns")
 	p.Rows[1].Model = "dear"
 	wantText(t, p, "dear 4.5k 3 22% 30.00+ partly unpriced")
-	wantText(t, markedPage(), "eve Spent: 4.60 of 5 and 0 of 20k tokens left today includes estimates resets Jul 1 0+ est. 21k more")
+	wantText(t, markedPage(), "eve 4.60 of 5 and 0 of 20k tokens left today includes estimates spent, resets Jul 1 0+ est. 21k more")
 }
 
 func TestAnEmptyPageSaysHowToStart(t *testing.T) {
 	wantText(t, emptyPage(), "Nothing yet", "No usage for May 20 to Jun 18, 2026", "base URL http://127.0.0.1:8787/v1", "Replace MODEL")
 	wantText(t, demoPage(), "This is the demo", "curl http://127.0.0.1:8787/v1/responses", "&#34;demo&#34;")
+	past := emptyPage()
+	past.Period = ledger.Period{From: "2026-01-01", To: "2026-01-01"}
+	wantText(t, past, "No usage for Jan 1, 2026 Choose another period")
 	if command := (Start{BaseURL: "http://[::1]:80/v1"}).Command(); !strings.HasPrefix(command, "curl 'http://[::1]:80/v1/responses' ") {
 		t.Errorf("a shell would read the URL in %s", command)
 	}

@@ -36,6 +36,12 @@ func (v view) keptPeriod() ledger.Period {
 // IsPartlyForgotten reports whether the period starts before the oldest day that is kept.
 func (v view) IsPartlyForgotten() bool { return v.keptPeriod().From > v.Period.From }
 
+// IncludesToday reports whether a new turn would show in the period.
+func (v view) IncludesToday() bool {
+	today := ledger.DayOf(v.Now)
+	return v.Period.From <= today && today <= v.Period.To
+}
+
 // A preset is a link to a period.
 type preset struct {
 	Name, Query string
