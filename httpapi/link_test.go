@@ -11,6 +11,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/upstream"
@@ -51,6 +52,17 @@ func TestALinkCarriesOnlyWhatTheFarSideLacks(t *testing.T) {
 	turn("the turn after that", false)
 	c = testkit.NewClient(t, l.near.url, "sk-two")
 	turn("another tenant", true)
+}
+
+func TestTheDownloadThatALinkSavesIsCounted(t *testing.T) {
+	t.Parallel()
+	l := newLinkRig(t, config{})
+	l.up.Then(testkit.Say(strings.Repeat("again ", little)))
+	postHistory(t, l.near.client(), []string{testkit.User("go")})
+	testkit.Eventually(t, "the saving is counted", func() bool {
+		rows, _ := l.far().ledger.Rows(t.Context(), ledger.Query{To: "9999"})
+		return slices.ContainsFunc(rows, func(r ledger.Row) bool { return r.DownloadSent > 0 && r.DownloadPlain > 10*r.DownloadSent })
+	})
 }
 
 func TestCredentialsCrossALinkEveryTime(t *testing.T) {

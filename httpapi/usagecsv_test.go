@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/statefuld/statefuld/internal/ledger"
+	"github.com/statefuld/statefuld/internal/testkit"
 )
 
 func TestUsageAsCSV(t *testing.T) {
@@ -39,4 +40,13 @@ func TestNoNameIsAFormula(t *testing.T) {
 			t.Errorf("%q became %q", name, got)
 		}
 	}
+}
+
+func TestUsageAsCSVShowsAMemberOnlyTheirOwn(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, config{Options: Options{Keys: []Key{{Name: "ann", Secret: "sk-ann"}}}})
+	for _, name := range []string{"ann", "bob"} {
+		r.ledger.Add(ledger.Row{Tenant: tenantOf(Key{Name: name}).tenant, KeyName: name, Model: "m", Counts: ledger.Counts{Turns: 1}})
+	}
+	wantShown(t, testkit.NewClient(t, r.url, "sk-ann").Do("GET", "/usage?format=csv&totals=1", ""), 200, ",ann,", "total,,,1,", "!bob")
 }

@@ -108,7 +108,7 @@ func TestQueriesInMemory(t *testing.T) {
 			t.Errorf("%v gives %v", q, got)
 		}
 	}
-	for since, want := range map[ledger.Day]ledger.Spent{daysAgo(2): {Tokens: 71, Cost: 3}, daysAgo(1): {Tokens: 1}} {
+	for since, want := range map[ledger.Day]ledger.Spent{daysAgo(2): {Tokens: 71, Cost: 3, HasEstimates: true}, daysAgo(1): {Tokens: 1}} {
 		if got := l.Spent(t.Context(), "bob", "bob", since); got != want {
 			t.Errorf("since %s: %v", since, got)
 		}

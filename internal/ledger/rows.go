@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 )
 
 // Rows returns the rows of all replicas, with what this one has not stored yet.
@@ -75,7 +74,7 @@ func (s *sheet) list(day Day, tenant string) []Row {
 	for l, c := range s.rows {
 		switch {
 		case tenant != "" && l.tenant != tenant:
-		case strings.HasPrefix(l.tenant, Other):
+		case l.isShared():
 			crowd.Add(c)
 		default:
 			rows = append(rows, Row{Day: day, Tenant: l.tenant, KeyName: l.keyName, Model: l.model, Counts: c})

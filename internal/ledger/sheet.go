@@ -29,6 +29,8 @@ type label struct{ tenant, keyName, model string }
 
 func labelOf(r Row) label { return label{cut(r.Tenant), cut(r.KeyName), cut(r.Model)} }
 
+func (l label) isShared() bool { return strings.HasPrefix(l.tenant, Other) }
+
 // cut bounds a name, between two characters if it is UTF-8. It makes a copy, so
 // that a row never holds on to the request that the name was a part of.
 func cut(name string) string {
@@ -110,9 +112,14 @@ func (s *sheet) put(l label, c Counts) {
 	s.tenants[l.tenant] = total
 }
 
+// addSheet adds the shared rows last, or they would take the room of tenants that had rows of their own.
 func (s *sheet) addSheet(more *sheet) {
-	for l, c := range more.rows {
-		s.add(l, c)
+	for _, shared := range []bool{false, true} {
+		for l, c := range more.rows {
+			if l.isShared() == shared {
+				s.add(l, c)
+			}
+		}
 	}
 }
 

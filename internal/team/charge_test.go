@@ -10,7 +10,7 @@ import (
 
 func TestWhatATurnCountsAs(t *testing.T) {
 	call := func(model string) report.Call {
-		return report.Call{Model: model, Accepted: true, Sent: 900, Usage: &wire.Usage{InputTokens: 5}}
+		return report.Call{Model: model, Accepted: true, Sent: 900, Usage: &wire.Usage{InputTokens: 5, TotalTokens: 5}}
 	}
 	member := New(Policy{Prices: map[string]Price{"priced": {}}}, ledger.New(nil, nil)).Member("t", "ann")
 	for name, c := range map[string]struct {
