@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,11 +10,13 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/statefuld/statefuld/state"
 )
 
 // prepareBackup checks the flags for backups before the store is opened. It
 // returns the file that backups go to, with its links followed, or "" for none.
-func (c *serveCmd) prepareBackup(log *slog.Logger) (path string, err error) {
+func (c *serveCmd) prepareBackup(ctx context.Context, log *slog.Logger) (path string, err error) {
 	switch {
 	case c.Backup == nil && c.BackupEvery != span(time.Hour):
 		return "", errors.New("give it a file, or leave out --backup-every")
@@ -36,7 +39,7 @@ func (c *serveCmd) prepareBackup(log *slog.Logger) (path string, err error) {
 	if err := checkBackupPath(path, c.Store); err != nil {
 		return "", err
 	}
-	return path, keepOlderBackup(path, c.Store, log)
+	return path, backupFiles{path, c.Store}.setAsideIfStoreIsLost(ctx, log)
 }
 
 // followLinks returns the absolute path at which a file is, or would be made.
@@ -88,14 +91,28 @@ func isSameFile(a, b string) bool {
 	return errA == nil && errB == nil && a == b
 }
 
-// keepOlderBackup is for a server that starts after its store was lost. It would
-// make an empty store, and at once copy that over the only backup.
-func keepOlderBackup(path, store string, log *slog.Logger) error {
-	if hasContent(store) || !hasContent(path) {
+// maxLostStores bounds the copies that are never deleted, for a store that is lost at every start.
+const maxLostStores = 3
+
+// setAsideIfStoreIsLost is for a server that starts after its store was lost. Its backup is
+// all that is left, so it gets a name under which it stays until someone has seen to it.
+func (b backupFiles) setAsideIfStoreIsLost(ctx context.Context, log *slog.Logger) error {
+	if hasContent(b.store) || !hasContent(b.path) {
 		return nil
 	}
-	kept := path + ".before-" + time.Now().UTC().Format("20060102T150405.000Z")
-	if err := os.Rename(path, kept); err != nil {
+	if mayHoldData, err := state.PrepareToKeep(ctx, b.path, log); err != nil || !mayHoldData {
+		return err
+	}
+	times, err := b.copies(lostStoreCopy)
+	if err != nil {
+		return err
+	}
+	if len(times) >= maxLostStores {
+		log.Warn("the store is new again, and its backup is kept only as an earlier copy; restore or delete those that were set aside", "files", b.path+lostStoreCopy+"*")
+		return nil
+	}
+	kept := b.nameOf(lostStoreCopy, time.Now())
+	if err := os.Rename(b.path, kept); err != nil {
 		return err
 	}
 	log.Warn("the store is new, so the backup of an earlier one was set aside; restore it or delete it", "file", kept)

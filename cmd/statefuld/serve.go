@@ -32,7 +32,7 @@ func (c *serveCmd) Run(ctx context.Context, con console, parsed *kong.Context) (
 	if c.Store, err = storeOrDefault(c.Store); err != nil {
 		return storeError(c.Store, err)
 	}
-	backupPath, err := c.prepareBackup(log)
+	backupPath, err := c.prepareBackup(ctx, log)
 	if err != nil {
 		return fmt.Errorf("--backup: %w", err)
 	}
