@@ -74,7 +74,7 @@ func (g *gate) setKeys(keys []Key) {
 		if k.Secret != "" {
 			who := tenantOf(k)
 			who.hasOurKey = true
-			known = append(known, knownKey{sha256.Sum256([]byte(k.Secret)), who})
+			known = append(known, knownKey{team.DigestOf(k.Secret), who})
 		}
 	}
 	g.keys.Store(&known)
@@ -123,7 +123,7 @@ func secretOf(h http.Header) string {
 
 // match compares digests, and all of them, so that its time tells nothing.
 func match(keys []knownKey, secret string) (caller, error) {
-	digest, found := sha256.Sum256([]byte(secret)), -1
+	digest, found := team.DigestOf(secret), -1
 	for i, k := range keys {
 		found = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(digest[:], k.digest[:]), i, found)
 	}

@@ -28,8 +28,9 @@ func (s *Server) routes() *echo.Echo {
 		for _, r := range s.api() {
 			e.Add(r.method, prefix+r.path, s.admitted(s.admitClient, r.handle))
 		}
-		e.GET(prefix+"/status", s.admitted(s.admitReader, s.statusPage))
-		e.GET(prefix+"/usage", s.admitted(s.admitReader, s.usage))
+		e.GET(prefix+"/status", s.forReaders(s.statusPage))
+		e.POST(prefix+"/status", s.signInOrOut)
+		e.GET(prefix+"/usage", s.forReaders(s.usage))
 	}
 	return e
 }

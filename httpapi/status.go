@@ -20,11 +20,12 @@ func (s *Server) statusPage(r *request) (rawjson.Value, error) {
 	now := time.Now().UTC()
 	tenant := s.visibleTenant(r.caller)
 	page := status.Page{
-		Now: now, UsageURL: usageURL(r.Request().RequestURI),
+		Now: now, UsageURL: siblingURL(r.Request(), "usage"),
 		Start:    status.Start{BaseURL: r.Scheme() + "://" + r.Request().Host + "/v1", DemoModel: s.opts.DemoModel},
 		Draining: s.work.isDraining(), InMemory: !s.opts.StoreUsage,
 		Upstreams: s.upstream.Health(tenant), Turns: s.recent.Latest(tenant),
 	}
+	page.SignIn = s.signInOf(r)
 	if tenant != everyone {
 		page.Reader = status.KeyLabel(tenant, r.caller.keyName)
 	}
@@ -52,11 +53,11 @@ func (s *Server) statusPage(r *request) (rawjson.Value, error) {
 	return nil, r.write(html)
 }
 
-// usageURL is relative, since a proxy may serve statefuld under a path of its own.
-// To a browser, each slash after /status is one more folder to climb out of.
-func usageURL(pageURI string) string {
-	path, _, _ := strings.Cut(pageURI, "?")
-	return strings.Repeat("../", len(path)-len(strings.TrimRight(path, "/"))) + "usage"
+// siblingURL leads to another route in a request's folder. It is relative, since a proxy may serve statefuld
+// under a path of its own. To a browser, each slash at the end of the path is one more folder to climb out of.
+func siblingURL(r *http.Request, route string) string {
+	path, _, _ := strings.Cut(r.RequestURI, "?")
+	return strings.Repeat("../", len(path)-len(strings.TrimRight(path, "/"))) + route
 }
 
 // visibleKeys are those whose budgets a caller is shown. They may have been idle in the period.

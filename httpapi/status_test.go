@@ -139,8 +139,8 @@ func TestStatusInBrowser(t *testing.T) {
 			t.Fatalf("no %q in %s", words, text)
 		}
 	}
-	// A browser sends a URL's password only when it is asked for one, as it does with a typed one.
-	browser.Open(strings.Replace(r.url, "//", "//:sk-ann@", 1) + "/v1/status")
+	browser.Open(r.url + "/v1/status")
+	signInWith(browser, "sk-ann")
 	want("for ann")
 	browser.Open(strings.Replace(wiki.URL, "127.0.0.1", "localhost", 1)) // which is another site
 	browser.Follow("a")
@@ -150,8 +150,17 @@ func TestStatusInBrowser(t *testing.T) {
 	browser.Eval(`document.querySelector("[name=to]").value = "9999-01-01"`)
 	browser.Follow(".period button")
 	want("to Jan 1, 9999")
-	browser.Follow("footer a")
+	csv := browser.Eval(`document.querySelector("a.csv").href`)
+	browser.Open(r.url + "/healthz") // Unlike the status page, it may fetch, and so read what the link would save.
+	if text := browser.Eval(fmt.Sprintf(`x = new XMLHttpRequest(); x.open("GET", %q, false); x.send(); x.responseText`, csv)); !strings.Contains(text, ",ann,anns-model,") {
+		t.Errorf("the CSV is %s", text)
+	}
+	// A browser sends a URL's password only when it is asked for one, as it does with a typed one.
+	browser.Open(strings.Replace(r.url, "//", "//:sk-ann@", 1) + "/v1/usage")
 	want(`"model":"anns-model"`)
+	browser.Open(r.url + "/v1/status")
+	browser.Follow(".signout button")
+	want("Your API key") // although the browser remembers the password
 }
 
 func TestUsagePeriods(t *testing.T) {

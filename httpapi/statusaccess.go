@@ -1,8 +1,10 @@
 package httpapi
 
 import (
+	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -21,8 +23,25 @@ func (s *Server) visibleTenant(who caller) string {
 	return who.tenant
 }
 
-// admitReader is the gate of /status and /usage, which people open in a browser.
-// They change nothing, so a link to them from another site may be followed.
+// A keyWanted ends a request that is to be answered with the sign-in form.
+type keyWanted struct{ hint string }
+
+func (keyWanted) Error() string { return "the browser must sign in" }
+
+// forReaders is [Server.admitted] for /status and /usage, which people open in a browser.
+func (s *Server) forReaders(handle handler) echo.HandlerFunc {
+	admitted := s.admitted(s.admitReader, handle)
+	return func(c echo.Context) error {
+		err := admitted(c)
+		if wanted, ok := errors.AsType[keyWanted](err); ok {
+			return askForKey(c, http.StatusUnauthorized, wanted.hint)
+		}
+		return err
+	}
+}
+
+// admitReader is the gate of /status and /usage. They change nothing, so a link to them from
+// another site may be followed. A bearer key counts first, then the cookie, then a Basic password.
 func (s *Server) admitReader(c echo.Context) (caller, error) {
 	r := c.Request()
 	c.Response().Header().Set("Cache-Control", "no-store")
@@ -31,6 +50,35 @@ func (s *Server) admitReader(c echo.Context) (caller, error) {
 			return caller{}, err
 		}
 	}
+	hasForm := (isPage(c) || c.QueryParam("format") == "csv") && !hasBearerKey(r) && !s.gate.servesOnlyThisMachine()
+	if cookie, err := r.Cookie(cookieName(c)); hasForm && err == nil {
+		return s.admitTicket(cookie.Value)
+	}
+	who, err := s.identifyReader(r)
+	switch {
+	case !isUnauthorized(err):
+		return who, err
+	case hasForm && isBrowserWithoutKey(r):
+		return caller{}, keyWanted{}
+	case hasForm && isBrowser(r):
+		return caller{}, keyWanted{hintWrongKey}
+	}
+	c.Response().Header().Set("WWW-Authenticate", `Basic realm="statefuld: the password is your API key", charset="UTF-8"`)
+	return caller{}, err
+}
+
+func (s *Server) admitTicket(ticket string) (caller, error) {
+	if ticket == signedOut {
+		return caller{}, keyWanted{}
+	}
+	if who, isGood := s.gate.holderOf(ticket, time.Now()); isGood {
+		return who, nil
+	}
+	return caller{}, keyWanted{hintEnded}
+}
+
+// identifyReader finds who has the key in a request's header, which may be a Basic password.
+func (s *Server) identifyReader(r *http.Request) (caller, error) {
 	secret := secretOf(r.Header)
 	if _, password, isBasic := r.BasicAuth(); isBasic {
 		secret = strings.TrimSpace(password)
@@ -40,9 +88,6 @@ func (s *Server) admitReader(c echo.Context) (caller, error) {
 		// It could be let in, but would see nobody's rows: a browser sends a key only when asked.
 		err = logged(wire.Errorf(http.StatusUnauthorized, "invalid_api_key", "Give your API key as the password. The user name is ignored."))
 	}
-	if err != nil && wire.AsError(err).Status == http.StatusUnauthorized {
-		c.Response().Header().Set("WWW-Authenticate", `Basic realm="statefuld: the password is your API key", charset="UTF-8"`)
-	}
 	return who, err
 }
 
@@ -51,6 +96,15 @@ func isFollowedLink(r *http.Request) bool {
 	return r.Header.Get("Sec-Fetch-Mode") == "navigate" && r.Header.Get("Sec-Fetch-Dest") == "document"
 }
 
+func isPage(c echo.Context) bool { return strings.HasSuffix(c.Path(), "/status") }
+
+func hasBearerKey(r *http.Request) bool {
+	_, _, isBasic := r.BasicAuth()
+	return !isBasic && r.Header.Get("Authorization") != ""
+}
+
+func isBrowser(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }
+
 func isBrowserWithoutKey(r *http.Request) bool {
-	return r.Header.Get("Authorization") == "" && strings.Contains(r.Header.Get("Accept"), "text/html")
+	return isBrowser(r) && r.Header.Get("Authorization") == ""
 }

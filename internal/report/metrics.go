@@ -2,15 +2,20 @@ package report
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 )
 
 // This file defines what statefuld tells Prometheus. No label takes a
 // value that a client or an upstream chooses, so the series are bounded.
+
+// keyLabel marks a series as the figures of one key, by its name.
+const keyLabel = "key"
 
 // Metrics is one server's metrics. It serves them over HTTP.
 type Metrics struct {
@@ -60,10 +65,24 @@ func NewMetrics() *Metrics {
 		Adaptations:    counter("adaptations_total", "Turns whose request was changed by an adaptation.", "adaptation"),
 		PrefixChanges:  counter("prefix_changes_total", "Turns whose prompt did not begin as their thread's last one did, by the part that changed.", "part"),
 		Searches:       counter("searches_total", "Searches of the web that were made for models.").WithLabelValues(),
-		Tokens:         counter("tokens_total", "Tokens as the upstream counted them, by the name of the client's key.", "key", "kind"),
+		Tokens:         counter("tokens_total", "Tokens as the upstream counted them, by the name of the client's key.", keyLabel, "kind"),
 		ContextLoads:   counter("context_loads_total", "Contexts rebuilt from memory alone (hit), or with the store (miss).", "cache"),
 		Store:          histogram("store_duration_seconds", "Time to load a context, or to save a response.", 0.0001, 5, "operation"),
 		Upstream:       histogram("upstream_duration_seconds", "Time to the upstream's status line, and to its answer's end.", 0.005, 600, "until"),
 		OpenSockets:    f.NewGauge(prometheus.GaugeOpts{Name: "open_sockets", Help: "WebSockets that are open."}),
 	}
+}
+
+// ForKeys serves the server's own figures, and those of only some keys.
+func (s *Metrics) ForKeys(isShown func(keyName string) bool) http.Handler {
+	isHidden := func(series *dto.Metric) bool {
+		return slices.ContainsFunc(series.GetLabel(), func(l *dto.LabelPair) bool { return l.GetName() == keyLabel && !isShown(l.GetValue()) })
+	}
+	return promhttp.HandlerFor(prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
+		families, err := s.registry.Gather()
+		for _, family := range families {
+			family.Metric = slices.DeleteFunc(family.Metric, isHidden)
+		}
+		return slices.DeleteFunc(families, func(f *dto.MetricFamily) bool { return len(f.Metric) == 0 }), err
+	}), promhttp.HandlerOpts{})
 }

@@ -29,6 +29,8 @@ type Page struct {
 	UsageURL string
 	Start    Start
 
+	SignIn SignIn
+
 	Draining  bool
 	InMemory  bool // Rows are only this replica's, since it started
 	StoreAway bool // Rows could not be read
@@ -51,8 +53,8 @@ var (
 	//go:embed health.css
 	healthStyle string
 
-	style        = pageStyle + healthStyle
-	pageTemplate = template.Must(template.New("page").Funcs(formats).Parse(markup + usageMarkup + healthMarkup))
+	style        = pageStyle + healthStyle + signInStyle
+	pageTemplate = template.Must(template.New("page").Funcs(formats).Parse(markup + usageMarkup + healthMarkup + signInMarkup))
 	styleDigest  = sha256.Sum256([]byte(style))
 
 	// The policy lets a browser apply our one style sheet and send our forms to us, and do nothing else.
@@ -61,15 +63,17 @@ var (
 )
 
 // Render returns the page, and sets the headers that must be sent with it.
-func (p Page) Render(h http.Header) ([]byte, error) {
+func (p Page) Render(h http.Header) ([]byte, error) { return render(h, "page", newView(p)) }
+
+func render(h http.Header, name string, data any) ([]byte, error) {
 	var html bytes.Buffer
-	if err := pageTemplate.Execute(&html, newView(p)); err != nil {
+	if err := pageTemplate.ExecuteTemplate(&html, name, data); err != nil {
 		return nil, fmt.Errorf("draw the status page: %w", err)
 	}
 	h.Set("Content-Type", "text/html; charset=utf-8")
 	h.Set("Content-Security-Policy", policy)
 	h.Set("Cache-Control", "no-store")
-	h.Set("Referrer-Policy", "no-referrer")
+	h.Set("Referrer-Policy", "same-origin") // With no-referrer, a form would not name its origin.
 	h.Set("X-Content-Type-Options", "nosniff")
 	return html.Bytes(), nil
 }
