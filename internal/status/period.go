@@ -60,8 +60,5 @@ func (v view) Presets() (presets []preset) {
 	return append(presets, preset{plural(ledger.DefaultDays, "day"), fmt.Sprint("?days=", ledger.DefaultDays), v.Period == DefaultPeriod(v.Now)})
 }
 
-// JSONLink leads to the list of usage for the page's period.
-func (v view) JSONLink() string { return v.UsageURL + "?" + v.Period.Encode() }
-
 // CSVLink leads to the same as a table, with totals.
-func (v view) CSVLink() string { return v.JSONLink() + "&format=csv&totals=true" }
+func (v view) CSVLink() string { return v.UsageURL + "?" + v.Period.Encode() + "&format=csv&totals=true" }
