@@ -106,8 +106,12 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 	s.room, s.outages = newRoom(o.MaxInFlight), &outageLog{logger: o.Logger}
 	s.recent, s.ledger = report.NewRecent(), newLedger(store, o)
 	s.team, s.web = team.New(o.Team, s.ledger), newEngine(o)
+	if o.StoreUsage {
+		s.team.ShareReservations(store.Board())
+	}
 	s.turns = &turn.Runner{
-		Store: store, Upstream: up, Team: s.team, Recent: s.recent, Metrics: s.metrics, Logger: o.Logger, LogRefusals: o.LogRefusals,
+		Draining: s.work.draining,
+		Store:    store, Upstream: up, Team: s.team, Recent: s.recent, Metrics: s.metrics, Logger: o.Logger, LogRefusals: o.LogRefusals,
 		Keepalive: o.Keepalive, MaxSize: o.MaxRequestSize, Advise: o.Advise, Hosts: s.hosts(), Recorder: o.Recorder, OnUsage: o.OnUsage,
 	}
 	s.metrics.Watch(report.Watched{Version: o.Version, Store: store.Health, Upstreams: func() []report.UpstreamHealth { return up.Health("") }})

@@ -48,6 +48,9 @@ type Request struct {
 	// a model's own name, and not an alias. A fallback that it refuses is skipped.
 	Allow func(model string) error
 
+	// BeforeCall, if set, is asked before every call, and may wait. It gets the model's own name, what that is
+	// to read, and its MaxOutputTokens. An error from it ends the request, and OnEnd is then told nothing.
+	BeforeCall func(model string, input []wire.Item, maxOutputTokens int) error
 	// OnAccept, if set, is told of a call that an upstream has accepted, before any of its answer is written.
 	// Over a link it is told again, if the far side goes on to another call.
 	OnAccept func(Call)
@@ -100,6 +103,11 @@ func (c *Client) Ask(ctx context.Context, r Request, out Output) (Answer, error)
 		if offer := m.offer(); !offer.IsReady() {
 			answer = Answer{Offer: offer}
 			return true, ErrUnready
+		}
+		if r.BeforeCall != nil {
+			if err := r.BeforeCall(m.route.Name, m.context, m.route.MaxOutputTokens); err != nil {
+				return true, err
+			}
 		}
 		attempt := call{modelAttempts: m, out: out}
 		err = attempt.make(ctx)

@@ -61,6 +61,8 @@ type Call struct {
 	// Estimate is a guess at the usage of an accepted call that reported none. It
 	// counts against a budget, and is never shown as a count.
 	Estimate *wire.Usage
+	// IsCharged says that the ledger has its tokens and their cost already, as a budget needs.
+	IsCharged bool
 
 	UntilStatus, UntilEnd time.Duration
 }

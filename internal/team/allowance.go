@@ -8,7 +8,6 @@ import (
 
 	"github.com/statefuld/statefuld/internal/codex"
 	"github.com/statefuld/statefuld/internal/ledger"
-	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
@@ -30,23 +29,18 @@ func (a Allowance) ForCodex() codex.Limit {
 }
 
 // HasBudget reports whether the key's spending is limited.
-func (m Member) HasBudget() bool { return m.rules.Budget.isSet() }
+func (m Member) HasBudget() bool { return m.budget().isSet() }
+
+func (m Member) budget() Budget { return m.team.policy.Load().rulesFor(m.keyName).Budget }
 
 // Allowance returns the state of the key's budget, or false if it has none.
-// running are calls that have ended, of a turn that has not been charged yet.
-func (m Member) Allowance(ctx context.Context, running ...report.Call) (Allowance, bool) {
-	if !m.HasBudget() {
+func (m Member) Allowance(ctx context.Context) (Allowance, bool) {
+	budget := m.budget()
+	if !budget.isSet() {
 		return Allowance{}, false
 	}
-	budget := m.rules.Budget
 	start, end := budget.period(time.Now())
 	spent := m.team.ledger.Spent(ctx, m.tenant, m.keyName, ledger.DayOf(start))
-	var uncharged ledger.Counts
-	for _, call := range running {
-		m.count(&uncharged, call)
-	}
-	spent.Tokens += uncharged.InputTokens + uncharged.OutputTokens + uncharged.EstimatedTokens
-	spent.Cost += uncharged.Cost + uncharged.EstimatedCost
 	used := max(share(float64(spent.Tokens), float64(budget.Tokens)), share(spent.Cost, budget.Cost))
 	return Allowance{
 		UsedPercent: 100 * used, Per: cmp.Or(budget.Per, "month"), Window: end.Sub(start), ResetsAt: end,
@@ -66,10 +60,15 @@ func share(spent, limit float64) float64 {
 	return spent / limit
 }
 
-// CheckBudget returns an error if the key's budget is spent. running is as for [Member.Allowance].
-func (m Member) CheckBudget(ctx context.Context, running ...report.Call) error {
-	a, hasBudget := m.Allowance(ctx, running...)
-	if !hasBudget || a.UsedPercent < 100 {
+// CheckBudget returns an error if the key's budget is spent.
+func (m Member) CheckBudget(ctx context.Context) error {
+	a, _ := m.Allowance(ctx)
+	return a.refusal()
+}
+
+// refusal returns nil unless the budget is spent.
+func (a Allowance) refusal() error {
+	if a.UsedPercent < 100 {
 		return nil
 	}
 	e := wire.Errorf(http.StatusTooManyRequests, wire.CodeBudget,

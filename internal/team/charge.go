@@ -32,7 +32,7 @@ func (m Member) Charge(r *report.Turn) (rows []ledger.Row) {
 	}
 	for model, counts := range byModel {
 		row := ledger.Row{Day: ledger.DayOf(r.Ended), Tenant: r.Tenant, KeyName: r.KeyName, Model: model, Counts: counts}
-		m.team.ledger.Add(row)
+		m.team.ledger.Add(m.lessCharged(row, r.Calls))
 		rows = append(rows, row)
 	}
 	return rows

@@ -2,11 +2,7 @@
 // turns it may run at once, and what it may spend. It also prices what was used.
 package team
 
-import (
-	"time"
-
-	"github.com/statefuld/statefuld/internal/wire"
-)
+import "time"
 
 // Anyone is the name of the rules for every key that has none of its own.
 const Anyone = "*"
@@ -37,17 +33,6 @@ type Budget struct {
 // Periods are the values of [Budget.Per].
 var Periods = []string{"day", "week", "month"}
 
-// Price is what a million tokens of each kind cost.
-type Price struct {
-	Input      float64 `json:"input"`
-	Cached     float64 `json:"cached"`
-	CacheWrite float64 `json:"cache_write"`
-	Output     float64 `json:"output"`
-}
-
-// PriceField has the Price in a model's entry under /models, so that the near side of a link can tell what a run cost.
-const PriceField = "price_per_million_tokens"
-
 func (p *Policy) rulesFor(keyName string) Rules {
 	if rules, found := p.Keys[keyName]; found {
 		return rules
@@ -70,12 +55,4 @@ func (b Budget) period(now time.Time) (start, end time.Time) {
 	}
 	first := today.AddDate(0, 0, 1-day)
 	return first, first.AddDate(0, 1, 0)
-}
-
-// costOf prices a call. The input includes what was read from the cache, and what was written to it.
-func (p Price) costOf(u *wire.Usage) float64 {
-	cached := min(u.InputDetails.CachedTokens, u.InputTokens)
-	written := min(u.InputDetails.CacheWriteTokens, u.InputTokens-cached)
-	plain := u.InputTokens - cached - written
-	return (float64(plain)*p.Input + float64(cached)*p.Cached + float64(written)*p.CacheWrite + float64(u.OutputTokens)*p.Output) / 1e6
 }

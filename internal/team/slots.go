@@ -11,8 +11,8 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-// maxSlotWait bounds a turn's wait for its key's other turns.
-const maxSlotWait = 15 * time.Minute
+// maxWait bounds a turn's wait for its key's other turns.
+const maxWait = 15 * time.Minute
 
 // slots has a queue for each tenant with a limit whose turns are running or waiting.
 type slots struct {
@@ -39,7 +39,7 @@ func (m Member) TakeSlot() (release func(), _ error) {
 // AwaitSlot is [Member.TakeSlot], but waits for a place. Turns get them in the order that they came.
 func (m Member) AwaitSlot(ctx context.Context) (release func(), _ error) {
 	release, err := m.takeSlot(func(q *slotQueue) bool {
-		bounded, cancel := context.WithTimeout(ctx, maxSlotWait)
+		bounded, cancel := context.WithTimeout(ctx, maxWait)
 		defer cancel()
 		return q.Acquire(bounded, 1) == nil
 	})

@@ -1,6 +1,7 @@
 package team
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"slices"
@@ -16,16 +17,24 @@ type Team struct {
 	policy atomic.Pointer[Policy]
 	ledger *ledger.Ledger
 	slots  slots
+
+	accounts accounts
+	board    Board  // nil unless other replicas may share the ledger
+	replica  string // tells its notices on the board from theirs
 }
 
 // New returns a team that counts its usage in a ledger.
 func New(policy Policy, l *ledger.Ledger) *Team {
 	t := &Team{ledger: l, slots: slots{queues: map[slotKey]*slotQueue{}}}
+	t.accounts.byTenant = map[string]*account{}
 	t.SetPolicy(policy)
 	return t
 }
 
-// SetPolicy replaces the policy for the turns that begin from now on.
+// ShareReservations makes budgets hold across the replicas that use one board. Call it before any turn.
+func (t *Team) ShareReservations(b Board) { t.board, t.replica = b, rand.Text() }
+
+// SetPolicy replaces the policy for the turns that begin from now on. Its budgets hold from each turn's next call.
 func (t *Team) SetPolicy(policy Policy) { t.policy.Store(&policy) }
 
 // IsAdmin reports whether a key may see everyone's usage.
@@ -42,6 +51,7 @@ func (t *Team) HasAdmin() bool {
 }
 
 // A Member is one key under the policy of one moment, so that a reload cannot disturb a turn.
+// Only its budget is always the one in force, since all of the key's turns draw on that together.
 type Member struct {
 	team    *Team
 	tenant  string

@@ -7,6 +7,7 @@ import (
 
 	"github.com/statefuld/statefuld/delta"
 	"github.com/statefuld/statefuld/internal/failure"
+	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/internal/window"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -39,11 +40,14 @@ func (t *turn) noteCall(ctx context.Context, q *question, call upstream.Call) {
 	if f, upstreamFailed := errors.AsType[*failure.Upstream](call.Err); upstreamFailed {
 		noted.Cause = report.NewCause(f, t.withoutKeys)
 	}
+	var spent ledger.Spent
 	// A call that may be billed, and gave no counts, is estimated. Otherwise hanging up early would
 	// be a way round a budget. The estimate reads the whole context, so the report has it only for a budget.
 	if t.member.HasBudget() {
 		noted.Estimate = estimateOf(ctx, q, call)
+		spent = t.member.ChargeCall(&noted)
 	}
+	t.reservation.Release(spent)
 	t.calls = append(t.calls, noted)
 	t.notePrompt(q, call)
 	t.traceCall(ctx, q, call, noted)
@@ -62,8 +66,12 @@ func estimateOf(ctx context.Context, q *question, call upstream.Call) *wire.Usag
 	if call.Usage.Total() > 0 || !mayBeBilled(ctx, call) {
 		return nil
 	}
-	input := window.EstimateText(q.fields.Raw()) + window.Estimate(call.Context...)
-	return &wire.Usage{InputTokens: input, OutputTokens: window.TokensIn(call.TextBytes)}
+	return &wire.Usage{InputTokens: q.estimateInput(call.Context), OutputTokens: window.TokensIn(call.TextBytes)}
+}
+
+// estimateInput guesses the input tokens of a call that asks the question with some context.
+func (q *question) estimateInput(items []wire.Item) int {
+	return window.EstimateText(q.fields.Raw()) + window.Estimate(items...)
 }
 
 func mayBeBilled(ctx context.Context, call upstream.Call) bool {

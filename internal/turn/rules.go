@@ -1,7 +1,11 @@
 package turn
 
 import (
+	"cmp"
 	"context"
+
+	"github.com/statefuld/statefuld/internal/team"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // admit refuses a turn that its key's rules do not allow just now. A prewarm calls no model, so it is always let in.
@@ -24,10 +28,18 @@ func (t *turn) awaitSlot(ctx context.Context) (err error) {
 	if t.call.Socket == nil {
 		return nil
 	}
-	if t.releaseSlot, err = t.member.AwaitSlot(ctx); err != nil {
-		return err
+	t.releaseSlot, err = t.member.AwaitSlot(ctx)
+	return err
+}
+
+// reserve sets aside some of the key's budget for the call that is about to be made, and may wait for that.
+func (t *turn) reserve(ctx context.Context, q *question, model string, input []wire.Item, modelsLimit int) (err error) {
+	if !t.member.HasBudget() {
+		return nil
 	}
-	return t.member.CheckBudget(ctx) // The turns that it waited for may have spent the rest.
+	limit := cmp.Or(q.fields.Get("max_output_tokens").Count(), modelsLimit)
+	t.reservation, err = t.member.Reserve(ctx, team.Plan{Model: model, InputTokens: q.estimateInput(input), OutputLimit: limit, TurnBegan: t.began}, t.Draining)
+	return err
 }
 
 // tellLimits gives Codex the state of the budget for its /status, with this turn counted.

@@ -41,6 +41,9 @@ type Runner struct {
 	Hosts     []tools.Host // They run tools for the models whose providers cannot. There may be none.
 	OnUsage   func(Usage)  // may be nil
 
+	// Draining, if set, is closed when the server begins to stop. No turn waits for a budget after that.
+	Draining <-chan struct{}
+
 	// LogRefusals logs even the messages that may quote a request.
 	LogRefusals bool
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/statefuld/statefuld/delta"
+	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/tools"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -88,7 +89,7 @@ func (t *turn) runSteps(ctx context.Context, s script) (wire.Outcome, error) {
 		case !next.question.isAside && t.target.isSteered(): // A summary is finished first, since the successor needs it too.
 			return endedFor(wire.Steered), nil
 		default:
-			if last, err = t.askWithinBudget(ctx, next.question); err == nil && last.err == nil && !next.question.isAside {
+			if last, err = t.ask(ctx, next.question); err == nil && last.err == nil && !next.question.isAside {
 				outcome = last.Outcome
 				t.tally.noteAnswer(last.Answer)
 			}
@@ -100,19 +101,16 @@ func (t *turn) runSteps(ctx context.Context, s script) (wire.Outcome, error) {
 	return outcome, fmt.Errorf("the turn had not ended after %d steps", maxSteps)
 }
 
-// askWithinBudget asks a question, unless the turn's earlier calls have spent the key's budget.
-func (t *turn) askWithinBudget(ctx context.Context, q *question) (*reply, error) {
-	if len(t.calls) > 0 {
-		if err := t.member.CheckBudget(ctx, t.calls...); err != nil {
-			return nil, err
-		}
-	}
-	return t.ask(ctx, q), nil
-}
-
 // ask gets the answer to a question. Unless that is an aside, it goes to the client as it comes.
-func (t *turn) ask(ctx context.Context, q *question) *reply {
+// The model's failure is in the reply, for the script. An error is the budget's, and ends the turn.
+func (t *turn) ask(ctx context.Context, q *question) (*reply, error) {
 	request := t.upstreamRequest(q)
+	var refusal error
+	request.BeforeCall = func(model string, input []wire.Item, maxOutputTokens int) error {
+		refusal = t.reserve(ctx, q, model, input, maxOutputTokens)
+		return refusal
+	}
+	defer func() { t.reservation.Release(ledger.Spent{}) }() // Only a panic leaves one.
 	request.Tapped = t.Recorder != nil
 	request.OnAccept = func(call upstream.Call) { t.noteAcceptance(q, q.withOwnChanges(call)) }
 	request.OnEnd = func(call upstream.Call) { t.noteCall(ctx, q, q.withOwnChanges(call)) }
@@ -127,7 +125,7 @@ func (t *turn) ask(ctx context.Context, q *question) *reply {
 	if answer.FarLimits != nil {
 		t.farLimits = answer.FarLimits
 	}
-	return &reply{Answer: answer, err: err, tokensSpent: t.usage().Total()}
+	return &reply{Answer: answer, err: err, tokensSpent: t.usage().Total()}, refusal
 }
 
 // upstreamRequest returns a question as a request on behalf of the turn's caller.

@@ -40,6 +40,9 @@ func (f *fakeUpstream) Ask(_ context.Context, r upstream.Request, out upstream.O
 	if r.ContextFor != nil {
 		r.Context = r.ContextFor(f.to)
 	}
+	if err := r.BeforeCall(f.to.Model, r.Context, 0); err != nil {
+		return upstream.Answer{}, err
+	}
 	var read strings.Builder
 	for _, item := range r.Context {
 		read.Write(item.JSON)
@@ -160,4 +163,18 @@ func TestTheBudgetIsCheckedBetweenSteps(t *testing.T) {
 	if err == nil || wire.AsError(err).Code != wire.CodeBudget || len(fake.reads) != 2 {
 		t.Errorf("got %v after %d calls", err, len(fake.reads))
 	}
+}
+
+func TestAPanicGivesBackItsReservation(t *testing.T) {
+	r, fake := newFakeRig(t, func(string) (string, *failure.Upstream) { panic("broken") })
+	r.Team.SetPolicy(team.Policy{Keys: map[string]team.Rules{team.Anyone: {Budget: team.Budget{Tokens: 30}}}})
+	draining := make(chan struct{})
+	close(draining) // A turn that had to wait would fail at once.
+	r.Draining = draining
+	if _, err := r.Run(t.Context(), r.call(`{"model":"m","input":"go"}`)); err == nil {
+		t.Fatal("it did not fail")
+	}
+	fake.answer = echo
+	_, err := r.Run(t.Context(), r.call(`{"model":"m","input":"go"}`))
+	testkit.Must(t, err)
 }

@@ -49,7 +49,8 @@ type turn struct {
 	isRescued bool          // the response has no answer, and makes Codex compact
 	saved     *delta.Result // nil until the response has been saved
 
-	releaseSlot func() // nil until the turn has a place among its key's running turns
+	releaseSlot func()            // nil until the turn has a place among its key's running turns
+	reservation *team.Reservation // of the latest call; nil if the key has no budget
 	draftClosed bool
 
 	calls     []report.Call // those that have ended

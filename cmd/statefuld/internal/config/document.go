@@ -65,6 +65,16 @@ type priceTable struct {
 	Cached     *float64 `toml:"cached"`
 	CacheWrite *float64 `toml:"cache_write"`
 	Output     float64  `toml:"output" is:"required"`
+
+	LongContext *tierTable `toml:"long_context"`
+}
+
+type tierTable struct {
+	Above      int32    `toml:"above" is:"required"`
+	Input      float64  `toml:"input" is:"required"`
+	Cached     *float64 `toml:"cached"`
+	CacheWrite *float64 `toml:"cache_write"`
+	Output     float64  `toml:"output" is:"required"`
 }
 
 type keyTable struct {

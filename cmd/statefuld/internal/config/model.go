@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/statefuld/statefuld/internal/team"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
 )
@@ -20,7 +19,7 @@ func (f *File) addModel(at place, t modelTable) (err error) {
 	}
 	m.SetFields, err = fieldsAsJSON(at.in("set_fields"), t.SetFields)
 	if p := t.Price; p != nil {
-		f.Team.Prices[m.Name] = team.Price{Input: p.Input, Output: p.Output, Cached: *cmp.Or(p.Cached, &p.Input), CacheWrite: *cmp.Or(p.CacheWrite, &p.Input)}
+		f.Team.Prices[m.Name] = p.price(f.cacheWriteFactor(m))
 	}
 	f.Routes.Models = append(f.Routes.Models, m)
 	return cmp.Or(err, checkChoices(at.in("input_modalities"), modalities, m.InputModalities...), checkChoices(at.in("efforts"), wire.Efforts, m.Efforts...))
