@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
+	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/state"
 )
 
 type tenantCmd struct {
-	Move   tenantMoveCmd   `cmd:"" help:"Give one tenant's responses and conversations to another."`
+	Move   tenantMoveCmd   `cmd:"" help:"Give one tenant's responses, conversations and usage to another."`
 	Delete tenantDeleteCmd `cmd:"" help:"Delete a tenant's responses and conversations."`
 }
 
@@ -50,8 +52,17 @@ func (c *tenantMoveCmd) Run(ctx context.Context, con console) (err error) {
 	if err != nil {
 		return err
 	}
+	days, err := c.moveUsage(ctx, store, from, to)
+	if days > 0 {
+		fmt.Fprintf(con.out, "Moved the usage of %d day(s), which counts against the new tenant's budget.\n", days)
+	}
+	if err != nil {
+		return fmt.Errorf("the move of the usage was cut short, and nothing is lost; run it again to finish: %w", err)
+	}
 	if source.IsZero() {
-		fmt.Fprintln(con.out, "There is nothing to move.", noTenantData)
+		if days == 0 {
+			fmt.Fprintln(con.out, "There is nothing to move.", noTenantData)
+		}
 		return nil
 	}
 	target, err := store.MeasureTenant(ctx, to)
@@ -71,6 +82,18 @@ func (c *tenantMoveCmd) Run(ctx context.Context, con console) (err error) {
 		return fmt.Errorf("the old tenant is still in use, and keeps %s; run the move again when its turns have ended", inWords(left))
 	}
 	return nil
+}
+
+// moveUsage keeps a move from being a fresh budget. Even a tenant that has stored nothing may have spent some.
+func (c *tenantMoveCmd) moveUsage(ctx context.Context, store *state.Store, from, to string) (days int, _ error) {
+	if c.DryRun {
+		return 0, nil
+	}
+	name := ""
+	if c.To.Name != nil {
+		name = strings.TrimSpace(*c.To.Name)
+	}
+	return ledger.MoveTenant(ctx, store.Ledger(), from, to, name)
 }
 
 func (c *tenantDeleteCmd) Run(ctx context.Context, con console) (err error) {

@@ -49,6 +49,21 @@ func TestTenantOfAKeyThatGetsAName(t *testing.T) {
 	tenantSays(t, true, "has no data", "delete", "--name", "ann", "--yes")
 }
 
+func TestUsageMovesWithItsTenant(t *testing.T) {
+	t.Parallel()
+	store := "--store=" + testkit.NewRedis(t).URL
+	s := startServer(t, "--upstream", "demo", store)
+	s.client("").Must(`"input":"mine","store":false`)
+	other := startServer(t, "--upstream", "demo", store)
+	hasUsage := func(key string) bool {
+		return strings.Contains(string(other.client(key).Do(http.MethodGet, "/usage", "").Body), "input_tokens")
+	}
+	testkit.Eventually(t, "the usage is stored", func() bool { return hasUsage("") })
+	tenantSays(t, true, "ove", "move", store, "--from-no-key", "--to-key", "HIDDEN", "--dry-run")
+	tenantSays(t, true, "Moved the usage of 1 day(s)", "move", store, "--from-no-key", "--to-key", "HIDDEN")
+	tenantSays(t, true, "Moved the usage of 1 day(s)", "move", store, "--from-key", "HIDDEN", "--to-name", "ann")
+}
+
 func TestTenantCommandsBesideALiveReplica(t *testing.T) {
 	t.Parallel()
 	store := "--store=" + testkit.NewRedis(t).URL
