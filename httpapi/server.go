@@ -35,7 +35,7 @@ type Options struct {
 	AllowAnyKey bool
 	// Team has the rules for keys, and the prices of models.
 	Team team.Policy
-	// StoreUsage keeps the counts of usage in the store, where they outlast a restart and
+	// StoreUsage keeps the counts of usage and the latest failures in the store, where they outlast a restart and
 	// all replicas share them. Otherwise they are in memory. It needs [Server.Shutdown] to be called.
 	StoreUsage bool
 	// OnUsage, if set, is called as each turn ends. It must be quick, and safe for concurrent use.
@@ -93,6 +93,7 @@ type Server struct {
 	turns    *turn.Runner
 	metrics  *report.Metrics
 	recent   *report.Recent
+	archive  *report.Archive // nil unless usage is stored
 }
 
 // New returns a server. Close the store and the upstream after [Server.Shutdown].
@@ -104,7 +105,10 @@ func New(store *state.Store, up *upstream.Client, o Options) *Server {
 
 	s := &Server{store: store, upstream: up, opts: o, gate: newGate(o), work: newWork(), metrics: report.NewMetrics()}
 	s.room, s.outages = newRoom(o.MaxInFlight), &outageLog{logger: o.Logger}
-	s.recent, s.ledger = report.NewRecent(), newLedger(store, o)
+	if o.StoreUsage {
+		s.archive = report.NewArchive(store.FailureStorage(), up.Lists)
+	}
+	s.recent, s.ledger = report.NewRecent(s.archive), newLedger(store, o)
 	s.team, s.web = team.New(o.Team, s.ledger), newEngine(o)
 	if o.StoreUsage {
 		s.team.ShareReservations(store.Board())
@@ -143,6 +147,7 @@ func (s *Server) SetKeys(keys []Key) { s.gate.setKeys(keys) }
 func (s *Server) Shutdown(ctx context.Context) error {
 	err := s.work.shutdown(ctx)
 	s.ledger.Close(ctx)
+	s.archive.Close(ctx)
 	s.web.Close()
 	return err
 }

@@ -23,7 +23,7 @@ func (s *Server) statusPage(r *request) (rawjson.Value, error) {
 		Now: now, UsageURL: siblingURL(r.Request(), "usage"),
 		Start:    status.Start{BaseURL: r.Scheme() + "://" + r.Request().Host + "/v1", DemoModel: s.opts.DemoModel},
 		Draining: s.work.isDraining(), InMemory: !s.opts.StoreUsage,
-		Upstreams: s.upstream.Health(tenant), Turns: s.recent.Latest(tenant),
+		Upstreams: s.upstream.Health(tenant), Turns: s.recent.Latest(tenant, s.archive.Lines(r.ctx)...),
 	}
 	page.SignIn = s.signInOf(r)
 	if tenant != everyone {

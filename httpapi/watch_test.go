@@ -75,7 +75,7 @@ func TestAFallbackTellsWhyTheFirstModelFailed(t *testing.T) {
 	r.postTurn(`{"model":"a","input":"go"}`)
 	const why = "The upstream is overloaded (503). No room for [redacted]."
 	wantWords(t, r.log.String(), "level=INFO", "model=b upstream=two", `fell_back_from=a fell_back_because="`+why)
-	wantWords(t, r.recent.Latest("")[0].Cause, "Fell back from a: "+why)
+	wantWords(t, r.recent.Latest("")[0].Fallback.Because.Message, "No room for [redacted].")
 	wantWords(t, r.scrape(), `upstream_up{upstream="one"} 0`, `upstream_up{upstream="two"} 1`, `failures_total{fault="upstream"} 0`)
 
 	// When both fail, each failure stands beside its own model.

@@ -27,7 +27,7 @@ const (
 
 var errStillWriting = errors.New("the tenant is still storing new data; revoke its key, and delete it again")
 
-// DeleteTenant deletes a tenant's responses and conversations, and has every replica
+// DeleteTenant deletes a tenant's responses, conversations and failures, and has every replica
 // drop them from its cache. It returns how much it deleted, also with an error, after
 // which it can be called again. A turn that is in flight still stores its whole context.
 //
@@ -35,6 +35,9 @@ var errStillWriting = errors.New("the tenant is still storing new data; revoke i
 func (s *Store) DeleteTenant(ctx context.Context, owner string) (deleted TenantAmount, err error) {
 	for pass := range tenantPasses {
 		amount, err := s.dropKeys(ctx, owner)
+		if err == nil {
+			err = s.dropFailures(ctx, owner)
+		}
 		deleted.Add(amount)
 		// The first pass announces even if it found nothing, because an earlier call
 		// may have been cut short just before it did so.

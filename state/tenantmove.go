@@ -55,6 +55,9 @@ func (s *Store) MoveTenant(ctx context.Context, from, to string) (moved, left Te
 		}
 		err = pause(ctx, watchInterval)
 	}
+	if err == nil {
+		err = s.moveFailures(ctx, from, to)
+	}
 	return m.moved, left, err
 }
 

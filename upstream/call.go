@@ -21,18 +21,18 @@ type Call struct {
 	// Route and Provider are the model and the upstream that were called, by their names in the
 	// [Routes]. Model is Route too, unless the far side of a link has chosen another.
 	Model, Route, Provider string
+	IsFallback             bool        // the model stands in for the one that was asked for, here or at the far side of a link
 	Context                []wire.Item // what the model was to read
 	Sent                   int64       // the bytes of the request, if the upstream accepted or refused it
 	UntilStatus            time.Duration
 	RateLimits             http.Header // the reply's, if they are about the client's own account
 
 	// These are set once the upstream has accepted the call.
-	Accepted   bool
-	IsFallback bool     // the model stands in for the one that was asked for, here or at the far side of a link
-	Adapted    []string // the adaptations that changed the request
-	Functions  int      // how many the request offered, if it was lowered
-	BadImages  int      // how many images bad_image left out after a refusal
-	Dropped    []string // the fields, and the types of tool and item, that it lost and that matter
+	Accepted  bool
+	Adapted   []string // the adaptations that changed the request
+	Functions int      // how many the request offered, if it was lowered
+	BadImages int      // how many images bad_image left out after a refusal
+	Dropped   []string // the fields, and the types of tool and item, that it lost and that matter
 
 	// These are set once the call has ended.
 	Err       error       // why it brought no whole answer
@@ -58,7 +58,7 @@ type call struct {
 // make sends the request, and writes the answer. A failure leaves the response open.
 func (c *call) make(ctx context.Context) (err error) {
 	began := time.Now()
-	c.told = Call{Model: c.route.Name, Route: c.route.Name, Provider: c.provider.Name, Context: c.context}
+	c.told = Call{Model: c.route.Name, Route: c.route.Name, Provider: c.provider.Name, IsFallback: c.route != c.plan.asked, Context: c.context}
 	if c.plan.Tapped {
 		c.told.Tap = trace.NewTap()
 	}
@@ -203,6 +203,9 @@ func (c *call) end(began time.Time, err error) {
 	c.told.TextBytes, c.told.Repairs = c.result.TextBytes, c.result.Repairs.Names()
 	if f := upstreamFailure(err); f != nil {
 		c.told.Usage = cmp.Or(c.told.Usage, f.Usage)
+	}
+	if c.unsendable == nil {
+		c.provider.condition.noteEnd(err)
 	}
 	if c.told.Accepted {
 		c.provider.endings.note(c.result)

@@ -2,12 +2,14 @@ package upstream
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/report"
+	"github.com/statefuld/statefuld/internal/wire"
 )
 
 // Health tells what real calls have shown of each upstream, in the order of the routes. The models
@@ -65,15 +67,69 @@ type condition struct {
 	strikes     int
 	firstTenant string
 	hitOthers   bool // a tenant other than the first has had one
+
+	// These tell of the calls that the provider has failed since its last whole answer. They
+	// need no proof that it fails for everyone, since they only warn the reader of the status page.
+	failedCalls  int
+	failingSince time.Time
+	lastFailure  string
 }
 
 func (c *condition) read() report.UpstreamHealth {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.state == "" {
+	switch {
+	case c.state == report.Down:
+		return report.UpstreamHealth{State: report.Down, Since: c.since, Reason: c.reason, FailedCalls: c.failedCalls}
+	case c.failedCalls > 0:
+		return report.UpstreamHealth{State: report.Failing, Since: c.failingSince, Reason: c.lastFailure, FailedCalls: c.failedCalls}
+	case c.state == "":
 		return report.UpstreamHealth{State: report.NotCalled}
 	}
-	return report.UpstreamHealth{State: c.state, Since: c.since, Reason: c.reason}
+	return report.UpstreamHealth{State: report.Up, Since: c.since}
+}
+
+// noteEnd takes note of how a call ended. Acceptance is not enough to end
+// the warning, since a provider may accept every call and break off every answer.
+func (c *condition) noteEnd(err error) {
+	_, isMisfit := errors.AsType[*Misfit](err)
+	f := upstreamFailure(err)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case err == nil || isMisfit:
+		if c.failedCalls > 0 {
+			c.failedCalls, c.since = 0, time.Now()
+		}
+	case f == nil || f.IsClientsFault() || f.Kind == failure.Overflow || f.Kind == failure.TooLarge || f.Code == wire.CodeMisfit:
+	default:
+		if c.failedCalls == 0 {
+			c.failingSince = time.Now()
+		}
+		c.failedCalls++
+		c.lastFailure = reasonOf(f)
+	}
+}
+
+// reasonOf says what a provider did, to a reader who must not take the server's key for their own.
+func reasonOf(f *failure.Upstream) string {
+	switch {
+	case report.TroubleOf(f) == report.ServersKey:
+		return "wants a valid key from the server"
+	case f.Kind == failure.Broken && f.Status >= http.StatusInternalServerError:
+		return fmt.Sprint("answers with status ", f.Status)
+	}
+	return f.Summary()
+}
+
+// Lists reports whether the routes have a model of this name, so that it is the operator's word and not a client's.
+func (c *Client) Lists(model string) bool {
+	for _, r := range c.table.Load().routes {
+		if r.Name == model {
+			return true
+		}
+	}
+	return false
 }
 
 // observe takes note of a tenant's call. err is nil if the provider accepted it.
@@ -87,7 +143,7 @@ func (p *provider) observe(tenant string, err error) {
 		c.serve(tenant)
 	case !upstreamFailed: // The client left, which says nothing of the provider.
 	case p.failsForEveryone(f):
-		c.become(report.Down, f.Summary())
+		c.become(report.Down, reasonOf(f))
 	case isOutOfOrder(f):
 		c.strike(tenant, f, f.MayBeAboutForm() || c.servesOtherThan(tenant))
 	case f.Kind == failure.Overloaded && f.Status != http.StatusTooManyRequests,
@@ -126,7 +182,7 @@ func (c *condition) strike(tenant string, f *failure.Upstream, needsOthers bool)
 	c.hitOthers = c.hitOthers || tenant != c.firstTenant
 	switch {
 	case c.strikes >= strikesToBeDown && (!needsOthers || c.hitOthers):
-		c.become(report.Down, f.Summary())
+		c.become(report.Down, reasonOf(f))
 	case c.state == "":
 		c.become(report.Up, "")
 	}

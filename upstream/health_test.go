@@ -18,11 +18,11 @@ func TestWhichFailuresMarkAnUpstreamDown(t *testing.T) {
 		want       report.UpstreamState
 	}{
 		{http.StatusBadRequest, "ann bob ann bob", false, report.Up},
-		{http.StatusTooManyRequests, "ann bob ann bob", false, report.Up},
+		{http.StatusTooManyRequests, "ann bob ann bob", false, report.Failing},
 		{http.StatusUnauthorized, "ann bob ann bob", true, report.Up},
 		{http.StatusPaymentRequired, "ann bob ann bob", true, report.Up},
-		{http.StatusInternalServerError, "ann ann ann ann", false, report.Up},
-		{http.StatusBadGateway, "ann ann", false, report.Up},
+		{http.StatusInternalServerError, "ann ann ann ann", false, report.Failing},
+		{http.StatusBadGateway, "ann ann", false, report.Failing},
 		{http.StatusInternalServerError, "ann ann bob", false, report.Down},
 		{http.StatusInternalServerError, "ann bob ann", false, report.Down},
 		{http.StatusBadGateway, "ann ann ann", false, report.Down},
@@ -40,14 +40,17 @@ func TestWhichFailuresMarkAnUpstreamDown(t *testing.T) {
 			follow(router, askingAs(tenant))
 		}
 		got := router.Health("")
-		if a := got[0]; a.Name != "a" || a.State != c.want || a.Since.IsZero() || (a.Reason != "") != (c.want == report.Down) || got[1].State != report.NotCalled {
+		if a := got[0]; a.Name != "a" || a.State != c.want || a.Since.IsZero() || (a.Reason != "") != (c.want != report.Up) || got[1].State != report.NotCalled {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 		follow(router, askingAs("ann")).want(t, 1, "")
+		if a := router.Health("")[0]; a.State != report.Up || a.Reason != "" {
+			t.Errorf("%+v: after an answer, got %+v", c, a)
+		}
 		p.a.Then(testkit.Refuse(http.StatusBadGateway, "once"))
 		follow(router, askingAs("ann"))
-		if a := router.Health("")[0]; a.State != report.Up || a.Reason != "" {
-			t.Errorf("%+v: after an accepted call, got %+v", c, a)
+		if a := router.Health("")[0]; a.State != report.Failing || a.FailedCalls != 1 {
+			t.Errorf("%+v: after an answer and one more failure, got %+v", c, a)
 		}
 	}
 }
@@ -68,7 +71,7 @@ func TestOneTenantsRequestsMarkNoSharedUpstreamDown(t *testing.T) {
 		}
 		alone := router.Health("")[0].State
 		follow(router, askingAs("bob"))
-		if both := router.Health("")[0].State; alone != report.Up || both != report.Down {
+		if both := router.Health("")[0].State; alone == report.Down || both != report.Down {
 			t.Errorf("%s: %s after one tenant, and %s after two", words, alone, both)
 		}
 	}

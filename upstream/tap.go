@@ -14,7 +14,7 @@ func (c *call) fillTap(err error) {
 	for _, item := range c.result.Output {
 		tap.Answer = append(tap.Answer, item.JSON)
 	}
-	tap.IsFallback = c.told.IsFallback || c.route != c.plan.asked
+	tap.IsFallback = c.told.IsFallback
 	for _, p := range c.plan.table.providers { // A tool's output may show any provider's key to this one.
 		tap.Keys = append(tap.Keys, p.endpoint.Keys...)
 	}

@@ -34,6 +34,8 @@ type Cause struct {
 	Code, RequestID string
 	Message         string // empty if it may quote the request
 
+	trouble Trouble
+
 	// These are for the log alone.
 	clientsCode string // the code in the error that the client got
 	param       string // the parameter that statefuld itself refused
@@ -50,12 +52,12 @@ func NewCause(err error, scrub func(string) string) *Cause {
 	var mayQuote bool
 	e := wire.AsError(err)
 	if f, upstreamFailed := errors.AsType[*failure.Upstream](err); upstreamFailed {
-		c = Cause{Fault: UpstreamsFault, Summary: f.Summary(), Status: f.Status, Code: f.Code, RequestID: f.RequestID, Message: f.Message}
+		c = Cause{Fault: UpstreamsFault, Summary: f.Summary(), Status: f.Status, Code: f.Code, RequestID: f.RequestID, Message: f.Message, trouble: TroubleOf(f)}
 		if mayQuote = f.MayQuote(); f.IsClientsFault() {
 			c.Fault = ClientsFault
 		}
 	} else {
-		c = Cause{Fault: faultOf(e), Status: e.Status, Code: e.Code, Message: e.Message, param: cutWords(scrub(e.Param), maxName)}
+		c = Cause{Fault: faultOf(e), Status: e.Status, Code: e.Code, Message: e.Message, trouble: ownTrouble(e), param: cutWords(scrub(e.Param), maxName)}
 		mayQuote = (c.Fault == ClientsFault || e.Code == wire.CodeMisfit) && failure.MayQuoteAt(e.Status) && !wire.IsContentFree(e)
 	}
 	c.Code, c.RequestID, c.Message = cut(scrub(c.Code), maxName), cut(scrub(c.RequestID), maxName), cutWords(scrub(c.Message), maxMessage)

@@ -15,15 +15,17 @@ type UpstreamState string
 const (
 	NotCalled UpstreamState = "not yet called"
 	Up        UpstreamState = "up"
+	Failing   UpstreamState = "failing" // its latest call failed, which does not prove that it is down for everyone
 	Down      UpstreamState = "down"
 )
 
 // UpstreamHealth is the health of one upstream, as this replica knows it.
 type UpstreamHealth struct {
-	Name   string
-	State  UpstreamState
-	Since  time.Time // when it came to this state; zero if it is NotCalled
-	Reason string    // a few words on why it is Down, such as "cannot be reached"
+	Name        string
+	State       UpstreamState
+	Since       time.Time // when it came to this state; zero if it is NotCalled
+	Reason      string    // a few words on why it is Failing or Down, such as "cannot be reached"
+	FailedCalls int       // since its last whole answer
 
 	Resting []Cooldown
 	// Fixed names the adaptations that the config or the profile applies from the

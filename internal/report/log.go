@@ -41,6 +41,8 @@ func (r *Turn) Log(logger *slog.Logger, withRefusals bool) {
 	if first := r.fellBackFrom(); first != nil {
 		line.text("fell_back_from", cut(first.Model, maxName))
 		line.text("fell_back_because", first.Cause.revealed(withRefusals).String())
+	} else if fallback := r.fallback(); fallback != nil {
+		line.text("fell_back_from", fallback.From)
 	}
 	logger.LogAttrs(context.Background(), level, "turn", line...)
 }

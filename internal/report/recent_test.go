@@ -11,7 +11,7 @@ import (
 )
 
 func TestAFloodPushesOutNeitherFailuresNorOtherTenants(t *testing.T) {
-	r, now := NewRecent(), time.Now()
+	r, now := NewRecent(nil), time.Now()
 	add := func(turn Turn) {
 		now = now.Add(time.Second)
 		turn.Ended = now
@@ -34,13 +34,13 @@ func TestAFloodPushesOutNeitherFailuresNorOtherTenants(t *testing.T) {
 	if own := r.Latest("quiet"); len(own) != 1 || own[0].Model != "rare" {
 		t.Errorf("the quiet tenant has %+v", own)
 	}
-	if own := r.Latest("busy0"); len(own) != linesPerShelf+1 || !strings.Contains(own[linesPerShelf].Cause, "shutting down") {
+	if own := r.Latest("busy0"); len(own) != linesPerShelf+1 || !strings.Contains(own[linesPerShelf].Message, "shutting down") {
 		t.Errorf("a busy tenant has %+v", own)
 	}
 }
 
 func TestRecentIsBoundedWhateverClientsSend(t *testing.T) {
-	r := NewRecent()
+	r := NewRecent(nil)
 	for i := range 2 * maxShelves {
 		r.Add(&Turn{Tenant: fmt.Sprint(i), Model: strings.Repeat("é", 1000)})
 	}

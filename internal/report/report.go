@@ -33,6 +33,7 @@ type Turn struct {
 	FromCache          *bool // whether the context was in memory; nil if none was loaded
 	LoadTime, SaveTime time.Duration
 
+	AskedModel      string // as the client named it
 	Model, Upstream string // of the last call; with none, Model is the one that was asked for
 
 	// PrefixChanged names the first part of the prompt that differs from the thread's last one, which is why
@@ -56,6 +57,8 @@ type Call struct {
 	Sent     int64  // the bytes of the request, if the upstream accepted or refused it
 	Accepted bool   // the upstream took the request, and so may charge for it
 	Cause    *Cause // nil unless the upstream failed
+
+	IsFallback bool // the model stands in for the one that was asked for
 
 	Usage *wire.Usage // nil if the upstream reported none
 	// Estimate is a guess at the usage of an accepted call that reported none. It

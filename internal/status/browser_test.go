@@ -60,7 +60,7 @@ func TestInBrowser(t *testing.T) {
 	if *redraw {
 		drawPicture(t, browser)
 	}
-	pages := map[string]Page{"empty": emptyPage(), "demo": demoPage(), "marked": markedPage(), "first": firstTurnPage(), "team": teamPage(), "crowded": crowdedPage(), "outage": outagePage()}
+	pages := map[string]Page{"empty": emptyPage(), "demo": demoPage(), "marked": markedPage(), "first": firstTurnPage(), "team": teamPage(), "crowded": crowdedPage(), "outage": outagePage(), "failing": failingPage()}
 	screens := map[string]testkit.Screen{
 		"desk": {Width: 1120, Height: 800}, "dark": {Width: 880, Height: 800, Dark: true}, "phone": {Width: 320, Height: 740, Phone: true},
 	}

@@ -133,21 +133,21 @@ func TestVerdict(t *testing.T) {
 	up, down := report.UpstreamHealth{State: report.Up}, report.UpstreamHealth{State: report.Down, Reason: "refuses the key"}
 	resting := report.UpstreamHealth{State: report.Up, Resting: []report.Cooldown{{Model: "m", Until: now}}}
 	failure := func(fault report.Fault, age time.Duration) []report.Line {
-		return []report.Line{{Time: now.Add(-age), Fault: fault}}
+		return []report.Line{{Time: now.Add(-age), Failure: report.Failure{Fault: fault}}}
 	}
 	type all = []report.UpstreamHealth
 	for want, p := range map[string]Page{
 		"Ready The store answers No upstream has been called yet":      {Upstreams: all{{State: report.NotCalled}}},
 		"Everything is healthy The store answers 1 upstream up, 1 not": {Upstreams: all{up, {State: report.NotCalled}}},
 		"The store is away The store does not answer":                  {Upstreams: all{down}, StoreAway: true},
-		"No upstream is up":      {Upstreams: all{down}},
-		"An upstream is down":    {Upstreams: all{up, down}},
-		"2 upstreams are down":   {Upstreams: all{up, down, down}},
-		"Shutting down":          {Upstreams: all{up}, Draining: true},
-		"A fallback is in use":   {Upstreams: all{resting}},
-		"The latest turn failed": {Upstreams: all{up}, Turns: failure(report.UpstreamsFault, time.Minute)},
-		"Everything is healthy The store answers 1 upstream up A turn failed 5 minutes ago": {Upstreams: all{up}, Turns: failure(report.ClientsFault, 5*time.Minute)},
-		"Everything is healthy The store answers 1 upstream up No turn has failed":          {Upstreams: all{up}, Turns: failure(report.UpstreamsFault, 2*time.Hour)},
+		"No upstream is up":       {Upstreams: all{down}},
+		"The upstream is down":    {Upstreams: all{up, down}},
+		"2 upstreams are failing": {Upstreams: all{up, down, down}},
+		"Shutting down":           {Upstreams: all{up}, Draining: true},
+		"A fallback is in use":    {Upstreams: all{resting}},
+		"The latest turn failed":  {Upstreams: all{up}, Turns: failure(report.UpstreamsFault, time.Minute)},
+		"Everything is healthy The store answers 1 upstream up Turns in the last hour failed only": {Upstreams: all{up}, Turns: failure(report.ClientsFault, 5*time.Minute)},
+		"Everything is healthy The store answers 1 upstream up No turn has failed":                 {Upstreams: all{up}, Turns: failure(report.UpstreamsFault, 2*time.Hour)},
 	} {
 		p.Now = now
 		wantText(t, p, "Health "+want)
@@ -165,7 +165,7 @@ func TestTroubleIsNotFolded(t *testing.T) {
 	if keys := v.Tables()[0]; len(keys.Top) != 9 || keys.Top[8].Name != "agent-49" || len(keys.Folded) != 41 {
 		t.Errorf("%d keys are in sight, and %d folded", len(keys.Top), len(keys.Folded))
 	}
-	if turns := v.Latest(); len(turns.Top) != 9 || !failed(turns.Top[8]) || len(turns.Folded) != 41 {
+	if turns := v.Latest(); len(turns.Top) != 9 || !turns.Top[8].Failed() || len(turns.Folded) != 41 {
 		t.Errorf("%d turns are in sight, and %d folded", len(turns.Top), len(turns.Folded))
 	}
 }

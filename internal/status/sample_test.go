@@ -44,7 +44,7 @@ func sampleTurns(n int, keys, models []string) (turns []report.Line) {
 	for i := range n {
 		turns = append(turns, report.Line{
 			Time: now.Add(-time.Duration(4+i*13) * time.Second), KeyName: keys[i%len(keys)], Model: models[i%len(models)], Upstream: "hosted",
-			Outcome: "completed", Usage: &wire.Usage{InputTokens: 38_211 + i*7919%30_000}, Took: time.Duration(1800+i*3571%9000) * time.Millisecond,
+			RequestID: fmt.Sprintf("req_m4xw7qkd2hzt5bnc6vry3fa%03d", i), Outcome: "completed", Usage: &wire.Usage{InputTokens: 38_211 + i*7919%30_000}, Took: time.Duration(1800+i*3571%9000) * time.Millisecond,
 		})
 	}
 	return turns
@@ -92,7 +92,7 @@ func teamPage() Page {
 		{Name: "gpu-box", State: report.Up, Since: now.Add(-7 * time.Hour), Learned: []string{"alternate_roles", "text_only"}},
 	}
 	p.Turns[7].Outcome, p.Turns[7].Fault, p.Turns[7].Usage = "failed", report.UpstreamsFault, nil
-	p.Turns[7].Cause, p.Turns[7].Time = "The upstream is busy (429, rate_limit_exceeded). Too many tokens a minute.", now.Add(-3*time.Hour)
+	p.Turns[7].Trouble, p.Turns[7].Status, p.Turns[7].Time = "rate_limited", 429, now.Add(-3*time.Hour)
 	p.Turns[3].Adapted = []string{"text_only"}
 	return p
 }
@@ -117,7 +117,7 @@ func crowdedPage() Page {
 		}
 		p.Upstreams = append(p.Upstreams, u)
 		turn := &p.Turns[2*i]
-		turn.Outcome, turn.Fault, turn.Cause = "refused", report.UpstreamsFault, "403 denied: "+name
+		turn.Outcome, turn.Fault, turn.Message = "refused", report.UpstreamsFault, "403 denied: "+name
 	}
 	return p
 }

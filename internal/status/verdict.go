@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -25,20 +26,23 @@ type note struct{ Level, Text string }
 // judge puts the worst news in the headline. A spent budget or a client's own
 // mistake gets only a note, since a healthy server has those too.
 func judge(p Page) verdict {
-	v := verdict{Level: "warn", Notes: slices.Concat(storeNotes(p), upstreamNotes(p.Upstreams), turnNotes(p), budgetNotes(p.Budgets))}
+	v := verdict{Level: "warn", Notes: slices.Concat(storeNotes(p), upstreamNotes(p), turnNotes(p), budgetNotes(p.Budgets))}
+	troubled := slices.DeleteFunc(slices.Clone(p.Upstreams), func(u report.UpstreamHealth) bool { return !isTroubled(u) })
 	switch down := countIn(report.Down, p.Upstreams); {
 	case p.StoreAway:
 		v.Level, v.Headline = "bad", "The store is away"
 	case down > 0 && down == len(p.Upstreams):
 		v.Level, v.Headline = "bad", "No upstream is up"
-	case down == 1:
-		v.Headline = "An upstream is down"
-	case down > 1:
-		v.Headline = fmt.Sprint(down, " upstreams are down")
+	case len(troubled) == 1:
+		v.Headline = fmt.Sprint(called(troubled[0]), " is ", troubled[0].State)
+	case len(troubled) > 1:
+		v.Headline = fmt.Sprint(len(troubled), " upstreams are failing")
 	case p.Draining:
 		v.Headline = "Shutting down"
-	case len(p.Turns) > 0 && p.isRecentFailure(p.Turns[0]) && p.Turns[0].Fault != report.ClientsFault:
+	case len(p.Turns) > 0 && p.isNews(p.Turns[0]):
 		v.Headline = "The latest turn failed"
+	case slices.ContainsFunc(p.Upstreams, p.isInDoubt):
+		v.Headline = "An upstream failed lately"
 	case slices.ContainsFunc(p.Upstreams, func(u report.UpstreamHealth) bool { return len(u.Resting) > 0 }):
 		v.Headline = "A fallback is in use"
 	case countIn(report.Up, p.Upstreams) == 0:
@@ -49,8 +53,28 @@ func judge(p Page) verdict {
 	return v
 }
 
-func (p Page) isRecentFailure(turn report.Line) bool {
-	return failed(turn) && p.Now.Sub(turn.Time) < lately
+func isTroubled(u report.UpstreamHealth) bool {
+	return u.State == report.Down || u.State == report.Failing
+}
+
+// called is how a sentence begins that is about an upstream.
+func called(u report.UpstreamHealth) string {
+	if u.Name == "" || u.Name == report.OnlyUpstream {
+		return "The upstream"
+	}
+	return "Upstream " + Visible(u.Name)
+}
+
+// isNews reports whether a turn has lately failed in a way that its client cannot mend.
+func (p Page) isNews(turn report.Line) bool {
+	return turn.IsAlarming() && p.Now.Sub(turn.Time) < lately
+}
+
+// isInDoubt reports whether all that is known of an upstream is a failure before a restart, or on another replica.
+func (p Page) isInDoubt(u report.UpstreamHealth) bool {
+	return u.State == report.NotCalled && slices.ContainsFunc(p.Turns, func(turn report.Line) bool {
+		return p.isNews(turn) && turn.Fault == report.UpstreamsFault && cmp.Or(turn.Upstream, report.OnlyUpstream) == cmp.Or(u.Name, report.OnlyUpstream)
+	})
 }
 
 func storeNotes(p Page) []note {
@@ -60,24 +84,34 @@ func storeNotes(p Page) []note {
 	return []note{{"good", "The store answers"}}
 }
 
-func upstreamNotes(all []report.UpstreamHealth) []note {
-	up, down := countIn(report.Up, all), countIn(report.Down, all)
-	switch {
-	case down > 0:
-		return []note{{"bad", fmt.Sprintf("%d of %s down", down, plural(len(all), "upstream"))}}
-	case up == 0:
-		return []note{{"idle", "No upstream has been called yet"}}
-	case up < len(all):
-		return []note{{"good", fmt.Sprintf("%s up, %d not yet called", plural(up, "upstream"), len(all)-up)}}
+func upstreamNotes(p Page) (notes []note) {
+	for _, u := range p.Upstreams {
+		switch {
+		case isTroubled(u):
+			notes = append(notes, note{"bad", called(u) + " " + u.Reason})
+		case p.isInDoubt(u):
+			notes = append(notes, note{"warn", called(u) + " failed lately, and this replica has not called it yet"})
+		}
 	}
-	return []note{{"good", plural(up, "upstream") + " up"}}
+	switch up, idle := countIn(report.Up, p.Upstreams), countIn(report.NotCalled, p.Upstreams); {
+	case up > 0 && idle > 0:
+		notes = append(notes, note{"good", fmt.Sprintf("%s up, %d not yet called", plural(up, "upstream"), idle)})
+	case up > 0:
+		notes = append(notes, note{"good", plural(up, "upstream") + " up"})
+	case notes == nil:
+		notes = append(notes, note{"idle", "No upstream has been called yet"})
+	}
+	return notes
 }
 
 // turnNotes gives no rate of failure, because failures are kept longer than other turns.
 func turnNotes(p Page) []note {
-	if i := slices.IndexFunc(p.Turns, p.isRecentFailure); i >= 0 {
+	if i := slices.IndexFunc(p.Turns, p.isNews); i >= 0 {
 		ago := max(time.Second, p.Now.Sub(p.Turns[i].Time))
 		return []note{{"warn", "A turn failed " + humanize.RelTime(p.Now.Add(-ago), p.Now, "ago", "")}}
+	}
+	if slices.ContainsFunc(p.Turns, func(turn report.Line) bool { return turn.Failed() && p.Now.Sub(turn.Time) < lately }) {
+		return []note{{"idle", "Turns in the last hour failed only on the client's side"}}
 	}
 	if len(p.Turns) == 0 {
 		return nil

@@ -34,7 +34,7 @@ func (t *turn) noteAcceptance(q *question, call upstream.Call) {
 func (t *turn) noteCall(ctx context.Context, q *question, call upstream.Call) {
 	t.passLimits(call)
 	noted := report.Call{
-		Model: cmp.Or(call.Model, t.askedModel()), Upstream: call.Provider, Route: call.Route, Accepted: call.Accepted,
+		Model: cmp.Or(call.Model, t.askedModel()), Upstream: call.Provider, Route: call.Route, Accepted: call.Accepted, IsFallback: call.IsFallback,
 		Sent: call.Sent, Usage: call.Usage, UntilStatus: call.UntilStatus, UntilEnd: call.UntilEnd,
 	}
 	if f, upstreamFailed := errors.AsType[*failure.Upstream](call.Err); upstreamFailed {

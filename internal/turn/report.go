@@ -29,6 +29,7 @@ func (t *turn) report(outcome string, failed *wire.Error) *report.Turn {
 		BytesIn: t.call.Received, LoadTime: t.facts.loadTime, SaveTime: t.facts.saveTime, Usage: t.usage(), Searches: t.tally.searches,
 		IncompleteReason: t.withoutKeys(t.facts.incompleteReason), MissingParent: t.withoutKeys(t.facts.missingParent),
 	}
+	r.AskedModel = t.askedModel()
 	r.Model, r.Thread, r.Cause = t.askedModel(), t.threadName(), t.causeOf(outcome, failed)
 	if t.call.Socket != nil {
 		r.Transport = "websocket"
