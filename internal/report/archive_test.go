@@ -64,6 +64,7 @@ func TestARealFailureOutlastsRefusalsAndARestart(t *testing.T) {
 			time.Sleep(10 * time.Millisecond)
 			r.Add(failedTurn("ann", fmt.Sprint("FREE", i), "req_other", wire.BadParam("input", "is wrong")))
 			r.Add(failedTurn(fmt.Sprint("stranger", i), "FREE", "req_other", wire.BadParam("input", "is wrong")))
+			time.Sleep(time.Millisecond)
 			r.Add(failedTurn("ann", "listed", fmt.Sprint("req_", i), wire.Errorf(http.StatusTooManyRequests, wire.CodeBudget, "FREE")))
 		}
 		a.Close(t.Context())
