@@ -23,6 +23,8 @@ type Key struct {
 	// replaced. It appears in logs and metrics. Keys with one name share their data.
 	Name   string
 	Secret string
+	// Digest stands in for Secret in a key that has a Name. It is what "statefuld key add" keeps of a key.
+	Digest [sha256.Size]byte
 }
 
 // A caller is who was let in.
@@ -72,10 +74,13 @@ func (g *gate) setKeys(keys []Key) {
 	var known []knownKey
 	for _, k := range keys {
 		if k.Secret != "" {
-			who := tenantOf(k)
-			who.hasOurKey = true
-			known = append(known, knownKey{team.DigestOf(k.Secret), who})
+			k.Digest = team.DigestOf(k.Secret)
+		} else if k.Name == "" || k.Digest == [sha256.Size]byte{} {
+			continue
 		}
+		who := tenantOf(k)
+		who.hasOurKey = true
+		known = append(known, knownKey{k.Digest, who})
 	}
 	g.keys.Store(&known)
 }

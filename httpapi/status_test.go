@@ -16,7 +16,7 @@ import (
 
 func withAdmin() config {
 	return config{Options: Options{
-		Keys: []Key{{"ann", "sk-ann"}, {"bobby", "sk-bob"}, {"root", "sk-root"}, {"idler", "sk-idle"}, {"", "sk-nameless"}},
+		Keys: []Key{{Name: "ann", Secret: "sk-ann"}, {Name: "bobby", Secret: "sk-bob"}, {Name: "root", Secret: "sk-root"}, {Name: "idler", Secret: "sk-idle"}, {Name: "", Secret: "sk-nameless"}},
 		Team: team.Policy{Keys: map[string]team.Rules{"root": {Admin: true}, "*": {Budget: team.Budget{Tokens: 1e6, Per: "day"}}}},
 	}}
 }

@@ -27,7 +27,7 @@ func countingSite(t *testing.T) (url string, asked *atomic.Int64) {
 func TestStandaloneSearchKeepsToTheTeamsRules(t *testing.T) {
 	url, asked := countingSite(t)
 	r := newRig(t, config{Options: Options{
-		Search: Search{Service: "searxng", URL: url}, Keys: []Key{{"ann", "sk-ann"}, {"stopped", "sk-stopped"}},
+		Search: Search{Service: "searxng", URL: url}, Keys: []Key{{Name: "ann", Secret: "sk-ann"}, {Name: "stopped", Secret: "sk-stopped"}},
 		Team: team.Policy{Keys: map[string]team.Rules{"stopped": {Models: []string{}}}},
 	}})
 	for key, isServed := range map[string]bool{"sk-ann": true, "sk-stopped": false, "sk-unknown": false} {

@@ -30,14 +30,20 @@ func (c *serveCmd) prepareBackup(ctx context.Context, log *slog.Logger) (path st
 		return "", errors.New("it copies a file store, and --store is Redis; use Redis's own snapshots")
 	}
 	// The store would make its folder later, and the backup may be meant to lie beside it.
-	_ = os.MkdirAll(filepath.Dir(c.Store), 0o700) // Opening the store reports a failure.
-	if path, err = followLinks(strings.TrimSpace(*c.Backup)); errors.Is(err, fs.ErrNotExist) {
+	if !c.Check {
+		_ = os.MkdirAll(filepath.Dir(c.Store), 0o700) // Opening the store reports a failure.
+	}
+	given := strings.TrimSpace(*c.Backup)
+	if path, err = followLinks(given); errors.Is(err, fs.ErrNotExist) {
+		if c.Check && isMadeForStore(given, c.Store) {
+			return given, nil
+		}
 		return "", fmt.Errorf("the folder for %s does not exist; make it first", *c.Backup)
 	} else if err != nil {
 		return "", err
 	}
-	if err := checkBackupPath(path, c.Store); err != nil {
-		return "", err
+	if err := checkBackupPath(path, c.Store); err != nil || c.Check {
+		return path, err
 	}
 	return path, backupFiles{path, c.Store}.setAsideIfStoreIsLost(ctx, log)
 }
@@ -72,11 +78,14 @@ func checkBackupPath(path, store string) error {
 	if isSameFile(path, store) || isSameFile(path+".snapshot", store) || isSameFile(path+".partial", store) {
 		return fmt.Errorf("%s would overwrite the store itself; name another file", path)
 	}
-	probe, err := os.CreateTemp(filepath.Dir(path), ".statefuld-")
-	if err != nil {
-		return fmt.Errorf("cannot write to its folder: %w", err)
-	}
-	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+	return checkCanWriteIn(filepath.Dir(path))
+}
+
+// isMadeForStore reports whether a backup lies in a folder that a start would make for the store, and is not the store.
+func isMadeForStore(path, store string) bool {
+	path, errPath := filepath.Abs(path)
+	store, errStore := filepath.Abs(store)
+	return errPath == nil && errStore == nil && path != store && strings.HasPrefix(store, filepath.Dir(path)+string(filepath.Separator))
 }
 
 // isSameFile reports whether two paths lead to one file, which need not exist yet.

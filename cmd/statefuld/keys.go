@@ -6,10 +6,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/keyfile"
 	"github.com/statefuld/statefuld/httpapi"
 	"github.com/statefuld/statefuld/internal/team"
 )
@@ -23,52 +22,52 @@ func (c *serveCmd) keys() ([]httpapi.Key, error) {
 	if c.APIKeyFile == nil {
 		return keys, nil
 	}
-	text, err := config.ReadText(*c.APIKeyFile)
+	named, err := readKeyFile(*c.APIKeyFile)
 	if err != nil {
-		return nil, fmt.Errorf("--api-key-file: %s: %w", *c.APIKeyFile, err)
-	}
-	named, err := parseKeyFile(string(text))
-	if err != nil {
-		return nil, fmt.Errorf("--api-key-file: %w", err)
+		return nil, err
 	}
 	return append(keys, named...), nil
 }
 
+func readKeyFile(path string) ([]httpapi.Key, error) {
+	text, err := config.ReadText(path)
+	if err != nil {
+		return nil, keyFileError(path, err)
+	}
+	keys, err := keyfile.Parse(string(text))
+	return keys, keyFileError(path, err)
+}
+
+// keyFileError names the flag and the file in an error, if there is one. It
+// leaves out a bare word, which could be a key that was meant for --api-key.
+func keyFileError(path string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case !strings.ContainsAny(path, `/\.`):
+		return fmt.Errorf("--api-key-file: %w", err)
+	}
+	return fmt.Errorf("--api-key-file: %s: %w", path, err)
+}
+
+// namesOf returns each name once, in the order of the keys.
+func namesOf(keys []httpapi.Key) (names []string) {
+	seen := map[string]bool{"": true}
+	for _, key := range keys {
+		if !seen[key.Name] {
+			seen[key.Name], names = true, append(names, key.Name)
+		}
+	}
+	return names
+}
+
 // warnOfIdleRules names each [[key]] that matches no key. That is no error, because
 // revoking a key must not take a change to two files.
-func (c *serveCmd) warnOfIdleRules(log *slog.Logger) {
-	keys, err := c.keys()
-	if err != nil {
-		return // It has been reported where the keys were read.
-	}
+func (c *serveCmd) warnOfIdleRules(keys []httpapi.Key, log *slog.Logger) {
+	names := namesOf(keys)
 	for _, name := range slices.Sorted(maps.Keys(c.team.Keys)) {
-		if name != team.Anyone && !slices.ContainsFunc(keys, func(k httpapi.Key) bool { return k.Name == name }) {
+		if name != team.Anyone && !slices.Contains(names, name) {
 			log.Warn("a [[key]] table has no effect, because --api-key-file has no key of that name", "name", name)
 		}
 	}
-}
-
-// parseKeyFile reads lines of name:key. Its errors give line numbers, and never a line.
-func parseKeyFile(text string) ([]httpapi.Key, error) {
-	var keys []httpapi.Key
-	names := map[string]string{} // by key
-	// Files that were joined each bring a byte order mark, which must not become part of a name.
-	for i, line := range strings.Split(strings.ReplaceAll(text, "\uFEFF", ""), "\n") {
-		line = strings.TrimSpace(line)
-		if line == "" || line[0] == '#' {
-			continue
-		}
-		name, secret, _ := strings.Cut(line, ":")
-		name, secret = strings.TrimSpace(name), strings.TrimSpace(secret)
-		switch other, used := names[secret]; {
-		case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
-			return nil, fmt.Errorf("line %d is not UTF-8; save the file as UTF-8", i+1)
-		case name == "" || secret == "" || strings.ContainsFunc(secret, unicode.IsSpace):
-			return nil, fmt.Errorf("line %d is not name:key, with no space in the key", i+1)
-		case used && other != name:
-			return nil, fmt.Errorf("line %d has a key that an earlier line gives to another name", i+1)
-		}
-		names[secret], keys = name, append(keys, httpapi.Key{Name: name, Secret: secret})
-	}
-	return keys, nil
 }

@@ -6,13 +6,14 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/keyfile"
 	"github.com/statefuld/statefuld/httpapi"
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
 func TestJoinedKeyFilesKeepTheirTenants(t *testing.T) {
 	want := []httpapi.Key{{Name: "ann", Secret: "sk-1"}, {Name: "bob", Secret: "sk-2"}}
-	got, err := parseKeyFile("\uFEFFann:sk-1\r\n\uFEFF# another file\r\n\uFEFF\r\n\uFEFF bob:sk-2\uFEFF")
+	got, err := keyfile.Parse("\uFEFFann:sk-1\r\n\uFEFF# another file\r\n\uFEFF\r\n\uFEFF bob:sk-2\uFEFF")
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}

@@ -16,12 +16,9 @@ import (
 )
 
 func (c *serveCmd) listen(ctx context.Context, log *slog.Logger) (net.Listener, error) {
-	var certificate *certificate
-	if c.TLSCert != "" {
-		var err error
-		if certificate, err = loadCertificate(c.TLSCert, c.TLSKey, log); err != nil {
-			return nil, err
-		}
+	certificate, err := c.certificate(log)
+	if err != nil {
+		return nil, err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Listen)
 	switch {
@@ -32,6 +29,14 @@ func (c *serveCmd) listen(ctx context.Context, log *slog.Logger) (net.Listener, 
 	}
 	// HTTP/1.1 alone, because a client that chose HTTP/2 could not upgrade.
 	return tls.NewListener(listener, &tls.Config{GetCertificate: certificate.get, NextProtos: []string{"http/1.1"}}), nil
+}
+
+// certificate returns that of --tls-cert, or nil for plain HTTP.
+func (c *serveCmd) certificate(log *slog.Logger) (*certificate, error) {
+	if c.TLSCert == "" {
+		return nil, nil
+	}
+	return loadCertificate(c.TLSCert, c.TLSKey, log)
 }
 
 func (c *serveCmd) listensOnLoopback() bool {

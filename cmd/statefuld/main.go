@@ -25,6 +25,7 @@ type cli struct {
 	Service      serviceCmd    `cmd:"" help:"Keep a statefuld running for you, for Codex's desktop app and IDE extension."`
 	Usage        usageCmd      `cmd:"" help:"Show tokens, cache hits and cost by day and model."`
 	Bench        benchCmd      `cmd:"" help:"Measure the upload that statefuld would save you."`
+	Key          keyCmd        `cmd:"" help:"Add, list or revoke the keys of a team's server."`
 	Tenant       tenantCmd     `cmd:"" help:"Move one tenant's stored data to another, or delete it."`
 	Doctor       doctorCmd     `cmd:"" help:"Find out what an endpoint really does, and why its answers are empty."`
 	Trace        traceCmd      `cmd:"" help:"Show what a turn sent to the model, why it failed, and what it cost."`

@@ -18,6 +18,7 @@ import (
 type runningServer struct {
 	flags    *serveCmd
 	api      *httpapi.Server
+	keys     []httpapi.Key // as they were at the start
 	upstream *upstream.Client
 	log      *slog.Logger
 }
@@ -30,12 +31,19 @@ func (s runningServer) serve(ctx context.Context, listener net.Listener, handler
 	}
 	stopped := make(chan error, 1)
 	go func() { stopped <- web.Serve(listener) }()
+	keys := keyWatch{flags: s.flags, setKeys: s.api.SetKeys, log: s.log, inForce: s.keys, last: keyReading{keys: s.keys}}
+	var polls <-chan time.Time
+	if s.flags.APIKeyFile != nil {
+		polls = time.Tick(keyPollInterval)
+	}
 	for {
 		select {
+		case <-polls:
+			keys.poll()
 		case <-reload:
-			s.reloadKeys()
+			keys.reload()
 			s.reloadSettings()
-			s.flags.warnOfIdleRules(s.log)
+			s.flags.warnOfIdleRules(keys.inForce, s.log)
 		case err := <-stopped:
 			s.drain(ctx, web)
 			return err
@@ -47,20 +55,6 @@ func (s runningServer) serve(ctx context.Context, listener net.Listener, handler
 			return nil
 		}
 	}
-}
-
-// reloadKeys puts the key file in force again, or logs why it cannot.
-func (s runningServer) reloadKeys() {
-	if s.flags.APIKeyFile == nil {
-		return
-	}
-	keys, err := s.flags.keys()
-	if err != nil {
-		s.log.Error("the keys stay as they were", "error", err)
-		return
-	}
-	s.api.SetKeys(keys)
-	s.log.Info("keys read again", "keys", len(keys))
 }
 
 // reloadConfig puts the config file in force again, or logs why it cannot.

@@ -36,6 +36,9 @@ func (c *serveCmd) Run(ctx context.Context, con console, parsed *kong.Context) (
 	if err != nil {
 		return fmt.Errorf("--backup: %w", err)
 	}
+	if c.Check {
+		return c.dryRun(con, keys, up, backupPath, log)
+	}
 	store, err := c.openStore(ctx, log)
 	if err != nil {
 		return storeError(c.Store, err)
@@ -55,8 +58,8 @@ func (c *serveCmd) Run(ctx context.Context, con console, parsed *kong.Context) (
 	}
 	c.announce(con, log, listener.Addr(), up)
 	c.warnAboutKeys(log)
-	c.warnOfIdleRules(log)
-	s := runningServer{flags: c, api: api, upstream: up.client, log: log}
+	c.warnOfIdleRules(keys, log)
+	s := runningServer{flags: c, api: api, keys: keys, upstream: up.client, log: log}
 	return s.serve(ctx, listener, api, reload)
 }
 
@@ -71,7 +74,7 @@ func (c *serveCmd) prepare(typed map[string]int, log *slog.Logger) (keys []httpa
 	if keys, err = c.keys(); err != nil {
 		return nil, up, err
 	} else if c.APIKeyFile != nil && len(keys) == 0 {
-		return nil, up, errors.New("--api-key-file has no keys")
+		return nil, up, errors.New("--api-key-file has no keys; run statefuld key add NAME")
 	}
 	up, err = c.openUpstreams(log)
 	return keys, up, err

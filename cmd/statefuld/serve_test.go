@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/statefuld/statefuld/cmd/statefuld/internal/keyfile"
 	"github.com/statefuld/statefuld/httpapi"
 	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -26,6 +27,9 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		"--allow-any-key --upstream-key HIDDEN":            "--allow-any-key",
 		"--allow-any-key --upstream-header api-key:HIDDEN": "--allow-any-key",
 		"--allow-any-key --api-key HIDDEN":                 "--allow-any-key",
+		"--listen 127.0.0.1:99999":                         "--listen",
+		"--api-key-file HIDDEN":                            "--api-key-file",
+		"--store ./":                                       "--store",
 		"--api-key=":                                       "--api-key",
 		"--upstream-key=":                                  "--upstream-key",
 		"--api-key-file " + os.DevNull:                     "--api-key-file",
@@ -41,8 +45,10 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		"--drop-field model":                               "--drop-field",
 	} {
 		args := append(strings.Fields("serve --upstream demo --store memory --listen 127.0.0.1:0"), strings.Fields(flags)...)
-		if _, _, err := command(t, args...); err == nil || !strings.Contains(err.Error(), names) || strings.Contains(err.Error(), "HIDDEN") {
-			t.Errorf("%s: %v", flags, err)
+		for _, args := range [][]string{args, append(args, "--check")} {
+			if _, _, err := command(t, args...); err == nil || !strings.Contains(err.Error(), names) || strings.Contains(err.Error(), "HIDDEN") {
+				t.Errorf("%s: %v", args, err)
+			}
 		}
 	}
 	for _, variable := range []string{"STATEFULD_API_KEY", "STATEFULD_UPSTREAM_KEY"} {
@@ -57,11 +63,11 @@ func TestBadFlagsAreNamed(t *testing.T) {
 
 func TestKeyFile(t *testing.T) {
 	want := []httpapi.Key{{Name: "ann", Secret: "sk:1,2"}, {Name: "李 雷", Secret: "sk-2"}}
-	if got, err := parseKeyFile("\uFEFF# the team\r\n\r\n ann : sk:1,2 \r\n李 雷:sk-2"); err != nil || !slices.Equal(got, want) {
+	if got, err := keyfile.Parse("\uFEFF# the team\r\n\r\n ann : sk:1,2 \r\n李 雷:sk-2"); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v, %v", got, err)
 	}
 	for _, second := range []string{"HIDDEN", ":HIDDEN", "bob:", "bob:HIDDEN # note", "bob:HIDDEN1", "b\xffb:HIDDEN"} {
-		if _, err := parseKeyFile("ann:HIDDEN1\n" + second); err == nil || !strings.Contains(err.Error(), "line 2") || strings.Contains(err.Error(), "HIDDEN") {
+		if _, err := keyfile.Parse("ann:HIDDEN1\n" + second); err == nil || !strings.Contains(err.Error(), "line 2") || strings.Contains(err.Error(), "HIDDEN") {
 			t.Errorf("%q: %v", second, err)
 		}
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -21,7 +22,10 @@ func (c *serveCmd) check() error {
 		return err
 	}
 	hasKeys := c.hasClientKeys()
-	_, _, err := net.SplitHostPort(c.Listen)
+	_, port, err := net.SplitHostPort(c.Listen)
+	if err == nil {
+		_, err = net.DefaultResolver.LookupPort(context.Background(), "tcp", port)
+	}
 	switch {
 	case err != nil:
 		return errors.New("--listen must be HOST:PORT, such as 127.0.0.1:8787")

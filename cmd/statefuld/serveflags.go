@@ -36,7 +36,7 @@ type serveCmd struct {
 
 	Listen      string   `group:"Clients" env:"STATEFULD_LISTEN" default:"127.0.0.1:8787" help:"Address to serve on."`
 	APIKey      []string `group:"Clients" env:"STATEFULD_API_KEY" name:"api-key" sep:"none" placeholder:"KEY" help:"A key that clients may use. Repeatable."`
-	APIKeyFile  *string  `group:"Clients" env:"STATEFULD_API_KEY_FILE" name:"api-key-file" placeholder:"FILE" help:"Keys as lines of name:key, read again on SIGHUP."`
+	APIKeyFile  *string  `group:"Clients" env:"STATEFULD_API_KEY_FILE" name:"api-key-file" placeholder:"FILE" help:"The keys of statefuld key, or lines of name:key. A change is picked up."`
 	AllowAnyKey bool     `group:"Clients" env:"STATEFULD_ALLOW_ANY_KEY" help:"Let any key in, from anywhere, as its own tenant."`
 	TLSCert     string   `group:"Clients" env:"STATEFULD_TLS_CERT" name:"tls-cert" placeholder:"FILE" help:"Certificate, to serve https and wss. A renewed one is picked up."`
 	TLSKey      string   `group:"Clients" env:"STATEFULD_TLS_KEY" name:"tls-key" placeholder:"FILE" help:"Its private key."`
@@ -56,6 +56,8 @@ type serveCmd struct {
 	DrainTimeout   span `group:"Running" env:"STATEFULD_DRAIN_TIMEOUT" default:"2m" help:"How long running turns get after SIGTERM."`
 	runningFlags
 	traceFlag
+	// Check has no variable, because one that was left set would keep a service from serving.
+	Check bool `group:"Running" help:"Read the flags and the files, say what would be served, and exit."`
 
 	recorder     *trace.Recorder // nil unless turns are traced
 	isPrivate    bool            // It is the server that the codex command starts.

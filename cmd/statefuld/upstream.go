@@ -30,11 +30,14 @@ func (c *serveCmd) openUpstreams(log *slog.Logger) (up upstreams, err error) {
 	stopDemo := func() {}
 	if c.Config == "" && c.Upstream == "demo" {
 		log.Warn("the upstream is the scripted demo, and no real model will answer; set --upstream or STATEFULD_UPSTREAM for one")
-		model, err := demo.Serve(demo.Handler(4 * int64(c.MaxRequestSize)))
-		if err != nil {
-			return up, err
+		c.demoURL = "http://demo.invalid/v1" // --check takes no port, and calls no upstream.
+		if !c.Check {
+			model, err := demo.Serve(demo.Handler(4 * int64(c.MaxRequestSize)))
+			if err != nil {
+				return up, err
+			}
+			c.demoURL, stopDemo = model.URL, model.Close
 		}
-		c.demoURL, stopDemo = model.URL, model.Close
 	}
 	settings, err := c.loadSettings(log)
 	if err == nil {

@@ -31,6 +31,15 @@ var markedEncodings = map[string]encoding.Encoding{
 	"\xfe\xff":     unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 }
 
+func encodingOf(content []byte) encoding.Encoding {
+	for mark, marked := range markedEncodings {
+		if bytes.HasPrefix(content, []byte(mark)) {
+			return marked
+		}
+	}
+	return encoding.Nop
+}
+
 // OpenDraft reads a config file, which need not exist. It refuses one that is malformed.
 func OpenDraft(path string) (*Draft, error) {
 	d := &Draft{path: path, encoding: encoding.Nop, doc: &document{}, keys: map[string]string{}}
@@ -43,12 +52,7 @@ func OpenDraft(path string) (*Draft, error) {
 	if d.original, err = os.ReadFile(path); err != nil {
 		return nil, err
 	}
-	for mark, marked := range markedEncodings {
-		if bytes.HasPrefix(d.original, []byte(mark)) {
-			d.encoding = marked
-		}
-	}
-	d.doc = doc
+	d.doc, d.encoding = doc, encodingOf(d.original)
 	d.text, err = d.encoding.NewDecoder().String(string(d.original))
 	return d, err
 }
