@@ -36,6 +36,8 @@ type Request struct {
 	// items, so that each of those is prepared only once. An adaptation that loses
 	// something is remembered only for its thread.
 	Thread string
+	// AsideOf, if set, is the Thread that a request with a context of its own is made for, such as for a summary.
+	AsideOf string
 	// Tenant is who asks. What is learned for one tenant is never used for another.
 	Tenant string
 	// Header is the client's. Its key and Codex's own headers are passed on.

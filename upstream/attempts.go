@@ -33,29 +33,42 @@ type modelAttempts struct {
 	offers  map[bool]*tools.Offer // see [modelAttempts.offerIn]
 	adaptations
 
+	keys       keyChoice
+	thread     threadDigest // set if the provider has a pool
+	ownKeyOnly bool         // reasoning that was made under another key of the pool is left out
+
 	waitUntil time.Time // until then, an upstream that cannot be connected to is waited for
 	accepted  bool      // the upstream accepted the latest call
 }
 
 // nextHeads returns the heads for the next call, which may change them.
-func (m *modelAttempts) nextHeads() *endpoint.Heads {
+func (m *modelAttempts) nextHeads(ctx context.Context) (*endpoint.Heads, error) {
+	m.accepted = false
+	if err := m.keys.authorize(ctx, m.header); err != nil {
+		m.provider.observe(m.scope.Tenant, err)
+		return nil, err
+	}
 	header := http.Header{}
 	maps.Copy(header, m.encoded.Header)
 	maps.Copy(header, m.header)
-	return &endpoint.Heads{Request: header, Absence: m.plan.absence}
+	return &endpoint.Heads{Request: header, Absence: m.plan.absence}, nil
 }
 
 // revise returns nil if another call to this model is worth making, and otherwise its failure.
 func (m *modelAttempts) revise(ctx context.Context, err error) error {
 	f := upstreamFailure(err)
 	switch {
-	case f == nil:
+	case f == nil, f.Kind == failure.NoToken:
 		return err
+	case m.keys.mayMend(f):
+		return m.changeKey(f)
 	case m.accepted: // A call that was accepted may have been billed.
 		m.provider.observe(m.scope.Tenant, f)
 		return m.provider.explain(err)
 	case f.Unsent:
 		return m.awaitUpstream(ctx, f)
+	case m.dropOtherKeysReasoning(f):
+		return nil
 	}
 	if standing := m.afterRefusal(f); standing != nil {
 		if m.dropLimit(standing) {

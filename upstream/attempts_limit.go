@@ -43,7 +43,7 @@ func (m *modelAttempts) dropLimit(f *failure.Upstream) bool {
 	if !m.encoded.HasOptionalLimit || m.plan.onlyFields != nil || !adapt.MayBeAboutLimit(f) {
 		return false
 	}
-	m.request.OptionalLimit, m.refused, m.doubtedOverflow = 0, nil, nil
-	m.encodeAnew()
+	m.request.OptionalLimit = 0
+	m.startAgain()
 	return true
 }

@@ -24,6 +24,7 @@ func (p *plan) nextModel(ctx context.Context) *modelAttempts {
 	if m.header, m.unsendable = to.provider.header(p.Header); m.unsendable != nil {
 		return m
 	}
+	m.chooseKey()
 	accepts := to.accepts()
 	m.request = m.requestFor(ctx, accepts)
 	m.request.Fields = to.provider.hideWorkspaces(moveSocketMetadata(m.request.Fields, m.header), m.header)
@@ -34,6 +35,12 @@ func (p *plan) nextModel(ctx context.Context) *modelAttempts {
 	m.fixed = to.adapt.With(stepsOf(accepts)...)
 	m.encodeAnew()
 	return m
+}
+
+// startAgain forgets the forms that were refused, since the request itself has changed.
+func (m *modelAttempts) startAgain() {
+	m.refused, m.doubtedOverflow = nil, nil
+	m.encodeAnew()
 }
 
 // encodeAnew writes the request with only the adaptations that are known to be needed.
@@ -102,6 +109,9 @@ func (m *modelAttempts) encode(set adapt.Set) (*lower.Encoded, error) {
 	request := m.request
 	isNative := m.provider.isNative() && !set.Rules().Has(adapt.Plain)
 	request.Adapt, request.Fields, request.Hosted = set, m.fieldsIn(isNative), m.offerIn(isNative)
+	if m.ownKeyOnly {
+		request.OnlyKeyMark = m.keys.key.Mark
+	}
 	if m.plan.CanShorten {
 		request.Fields = m.plan.recipient(m.route, set).withoutLacking(request.Fields)
 	}

@@ -69,12 +69,17 @@ func (c *call) make(ctx context.Context) (err error) {
 	if c.unsendable != nil {
 		return c.unsendable
 	}
-	heads := c.nextHeads()
+	heads, err := c.nextHeads(ctx)
+	if err != nil {
+		return err
+	}
 	heads.Tap = c.told.Tap
 	answer, err := c.send(ctx, heads)
 	settleFarMisfit(err)
 	c.told.UntilStatus, c.told.RateLimits, c.accepted = time.Since(began), heads.RateLimits, err == nil
-	c.provider.observe(c.scope.Tenant, err)
+	if !c.keys.mayMend(upstreamFailure(err)) { // One key's failure is not yet the provider's.
+		c.provider.observe(c.scope.Tenant, err)
+	}
 	if err != nil {
 		return c.refused(err)
 	}
@@ -99,7 +104,10 @@ func (c *call) refused(err error) error {
 			c.told.Sent = c.encoded.Body.Len()
 		}
 	}
-	return c.withoutToolSecrets(c.provider.explain(err))
+	if !c.keys.mayMend(upstreamFailure(err)) { // A token that has only expired is no mistake of the operator's.
+		err = c.provider.explain(err)
+	}
+	return c.withoutToolSecrets(err)
 }
 
 // accept notes all that follows from the upstream's having taken the request.
@@ -108,6 +116,7 @@ func (c *call) accept(answer endpoint.Answer) {
 	c.provider.cooldowns.end(c.scope.Model, c.scope.Tenant)
 	c.provider.logDropped(c.encoded.Dropped)
 	c.remember()
+	c.rememberKey()
 	c.tellAcceptance(answer)
 }
 
@@ -187,7 +196,7 @@ func hasRunTools(answer endpoint.Answer) bool {
 func (c *call) stepOptions(note func(repair.Set)) delta.StepOptions {
 	options := delta.StepOptions{
 		Raise: c.encoded.RestoringNames(c.raiser(note)), RaisesArguments: c.encoded.Renamed != nil,
-		Tools: c.menu(), Origin: c.provider.marks.forAnswers(), Inspect: c.mcpScrubber(),
+		Tools: c.menu(), Origin: c.originMark(), Inspect: c.mcpScrubber(),
 		Withhold: c.withholding(), JustStops: c.provider.endings.justStops(),
 		HasTools: len(c.plan.Fields.Get("tools")) > len("[]") || c.encoded.Tools != nil && c.encoded.Tools.Len() > 0,
 	}

@@ -7,6 +7,7 @@ package upstream
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -42,6 +43,11 @@ type Options struct {
 	// Key is sent where the API has its key. Without it, the client's own key is passed on,
 	// unless the URL has a user and password. Those go as Basic if Key leaves room for that.
 	Key string
+	// Keys are used beside Key, or in its place. With several, each thread stays on one
+	// of them, and a key that is spent, limited or refused rests while the others go on.
+	Keys []string
+	// KeyCommand gives a token in place of Key. It is run again after its Lifetime, or when the token is refused.
+	KeyCommand KeyCommand
 	// NoClientKey keeps the client's key back although there is no Key. The upstream's
 	// refusals and limits are then the operator's, and not each client's.
 	NoClientKey bool
@@ -64,6 +70,19 @@ type Options struct {
 	Advise func(*Error) string
 }
 
+// AllKeys returns Key and Keys, each once.
+func (o Options) AllKeys() (all []string) {
+	for _, key := range append([]string{o.Key}, o.Keys...) {
+		if key != "" && !slices.Contains(all, key) {
+			all = append(all, key)
+		}
+	}
+	return all
+}
+
+// HasKey reports whether there is a Key, or something in its place.
+func (o Options) HasKey() bool { return len(o.AllKeys()) > 0 || len(o.KeyCommand.Args) > 0 }
+
 // Error is a failure as a client is told of it. [errors.As] finds one in every
 // error of a call, except where the caller's own context has ended.
 type Error = wire.Error
@@ -84,6 +103,10 @@ type Client struct {
 	outage  outage         // zero for the usual one
 	drains  sync.WaitGroup // the goroutines that read finished replies to their end
 
+	commands     sync.WaitGroup // the goroutines that run key commands
+	commandsLife context.Context
+	stopCommands func()
+
 	reloading sync.Mutex
 }
 
@@ -98,6 +121,7 @@ func New(baseURL string, o Options) (*Client, error) {
 // A thread can change provider at any turn. The error is a [*RouteError].
 func NewRouter(r Routes) (*Client, error) {
 	c := &Client{cache: lower.NewCache(cmp.Or(r.CacheSize, 64<<20)), windows: window.NewNamed(r.WindowDir)}
+	c.commandsLife, c.stopCommands = context.WithCancel(context.Background())
 	c.table.Store(&table{})
 	if err := c.Reload(r); err != nil {
 		return nil, err
@@ -143,6 +167,8 @@ func (c *Client) Scrub(message string) string {
 
 // Close releases the client's connections. Every request must have returned.
 func (c *Client) Close() {
+	c.stopCommands()
+	c.commands.Wait()
 	c.drains.Wait()
 	for _, p := range c.table.Load().providers {
 		p.close()

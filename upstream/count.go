@@ -32,7 +32,10 @@ func (c *Client) CountTokens(ctx context.Context, r Request) (int, error) {
 		if m.unsendable != nil {
 			return true, m.unsendable
 		}
-		heads := m.nextHeads()
+		heads, err := m.nextHeads(ctx)
+		if err != nil {
+			return true, err
+		}
 		reply, err = counter.Count(ctx, heads, m.encoded)
 		if r.OnEnd != nil {
 			r.OnEnd(Call{RateLimits: heads.RateLimits, Err: err})

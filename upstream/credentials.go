@@ -1,14 +1,18 @@
 package upstream
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"net/url"
 	"slices"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/statefuld/statefuld/internal/baseurl"
 	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/wire"
+	"github.com/statefuld/statefuld/upstream/internal/keys"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
 )
 
@@ -22,12 +26,27 @@ func (p *provider) chooseCredentials(base *url.URL) {
 		return
 	}
 	keyHasOwnHeader := p.kind.Name == profile.Messages
-	if hasHeader || p.Options.Key != "" && !keyHasOwnHeader {
+	if hasHeader || p.Options.HasKey() && !keyHasOwnHeader {
 		p.logger.Warn("the user and password in the upstream's URL are not sent, because its key takes the Authorization header; remove one of the two")
 	}
 	if p.usesClientsKey && !keyHasOwnHeader {
 		p.usesClientsKey = false
 		p.logger.Warn("the client's key is not passed on, because the user and password in the upstream's URL take the Authorization header; remove one of the two")
+	}
+}
+
+// setUpKeys decides where the operator's key comes from. The endpoint must exist.
+func (c *Client) setUpKeys(p *provider) {
+	switch all := p.Options.AllKeys(); {
+	case len(all) == 1:
+		p.onlyKey = all[0]
+	case len(all) > 1:
+		p.pool = keys.NewPool(all)
+		p.movedThreads, _ = lru.New[threadDigest, struct{}](maxMovedThreads) // The only error is for a size that is not positive.
+	case len(p.Options.KeyCommand.Args) > 0:
+		p.tokens = &keys.Tokens{Command: p.Options.KeyCommand, OnToken: p.endpoint.AddToken, Start: func(run func(context.Context)) {
+			c.commands.Go(func() { run(c.commandsLife) })
+		}}
 	}
 }
 
@@ -37,7 +56,7 @@ func (p *provider) ownKeyField() string {
 	switch {
 	case p.Options.Header.Get("Authorization") != "" && p.kind.Name != profile.Messages:
 		return "Header"
-	case p.Options.Key != "":
+	case p.Options.HasKey():
 		return "Key"
 	case slices.ContainsFunc(slices.Collect(maps.Keys(p.Options.Header)), baseurl.IsCredential):
 		return "Header"

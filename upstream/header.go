@@ -37,7 +37,7 @@ func isPassed(name string) bool {
 		slices.ContainsFunc(passedPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-// header returns the headers of a request that is made for a client.
+// header returns the headers of a request that is made for a client. A [keyChoice] adds a key that may change.
 func (p *provider) header(client http.Header) (http.Header, error) {
 	h := http.Header{"User-Agent": {"statefuld"}}
 	for name, values := range client {
@@ -55,8 +55,8 @@ func (p *provider) header(client http.Header) (http.Header, error) {
 		}
 	}
 	switch {
-	case p.Options.Key != "":
-		p.api.Authorize(h, p.Options.Key)
+	case p.onlyKey != "":
+		p.api.Authorize(h, p.onlyKey)
 	case !p.usesClientsKey:
 	case client.Get("Chatgpt-Account-Id") != "":
 		return nil, wire.Errorf(http.StatusBadRequest, "chatgpt_login", "Codex sent your ChatGPT login, and statefuld will not pass it on. "+

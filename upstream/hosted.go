@@ -75,7 +75,11 @@ func (c *Client) RelaySearch(ctx context.Context, r Request) (rawjson.Value, err
 	if err != nil {
 		return nil, err
 	}
-	reply, err := far.Search(ctx, &endpoint.Heads{Request: header}, r.Fields.Raw())
+	var reply rawjson.Value
+	err = provider.withAnyKey(ctx, header, func() (err error) {
+		reply, err = far.Search(ctx, &endpoint.Heads{Request: header.Clone()}, r.Fields.Raw())
+		return err
+	})
 	if err != nil {
 		return nil, provider.explain(err)
 	}

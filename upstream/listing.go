@@ -77,7 +77,10 @@ func (p *provider) fetchListing(ctx context.Context, client http.Header) *listin
 	header, err := p.header(client)
 	if err == nil {
 		p.hideWorkspaces(nil, header)
-		list, err = p.endpoint.Get(ctx, "models", p.kind.ListQuery, header, maxListSize)
+		err = p.withAnyKey(ctx, header, func() (err error) {
+			list, err = p.endpoint.Get(ctx, "models", p.kind.ListQuery, header.Clone(), maxListSize)
+			return err
+		})
 	}
 	f, failed := errors.AsType[*failure.Upstream](err)
 	noList := failed && slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}, f.Status)

@@ -21,7 +21,7 @@ type marks struct {
 	// It is empty if several providers have it, since any of them may have made such reasoning.
 	host string
 	// verbatim says that the provider's own encrypted_content and item ids cross statefuld as
-	// they are, which leaves no room for a mark. That is only for routes that pass through.
+	// they are, which leaves no room for a mark. That is only for routes that pass through, under one key.
 	verbatim bool
 }
 
@@ -40,7 +40,7 @@ func marksOfAll(routes Routes) []marks {
 		all[i] = marksOf(config)
 		// The other APIs have no items, so their reasoning comes in a seal of ours in any case.
 		kind, _ := kindOf(config.Options) // The mistake is reported when the provider is made.
-		all[i].verbatim = routes.passThrough() && (kind.CanBeNative || kind.KeepsState)
+		all[i].verbatim = routes.passThrough() && (kind.CanBeNative && len(config.Options.AllKeys()) < 2 || kind.KeepsState)
 	}
 	unshared := slices.Clone(all)
 	for i, own := range all {

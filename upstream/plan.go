@@ -146,6 +146,6 @@ func (p *plan) withOthers(main failedModel) error {
 	if failure.IsLasting(f) && main.provider.isDownOrLimited(f) && slices.ContainsFunc(p.failed, failedModel.mayPass) {
 		told.Outlook = failure.MayPass // The next try will go on to the other model again.
 	}
-	told.Aside = fmt.Sprintf(" (statefuld: that was %s. %s)", main.route.Name, strings.Join(others, "; "))
+	told.Aside += fmt.Sprintf(" (statefuld: that was %s. %s)", main.route.Name, strings.Join(others, "; "))
 	return &told
 }

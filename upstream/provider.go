@@ -15,12 +15,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/statefuld/statefuld/internal/baseurl"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/report"
 	"github.com/statefuld/statefuld/upstream/internal/adapt"
 	"github.com/statefuld/statefuld/upstream/internal/chat"
 	"github.com/statefuld/statefuld/upstream/internal/endpoint"
+	"github.com/statefuld/statefuld/upstream/internal/keys"
 	"github.com/statefuld/statefuld/upstream/internal/link"
 	"github.com/statefuld/statefuld/upstream/internal/lower"
 	"github.com/statefuld/statefuld/upstream/internal/messages"
@@ -42,6 +45,12 @@ type provider struct {
 	marks    marks
 
 	usesClientsKey bool // calls are made on each client's account, and not the operator's
+
+	// At most one of onlyKey, pool and tokens is set.
+	onlyKey      string
+	pool         keys.Pool
+	tokens       *keys.Tokens
+	movedThreads *lru.Cache[threadDigest, struct{}] // those whose reasoning a key of the pool has refused
 
 	setFields rawjson.Object
 	adapt     adapt.Set // applies from the start
@@ -73,10 +82,11 @@ func (c *Client) newProvider(config Provider, marks marks) (*provider, *RouteErr
 	}
 	p.chooseCredentials(base)
 	p.endpoint = endpoint.New(endpoint.Config{
-		Base: base, Key: o.Key, Header: o.Header, Drains: &c.drains, PassesClientsKey: p.usesClientsKey,
+		Base: base, Keys: o.AllKeys(), Header: o.Header, Drains: &c.drains, PassesClientsKey: p.usesClientsKey,
 		IdleTimeout:  cmp.Or(o.IdleTimeout, 10*time.Minute),
 		MaxEventSize: min(cmp.Or(o.MaxEventSize, 128<<20), math.MaxInt32),
 	})
+	c.setUpKeys(p)
 	p.contextWatch = newContextWatch(p)
 	p.api = p.kind.New(endpoint.APIConfig{Endpoint: p.endpoint, Profile: p.profile, MarksOrigin: !marks.verbatim, Lowering: lower.Options{
 		Pass: slices.Clone(o.PassFields), Drop: slices.Clone(o.DropFields), Origin: []string{marks.origin, marks.host}, Cache: c.cache,

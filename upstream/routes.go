@@ -23,7 +23,7 @@ type Routes struct {
 // gets each client's key, unless the options or the URL have credentials for it.
 func RoutesTo(baseURL string, o Options) Routes {
 	only := Provider{Name: report.OnlyUpstream, URL: baseURL, Options: o, Default: true}
-	only.PassClientKey = o.Key == "" && !o.NoClientKey && !baseurl.HasUser(withHTTPScheme(only))
+	only.PassClientKey = !o.HasKey() && !o.NoClientKey && !baseurl.HasUser(withHTTPScheme(only))
 	return Routes{Providers: []Provider{only}, CacheSize: o.CacheSize}
 }
 

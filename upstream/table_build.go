@@ -57,8 +57,10 @@ func (t *table) addProvider(c *Client, config Provider, marks marks, old *table)
 		return mistakeIn("Default", "%q is the default upstream already", t.catchAll.Name)
 	case config.PassClientKey && keyPasser != nil:
 		return mistakeIn("PassClientKey", "%q gets the client's key already, and a key is for one provider", keyPasser.Name)
-	case config.PassClientKey && config.Options.Key != "":
+	case config.PassClientKey && config.Options.HasKey():
 		return mistakeIn("PassClientKey", "this upstream has a key of its own")
+	case len(config.Options.KeyCommand.Args) > 0 && len(config.Options.AllKeys()) > 0:
+		return mistakeIn("KeyCommand", "this upstream has a key already")
 	}
 	p := old.providerWhere(func(p *provider) bool { return p.isConfiguredAs(config) && p.marks == marks })
 	if p == nil {

@@ -15,8 +15,11 @@ func (c *call) fillTap(err error) {
 		tap.Answer = append(tap.Answer, item.JSON)
 	}
 	tap.IsFallback = c.told.IsFallback
+	if key := c.keys.key; key != nil {
+		tap.KeyNumber = key.Number
+	}
 	for _, p := range c.plan.table.providers { // A tool's output may show any provider's key to this one.
-		tap.Keys = append(tap.Keys, p.endpoint.Keys...)
+		tap.Keys = append(tap.Keys, p.endpoint.Secrets()...)
 	}
 	f := upstreamFailure(err)
 	if f != nil {

@@ -70,7 +70,7 @@ func logRoutes(log *slog.Logger, routes upstream.Routes) {
 		key := "none"
 		if p.PassClientKey {
 			key = "client"
-		} else if p.Options.Key != "" {
+		} else if p.Options.HasKey() {
 			key = "own"
 		}
 		log.Info("upstream", "name", p.Name, "url", withoutSecrets(p.URL), "api", cmp.Or(p.Options.API, "responses"),

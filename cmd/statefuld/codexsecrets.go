@@ -32,7 +32,7 @@ func (c *codexCmd) secrets(flags *serveCmd, routes upstream.Routes) launch.Secre
 	header, _ := parseHeaders(c.UpstreamHeader) // A run that uses them has checked them.
 	s.Values = append(s.Values, credentialsIn(header)...)
 	for _, p := range routes.Providers {
-		s.Values = append(s.Values, p.Options.Key)
+		s.Values = append(s.Values, p.Options.AllKeys()...)
 		s.Values = append(s.Values, secretsInURL(p.URL)...)
 		s.Values = append(s.Values, credentialsIn(p.Options.Header)...)
 	}

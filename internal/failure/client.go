@@ -19,6 +19,7 @@ var clientView = map[Kind]struct {
 	Overloaded:  {"", http.StatusServiceUnavailable},
 	Refused:     {"", http.StatusBadRequest},
 	Broken:      {"", http.StatusBadGateway},
+	NoToken:     {"key_command_failed", http.StatusBadGateway},
 	Unreachable: {wire.CodeUnreachable, http.StatusBadGateway},
 	Silent:      {wire.CodeTimeout, http.StatusGatewayTimeout},
 	Loop:        {wire.CodeLoop, http.StatusLoopDetected},

@@ -33,6 +33,7 @@ const (
 	Cut         Kind = "cut"          // the answer broke off, or a piece of it was damaged
 	TooLarge    Kind = "too_large"    // the answer passed statefuld's own size limit
 	Loop        Kind = "loop"         // the upstream leads back to a statefuld that the request has been through
+	NoToken     Kind = "no_token"     // the command that gives the upstream's key has failed
 	Broken      Kind = "broken"       // any other failure on the upstream's side
 )
 

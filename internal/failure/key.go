@@ -46,3 +46,38 @@ func (f *Upstream) WithKeyOf(owner KeyOwner) (*Upstream, bool) {
 func (f *Upstream) RefusesKey() bool {
 	return f.AboutKey() || f.Kind == Refused && wrongKey.MatchString(f.Code+" "+f.OwnWords())
 }
+
+// KeyBlame says how far a failure is due to the key that the call had.
+type KeyBlame int
+
+// The degrees of blame. With any but the first, another key may get an answer.
+const (
+	NotTheKey     KeyBlame = iota
+	TooMuchForKey          // this request is more than the key can afford, and a smaller one may not be
+	PerhapsTheKey          // the words blame the key, but they may be the request's own
+	TheKey
+)
+
+var (
+	tooLargeForLimit = anyOf(`(request|prompt|input) (is )?too (large|long|big)`)
+	accountWords     = anyOf(`account|organi[sz]ation|project|workspace|billing|suspended|permission|access (to|denied)`)
+	contentWords     = anyOf(`moderat|flagged|safety|guardrail|content.?(policy|filter)`)
+)
+
+// KeyBlame judges the failure for an upstream that has several keys.
+func (f *Upstream) KeyBlame() KeyBlame {
+	words := f.Code + " " + f.OwnWords()
+	switch {
+	case f.AboutKey():
+		return TheKey
+	case f.Kind == QuotaSpent && thisRequestsCost.MatchString(words), f.Kind == RateLimited && tooLargeForLimit.MatchString(words):
+		return TooMuchForKey
+	case f.Limited() && !f.mayBeEcho:
+		return TheKey
+	case f.Limited(), f.RefusesKey():
+		return PerhapsTheKey
+	case f.Forbidden() && (keyWords.MatchString(words) || accountWords.MatchString(words)) && !contentWords.MatchString(words):
+		return PerhapsTheKey
+	}
+	return NotTheKey
+}

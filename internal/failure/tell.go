@@ -18,6 +18,7 @@ var summaries = map[Kind]string{
 	Cut:         "broke off its answer",
 	TooLarge:    "sent too large an answer",
 	Loop:        "leads back to statefuld itself",
+	NoToken:     "gets no token from its key_command",
 	Broken:      "fails",
 }
 

@@ -45,7 +45,8 @@ func (p printer) summary(turn *Turn) {
 
 func (p printer) call(n int, c *Call, isOneOfSeveral bool) {
 	p.line("")
-	p.line("Call %d: %s", n, list(c.Model+labelled(" at ", c.Upstream), when(c.IsLink, "over a link"), when(c.IsFallback, "as a fallback"), when(c.IsSummary, "for a summary")))
+	p.line("Call %d: %s", n, list(c.Model+labelled(" at ", c.Upstream), when(c.KeyNumber > 0, fmt.Sprint("with key ", c.KeyNumber)),
+		when(c.IsLink, "over a link"), when(c.IsFallback, "as a fallback"), when(c.IsSummary, "for a summary")))
 	status := cmp.Or(when(c.Status != 0, fmt.Sprint(c.Status)), when(c.Error == "", "accepted"), "none")
 	p.fact("  ", "Status", list(status, when(c.FirstByte > 0, fmt.Sprint("first byte after ", rounded(c.FirstByte))), fmt.Sprint(rounded(c.Took), " in all")))
 	p.fact("  ", "Error", c.Error)

@@ -19,6 +19,7 @@ type Tap struct {
 	IsLink     bool          // Request is all that the far side was to read, and not only what it lacked
 	Adapted    []string      // of this call's request, even if that was refused
 	IsFallback bool
+	KeyNumber  int // of the call's key, if its upstream has several
 	Status     int
 	Answer     []rawjson.Value
 

@@ -34,6 +34,7 @@ type Call struct {
 	Model      string `json:"model"`
 	Upstream   string `json:"upstream,omitempty"`
 	IsSummary  bool   `json:"is_summary,omitempty"`
+	KeyNumber  int    `json:"key_number,omitzero"`
 	IsFallback bool   `json:"is_fallback,omitempty"`
 	IsLink     bool   `json:"is_link,omitempty"`
 
@@ -91,6 +92,7 @@ func (r *Recording) Add(call Call, tap *Tap) {
 		r.turn.CallsLeftOut++
 	}
 	call.tap, call.Status, call.IsLink, call.IsFallback = tap, tap.Status, tap.IsLink, tap.IsFallback
+	call.KeyNumber = tap.KeyNumber
 	call.FirstByte, call.Took = tap.firstByte, time.Since(tap.began)
 	r.turn.Calls = append(r.turn.Calls, &call)
 	for r.size += tap.keptSize(); r.size > maxTurnSize; {

@@ -136,7 +136,7 @@ func (t *turn) upstreamRequest(q *question) upstream.Request {
 	}
 	switch {
 	case q.isOurs:
-		request.Needs.Attended = true
+		request.Needs.Attended, request.AsideOf = true, t.upstreamThread(t.id.Tree)
 	case t.keep() != state.KeepNothing:
 		request.Thread = t.upstreamThread(t.id.Tree)
 	default:

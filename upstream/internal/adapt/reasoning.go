@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/statefuld/statefuld/internal/failure"
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
 	"github.com/statefuld/statefuld/internal/wire"
@@ -23,6 +24,13 @@ const (
 )
 
 var unreadableReasoning, boundReasoning = anyOf(unreadableWords), anyOf(boundWords)
+
+var othersReasoning = anyOf(unreadableWords, `(thinking|reasoning) (block|item)|redacted_thinking`)
+
+// MayBeUnreadableReasoning reports whether a refusal may be of reasoning that another account made.
+func MayBeUnreadableReasoning(f *failure.Upstream) bool {
+	return f.Kind != failure.Overflow && (f.AboutRequest() || f.MayBeAboutForm()) && othersReasoning.MatchString(f.Code+" "+f.Message)
+}
 
 // proposeReasoning leaves out as little as it can. Reasoning that cannot be read
 // is in the past, so what the upstream makes from now on can still go back to it.

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -23,9 +24,9 @@ type Config struct {
 	// Drains has the goroutines that read closed replies to their end. Its owner waits for them.
 	Drains *sync.WaitGroup
 
-	// Key and Header are what the operator gave to be sent. They are here so that
+	// Keys and Header are what the operator gave to be sent. They are here so that
 	// they can be removed from the upstream's messages.
-	Key    string
+	Keys   []string
 	Header http.Header
 	// PassesClientsKey says that calls are made with each client's own key.
 	PassesClientsKey bool
@@ -34,17 +35,17 @@ type Config struct {
 // Endpoint is one upstream's base URL. It is safe for concurrent use.
 type Endpoint struct {
 	Config
-	Keys    []string // all the secrets that are sent to it
 	http    *http.Client
-	secrets *strings.Replacer
+	secrets atomic.Pointer[secrets]
 
 	keepAlive keepAlive
 }
 
 // New returns an endpoint. It makes no connection yet.
 func New(c Config) *Endpoint {
-	keys := keysIn(c)
-	return &Endpoint{Config: c, Keys: keys, http: newHTTPClient(), secrets: newScrubber(keys)}
+	e := &Endpoint{Config: c, http: newHTTPClient()}
+	e.secrets.Store(newSecrets(c, nil))
+	return e
 }
 
 // CloseIdle closes the connections that no call is using.

@@ -39,7 +39,7 @@ func failureOfSend(t *testing.T, events ...string) *failure.Upstream {
 	base, err := baseurl.Parse(far.URL)
 	testkit.Must(t, err)
 	l := newAPI(endpoint.APIConfig{Endpoint: endpoint.New(endpoint.Config{
-		Base: base, IdleTimeout: testkit.Patience, MaxEventSize: 1 << 20, Drains: &sync.WaitGroup{}, Key: "sk-the-secret-key",
+		Base: base, IdleTimeout: testkit.Patience, MaxEventSize: 1 << 20, Drains: &sync.WaitGroup{}, Keys: []string{"sk-the-secret-key"},
 	})})
 	defer l.(endpoint.Closer).Close()
 	a, err := l.Send(t.Context(), &endpoint.Heads{Request: http.Header{}}, &lower.Encoded{Unwritten: &lower.Request{}})

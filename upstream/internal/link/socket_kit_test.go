@@ -34,7 +34,7 @@ func poolFor(t *testing.T, base string) *socketPool {
 	parsed, err := baseurl.Parse(base)
 	must(t, err)
 	var drains sync.WaitGroup
-	e := endpoint.New(endpoint.Config{Base: parsed, IdleTimeout: 20 * time.Second, MaxEventSize: 8 << 20, Drains: &drains, Key: secret})
+	e := endpoint.New(endpoint.Config{Base: parsed, IdleTimeout: 20 * time.Second, MaxEventSize: 8 << 20, Drains: &drains, Keys: []string{secret}})
 	p := newSocketPool(e)
 	t.Cleanup(func() {
 		p.Close()

@@ -121,7 +121,7 @@ func (e *encoding) lowerItem(pieces []*piece, position int) ([]*piece, error) {
 // pieceOf adapts an item, and makes a piece of what is left of it.
 func (e *encoding) pieceOf(original wire.Item, position int) (*piece, error) {
 	p, item := &piece{}, original
-	if e.isFromAnotherOrigin(item.JSON) {
+	if e.isFromElsewhere(item.JSON) {
 		p.drop(contract.Item + wire.Reasoning)
 		return p, nil
 	}

@@ -2,6 +2,7 @@ package lower
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
 	"github.com/statefuld/statefuld/internal/seal"
@@ -116,12 +117,24 @@ func reasoningParts(texts []rawjson.Value) rawjson.Value {
 	return rawjson.Array(parts...)
 }
 
-// isFromAnotherOrigin reports whether an item is reasoning that another upstream
-// made. Only that one can read its signatures, and only that one may have them.
-func (l *Lowerer) isFromAnotherOrigin(item rawjson.Value) bool {
+// isFromElsewhere reports whether an item is reasoning that another upstream made, or that is
+// bound to another key. Only its maker can read its signatures, and no other upstream may have them.
+func (e *encoding) isFromElsewhere(item rawjson.Value) bool {
+	origin, key := MarksOf(item)
+	only := e.request.OnlyKeyMark
+	return origin != "" && !slices.Contains(e.opts.Origin, origin) || only != "" && key != "" && key != only
+}
+
+// WithKeyMark returns the origin of reasoning that is made under one of an upstream's several keys.
+func WithKeyMark(origin, key string) string { return origin + "/" + key }
+
+// MarksOf returns the marks of the upstream and the key that made a reasoning item. Each is "" if it has none.
+func MarksOf(item rawjson.Value) (origin, key string) {
 	if item.Get("type").Str() != wire.Reasoning {
-		return false
+		return "", ""
 	}
-	sealed, _ := seal.Open(item.Get("encrypted_content")) // A damaged seal is refused when the item is lowered.
-	return sealed != nil && sealed.Origin != "" && !slices.Contains(l.opts.Origin, sealed.Origin)
+	if sealed, _ := seal.Open(item.Get("encrypted_content")); sealed != nil { // A damaged seal is refused when the item is lowered.
+		origin, key, _ = strings.Cut(sealed.Origin, "/")
+	}
+	return origin, key
 }

@@ -17,6 +17,8 @@ type Request struct {
 	Context []wire.Item
 	// NoUpstreamIDs keeps back the ids that upstreams gave the items, where those may be another upstream's.
 	NoUpstreamIDs bool
+	// OnlyKeyMark, if set, leaves out the reasoning that has the mark of another key.
+	OnlyKeyMark string
 	// Hosted, if set, names the functions that stand for the tools which statefuld runs.
 	Hosted *tools.Offer
 	// Thread, if set, names a series of requests that share the work of lowering.
@@ -62,7 +64,7 @@ func (r *Request) cacheName() string {
 	if r.Thread == "" || r.NoTools {
 		return ""
 	}
-	return r.Adapt.CacheKey() + " " + r.Thread
+	return r.Adapt.CacheKey() + r.OnlyKeyMark + " " + r.Thread
 }
 
 // Permitted returns those of some fields that OnlyFields lets through.

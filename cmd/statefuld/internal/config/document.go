@@ -31,6 +31,8 @@ type upstreamTable struct {
 	Profile       string            `toml:"profile"`
 	KeyEnv        string            `toml:"key_env"`
 	KeyFile       string            `toml:"key_file"`
+	KeyCommand    []string          `toml:"key_command"`
+	KeyLifetime   string            `toml:"key_lifetime"`
 	PassClientKey bool              `toml:"pass_client_key"`
 	Headers       map[string]string `toml:"headers"`
 	PassFields    []string          `toml:"pass_fields"`

@@ -38,7 +38,10 @@ func (d *Draft) FindUpstream(url string) (Upstream, bool) {
 	t := d.doc.Upstreams[i]
 	u := Upstream{
 		Name: strings.TrimSpace(t.Name), URL: strings.TrimSpace(t.URL), API: t.api(),
-		Profile: strings.TrimSpace(t.Profile), Key: d.savedKey(t.KeyEnv, t.KeyFile),
+		Profile: strings.TrimSpace(t.Profile),
+	}
+	if keys := d.savedKeys(t); len(keys) > 0 {
+		u.Key = keys[0]
 	}
 	u.Header, _ = headerOf(place{}.in("headers"), t.Headers) // Load reports a mistake in them.
 	for _, m := range d.doc.Models {
@@ -109,7 +112,23 @@ func (d *Draft) renewUpstreamKey(i int, key string) error {
 	if key != "" && (t.PassClientKey || header.Get("Authorization") != "" && t.api() != "messages") {
 		return fmt.Errorf("%s: the upstream %s gets its key from pass_client_key or headers; remove that setting to save a key", d.path, t.Name)
 	}
+	switch saved := d.savedKeys(t); {
+	case key == "" || slices.Contains(saved, key):
+		return nil
+	case len(saved) > 1:
+		return fmt.Errorf("%s: the upstream %s has several keys; add or replace one in its key_file by hand", d.path, t.Name)
+	case t.KeyCommand != nil:
+		return fmt.Errorf("%s: the upstream %s gets its key from key_command; remove that setting to save a key", d.path, t.Name)
+	}
 	return d.renewKey(table{"upstream", i}, t.Name, t.KeyEnv, t.KeyFile, key)
+}
+
+// savedKeys returns those of an upstream's keys that can be read.
+func (d *Draft) savedKeys(t upstreamTable) []string {
+	var o upstream.Options
+	t.KeyEnv, t.KeyFile = strings.TrimSpace(t.KeyEnv), strings.TrimSpace(t.KeyFile)
+	_ = (&File{KeyVariables: map[string]bool{}}).readUpstreamKeys(place{file: d.path}.in("key"), t, &o) // A key that is lost is one to renew.
+	return o.AllKeys()
 }
 
 // ServerURL returns the URL of the [server] table, or "" if there is none.

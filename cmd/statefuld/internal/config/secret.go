@@ -25,10 +25,10 @@ func URLHasSecret(rawURL string) bool {
 func checkOneKey(at place, t upstreamTable, o upstream.Options) error {
 	// The Messages API has a header of its own for the key, which leaves this one to a gateway.
 	headerIsKey := o.Header.Get("Authorization") != "" && o.API != "messages"
-	isGiven := map[string]bool{"key_file": t.KeyFile != "", "key_env": t.KeyEnv != "", "pass_client_key": t.PassClientKey, "headers": headerIsKey}
-	given := slices.DeleteFunc([]string{"key_file", "key_env", "pass_client_key", "headers"}, func(key string) bool { return !isGiven[key] })
+	isGiven := map[string]bool{"key_file": t.KeyFile != "", "key_env": t.KeyEnv != "", "key_command": t.KeyCommand != nil, "pass_client_key": t.PassClientKey, "headers": headerIsKey}
+	given := slices.DeleteFunc([]string{"key_file", "key_env", "key_command", "pass_client_key", "headers"}, func(key string) bool { return !isGiven[key] })
 	if len(given) > 1 {
-		return at.in(given[1]).errorf("cannot be combined with %s; give one of key_env, key_file, pass_client_key and an Authorization header", given[0])
+		return at.in(given[1]).errorf("cannot be combined with %s; give one of key_env, key_file, key_command, pass_client_key and an Authorization header", given[0])
 	}
 	return nil
 }
@@ -66,14 +66,7 @@ func (f *File) readKey(at place, keyEnv, keyFile string) (string, error) {
 		}
 		return key, nil
 	case keyFile != "":
-		path := resolve(keyFile, filepath.Dir(at.file))
-		key, err := keyFromFile(path)
-		if err != nil && usualPath.MatchString(keyFile) {
-			return "", at.in("key_file").errorf("the file %s %w", path, err)
-		} else if err != nil {
-			return "", at.in("key_file").errorf("the file %w; give its path, from the config file's folder, and not the key itself", err)
-		}
-		return key, nil
+		return readKeyFile(at, keyFile, cleanKey)
 	}
 	return "", nil
 }
@@ -89,12 +82,19 @@ func keyFromVariable(name string) (string, error) {
 	return cleanKey(value)
 }
 
-func keyFromFile(path string) (string, error) {
+// readKeyFile returns what parse finds in the file that a table's key_file names.
+func readKeyFile[T any](at place, keyFile string, parse func(text string) (T, error)) (found T, err error) {
+	path := resolve(keyFile, filepath.Dir(at.file))
 	content, err := ReadText(path)
 	if err != nil {
-		return "", fmt.Errorf("cannot be read: %w", err)
+		err = fmt.Errorf("cannot be read: %w", err)
+	} else if found, err = parse(string(content)); err == nil {
+		return found, nil
 	}
-	return cleanKey(string(content))
+	if usualPath.MatchString(keyFile) {
+		return found, at.in("key_file").errorf("the file %s %w", path, err)
+	}
+	return found, at.in("key_file").errorf("the file %w; give its path, from the config file's folder, and not the key itself", err)
 }
 
 // PastedKey reads a key as [ReadText] reads a file, and drops the space around it. No error quotes it.

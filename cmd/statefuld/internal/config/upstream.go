@@ -25,7 +25,7 @@ func (f *File) addUpstream(at place, t upstreamTable) (err error) {
 	if err := cmp.Or(checkFieldNames(at, o), checkOneKey(at, t, o)); err != nil {
 		return err
 	}
-	if o.Key, err = f.readKey(at, t.KeyEnv, t.KeyFile); err != nil {
+	if err := f.readUpstreamKeys(at, t, &o); err != nil {
 		return err
 	}
 	if key := t.secretSetting(); key != "" && f.SecretAt == "" {
@@ -70,6 +70,8 @@ func (t upstreamTable) secretSetting() string {
 		return "key_env"
 	case t.KeyFile != "":
 		return "key_file"
+	case t.KeyCommand != nil:
+		return "key_command"
 	case URLHasSecret(t.URL):
 		return "url"
 	case slices.ContainsFunc(slices.Collect(maps.Keys(t.Headers)), baseurl.IsCredential):
