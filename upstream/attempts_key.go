@@ -25,9 +25,6 @@ type threadDigest = [sha256.Size]byte
 // chooseKey finds the thread's key. That is the key of its latest reasoning, if it has any.
 func (m *modelAttempts) chooseKey() {
 	p, model := m.provider, m.route.UpstreamModel
-	if m.plan.onlyFields != nil {
-		model = ""
-	}
 	if p.pool == nil {
 		m.keys = p.chooseKey(nil, model)
 		return
@@ -39,6 +36,7 @@ func (m *modelAttempts) chooseKey() {
 	}
 	m.thread = sha256.Sum256(fmt.Appendf(nil, "%q %s", m.plan.Tenant, m.threadName()))
 	m.keys = p.chooseKey(p.pool.For(string(m.thread[:]), mark), model)
+	m.keys.mayRest = m.plan.onlyFields == nil
 	_, m.ownKeyOnly = p.movedThreads.Get(m.thread)
 }
 

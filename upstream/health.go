@@ -19,7 +19,7 @@ func (c *Client) Health(tenant string) []report.UpstreamHealth {
 	var all []report.UpstreamHealth
 	for _, p := range t.providers {
 		h := p.condition.read()
-		h.Name = p.Name
+		h.Name, h.Keys, h.RestingKeys = p.Name, len(p.pool), p.restingKeys()
 		fixed, cooldownEnds := p.adapt.With(stepsOf(p.profile)...), p.cooldowns.endsFor(tenant)
 		for _, r := range t.routes {
 			if r.provider != p {
@@ -34,6 +34,15 @@ func (c *Client) Health(tenant string) []report.UpstreamHealth {
 		all = append(all, h)
 	}
 	return all
+}
+
+func (p *provider) restingKeys() (resting []report.RestingKey) {
+	for _, key := range p.pool {
+		if rest := key.LongestRest(); rest.Cause != nil {
+			resting = append(resting, report.RestingKey{Number: key.Number, Until: rest.Until, Reason: rest.Cause.Summary()})
+		}
+	}
+	return resting
 }
 
 // endsFor returns when each model's cooldown ends for a tenant, or for the last of all

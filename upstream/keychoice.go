@@ -18,9 +18,10 @@ type KeyCommand = keys.Command
 // a command. With any other provider it does nothing. It is for one goroutine.
 type keyChoice struct {
 	provider *provider
-	// model is the one that is asked to answer. It is "" for a count, a list or a search. Those have
-	// limits and permissions of their own, so they pass over keys that rest, and rest none.
-	model string
+	model    string
+	// mayRest is false for a count, a list or a search. Those have limits and
+	// permissions of their own, so they pass over keys that rest, and rest none.
+	mayRest bool
 
 	untried    keys.Pool
 	key        *keys.Key // of the next call; nil without a pool
@@ -78,7 +79,7 @@ func (k *keyChoice) next(f *failure.Upstream) *failure.Upstream {
 		return nil
 	}
 	switch blame := f.KeyBlame(); {
-	case k.model == "":
+	case !k.mayRest:
 	case blame == failure.TheKey:
 		k.rest(k.key, f)
 	case blame == failure.PerhapsTheKey:
@@ -117,7 +118,7 @@ func (k *keyChoice) rest(key *keys.Key, f *failure.Upstream) {
 
 // worked takes note that the upstream has accepted a call.
 func (k *keyChoice) worked() {
-	if k.wasResting {
+	if k.wasResting && k.mayRest {
 		k.key.Wake(k.model)
 	}
 	for _, s := range k.suspects {

@@ -28,6 +28,9 @@ type UpstreamHealth struct {
 	FailedCalls int       // since its last whole answer
 
 	Resting []Cooldown
+	// Keys is how many keys the upstream has, if it has several, and RestingKeys are those that are passed over now.
+	Keys        int
+	RestingKeys []RestingKey
 	// Fixed names the adaptations that the config or the profile applies from the
 	// start, to one model or to all. Learned names the others that turns have needed.
 	Fixed, Learned []string
@@ -37,6 +40,13 @@ type UpstreamHealth struct {
 type Cooldown struct {
 	Model string
 	Until time.Time
+}
+
+// RestingKey is one of an upstream's keys that is spent, limited or refused.
+type RestingKey struct {
+	Number int // its place among the keys, from 1
+	Until  time.Time
+	Reason string // what the upstream does, such as "refuses the key"
 }
 
 // StoreHealth is the health of the store, as this replica knows it.

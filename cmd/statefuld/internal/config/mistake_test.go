@@ -65,7 +65,7 @@ var mistakes = []struct{ file, message string }{
 	{upstreamA + "key_file = 'sk-HIDDEN'", "key_file…cannot be read…not the key itself"},
 	{upstreamA + "key_file = 'none.txt'", "key_file…none.txt cannot be read"},
 	{upstreamA + "key_file = 'empty.txt'", "key_file…empty.txt is empty"},
-	{upstreamA + "key_file = 'two.txt'", "key_file…only the key"},
+	{upstreamA + "key_file = 'two.txt'", "key_file…only keys…line 2"},
 	{upstreamA + "key_file = 'a'\nkey_env = 'B'", "key_env…cannot be combined with key_file"},
 	{upstreamA + "key_env = 'B'\npass_client_key = true", "pass_client_key…cannot be combined with key_env"},
 	{upstreamA + "key_env = 'B'\nheaders.authorization = 'HIDDEN'", "headers…cannot be combined with key_env"},
@@ -99,7 +99,7 @@ func TestMistakesAreLocated(t *testing.T) {
 	t.Setenv("EMPTY", " ")
 	dir := t.TempDir()
 	write(t, dir, "empty.txt", "\r\n")
-	write(t, dir, "two.txt", "HIDDEN\nHIDDEN")
+	write(t, dir, "two.txt", "HIDDEN\nHIDDEN HIDDEN")
 	for _, mistake := range mistakes {
 		path := write(t, dir, "config.toml", mistake.file)
 		_, err := Load(path)

@@ -18,7 +18,7 @@ func TestAKeyFileHasAKeyOnEachLine(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		write(t, dir, "a.key", text)
-		if got := load(t, dir, upstreamA+`key_file = "a.key"`).Routes.Providers[0].Options.AllKeys(); !slices.Equal(got, want) {
+		if got := load(t, dir, upstreamA+"default = true\nkey_file = 'a.key'").Routes.Providers[0].Options.AllKeys(); !slices.Equal(got, want) {
 			t.Errorf("%q gave %q", text, got)
 		}
 	}
@@ -26,7 +26,7 @@ func TestAKeyFileHasAKeyOnEachLine(t *testing.T) {
 
 func TestAKeyCommandRunsBesideTheFile(t *testing.T) {
 	dir := t.TempDir()
-	f := load(t, dir, upstreamA+"key_command = [\"./token\", \"a b\"]\nkey_lifetime = \"90s\"")
+	f := load(t, dir, upstreamA+"default = true\nkey_command = [\"./token\", \"a b\"]\nkey_lifetime = \"90s\"")
 	c := f.Routes.Providers[0].Options.KeyCommand
 	if !slices.Equal(c.Args, []string{filepath.Join(dir, "token"), "a b"}) || c.Dir != dir || c.Lifetime != 90*time.Second || f.SecretAt == "" {
 		t.Errorf("got %+v, and a secret at %q", c, f.SecretAt)
@@ -55,7 +55,7 @@ func TestMistakesInAnUpstreamsKeys(t *testing.T) {
 func TestInitDoesNotWriteOverSeveralKeys(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir, "a.key", "sk-a\nsk-b\n")
-	d := &Draft{path: filepath.Join(dir, "config.toml")}
+	d := &Draft{path: filepath.Join(dir, "config.toml"), doc: &document{}}
 	d.doc.Upstreams = []upstreamTable{{Name: "a", KeyFile: "a.key"}, {Name: "b", KeyCommand: []string{"token"}}}
 	testkit.Must(t, d.renewUpstreamKey(0, "sk-b"))
 	for i := range d.doc.Upstreams {
