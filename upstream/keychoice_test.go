@@ -236,3 +236,13 @@ func TestAFallbackAnswersWhenNoKeyIsLeft(t *testing.T) {
 		follow(c, request(`{"model":"m"}`, testkit.User("go"))).want(t, calls, "")
 	}
 }
+
+func TestAListDoesNotRememberAFailedKeyCommand(t *testing.T) {
+	up, file := testkit.NewUpstream(t), filepath.Join(t.TempDir(), "token")
+	p := newClient(t, up.URL, Options{KeyCommand: KeyCommand{Args: []string{"cat", file}}}).table.Load().catchAll
+	before := p.listing(t.Context(), nil).err
+	testkit.Must(t, os.WriteFile(file, []byte("token-1"), 0o600))
+	if after := p.listing(t.Context(), nil).err; before == nil || after != nil || keyOf(up.Last()) != "token-1" {
+		t.Errorf("got %v, and then %v", before, after)
+	}
+}

@@ -60,6 +60,11 @@ func (p *provider) listing(ctx context.Context, client http.Header) *listing {
 	if l, found := p.listings.Get(key); found && time.Now().Before(l.expires) {
 		return l
 	}
+	if p.tokens != nil { // A sign-in may take longer than a list is waited for.
+		if _, err := p.tokens.Get(ctx); err != nil {
+			return &listing{err: err}
+		}
+	}
 	tooSlow := failure.Newf(failure.Silent, "The upstream did not list its models within %v.", listWait)
 	bounded, cancel := context.WithTimeoutCause(ctx, listWait, tooSlow)
 	defer cancel()
