@@ -61,4 +61,6 @@ func (v view) Presets() (presets []preset) {
 }
 
 // CSVLink leads to the same as a table, with totals.
-func (v view) CSVLink() string { return v.UsageURL + "?" + v.Period.Encode() + "&format=csv&totals=true" }
+func (v view) CSVLink() string {
+	return v.UsageURL + "?" + v.Period.Encode() + "&format=csv&totals=true"
+}
