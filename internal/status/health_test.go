@@ -38,3 +38,9 @@ func TestAStoredFailureKeepsAnUncalledUpstreamInDoubt(t *testing.T) {
 	p.Upstreams[0].State = report.Up
 	wantText(t, p, "Health Everything is healthy")
 }
+
+func TestRestingKeysAreShownByNumber(t *testing.T) {
+	p := teamPage()
+	p.Upstreams[0].Keys, p.Upstreams[0].RestingKeys = 3, []report.RestingKey{{Number: 2, Until: now, Reason: "refuses the key"}}
+	wantText(t, p, "key is resting", "key 2 of 3 rests until Jun 18, 14:32:07, since the provider refuses the key.")
+}

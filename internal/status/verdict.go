@@ -45,6 +45,8 @@ func judge(p Page) verdict {
 		v.Headline = "An upstream failed lately"
 	case slices.ContainsFunc(p.Upstreams, func(u report.UpstreamHealth) bool { return len(u.Resting) > 0 }):
 		v.Headline = "A fallback is in use"
+	case slices.ContainsFunc(p.Upstreams, func(u report.UpstreamHealth) bool { return len(u.RestingKeys) > 0 }):
+		v.Headline = "An upstream's key is resting"
 	case countIn(report.Up, p.Upstreams) == 0:
 		v.Level, v.Headline = "good", "Ready"
 	default:
