@@ -43,7 +43,11 @@ const faults = `(() => {
 	return found.slice(0, 5).join('; ')
 })()`
 
-func servePage(t *testing.T, p Page) string {
+type renderer interface {
+	Render(http.Header) ([]byte, error)
+}
+
+func servePage(t *testing.T, p renderer) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		html, err := p.Render(w.Header())
 		if err != nil {
@@ -60,7 +64,9 @@ func TestInBrowser(t *testing.T) {
 	if *redraw {
 		drawPicture(t, browser)
 	}
-	pages := map[string]Page{"empty": emptyPage(), "demo": demoPage(), "marked": markedPage(), "first": firstTurnPage(), "team": teamPage(), "crowded": crowdedPage(), "outage": outagePage(), "failing": failingPage()}
+	pages := map[string]renderer{
+		"signin": SignInPage{URL: "status", Hint: "This server does not know that key."},
+		"empty":  emptyPage(), "demo": demoPage(), "marked": markedPage(), "first": firstTurnPage(), "team": teamPage(), "crowded": crowdedPage(), "outage": outagePage(), "failing": failingPage()}
 	screens := map[string]testkit.Screen{
 		"desk": {Width: 1120, Height: 800}, "dark": {Width: 880, Height: 800, Dark: true}, "phone": {Width: 320, Height: 740, Phone: true},
 	}
@@ -73,7 +79,7 @@ func TestInBrowser(t *testing.T) {
 			}
 			if *shots != "" {
 				browser.Eval("String(document.querySelector('.groups summary')?.parentNode.setAttribute('open', ''))")
-				screen.Height, _ = strconv.Atoi(browser.Eval("String(document.body.offsetHeight)"))
+				screen.Height, _ = strconv.Atoi(browser.Eval("String(Math.ceil(document.documentElement.offsetHeight))"))
 				browser.Use(screen)
 				testkit.Must(t, os.WriteFile(filepath.Join(*shots, name+"-"+device+".png"), browser.Screenshot(), 0o600))
 			}
@@ -96,7 +102,7 @@ func TestAKeyOpensToItsModels(t *testing.T) {
 }
 
 func drawPicture(t *testing.T, browser *testkit.Browser) {
-	browser.Use(testkit.Screen{Width: 1120, Height: 1010})
+	browser.Use(testkit.Screen{Width: 1120, Height: 1022})
 	browser.Open(servePage(t, teamPage()))
 	testkit.Must(t, os.WriteFile(testkit.Path(t, "docs", "status.png"), browser.Screenshot(), 0o600))
 }

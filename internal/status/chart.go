@@ -158,6 +158,7 @@ func roundStep(n float64) float64 {
 }
 
 // dates labels both ends of the axis and its middle, which is all that fits on a phone.
+// Dates with a year leave no room for the middle.
 func dates(spans []span) []mark {
 	first, last, layout := spans[0].first, spans[len(spans)-1].last, dateLayout
 	if first.Year() != last.Year() {
@@ -167,7 +168,7 @@ func dates(spans []span) []mark {
 		return []mark{{50, last.Format(layout), "middle"}}
 	}
 	marks := []mark{{0, first.Format(layout), "start"}, {100, last.Format(layout), "end"}}
-	if middle := len(spans) / 2; len(spans) > 2 {
+	if middle := len(spans) / 2; len(spans) > 2 && layout == dateLayout {
 		marks = append(marks, mark{100 * (float64(middle) + 0.5) / float64(len(spans)), spans[middle].first.Format(layout), "middle"})
 	}
 	return marks

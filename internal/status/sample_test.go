@@ -84,6 +84,7 @@ func emptyPage() Page {
 func teamPage() Page {
 	keys, models := []string{"ann", "build-agent", "chen", "dara"}, []string{"coder-fast", "coder-large", "reviewer"}
 	p := Page{Now: now, Period: DefaultPeriod(now), Start: Start{BaseURL: "http://127.0.0.1:8787/v1"}, Rows: sampleRows(30, keys, models), Turns: sampleTurns(8, keys, models)}
+	p.SignIn = SignIn{Name: "ann", URL: "status"}
 	for i, used := range []float64{113.6, 171.25, 58.02, 49.9} {
 		p.Budgets = append(p.Budgets, costBudget(keys[i], used, 200))
 	}
@@ -109,6 +110,7 @@ func crowdedPage() Page {
 		keys = append(keys[:len(keys):len(keys)], fmt.Sprint("agent-", len(keys)))
 	}
 	p := Page{Now: now, Period: lastDays(now, ledger.KeptDays), Rows: sampleRows(ledger.KeptDays, keys, oddNames), Turns: sampleTurns(50, keys, oddNames)}
+	p.SignIn = SignIn{Name: strings.Repeat("W", 100), URL: "status"}
 	for i, name := range oddNames {
 		p.Budgets = append(p.Budgets, costBudget(name, float64(120-15*i), 100))
 		u := report.UpstreamHealth{Name: name, State: report.Up, Since: now, Fixed: []string{"short_call_ids", "no_blank_text", "token_limit_name"}[:i%4]}
