@@ -17,7 +17,7 @@ import (
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/tomledit"
 )
 
-// serviceInstallCmd is the flags of service install. docs/service.md lists them too.
+// serviceInstallCmd is the flags of service install.
 type serviceInstallCmd struct {
 	Model      string `placeholder:"NAME" help:"The model to start with. The default is the one that you last chose in Codex."`
 	Codex      string `default:"codex" help:"The name or path of your Codex."`

@@ -10,7 +10,10 @@ type Preset struct {
 	IsLocal bool
 }
 
-// Presets are the providers whose base URL is the same for everyone. docs/providers.md gives the source of each row.
+// Presets are the providers whose base URL is the same for everyone.
+// Only llama.cpp and Ollama have been run. DashScope, Gemini, Kimi, MiniMax and OpenRouter follow other
+// clients' settings, LM Studio follows bug reports, and the rest follow the vendor's docs or SDK.
+// xAI is called on Responses because its Chat API cannot carry reasoning back.
 var Presets = []Preset{
 	{Name: "anthropic", Label: "Anthropic (Claude)", URL: "https://api.anthropic.com", API: Messages},
 	{Name: dashscope.Name, Label: "DashScope (Qwen)", URL: "https://dashscope-intl.aliyuncs.com/compatible-mode/v1", API: Chat},
