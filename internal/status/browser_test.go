@@ -15,7 +15,7 @@ import (
 
 var (
 	shots  = flag.String("shots", "", "a folder for a screenshot of each page on each screen")
-	redraw = flag.Bool("redraw", false, "write docs/status.png")
+	redraw = flag.Bool("redraw", false, "with -run InBrowser, draw docs/status.png again")
 )
 
 // faults is a script that lists what a reader would find wrong with the page.
