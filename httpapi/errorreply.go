@@ -31,6 +31,10 @@ func (s *Server) writeError(err error, c echo.Context) {
 }
 
 // logError gives the error that ended a request its line in the log, if it still needs one.
+//
+// The reference of the log is written from this list:
+//   - msg="request failed": statefuld itself failed outside a turn.
+//   - error: What failed.
 func (s *Server) logError(c echo.Context, err error, slip string) {
 	e, r := wire.AsError(err), c.Request()
 	name := report.RequestNameOf(r.Context())

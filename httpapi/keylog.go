@@ -17,6 +17,13 @@ type keyLog struct {
 	limit  logLimit
 }
 
+// record logs a refused key, within the limit.
+//
+// The reference of the log is written from this list:
+//   - msg="refused a key": The key is wrong or missing. No part of it is logged. A browser that is about to be asked for its
+//     key at `/status` gets no line.
+//   - reason: Whether the key was `missing` or `unknown`.
+//   - peer: The address that the connection came from.
 func (l *keyLog) record(now time.Time, r *http.Request) {
 	peer, _, _ := net.SplitHostPort(r.RemoteAddr) // A peer on a Unix socket has no address.
 	reason := "unknown"

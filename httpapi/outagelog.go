@@ -16,6 +16,11 @@ type outageLog struct {
 	limit  logLimit
 }
 
+// record logs an outage, within the limit.
+//
+// The reference of the log is written from this list:
+//   - msg="unavailable": A request got a 503.
+//   - route: The pattern of the route, such as `/v1/responses/:id`.
 func (l *outageLog) record(now time.Time, name report.RequestName, route string, e *wire.Error) {
 	cause := cmp.Or(wire.CauseOf(e), e.Code)
 	if isNew, unlogged := l.limit.admit(now, cause); isNew {

@@ -23,7 +23,7 @@ type benchCmd struct {
 	ThoughtSize amount   `default:"0" help:"Size of the model's reasoning before each of its tool calls."`
 	ToolsSize   amount   `default:"16737" help:"Bytes of tool definitions that it sends with every request."`
 	Store       string   `default:"memory" help:"As for serve. What is written there expires in ten minutes."`
-	Uplink      rate     `default:"5Mbit/s" help:"Your upload speed."`
+	Uplink      rate     `default:"5Mbit/s" help:"Your upload speed." more:"The upload time is worked out from it."`
 	JSON        bool     `name:"json" help:"Print JSON."`
 	Chart       string   `placeholder:"FILE.svg" help:"Also draw the bytes up and down so far after each request."`
 }

@@ -18,12 +18,12 @@ import (
 // serverKeyVariable holds the key for --server. A Codex with printed settings reads it too.
 const serverKeyVariable = "STATEFULD_SERVER_KEY"
 
-// codexCmd is the flags of codex. docs/configuration.md lists them too.
+// codexCmd is the flags of codex.
 type codexCmd struct {
 	Server      string `placeholder:"URL" help:"Base URL of a running statefuld, in place of --config or --upstream. Its key is in STATEFULD_SERVER_KEY."`
-	Model       string `placeholder:"NAME" help:"The model to start with. The default is the one that you last chose in Codex."`
+	Model       string `placeholder:"NAME" help:"The model to start with. The default is the one that you last chose in Codex." more:"Failing that, it is the one in your Codex settings if that is listed, or else the first. With --upstream, the first is taken only if it is the only one."`
 	Codex       string `default:"codex" help:"The name or path of your Codex."`
-	ProviderID  string `name:"provider-id" default:"statefuld" help:"The provider under which Codex files the threads. Give an earlier one's id to keep its threads."`
+	ProviderID  string `name:"provider-id" default:"statefuld" help:"The provider under which Codex files the threads. Give an earlier one's id to keep its threads." more:"Codex's built-in ids, such as openai, cannot be used."`
 	PrintConfig bool   `help:"With --server, print lasting settings for the desktop app and the IDE extension, and do not run Codex."`
 	sourceFlags
 	searchFlags

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/statefuld/statefuld/internal/repair"
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
@@ -32,35 +31,6 @@ func matches(text, pattern, template string) (found []string) {
 	return found
 }
 
-func TestManualListsTheFlagsOfHelp(t *testing.T) {
-	self, err := os.Executable()
-	testkit.Must(t, err)
-	for command, page := range map[string]string{"serve": "configuration.md", "bench": "performance.md", "doctor": "doctor.md", "init": "init.md"} {
-		cmd := exec.CommandContext(t.Context(), self, command, "--help")
-		cmd.Env = []string{roleVariable + "=statefuld"}
-		help, err := cmd.Output()
-		testkit.Must(t, err)
-		// --help shows a default in place of a placeholder, which is in capitals.
-		want := slices.DeleteFunc(matches(string(help), `(?m)^ {2,6}(--[a-z-]+)(?:="?([a-z\d][^"\s]*))?`, "$1=$2"), func(flag string) bool { return flag == "--version=" })
-		got := matches(manual(t, page), "(?m)^\\| `(--[a-z-]+)` \\| (?:`([^`]+)`)?", "$1=$2")
-		if len(want) == 0 || !slices.Equal(got, want) {
-			t.Errorf("%s has\n%q\nand %s --help has\n%q", page, got, command, want)
-		}
-	}
-}
-
-func TestManualListsTheRepairs(t *testing.T) {
-	var want []string
-	for _, repair := range repair.All {
-		want = append(want, repair.Name+": "+repair.Fault)
-	}
-	_, section, _ := strings.Cut(manual(t, "guarantee.md"), "\n## Repairs\n")
-	section, _, _ = strings.Cut(section, "\n## ")
-	if got := matches(strings.ReplaceAll(section, "`", ""), `(?m)^\| ([a-z_]+) \| (.*?) \|`, "$1: $2"); !slices.Equal(got, want) {
-		t.Errorf("guarantee.md has\n%q\nand the code has\n%q", got, want)
-	}
-}
-
 func TestManualHasThePrintedConfig(t *testing.T) {
 	printed := fmt.Sprintf(codexConfig, "http://127.0.0.1:8787/v1", "", keyVariable, "", "")
 	const first = "model_provider ="
@@ -73,7 +43,9 @@ func TestManualHasThePrintedConfig(t *testing.T) {
 func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 	pages, err := filepath.Glob(testkit.Path(t, "docs", "*.md"))
 	testkit.Must(t, err)
-	for _, page := range append(pages, testkit.Path(t, "README.md")) {
+	reference, err := filepath.Glob(testkit.Path(t, "docs", "reference", "*.md"))
+	testkit.Must(t, err)
+	for _, page := range slices.Concat(pages, reference, []string{testkit.Path(t, "README.md")}) {
 		for _, link := range matches(readDoc(t, page), `\]\(([^:)]+)\)`, "$1") {
 			file, anchor, _ := strings.Cut(link, "#")
 			target := page

@@ -20,9 +20,9 @@ type doctorCmd struct {
 	URL    string   `arg:"" optional:"" name:"url" help:"Base URL of the endpoint, which may be a statefuld."`
 	Model  string   `placeholder:"NAME" help:"The model to call. A URL needs it, unless it is a statefuld's. With --config, only this model is tried."`
 	Config string   `placeholder:"FILE" help:"In place of a URL: try each model of this config file with one small call."`
-	KeyEnv string   `placeholder:"VARIABLE" help:"The environment variable that holds the key. The default is PROVIDER_API_KEY, or else STATEFULD_UPSTREAM_KEY."`
-	Header []string `aliases:"upstream-header" sep:"none" placeholder:"K:V" help:"Header for the endpoint. Repeatable."`
-	JSON   bool     `name:"json" help:"Print JSON, on a failure too."`
+	KeyEnv string   `placeholder:"VARIABLE" help:"The environment variable that holds the key. The default is PROVIDER_API_KEY, or else STATEFULD_UPSTREAM_KEY." more:"OPENAI_API_KEY is never read unless you name it."`
+	Header []string `aliases:"upstream-header" sep:"none" placeholder:"K:V" help:"Header for the endpoint. Repeatable." more:"The advised command has it as --upstream-header, with SECRET in place of a value that may be secret."`
+	JSON   bool     `name:"json" help:"Print JSON, on a failure too." more:"If there is no report, the object has only the member error."`
 	searchFlags
 
 	searched   *searchFinding // nil if no service is named

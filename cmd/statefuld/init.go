@@ -15,11 +15,11 @@ import (
 )
 
 type initCmd struct {
-	Provider  string   `placeholder:"NAME" help:"A provider that statefuld knows, such as deepseek or ollama."`
-	Upstream  string   `placeholder:"URL" help:"Base URL of any other provider, or of that one if it is not at its usual address."`
+	Provider  string   `placeholder:"NAME" help:"A provider that statefuld knows, such as deepseek or ollama." more:"A wrong name lists them all."`
+	Upstream  string   `placeholder:"URL" help:"Base URL of any other provider, or of that one if it is not at its usual address." more:"Chat Completions is tried first, unless the URL ends in /responses or /messages."`
 	Server    string   `placeholder:"URL" help:"Base URL of your team's statefuld, in place of a provider."`
 	KeyStdin  bool     `help:"Read the key from standard input."`
-	Model     []string `sep:"none" placeholder:"NAME" help:"A model to add. Repeatable. The default is to ask, or with no terminal to add all of a short list."`
+	Model     []string `sep:"none" placeholder:"NAME" help:"A model to add. Repeatable. The default is to ask, or with no terminal to add all of a short list." more:"A list is short if it has at most eight, and only those that answer are added."`
 	Search    service  `placeholder:"SERVICE" help:"The service that searches the web for models: searxng, brave, tavily or exa. Its key is in STATEFULD_SEARCH_KEY."`
 	SearchURL string   `name:"search-url" placeholder:"URL" help:"Its address, which SearXNG needs."`
 	Config    string   `env:"STATEFULD_CONFIG" placeholder:"FILE" help:"The file to write, in place of your default config file."`

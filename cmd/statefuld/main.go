@@ -18,6 +18,8 @@ import (
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
 )
 
+// cli is all the commands. docs/reference/flags.md is written from their tags. A flag's
+// tag "more" has details for that page, which would make --help too long.
 type cli struct {
 	Init         initCmd       `cmd:"" help:"Set up a provider or a team's server, once."`
 	Serve        serveCmd      `cmd:"" help:"Serve the stateful Responses API in front of an upstream."`

@@ -22,7 +22,7 @@ type searchFlags struct {
 	Search       service  `group:"Tools" env:"STATEFULD_SEARCH" placeholder:"SERVICE" help:"The service that searches the web for models: searxng, brave, tavily or exa. With none, no query leaves."`
 	SearchURL    string   `group:"Tools" env:"STATEFULD_SEARCH_URL" name:"search-url" placeholder:"URL" help:"Its address, which SearXNG needs."`
 	SearchKey    string   `group:"Tools" env:"STATEFULD_SEARCH_KEY" placeholder:"KEY" help:"Its key. Brave and Tavily need one."`
-	AllowPrivate []string `group:"Tools" env:"STATEFULD_ALLOW_PRIVATE" placeholder:"HOST" help:"A private HOST, HOST:PORT or CIDR range that a page or an MCP server may have. Repeatable."`
+	AllowPrivate []string `group:"Tools" env:"STATEFULD_ALLOW_PRIVATE" placeholder:"HOST" help:"A private HOST, HOST:PORT or CIDR range that a page or an MCP server may have. Repeatable." more:"doctor checks only its form."`
 }
 
 // service is a flag such as brave.

@@ -20,10 +20,10 @@ import (
 // serviceInstallCmd is the flags of service install.
 type serviceInstallCmd struct {
 	Model      string `placeholder:"NAME" help:"The model to start with. The default is the one that you last chose in Codex."`
-	Codex      string `default:"codex" help:"The name or path of your Codex."`
+	Codex      string `default:"codex" help:"The name or path of your Codex." more:"The catalog takes its prompt from it."`
 	ProviderID string `name:"provider-id" placeholder:"ID" help:"The provider under which Codex files the threads. The default is that of the last install, or statefuld."`
 	Port       uint16 `placeholder:"PORT" help:"The port on 127.0.0.1. The default is that of the last install, or the first free one from 8790."`
-	NoStart    bool   `help:"Write the files, and leave starting the service to you."`
+	NoStart    bool   `help:"Write the files, and leave starting the service to you." more:"It prints the command to run, for a machine with no service manager."`
 }
 
 const keyOnlyInShell = "it runs without your shell's variables, so put the key in a file and name that with key_file, as statefuld init does"

@@ -25,7 +25,7 @@ const (
 
 // usageCmd is the flags of usage.
 type usageCmd struct {
-	Days   string `placeholder:"N" help:"How many days to show. The default is 30."`
+	Days   string `placeholder:"N" help:"How many days to show. The default is 30." more:"The counts are kept for 400 days."`
 	From   string `placeholder:"YYYY-MM-DD" help:"The first day to show, in UTC."`
 	To     string `placeholder:"YYYY-MM-DD" help:"The last day to show. The default is today."`
 	Period string `placeholder:"NAME" help:"Show today, yesterday, this-week, last-week, this-month or last-month."`

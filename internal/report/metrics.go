@@ -50,7 +50,7 @@ func NewMetrics() *Metrics {
 		return f.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{label})
 	}
 	// An alert on an increase would miss the first failure of a series that began with it.
-	failures := counter("failures_total", "Turns that failed or were refused, by who must mend it.", "fault")
+	failures := counter("failures_total", "Turns that failed or were refused, by who must mend it: client, upstream, store or statefuld. A cancelled turn is no failure.", "fault")
 	for _, fault := range []string{"client", "upstream", "store", "statefuld"} {
 		failures.WithLabelValues(fault)
 	}
@@ -58,18 +58,18 @@ func NewMetrics() *Metrics {
 		registry:       registry,
 		Failures:       failures,
 		Handler:        promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
-		Turns:          counter("turns_total", "Turns that have ended.", "transport", "mode", "outcome"),
+		Turns:          counter("turns_total", "Turns that have ended, labelled as in the log.", "transport", "mode", "outcome"),
 		ClientReceived: counter("client_received_bytes_total", "Bytes of frames and bodies from clients, before decompression.", "transport"),
-		UpstreamSent:   counter("upstream_sent_bytes_total", "Bytes of request bodies that the upstream accepted, counting one for each turn.").WithLabelValues(),
+		UpstreamSent:   counter("upstream_sent_bytes_total", "Bytes of request bodies that the upstream accepted, counting the largest of each turn. Divide it by the bytes from clients to get the upload saving.").WithLabelValues(),
 		Repairs:        counter("repairs_total", "Responses that needed a kind of repair.", "repair"),
 		Adaptations:    counter("adaptations_total", "Turns whose request was changed by an adaptation.", "adaptation"),
 		PrefixChanges:  counter("prefix_changes_total", "Turns whose prompt did not begin as their thread's last one did, by the part that changed.", "part"),
 		Searches:       counter("searches_total", "Searches of the web that were made for models.").WithLabelValues(),
-		Tokens:         counter("tokens_total", "Tokens as the upstream counted them, by the name of the client's key.", keyLabel, "kind"),
+		Tokens:         counter("tokens_total", "Tokens as the upstream counted them, by the name of the client's key. The kind is input, cached, output or reasoning.", keyLabel, "kind"),
 		ContextLoads:   counter("context_loads_total", "Contexts rebuilt from memory alone (hit), or with the store (miss).", "cache"),
-		Store:          histogram("store_duration_seconds", "Time to load a context, or to save a response.", 0.0001, 5, "operation"),
-		Upstream:       histogram("upstream_duration_seconds", "Time to the upstream's status line, and to its answer's end.", 0.005, 600, "until"),
-		OpenSockets:    f.NewGauge(prometheus.GaugeOpts{Name: "open_sockets", Help: "WebSockets that are open."}),
+		Store:          histogram("store_duration_seconds", "Time to load a context (load), or to save a response (save).", 0.0001, 5, "operation"),
+		Upstream:       histogram("upstream_duration_seconds", "Time to the upstream's status line (status), and to its answer's end (end).", 0.005, 600, "until"),
+		OpenSockets:    f.NewGauge(prometheus.GaugeOpts{Name: "open_sockets", Help: "Clients' WebSockets that are open."}),
 	}
 }
 

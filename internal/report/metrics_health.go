@@ -21,9 +21,9 @@ func (s *Metrics) Watch(server Watched) {
 
 var (
 	buildInfo   = prometheus.NewDesc("statefuld_build_info", "Always 1. The labels give the version.", []string{"version", "goversion"}, nil)
-	storeUp     = prometheus.NewDesc("statefuld_store_up", "Whether the store takes writes.", nil, nil)
+	storeUp     = prometheus.NewDesc("statefuld_store_up", "0 from a failed call to the store until the probe, which runs each second, can write again, and otherwise 1.", nil, nil)
 	storeErrors = prometheus.NewDesc("statefuld_store_errors_total", "Calls to the store that failed, probes included.", nil, nil)
-	upstreamUp  = prometheus.NewDesc("statefuld_upstream_up", "0 if the latest calls have shown the upstream to be down, and otherwise 1.", []string{"upstream"}, nil)
+	upstreamUp  = prometheus.NewDesc("statefuld_upstream_up", "0 if the latest calls have shown the upstream to be down, and otherwise 1. The label is its name in the config file, or upstream if there is no file.", []string{"upstream"}, nil)
 )
 
 func (s Watched) collect(out chan<- prometheus.Metric) {

@@ -22,6 +22,13 @@ type Refusal struct {
 }
 
 // Log writes the refusal's line. withRefusals adds a message that may quote the request.
+//
+// The reference of the log is written from this list:
+//   - msg="refused a request": The route or id is unknown, the body cannot be read, the upgrade failed, or a frame was
+//     refused.
+//   - method: The method of the request, or of the socket's handshake.
+//   - path: Its path, up to 200 characters, and never its query.
+//   - unlogged_before: The number of lines of this kind that were skipped since the last one.
 func (r *Refusal) Log(logger *slog.Logger, withRefusals bool) {
 	line := attrs{
 		slog.String("transport", r.Transport), slog.String("method", cut(r.Method, maxName)), slog.String("path", cutWords(r.Path, maxPath)),
@@ -34,6 +41,10 @@ func (r *Refusal) Log(logger *slog.Logger, withRefusals bool) {
 }
 
 // LogPanic writes the line for a panic. scrub must remove every key from a text.
+//
+// The reference of the log is written from this list:
+//   - msg="panic": statefuld met a bug. That one request fails with a 500, and the others go on. Please report the `stack`.
+//   - stack: The stack of the goroutine that panicked.
 func LogPanic(logger *slog.Logger, name RequestName, caught *Panic, scrub func(string) string) {
 	logger.Error("panic", slog.String("cause", cutWords(scrub(caught.Value), maxMessage)), name.Attr(), slog.String("stack", caught.Stack))
 }

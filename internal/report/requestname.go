@@ -24,6 +24,11 @@ func NewRequestName(header http.Header) RequestName {
 }
 
 // Attr returns the keys for a log line. It has no name itself, so they are not nested.
+//
+// The reference of the log is written from this list:
+//   - request_id: The reply's `x-request-id`. All turns on a socket have the id of its handshake. A background response has
+//     the id of the request that began it.
+//   - proxy_request_id: The `X-Request-Id` that the request came with, up to 100 characters.
 func (n RequestName) Attr() slog.Attr {
 	var keys attrs
 	keys.text("request_id", n.RequestID)

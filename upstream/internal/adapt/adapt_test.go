@@ -2,30 +2,13 @@ package adapt
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/statefuld/statefuld/internal/testkit"
 	"github.com/statefuld/statefuld/upstream/internal/profile"
 )
-
-func TestManualListsTheAdaptations(t *testing.T) {
-	page, err := os.ReadFile(testkit.Path(t, "docs", "adaptation.md"))
-	testkit.Must(t, err)
-	rules := regexp.MustCompile("(?m)^\\| `([a-z_]+)` \\|.*\\| (.*) \\|").FindAllStringSubmatch(string(page), -1)
-	if len(rules) != len(table) {
-		t.Fatalf("the manual has %d rules, and the code has %d", len(rules), len(table))
-	}
-	for i, rule := range rules {
-		if rule[1] != table[i].name || (rule[2] != "Nothing") != table[i].lossy {
-			t.Errorf("the manual says that %s loses %q; the code has %s, lossy %v", rule[1], rule[2], table[i].name, table[i].lossy)
-		}
-	}
-}
 
 func TestProfilesNameRealAdaptations(t *testing.T) {
 	for _, p := range profile.All {

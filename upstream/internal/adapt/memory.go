@@ -60,9 +60,9 @@ func (m *Memory) Recall(s Scope) Set {
 
 // Keep replaces the steps that a scope needs.
 func (m *Memory) Keep(s Scope, steps Set) {
-	m.put(s.modelKey(), s.Tenant, steps.Where(func(step Step) bool { return !table[step.Rule].lossy }))
+	m.put(s.modelKey(), s.Tenant, steps.Where(func(step Step) bool { return !table[step.Rule].isLossy() }))
 	if s.Thread != "" {
-		m.put(s.threadKey(), s.Tenant, steps.Where(func(step Step) bool { return table[step.Rule].lossy }))
+		m.put(s.threadKey(), s.Tenant, steps.Where(func(step Step) bool { return table[step.Rule].isLossy() }))
 	}
 }
 

@@ -74,7 +74,7 @@ func (s Set) NeedsLowering() bool {
 
 // isLossy reports whether the model gets less under the set than the client sent.
 func (s Set) isLossy() bool {
-	return slices.ContainsFunc(s, func(step Step) bool { return table[step.Rule].lossy })
+	return slices.ContainsFunc(s, func(step Step) bool { return table[step.Rule].isLossy() })
 }
 
 // CacheKey is equal for two sets that do the same to a context. The steps that

@@ -70,7 +70,7 @@ var Table = []Clause{
 	{Name: Include + "file_search_call.results", Fates: nativeOnly},
 	{Name: Include + "code_interpreter_call.outputs", Fates: nativeOnly},
 
-	{Name: Tool + "function", Fates: everywhere},
+	{Name: Tool + "function", Fates: everywhere, Note: "One that has no name, or has the shape of Chat Completions, gets a 400 that names it."},
 	{Name: Tool + "custom", Fates: everywhere, Note: "After lowering, the model reads the tool's grammar, but nothing enforces it. A program's response then names `tools[].format` as dropped."},
 	{Name: Tool + "namespace", Fates: everywhere},
 	{Name: Tool + "apply_patch", Fates: everywhere},

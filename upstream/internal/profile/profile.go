@@ -25,47 +25,48 @@ const (
 
 // A Profile is what one kind of upstream accepts. A named one keeps its meaning
 // from release to release, but the hosts that get it by default may change.
+// The tag "says" has a field's sentence for docs/reference/profiles.md.
 type Profile struct {
 	Name string
 	// Hosts get the profile by default. A star stands for any text.
-	Hosts []string
+	Hosts []string `says:"It is the default for %s."`
 
 	// IsOpenAI says that requests end up at OpenAI, so they may carry what is meant for it alone.
 	// [Choose] sets it for OpenAI's hosts, whichever profile is named for them.
-	IsOpenAI bool
+	IsOpenAI bool `says:"It counts as OpenAI, so it may get a client's OpenAI key, and the local path, Git remotes and commit in Codex's turn metadata."`
 
 	// Native sends a Responses request as the client wrote it. A request for any
 	// other API is always lowered.
-	Native bool
+	Native bool `says:"On Responses it sends the request as the client wrote it."`
 	// Searches says that its Responses API runs the tool web_search, so statefuld need not.
-	Searches bool
+	Searches bool `says:"On Responses the provider runs web_search by itself."`
 
-	ChatFields     []string // settings that are sent besides those of plain, by the client's names
-	ChatRefuses    []string // settings of plain that are left out, unless the operator passes them
-	TokenLimit     string   // Chat's name for max_output_tokens, if not max_tokens
-	ReasoningField string   // a field that every assistant message must have in Chat, even if it is empty
+	ChatFields     []string `says:"On Chat it passes %s."`                          // settings that are sent besides those of plain, by the client's names
+	ChatRefuses    []string `says:"On Chat it leaves out %s."`                      // settings of plain that are left out, unless the operator passes them
+	TokenLimit     string   `says:"On Chat it sends the token limit as %s."`        // Chat's name for max_output_tokens, if not max_tokens
+	ReasoningField string   `says:"On Chat it puts %s on every assistant message."` // a field that every assistant message must have in Chat, even if it is empty
 
 	// MessagesLacks names what the upstream's Messages API would ignore or garble.
 	// A request that needs one of them is refused.
-	MessagesLacks []Feature
+	MessagesLacks []Feature `says:"On Messages it refuses a request that needs one of %s, which the server would ignore or garble."`
 	// MessagesBearer says that its Messages API takes the key as a bearer token, and not in x-api-key.
-	MessagesBearer bool
+	MessagesBearer bool `says:"On Messages it sends the key as a bearer token."`
 
 	// Routing says, for each API, where the upstream looks for a routing key.
-	Routing map[API]Routing
+	Routing map[API]Routing `says:"It sends a routing key %s."`
 
 	// Rules hold for some models, or for one API. [Profile.For] gathers them into
 	// the three fields below.
 	Rules []Rule
 
 	// Adapt names the adaptations that apply from the start.
-	Adapt []string
+	Adapt []string `says:"It applies %s."`
 	// Efforts are the reasoning efforts that it takes. Any other is replaced by
 	// the nearest of them. Nil means that efforts are sent as they are.
-	Efforts []string
+	Efforts []string `says:"It takes the efforts %s."`
 	// Defaults are added to every lowered request that lacks them. Each has the
 	// name of a field, or "object.member".
-	Defaults rawjson.Object
+	Defaults rawjson.Object `says:"It sets %s."`
 }
 
 // A Feature is a part of the Messages API that some of its copies do not have.
@@ -94,9 +95,9 @@ type Rule struct {
 	API    API            // empty means both of OpenAI's APIs
 	Models *regexp.Regexp // nil means any
 
-	Adapt    []string
-	Efforts  []string
-	Defaults rawjson.Object
+	Adapt    []string       `says:"It applies %s."`
+	Efforts  []string       `says:"It takes the efforts %s."`
+	Defaults rawjson.Object `says:"It sets %s."`
 }
 
 // For returns the profile as it holds for one model. Where several rules name

@@ -1,9 +1,6 @@
 package profile
 
 import (
-	"os"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/statefuld/statefuld/internal/rawjson"
@@ -40,51 +37,6 @@ func TestRulesAreWellFormed(t *testing.T) {
 			}
 			if !rawjson.IsObject(rule.Defaults.Raw()) {
 				t.Errorf("%s: the defaults are not JSON: %s", p.Name, rule.Defaults.Raw())
-			}
-		}
-	}
-}
-
-// termsOf returns the names that the manual must give for a profile.
-func termsOf(p Profile) []string {
-	terms := slices.Concat(p.Hosts, p.ChatFields, p.ChatRefuses, []string{p.TokenLimit, p.ReasoningField})
-	for _, feature := range p.MessagesLacks {
-		terms = append(terms, string(feature))
-	}
-	for _, routing := range p.Routing {
-		terms = append(terms, routing.Field, strings.ToLower(routing.Header))
-	}
-	for _, rule := range p.Rules {
-		terms = append(append(terms, rule.Adapt...), strings.Join(rule.Efforts, " "))
-		for _, field := range rule.Defaults {
-			terms = append(terms, field.Name)
-		}
-	}
-	return slices.DeleteFunc(terms, func(term string) bool { return term == "" })
-}
-
-func TestManualDescribesEveryProfile(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/providers.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, section, _ := strings.Cut(string(page), "\n## Profiles\n")
-	section, _, _ = strings.Cut(section, "\n## ")
-	rows := map[string]string{} // all that the tables say of each profile
-	for line := range strings.Lines(section) {
-		if row, ok := strings.CutPrefix(line, "| `"); ok {
-			name, rest, _ := strings.Cut(row, "`")
-			rows[name] += rest
-		}
-	}
-	delete(rows, "--profile")
-	if len(rows) != len(All) {
-		t.Errorf("the manual has %d profiles, and the code has %d", len(rows), len(All))
-	}
-	for _, p := range All {
-		for _, term := range termsOf(p) {
-			if !strings.Contains(rows[p.Name], "`"+term+"`") {
-				t.Errorf("the manual does not give `%s` for %s", term, p.Name)
 			}
 		}
 	}
