@@ -22,7 +22,8 @@
 // # The Repairer
 //
 // A [Repairer] stands in front of a step, for a Responses stream only. Its files are
-// repair*.go. It never patches an event.
+// repair*.go. It never patches an event. A new rule needs a real recording or report
+// behind it, because each rule can also misread a stream that was right.
 //
 //   - It reads each event for what it says (repair_event.go, repair_classify.go), and finds
 //     the item that it is about (repair_match.go) by one table of rules (repair_rules.go).

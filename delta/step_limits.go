@@ -8,7 +8,8 @@ type Limits struct {
 
 // StopsAt is for a Responses upstream that calls every answer completed. An answer whose
 // usage is exactly at one of the limits is then incomplete. One that has passed a limit
-// shows that the limit did not hold.
+// shows that the limit did not hold. An answer that ends by itself on the last token
+// allowed has the same usage as one that was cut, so it too is called incomplete.
 func (s *Step) StopsAt(l Limits) { s.limits = l }
 
 func (s *Step) isAtLimit() bool {

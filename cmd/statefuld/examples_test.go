@@ -22,10 +22,11 @@ func TestJavaScriptInTheManualRuns(t *testing.T) {
 	t.Parallel()
 	node, sdks := testkit.NodeSDKs(t)
 	const remembered = `you said "My name is Ada."`
-	wants := []string{remembered, "scripted demo", "400 previous_response_not_found req_", "tools.web_search", remembered, remembered}
+	wants := []string{remembered, "scripted demo", "tools.web_search", remembered, remembered}
 	programs := codeBlocks(t, "sdk.md", "js")
+	programs = append(programs, manual(t, "example/agents.mjs"), manual(t, "example/vercel.mjs"))
 	if len(programs) != len(wants) {
-		t.Fatalf("sdk.md has %d programs, and this test knows the output of %d", len(programs), len(wants))
+		t.Fatalf("sdk.md and its examples have %d programs, and this test knows the output of %d", len(programs), len(wants))
 	}
 	// The examples of context.md continue the first program's thread.
 	programs[0] += strings.Join(codeBlocks(t, "context.md", "js"), "")

@@ -14,13 +14,13 @@ const Steered = "steered"
 
 // The codes with which a response.steer or a response.inject fails.
 const (
-	CodeResponseNotFound = "response_not_found"
-	CodeInvalidInput     = "invalid_input"
-	CodeCannotSteer      = "steering_not_supported"
-	CodeTooManySteers    = "too_many_pending_steers"
-	CodeAlreadyCompleted = "response_already_completed"
-	CodeNotActive        = "response_not_active"
-	CodeNoSuccessor      = "successor_creation_failed"
+	CodeResponseNotFound = "response_not_found"         // it is neither running nor recent on this socket
+	CodeInvalidInput     = "invalid_input"              // the frame has another field, or input that is not a user's
+	CodeCannotSteer      = "steering_not_supported"     // it belongs to a conversation, or is a compaction or a prewarm
+	CodeTooManySteers    = "too_many_pending_steers"    // the response's queue or the socket's is full
+	CodeAlreadyCompleted = "response_already_completed" // it waits for nothing, or has been continued
+	CodeNotActive        = "response_not_active"        // it has ended in another way, or the server is shutting down
+	CodeNoSuccessor      = "successor_creation_failed"  // the successor was refused or has failed, but the steered response can be continued
 )
 
 // A Steer is one response.steer.

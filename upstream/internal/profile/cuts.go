@@ -4,6 +4,10 @@ import "net/url"
 
 // A ContextCutter is a server that drops the oldest messages of a context that is
 // too long, and answers as if it had read them.
+//
+// The cut is found by counting words, so it is missed in a request that has more tokens than
+// the window but fewer words, if the server's count is still above the words. A thread that keeps
+// growing is caught on a later turn. A window that fills while the model is writing is missed too.
 type ContextCutter struct {
 	profile, port string // it is known by either
 	// Loaded is the route that lists the models in memory, relative to the one that ends in /v1.
