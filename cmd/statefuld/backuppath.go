@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/statefuld/statefuld/internal/disk"
 	"github.com/statefuld/statefuld/state"
 )
 
@@ -34,7 +35,7 @@ func (c *serveCmd) prepareBackup(ctx context.Context, log *slog.Logger) (path st
 		_ = os.MkdirAll(filepath.Dir(c.Store), 0o700) // Opening the store reports a failure.
 	}
 	given := strings.TrimSpace(*c.Backup)
-	if path, err = followLinks(given); errors.Is(err, fs.ErrNotExist) {
+	if path, err = disk.FollowLinks(given); errors.Is(err, fs.ErrNotExist) {
 		if c.Check && isMadeForStore(given, c.Store) {
 			return given, nil
 		}
@@ -46,28 +47,6 @@ func (c *serveCmd) prepareBackup(ctx context.Context, log *slog.Logger) (path st
 		return path, err
 	}
 	return path, backupFiles{path, c.Store}.setAsideIfStoreIsLost(ctx, log)
-}
-
-// followLinks returns the absolute path at which a file is, or would be made.
-func followLinks(path string) (string, error) {
-	resolved, err := filepath.EvalSymlinks(path)
-	if err == nil {
-		return filepath.Abs(resolved)
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return "", err
-	}
-	folder, name := filepath.Split(path)
-	if folder, err = filepath.EvalSymlinks(folder + "."); err != nil {
-		return "", err
-	}
-	target, err := os.Readlink(path)
-	switch {
-	case err != nil: // It is no link.
-		return filepath.Abs(filepath.Join(folder, name))
-	case filepath.IsAbs(target):
-		return followLinks(target)
-	}
-	return followLinks(folder + string(filepath.Separator) + target)
 }
 
 func checkBackupPath(path, store string) error {
@@ -95,8 +74,8 @@ func isSameFile(a, b string) bool {
 	if errA == nil && errB == nil {
 		return os.SameFile(infoA, infoB)
 	}
-	a, errA = followLinks(a)
-	b, errB = followLinks(b)
+	a, errA = disk.FollowLinks(a)
+	b, errB = disk.FollowLinks(b)
 	return errA == nil && errB == nil && a == b
 }
 

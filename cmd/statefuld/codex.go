@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
+	"github.com/statefuld/statefuld/internal/disk"
 	"github.com/statefuld/statefuld/upstream"
 )
 
@@ -63,7 +65,7 @@ func (c *codexCmd) run(ctx context.Context, con console, parsed *kong.Context, r
 	record := &runRecord{models: map[string]string{}}
 	defer func() { err = record.nameLog(con.err, logFile.Name(), err) }()
 	log := privateLogger(flags, logFile)
-	if flags.windowDir, err = stateFile("windows"); err != nil {
+	if flags.windowDir, err = disk.StatePath("windows"); err != nil {
 		return err
 	}
 	up, err := flags.openUpstreams(log)
@@ -108,17 +110,26 @@ func searchFor(flags *serveCmd, up upstreams, r launch.Run) launch.Search {
 }
 
 // fillCatalog puts the models and Codex's own prompt in r.
-func (c *codexCmd) fillCatalog(ctx context.Context, up upstreams, user *launch.User, r *launch.Run) (err error) {
-	r.Models, r.Model, err = c.chooseModels(ctx, up, user.PreferredModel)
+func (c *codexCmd) fillCatalog(ctx context.Context, up upstreams, user *launch.User, r *launch.Run) error {
+	dir, err := disk.StatePath("prompts")
 	if err != nil {
 		return err
 	}
-	r.Prompt, err = launch.Prompt(ctx, r.Program)
-	if ctx.Err() != nil {
-		return ctx.Err()
-	} else if err != nil {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var asking sync.WaitGroup // Codex is asked while the provider is, since either may take a while.
+	var promptErr error
+	asking.Go(func() { r.Prompt, promptErr = launch.KeptPrompt(ctx, r.Program, dir) })
+	if r.Models, r.Model, err = c.chooseModels(ctx, up, user.PreferredModel); err != nil {
+		cancel()
+	}
+	asking.Wait()
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return err
+	}
+	if promptErr != nil {
 		// A Codex that is newer than we know may hide its prompt. It can still run, on its own guesses about the model.
-		fmt.Fprintf(r.Stderr, "statefuld: Codex will run without a catalog, so /model will not show your models: %v\n", err)
+		fmt.Fprintf(r.Stderr, "statefuld: Codex will run without a catalog, so /model will not show your models: %v\n", promptErr)
 	}
 	return nil
 }

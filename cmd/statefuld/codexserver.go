@@ -8,17 +8,14 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
 	"github.com/statefuld/statefuld/httpapi"
+	"github.com/statefuld/statefuld/internal/disk"
 	"github.com/statefuld/statefuld/internal/wire"
 	"github.com/statefuld/statefuld/upstream"
 )
-
-// maxLogSize is the size from which a new run sets the log aside.
-const maxLogSize = 8 << 20
 
 // servePrivately starts the server for one Codex, and puts its address and key in r.
 // It serves until stop is called, even after ctx has ended: Ctrl-C is for Codex to act on.
@@ -89,19 +86,12 @@ func onlyWithKey(key string, next http.Handler) http.HandlerFunc {
 }
 
 // openLog opens the file that all runs log to, since the terminal is Codex's.
-// A log that has grown large replaces the one that was set aside before.
 func openLog() (*os.File, error) {
-	path, err := stateFile("codex.log")
+	path, err := disk.StatePath("codex.log")
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	if info, err := os.Stat(path); err == nil && info.Size() >= maxLogSize {
-		_ = os.Rename(path, path+".old") // Windows refuses while another run has it open, and a later run will do it.
-	}
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	return disk.OpenLog(path)
 }
 
 // privateLogger marks each line with our process id, since several runs share the file.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/keyfile"
+	"github.com/statefuld/statefuld/internal/disk"
 )
 
 type keyCmd struct {
@@ -29,7 +30,7 @@ func (c *keyCmd) Validate() error {
 
 // edit changes the file behind any link, so that the link stays one.
 func (c *keyCmd) edit(ctx context.Context, change func(text string) (string, error)) error {
-	path, err := followLinks(c.APIKeyFile)
+	path, err := disk.FollowLinks(c.APIKeyFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = errors.New("its folder does not exist; make it first")
 	} else if err == nil {

@@ -8,11 +8,9 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"os"
-	"path/filepath"
 
-	"github.com/statefuld/statefuld/cmd/statefuld/internal/autostart"
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
+	"github.com/statefuld/statefuld/internal/disk"
 )
 
 const lastingSettings = `# Put these keys at the top of ~/.codex/config.toml, above any [table], in place
@@ -60,11 +58,10 @@ func checkPrintable(serverURL string) error {
 // saveCatalog writes a server's catalog to the user's config folder, and returns its path.
 // Each server has a file of its own, so that settings printed for another stay right.
 func saveCatalog(serverURL string, content []byte) (string, error) {
-	dir, err := os.UserConfigDir()
+	digest := sha256.Sum256([]byte(serverURL))
+	path, err := disk.ConfigPath(fmt.Sprintf("codex-models-%x.json", digest[:4]))
 	if err != nil {
 		return "", err
 	}
-	digest := sha256.Sum256([]byte(serverURL))
-	path := filepath.Join(dir, "statefuld", fmt.Sprintf("codex-models-%x.json", digest[:4]))
-	return path, autostart.ReplaceFile(path, content) // Codex does not start on half a catalog.
+	return path, disk.Replace(path, content) // Codex does not start on half a catalog.
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/autostart"
+	"github.com/statefuld/statefuld/internal/disk"
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
@@ -44,7 +45,7 @@ func newServiceUser(t *testing.T, codex, config string) *serviceUser {
 		".config/statefuld/config.toml": config, ".config/statefuld/key": "sk-saved\n", ".codex/config.toml": usualCodex,
 		"systemctl": "#!/bin/sh\necho no bus; exit 1\n",
 	} {
-		testkit.Must(t, autostart.ReplaceFile(filepath.Join(home, path), []byte(text)))
+		testkit.Must(t, disk.Replace(filepath.Join(home, path), []byte(text)))
 	}
 	self, err := os.Executable()
 	testkit.Must(t, err)

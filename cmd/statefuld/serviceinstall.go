@@ -15,6 +15,7 @@ import (
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/config"
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/launch"
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/tomledit"
+	"github.com/statefuld/statefuld/internal/disk"
 )
 
 // serviceInstallCmd is the flags of service install.
@@ -73,7 +74,7 @@ func (c *serviceInstallCmd) record(ctx context.Context, folder autostart.Folder)
 	if r.Program, err = autostart.Program(); err != nil {
 		return r, err
 	}
-	if r.Log, err = stateFile("service.log"); err != nil {
+	if r.Log, err = disk.StatePath("service.log"); err != nil {
 		return r, err
 	}
 	r.Port, err = folder.ChoosePort(ctx, int(c.Port))
@@ -127,7 +128,7 @@ func openAsService(record autostart.Record, log *slog.Logger) (codex *codexCmd, 
 		flags, err = codex.serverFlags(typed, log)
 	}
 	if err == nil {
-		flags.windowDir, err = stateFile("windows")
+		flags.windowDir, err = disk.StatePath("windows")
 	}
 	if err == nil {
 		up, err = flags.openUpstreams(log)

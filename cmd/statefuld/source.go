@@ -6,11 +6,12 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/statefuld/statefuld/internal/disk"
 )
 
 // upstreamFlags describe the one upstream of --upstream. A config file takes the place of them all.
@@ -95,6 +96,5 @@ func defaultConfig() (string, error) {
 }
 
 func defaultConfigPath() (string, error) {
-	dir, err := os.UserConfigDir()
-	return filepath.Join(dir, "statefuld", "config.toml"), err
+	return disk.ConfigPath("config.toml")
 }

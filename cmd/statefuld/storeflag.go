@@ -7,6 +7,8 @@ import (
 	"os"
 	"regexp"
 	"strings"
+
+	"github.com/statefuld/statefuld/internal/disk"
 )
 
 var (
@@ -30,7 +32,7 @@ func storeOrDefault(store string) (string, error) {
 	if store = strings.TrimSpace(store); store != "" {
 		return store, nil
 	}
-	return stateFile("state.db")
+	return disk.StatePath("state.db")
 }
 
 // isRedisAddress reports whether a value of --store would be opened as a file, but looks meant for Redis.

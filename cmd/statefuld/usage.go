@@ -14,6 +14,7 @@ import (
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/apiclient"
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/usage"
 	"github.com/statefuld/statefuld/internal/baseurl"
+	"github.com/statefuld/statefuld/internal/disk"
 	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/status"
 )
@@ -85,7 +86,7 @@ func (c *usageCmd) chooseServer() (usageServer, error) {
 
 // openBook opens the usage that this user's runs of Codex and their service share.
 func openBook(log *slog.Logger) (*usage.Book, error) {
-	dir, err := stateFile("usage")
+	dir, err := disk.StatePath("usage")
 	if err != nil {
 		return nil, fmt.Errorf("cannot find the folder for usage: %w", err)
 	}

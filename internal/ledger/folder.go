@@ -12,10 +12,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/statefuld/statefuld/internal/disk"
 )
 
-const lockTimeout, lockRetry = 3 * time.Second, 5 * time.Millisecond
+const lockTimeout = 3 * time.Second
 
 // A folder is a Storage that the processes of one machine share. Each day is a file with
 // the day's name, which holds the revision, a space, the details in hex, a line feed and the rows.
@@ -63,13 +63,12 @@ func (f *folder) Replace(ctx context.Context, day Day, writer, old string, p Pag
 	if err := os.MkdirAll(f.dir, 0o700); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
-	defer cancel()
-	lock := flock.New(filepath.Join(f.dir, ".lock"))
-	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
-		return fmt.Errorf("cannot lock %s: %w", lock.Path(), err)
+	lockPath := filepath.Join(f.dir, ".lock")
+	unlock, err := disk.Lock(ctx, lockPath, lockTimeout)
+	if err != nil {
+		return fmt.Errorf("cannot lock %s: %w", lockPath, err)
 	}
-	defer lock.Close()
+	defer unlock()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if stored, err := f.readFile(day); err != nil {

@@ -29,7 +29,7 @@ func colorModels(models []*group) (legend []series) {
 		}
 	}
 	if others := len(models) - colors; others > 0 {
-		legend = append(legend, series{plural(others, "other"), colors + 1})
+		legend = append(legend, series{Plural(others, "other"), colors + 1})
 	}
 	return legend
 }
@@ -126,7 +126,7 @@ func plot(title string, spans []span, value func(sum) float64, format func(sum) 
 	if highest == 0 {
 		return c
 	}
-	step := roundStep(highest / 4)
+	step := RoundStep(highest / 4)
 	lines := math.Ceil(highest / step)
 	for i := 0.0; i <= lines; i++ {
 		c.Lines = append(c.Lines, mark{At: 100 - 100*i/lines, Text: short(i * step)})
@@ -146,8 +146,8 @@ func plot(title string, spans []span, value func(sum) float64, format func(sum) 
 	return c
 }
 
-// roundStep returns the least of 1, 2, 5, 10, 20 and so on, at any scale, that is at least n.
-func roundStep(n float64) float64 {
+// RoundStep returns the least of 1, 2, 5, 10, 20 and so on, at any scale, that is at least n.
+func RoundStep(n float64) float64 {
 	scale := math.Pow(10, math.Floor(math.Log10(n)))
 	for _, factor := range []float64{1, 2, 5} {
 		if factor*scale >= n {

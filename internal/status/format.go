@@ -22,8 +22,8 @@ var formats = template.FuncMap{
 	"bytes":   func(n int64) string { return humanize.Bytes(uint64(max(0, n))) },
 	"money":   money,
 	"percent": Percent,
-	"plural":  plural[int],
-	"counted": plural[int64],
+	"plural":  Plural[int],
+	"counted": Plural[int64],
 	"at":      func(p float64) string { return fmt.Sprintf("%.2f%%", p) },
 	"took":    took,
 	"clock":   func(t time.Time) string { return t.UTC().Format("15:04:05") },
@@ -71,7 +71,8 @@ func Percent(p float64) string {
 	return fmt.Sprintf("%.0f%%", p)
 }
 
-func plural[N int | int64](n N, noun string) string {
+// Plural writes a count with its noun, as "1,024 turns".
+func Plural[N int | int64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}

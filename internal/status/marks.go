@@ -45,10 +45,10 @@ func (s sum) LeftOut() string {
 		if s.EstimatedCost > 0 {
 			estimate += " and a cost of " + money(s.EstimatedCost)
 		}
-		sentences = append(sentences, fmt.Sprintf("%s reported no usage; budgets count an estimate of %s.", plural(s.Unmetered, "call"), estimate))
+		sentences = append(sentences, fmt.Sprintf("%s reported no usage; budgets count an estimate of %s.", Plural(s.Unmetered, "call"), estimate))
 	}
 	if s.IsPartlyUnpriced() {
-		sentences = append(sentences, fmt.Sprintf("%s with %s tokens had no price.", plural(s.UnpricedTurns, "turn"), short(float64(s.UnpricedTokens))))
+		sentences = append(sentences, fmt.Sprintf("%s with %s tokens had no price.", Plural(s.UnpricedTurns, "turn"), short(float64(s.UnpricedTokens))))
 	}
 	return strings.Join(sentences, " ")
 }

@@ -57,7 +57,7 @@ func (v view) Presets() (presets []preset) {
 			presets = append(presets, preset{name, "?period=" + p.Name, p.Period == v.Period})
 		}
 	}
-	return append(presets, preset{plural(ledger.DefaultDays, "day"), fmt.Sprint("?days=", ledger.DefaultDays), v.Period == DefaultPeriod(v.Now)})
+	return append(presets, preset{Plural(ledger.DefaultDays, "day"), fmt.Sprint("?days=", ledger.DefaultDays), v.Period == DefaultPeriod(v.Now)})
 }
 
 // CSVLink leads to the same as a table, with totals.

@@ -97,9 +97,9 @@ func upstreamNotes(p Page) (notes []note) {
 	}
 	switch up, idle := countIn(report.Up, p.Upstreams), countIn(report.NotCalled, p.Upstreams); {
 	case up > 0 && idle > 0:
-		notes = append(notes, note{"good", fmt.Sprintf("%s up, %d not yet called", plural(up, "upstream"), idle)})
+		notes = append(notes, note{"good", fmt.Sprintf("%s up, %d not yet called", Plural(up, "upstream"), idle)})
 	case up > 0:
-		notes = append(notes, note{"good", plural(up, "upstream") + " up"})
+		notes = append(notes, note{"good", Plural(up, "upstream") + " up"})
 	case notes == nil:
 		notes = append(notes, note{"idle", "No upstream has been called yet"})
 	}
@@ -123,7 +123,7 @@ func turnNotes(p Page) []note {
 
 func budgetNotes(budgets []Budget) []note {
 	if spent := count(budgets, func(b Budget) bool { return b.Left() == 0 }); spent > 0 {
-		return []note{{"warn", plural(spent, "budget") + " spent"}}
+		return []note{{"warn", Plural(spent, "budget") + " spent"}}
 	}
 	return nil
 }

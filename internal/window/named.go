@@ -5,11 +5,12 @@ import (
 	"encoding/hex"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/statefuld/statefuld/internal/disk"
 )
 
 const (
@@ -74,29 +75,6 @@ func (n *Named) Keep(key string, tokens int) {
 		n.memory.Add(name, namedWindow{tokens, time.Now()})
 		return
 	}
-	_ = os.MkdirAll(n.dir, 0o700)
-	file, err := os.CreateTemp(n.dir, "new")
-	if err != nil {
-		return
-	}
-	_, err = file.WriteString(strconv.Itoa(tokens))
-	if file.Close() != nil || err != nil || os.Rename(file.Name(), filepath.Join(n.dir, name)) != nil {
-		_ = os.Remove(file.Name())
-	}
-	n.prune()
-}
-
-// prune removes the oldest files beyond the bound.
-func (n *Named) prune() {
-	entries, _ := os.ReadDir(n.dir)
-	var files []os.FileInfo
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
-			files = append(files, info)
-		}
-	}
-	slices.SortFunc(files, func(a, b os.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for _, file := range files[min(len(files), maxNamed):] {
-		_ = os.Remove(filepath.Join(n.dir, file.Name()))
-	}
+	_ = disk.Replace(filepath.Join(n.dir, name), []byte(strconv.Itoa(tokens)))
+	disk.KeepNewest(n.dir, maxNamed)
 }

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/statefuld/statefuld/internal/disk"
 )
 
 // ErrNotInstalled is the error for a folder that holds no service.
@@ -28,8 +30,8 @@ type Folder string
 
 // UserFolder returns the folder of this user's service.
 func UserFolder() (Folder, error) {
-	dir, err := os.UserConfigDir()
-	return Folder(filepath.Join(dir, "statefuld", "service")), err
+	dir, err := disk.ConfigPath("service")
+	return Folder(dir), err
 }
 
 func (f Folder) file(name string) string { return filepath.Join(string(f), name) }

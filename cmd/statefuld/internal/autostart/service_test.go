@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/statefuld/statefuld/cmd/statefuld/internal/tomledit"
+	"github.com/statefuld/statefuld/internal/disk"
 	"github.com/statefuld/statefuld/internal/testkit"
 )
 
@@ -104,10 +105,10 @@ func TestAnotherCodexHomeGivesBackTheFirst(t *testing.T) {
 func TestUninstallKeepsAnotherProviderThatTheUserChose(t *testing.T) {
 	r := newRig(t)
 	path := r.plan.Codex.Path
-	testkit.Must(t, ReplaceFile(path, []byte("model = 'first'\n")))
+	testkit.Must(t, disk.Replace(path, []byte("model = 'first'\n")))
 	r.install()
 	edited := strings.NewReplacer("'ours'", "'next'", "provider = 's'", "provider = 'mine'", "'u'", "'v'").Replace(r.read(path))
-	testkit.Must(t, ReplaceFile(path, []byte(edited)))
+	testkit.Must(t, disk.Replace(path, []byte(edited)))
 	if r.uninstall(); r.read(path) != "model = 'next'\nmodel_provider = 'mine'\n" {
 		t.Error(r.read(path))
 	}
@@ -120,7 +121,7 @@ func TestAFailedInstallChangesNothing(t *testing.T) {
 			"exit status 1": func(r *rig) { r.Manager.start = [][]string{{"false"}} },
 			"cannot reach":  func(r *rig) { r.Manager.probe = []string{"false"} },
 			"cannot write":  func(r *rig) { r.Manager.Path = r.home },
-			"line 1":        func(r *rig) { testkit.Must(t, ReplaceFile(r.plan.Codex.Path, []byte("[["))) },
+			"line 1":        func(r *rig) { testkit.Must(t, disk.Replace(r.plan.Codex.Path, []byte("[["))) },
 		} {
 			r := newRig(t)
 			if isUpdate {
@@ -169,7 +170,7 @@ func TestSystemdReadsOddPathsAsText(t *testing.T) {
 		testkit.Must(t, os.Symlink(testkit.Program(t, "true"), program))
 		unit, err := m.define(Folder(program).Command(program, "run"))
 		testkit.Must(t, err)
-		testkit.Must(t, ReplaceFile(m.Path, unit))
+		testkit.Must(t, disk.Replace(m.Path, unit))
 		verify := exec.CommandContext(t.Context(), analyze, "--user", "verify", m.Path)
 		verify.Env = []string{"HOME=" + dir, "XDG_RUNTIME_DIR=" + dir}
 		if said, err := verify.CombinedOutput(); err != nil || bytes.Contains(said, []byte("statefuld.service")) {
@@ -205,11 +206,11 @@ func TestOtherManagersGetOddPathsAsText(t *testing.T) {
 
 func TestALargeLogIsSetAside(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "log")
-	for _, text := range []string{strings.Repeat("x", maxLogSize), "a\nb\n"} {
+	for _, text := range []string{strings.Repeat("x", disk.MaxLogSize), "a\nb\n"} {
 		_, err := Log(path).Write([]byte(text))
 		testkit.Must(t, err)
 	}
-	if lastLine(path) != "b" || len(lastLine(path+".old")) != maxLogSize {
+	if lastLine(path) != "b" || len(lastLine(path+".old")) != disk.MaxLogSize {
 		t.Error("the log was not set aside")
 	}
 }

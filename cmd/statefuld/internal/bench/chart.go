@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/statefuld/statefuld/internal/status"
 )
 
 // The picture has a column for each network, with a plot for each direction and a legend below them.
@@ -53,7 +55,7 @@ func (r *Report) column(c *canvas, left float64, title string, isBad bool) {
 		for _, way := range r.Ways {
 			most = max(most, float64(slices.Max(d.sums(way))))
 		}
-		p.top, p.yStep = d.top, roundStep(most/4)
+		p.top, p.yStep = d.top, status.RoundStep(most/4)
 		p.yMax = math.Ceil(most/p.yStep) * p.yStep
 		p.yAxis(d.name)
 		if isBad {
@@ -91,7 +93,7 @@ func (p *plot) yAxis(name string) {
 }
 
 func (p *plot) xAxis() {
-	xStep := int(max(1, roundStep(float64(p.requests)/7)))
+	xStep := int(max(1, status.RoundStep(float64(p.requests)/7)))
 	for request := 0; request <= p.requests; request += xStep {
 		p.text(p.x(float64(request)), p.y(0)+18, `text-anchor="middle" fill="#555"`, fmt.Sprint(request))
 	}
@@ -151,17 +153,6 @@ func (w *Way) stroke() string {
 		stroke += ` stroke-dasharray="7 4"`
 	}
 	return stroke
-}
-
-// roundStep returns the least of 1, 2 and 5 times a power of ten that is at least n.
-func roundStep(n float64) float64 {
-	power := math.Pow(10, math.Floor(math.Log10(n)))
-	for _, factor := range []float64{1, 2, 5} {
-		if factor*power >= n {
-			return factor * power
-		}
-	}
-	return 10 * power
 }
 
 type canvas struct{ strings.Builder }

@@ -12,6 +12,8 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/statefuld/statefuld/internal/disk"
 )
 
 // A Draft is a config file that is being changed. Nothing is written before [Draft.Save].
@@ -76,55 +78,17 @@ func (d *Draft) Save() error {
 		return fmt.Errorf("%s has changed meanwhile; run statefuld init again", d.path)
 	}
 
-	var files stagedFiles
-	defer files.discard()
+	var files disk.Drafts
+	defer files.Discard()
 	for path, key := range d.keys {
-		if err := files.add(path, []byte(key+"\n"), 0o600); err != nil {
+		if _, err := files.Add(path, []byte(key+"\n"), 0o600); err != nil {
 			return err
 		}
 	}
 	if !bytes.Equal(content, d.original) {
-		mode := fs.FileMode(0o600)
-		if info, err := os.Stat(d.path); err == nil {
-			mode = info.Mode().Perm()
-		}
-		if err := files.add(d.path, content, mode); err != nil {
+		if _, err := files.Add(d.path, content, disk.ModeOf(d.path)); err != nil {
 			return err
 		}
 	}
-	return files.commit()
-}
-
-// stagedFiles are whole on the disk, each beside the file that it will replace.
-type stagedFiles []struct{ staged, target string }
-
-func (s *stagedFiles) add(path string, content []byte, mode fs.FileMode) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target // A link into someone's dotfiles stays a link.
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".init-*")
-	if err != nil {
-		return err
-	}
-	*s = append(*s, stagedFiles{{file.Name(), path}}...)
-	_, err = file.Write(content)
-	return errors.Join(err, file.Chmod(mode), file.Sync(), file.Close())
-}
-
-func (s *stagedFiles) commit() error {
-	for _, f := range *s {
-		if err := os.Rename(f.staged, f.target); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *stagedFiles) discard() {
-	for _, f := range *s {
-		_ = os.Remove(f.staged) // One that was committed is gone.
-	}
+	return files.Commit()
 }

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/statefuld/statefuld/internal/disk"
 )
 
 // editWait bounds how long an edit waits for others of the same file.
@@ -24,13 +24,12 @@ func EditText(ctx context.Context, path string, change func(text string) (string
 		return errors.New("it is not a regular file")
 	}
 	// The file itself cannot hold the lock, because each edit puts another in its place.
-	lock := flock.New(filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock"))
-	ctx, cancel := context.WithTimeout(ctx, editWait)
-	defer cancel()
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+	lockPath := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock")
+	unlock, err := disk.Lock(ctx, lockPath, editWait)
+	if err != nil {
 		return fmt.Errorf("cannot take a lock in its folder: %w", withoutPath(err))
 	}
-	defer lock.Close()
+	defer unlock()
 
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -38,7 +37,7 @@ func EditText(ctx context.Context, path string, change func(text string) (string
 	} else if err != nil {
 		return withoutPath(err)
 	}
-	_ = giveOwnerOf(info, lock.Path()) // After an edit by root, the file's owner can still take the lock.
+	_ = giveOwnerOf(info, lockPath) // After an edit by root, the file's owner can still take the lock.
 	if info.Size() > maxFileSize {
 		return fmt.Errorf("the file is larger than %d MiB", maxFileSize>>20)
 	}
@@ -63,19 +62,16 @@ func replace(path string, info fs.FileInfo, original []byte, change func(string)
 	if err != nil {
 		return err
 	}
-	mode := fs.FileMode(0o600)
-	if info != nil {
-		mode = info.Mode().Perm()
-	}
-	var files stagedFiles
-	defer files.discard()
-	if err := files.add(path, content, mode); err != nil {
+	var files disk.Drafts
+	defer files.Discard()
+	draft, err := files.Add(path, content, disk.ModeOf(path))
+	if err != nil {
 		return withoutPath(err)
 	}
 	if info != nil {
-		if err := giveOwnerOf(info, files[0].staged); err != nil {
+		if err := giveOwnerOf(info, draft); err != nil {
 			return fmt.Errorf("cannot keep its owner and group; run this as root: %w", withoutPath(err))
 		}
 	}
-	return files.commit()
+	return files.Commit()
 }

@@ -8,7 +8,9 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/statefuld/statefuld/internal/disk"
 )
 
 const effortKey = "model_reasoning_effort"
@@ -16,15 +18,12 @@ const effortKey = "model_reasoning_effort"
 // choicesPath names the file that keeps what the user chose inside Codex. Codex
 // alone would keep that apart for each profile, so we do too.
 func choicesPath(profile string) string {
-	dir, err := os.UserConfigDir()
-	if err != nil {
-		return ""
-	}
 	name := "choices.toml"
 	if profile != "" {
 		name = profile + "." + name
 	}
-	return filepath.Join(dir, "statefuld", "codex", name)
+	path, _ := disk.ConfigPath("codex", name) // Without one, updateFile says so.
+	return path
 }
 
 // choicesFor returns the earlier choices that hold for a run on a model. An
@@ -66,20 +65,19 @@ func updateFile(path string, change func(settings)) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	lock := flock.New(filepath.Join(filepath.Dir(path), ".lock"))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+	unlock, err := disk.Lock(context.Background(), filepath.Join(filepath.Dir(path), ".lock"), 5*time.Second)
+	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer unlock()
 	s, err := readSettings(path)
 	if err != nil {
 		return err
 	}
 	change(s)
-	if err := s.write(path + ".new"); err != nil {
+	text, err := toml.Marshal(s)
+	if err != nil {
 		return err
 	}
-	return os.Rename(path+".new", path)
+	return disk.Replace(path, text)
 }

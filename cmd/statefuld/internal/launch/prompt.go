@@ -123,23 +123,12 @@ func runTurn(ctx context.Context, codexPath, home, listenerURL string) error {
 	if err := os.WriteFile(filepath.Join(home, "config.toml"), config, 0o600); err != nil {
 		return err
 	}
-	// Codex runs in its home, away from any project's settings, so a relative path would not find it.
-	program, err := exec.LookPath(codexPath)
-	if err != nil {
-		return err
-	}
-	program, err = filepath.Abs(program)
-	if err != nil {
-		return err
-	}
-
 	var stderr lastWords
-	cmd := exec.CommandContext(ctx, program, "exec", "--skip-git-repo-check", "hello")
-	cmd.Dir, cmd.Env, cmd.Stderr = home, captureEnv(home, listenerURL), &stderr
-	// npm's codex is a script that passes an interrupt on to the real one. Killing it would leave that running.
-	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-	cmd.WaitDelay = exitGrace
-	err = cmd.Run()
+	// Codex works in its home, away from any project's settings. The program still
+	// starts in the user's folder, by which a version manager chooses the Codex to run.
+	cmd := briefCommand(ctx, codexPath, "exec", "--skip-git-repo-check", "--cd", home, "hello")
+	cmd.Env, cmd.Stderr = captureEnv(home, listenerURL), &stderr
+	err := cmd.Run()
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -149,6 +138,15 @@ func runTurn(ctx context.Context, codexPath, home, listenerURL string) error {
 		return err
 	}
 	return fmt.Errorf("%w: %s", err, &stderr)
+}
+
+// briefCommand returns a command that runs Codex only until ctx ends.
+func briefCommand(ctx context.Context, codexPath string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, codexPath, args...)
+	// npm's codex is a script that passes an interrupt on to the real one. Killing it would leave that running.
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = exitGrace
+	return cmd
 }
 
 // captureEnv returns the user's environment, which a version manager's shim needs,

@@ -40,6 +40,9 @@ func isolate(t *testing.T) {
 }
 
 func TestPromptOfRealCodex(t *testing.T) {
+	t.Chdir(t.TempDir()) // a project, whose settings must play no part
+	put(t, ".codex/config.toml", "model_instructions_file = 'statefuld.md'\nnot TOML")
+	put(t, "AGENTS.md", "statefuld")
 	isolate(t)
 	testkit.EachCodex(t, func(t *testing.T, o testkit.CodexOptions) {
 		prompt, err := Prompt(t.Context(), o.Program)

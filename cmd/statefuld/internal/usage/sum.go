@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/statefuld/statefuld/internal/ledger"
 	"github.com/statefuld/statefuld/internal/status"
@@ -58,13 +57,13 @@ func (s *Sum) cacheHits() string {
 // gaps says in words what the figures leave out or only guess.
 func (s *Sum) gaps() (gaps []string) {
 	if s.counts.Priced && s.counts.UnpricedTurns > 0 {
-		gaps = append(gaps, plural(s.counts.UnpricedTurns, "turn")+" had no price")
+		gaps = append(gaps, status.Plural(s.counts.UnpricedTurns, "turn")+" had no price")
 	}
 	if s.counts.Unmetered > 0 {
-		gaps = append(gaps, "the provider reported no tokens for "+plural(s.counts.Unmetered, "call"))
+		gaps = append(gaps, "the provider reported no tokens for "+status.Plural(s.counts.Unmetered, "call"))
 	}
 	if s.counts.EstimatedTokens > 0 {
-		gaps = append(gaps, "an estimated "+plural(s.counts.EstimatedTokens, "token")+" went unreported")
+		gaps = append(gaps, "an estimated "+status.Plural(s.counts.EstimatedTokens, "token")+" went unreported")
 	}
 	return gaps
 }
@@ -75,7 +74,7 @@ func (s *Sum) Line() string {
 	if c.Turns == 0 && c.InputTokens == 0 && c.EstimatedTokens == 0 {
 		return ""
 	}
-	line := plural(c.Turns, "turn")
+	line := status.Plural(c.Turns, "turn")
 	if c.InputTokens+c.OutputTokens > 0 {
 		line += fmt.Sprintf(", %s tokens in (%s cached), %s out", humanize.Comma(c.InputTokens), s.cacheHits(), humanize.Comma(c.OutputTokens))
 	}
@@ -85,8 +84,4 @@ func (s *Sum) Line() string {
 		line += ", cost unknown (no price is set)"
 	}
 	return strings.Join(append([]string{line}, s.gaps()...), "; ")
-}
-
-func plural(n int64, noun string) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
 }

@@ -1,4 +1,4 @@
-package main
+package disk
 
 import (
 	"os"
@@ -6,8 +6,17 @@ import (
 	"runtime"
 )
 
-// stateFile returns the path of a file where the system keeps a user's state.
-func stateFile(name string) (string, error) {
+// ConfigPath returns the path of a file where the system keeps a user's settings.
+func ConfigPath(names ...string) (string, error) {
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(dir, "statefuld", filepath.Join(names...)), nil
+}
+
+// StatePath returns the path of a file where the system keeps a user's state.
+func StatePath(name string) (string, error) {
 	var dir string
 	var err error
 	switch {
