@@ -102,7 +102,7 @@ func TestAnIncompleteAnswerHasItsReason(t *testing.T) {
 	r := rigFor(t, "chat", testkit.Chunk(`{"content":"so"}`), testkit.Finish("length"), "[DONE]")
 	r.postTurn(hello)
 	wantWords(t, r.log.String(), "incomplete_reason=max_output_tokens")
-	wantWords(t, r.recent.Latest("")[0].Message, "max_output_tokens")
+	wantWords(t, r.recent.Latest("")[0].Incomplete, "max_output_tokens")
 }
 
 func TestNoClientRetriesAFailedCompaction(t *testing.T) {

@@ -19,7 +19,7 @@ func TestTabInRealShells(t *testing.T) {
 			t.Parallel()
 			term := startShell(t, shell, flags...)
 			for keys, want := range map[string]string{
-				"ser\t":                         "<serve>",
+				"ben\t":                         "<bench>",
 				"serve --store-false conn\t":    "<serve><--store-false><connection>",
 				"serve --log-format=j\t":        "<serve><--log-format=json>",
 				"serve --config my\t":           "<serve><--config><my models.toml>",
