@@ -19,12 +19,11 @@ var errUndelivered = errors.New("cannot deliver events")
 type output struct {
 	deliver func([][]byte) error // nil if nobody wants events
 
-	mu       sync.Mutex
-	writer   *delta.Writer
-	started  bool // the client has had response.created
-	interval time.Duration
-	silence  *time.Timer
-	broken   error // a panic in a keepalive, which fails the turn's next write
+	mu      sync.Mutex
+	writer  *delta.Writer
+	started bool      // the client has had response.created
+	sentAt  time.Time // of the latest events
+	broken  error     // a panic in a keepalive, which fails the turn's next write
 }
 
 func newOutput(o delta.Options, deliver func([][]byte) error) *output {
@@ -54,9 +53,7 @@ func (o *output) send(events [][]byte) error {
 	if err := o.deliver(events); err != nil {
 		return fmt.Errorf("%w: %w", errUndelivered, err)
 	}
-	if o.silence != nil {
-		o.silence.Reset(o.interval)
-	}
+	o.sentAt = time.Now()
 	return nil
 }
 
@@ -76,32 +73,39 @@ func (o *output) keepAlive(interval time.Duration, catch func(func() error) erro
 	if o.deliver == nil {
 		return func() {}
 	}
-	o.interval, o.silence = interval, time.NewTimer(interval)
-	stopped := make(chan struct{})
+	silence, stopped := time.NewTimer(interval), make(chan struct{})
 	var sender sync.WaitGroup
 	sender.Go(func() {
+		defer silence.Stop()
 		for {
 			select {
 			case <-stopped:
 				return
-			case <-o.silence.C:
-				o.mu.Lock()
-				o.broken = cmp.Or(o.broken, catch(func() error {
-					o.writer.Keepalive()
-					// A failure needs no handling here: the transport ends the turn of a client that has gone.
-					_ = o.send(o.writer.Flush())
-					return nil
-				}))
-				o.mu.Unlock()
+			case <-silence.C: // It is not reset for each delta, since setting a timer may wake another thread.
+				silence.Reset(o.breakSilence(interval, catch))
 			}
 		}
 	})
 	return func() {
 		close(stopped)
 		sender.Wait()
-		o.silence.Stop()
-		o.silence = nil
 	}
+}
+
+// breakSilence sends a keepalive if one is due, and returns how long it is until the next may be.
+func (o *output) breakSilence(interval time.Duration, catch func(func() error) error) time.Duration {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if left := interval - time.Since(o.sentAt); left > 0 {
+		return left
+	}
+	o.broken = cmp.Or(o.broken, catch(func() error {
+		o.writer.Keepalive()
+		// A failure needs no handling here: the transport ends the turn of a client that has gone.
+		_ = o.send(o.writer.Flush())
+		return nil
+	}))
+	return interval
 }
 
 // The methods below are for when no keepalives are running.

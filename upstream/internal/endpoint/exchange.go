@@ -33,16 +33,17 @@ type exchange struct {
 	detach func() bool
 
 	patience patience
-	silence  *time.Timer // runs only during a wait for the upstream
-	ended    bool        // the body has been read to its end, or has failed
+	silence  *watchdog
+	ended    bool // the body has been read to its end, or has failed
 }
 
 // exchange sends a request, and returns once its reply has a status of success.
 func (e *Endpoint) exchange(caller context.Context, method string, to *url.URL, heads *Heads, content *rawjson.Body) (*exchange, error) {
 	x := e.newExchange(caller)
+	x.silence.begin(time.Now().Add(e.IdleTimeout))
 	request := &http.Request{Method: method, URL: to, Header: heads.Request, Host: heads.Request.Get("Host"), Close: e.keepAlive.closesEarly.Load()}
 	reply, err := x.delivery.send(x.ctx, request, content) //nolint:bodyclose // x.close does
-	x.silence.Stop()
+	x.silence.stop()
 	if err != nil {
 		defer x.cancel(nil)
 		x.detach()
@@ -67,7 +68,7 @@ func (e *Endpoint) newExchange(caller context.Context) *exchange {
 		detach:   context.AfterFunc(caller, func() { cancel(context.Cause(caller)) }),
 		// The runtime keeps a stopped timer for a while, so its function must not
 		// refer to the exchange, and through it to the request's large body.
-		silence: time.AfterFunc(e.IdleTimeout, func() { cancel(errSilent) }),
+		silence: &watchdog{expire: func() { cancel(errSilent) }},
 	}
 }
 
@@ -77,8 +78,8 @@ func (x *exchange) Read(p []byte) (int, error) {
 		x.cancel(errSilent)
 		return 0, errSilent
 	}
-	x.silence.Reset(wait)
-	defer x.silence.Stop()
+	x.silence.begin(began.Add(wait))
+	defer x.silence.end()
 	n, err := x.reply.Body.Read(p)
 	x.tap.Hear(p[:n])
 	x.ended = err != nil
@@ -96,13 +97,13 @@ func (x *exchange) close() {
 	}
 	x.endpoint.Drains.Go(func() {
 		defer x.release()
-		x.silence.Reset(drainTime)
-		defer x.silence.Stop()
+		x.silence.begin(time.Now().Add(drainTime))
 		_, _ = io.CopyN(io.Discard, x.reply.Body, drainBytes)
 	})
 }
 
 func (x *exchange) release() {
+	x.silence.stop()
 	_ = x.reply.Body.Close() // The reply has been dealt with, so an error here changes nothing.
 	x.cancel(nil)
 	if x.endpoint.keepAlive.closesEarly.Load() {

@@ -16,10 +16,10 @@ import (
 // connection, which outlives ctx and belongs to the caller.
 func (e *Endpoint) Upgrade(ctx context.Context, path string, header http.Header, patience time.Duration) (*http.Response, error) {
 	x := e.newExchange(ctx)
-	x.silence.Reset(patience)
+	x.silence.begin(time.Now().Add(patience))
 	request := &http.Request{Method: http.MethodGet, URL: e.Base.JoinPath(path), Header: header, Host: header.Get("Host")}
 	reply, err := x.delivery.send(x.ctx, request, nil)
-	x.silence.Stop()
+	x.silence.stop()
 	if err == nil && reply.StatusCode != http.StatusSwitchingProtocols {
 		x.reply = reply
 		defer x.close()
