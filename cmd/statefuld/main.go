@@ -42,6 +42,7 @@ type cli struct {
 type console struct{ out, err io.Writer }
 
 func main() {
+	paceCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	err := run(ctx, os.Args[1:], console{os.Stdout, os.Stderr})
