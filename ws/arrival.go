@@ -45,7 +45,7 @@ func (s *socket) newArrival() *arrival {
 func (a *arrival) add(piece io.Reader) error {
 	if a.short == nil {
 		a.piece.Reader = piece
-		data, err := io.ReadAll(io.LimitReader(a.metered, a.limit-a.size+1))
+		data, err := readAll(io.LimitReader(a.metered, a.limit-a.size+1))
 		a.hold(data)
 		if err == nil && a.size <= a.limit {
 			return nil
