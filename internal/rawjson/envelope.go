@@ -19,11 +19,8 @@ func (e *Envelope) Learn(whole, text Value) {
 	if text.Kind() != '"' || len(whole)-len(text) > maxEnvelope {
 		return
 	}
-	for at := range whole {
-		if &whole[at] == &text[0] {
-			e.around, e.at = append(append(e.around, whole[:at]...), whole[at+len(text):]...), at
-			return
-		}
+	if at := whole.OffsetOf(text); at >= 0 {
+		e.around, e.at = append(append(e.around, whole[:at]...), whole[at+len(text):]...), at
 	}
 }
 

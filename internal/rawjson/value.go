@@ -105,6 +105,16 @@ func (r Value) First() Value {
 	return nil
 }
 
+// OffsetOf returns where a slice of r begins, or -1 if part is empty or lies elsewhere.
+func (r Value) OffsetOf(part Value) int {
+	for at := 0; at < len(r) && len(part) > 0; at++ {
+		if &r[at] == &part[0] {
+			return at
+		}
+	}
+	return -1
+}
+
 // Or returns r, or fallback where r is null or absent.
 func (r Value) Or(fallback Value) Value {
 	if r.Null() {

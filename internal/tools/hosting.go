@@ -38,8 +38,7 @@ type hosted struct {
 
 // NewHosting returns nil if the hosts can run none of a request's tools.
 func NewHosting(hosts []Host, declared rawjson.Value) *Hosting {
-	// A list may have hundreds of tools, and a search is far quicker than a walk through them.
-	if len(hosts) == 0 || !bytes.Contains(declared, []byte(MCP+`"`)) && !bytes.Contains(declared, []byte("web_search")) {
+	if len(hosts) == 0 || hasNothingToHost(declared) {
 		return nil
 	}
 	all := make([]*hosted, len(hosts))
@@ -54,6 +53,15 @@ func NewHosting(hosts []Host, declared rawjson.Value) *Hosting {
 		return nil
 	}
 	return &Hosting{declared: declared, hosted: all}
+}
+
+var listsWithNothingToHost wire.ToolsMemo
+
+// hasNothingToHost spares most turns a walk through a list that may have hundreds of tools.
+func hasNothingToHost(list rawjson.Value) bool {
+	return listsWithNothingToHost.Passes(list, func() bool {
+		return !bytes.Contains(list, []byte(MCP+`"`)) && !bytes.Contains(list, []byte("web_search"))
+	})
 }
 
 // Begin begins the sessions that an offer lacks, and returns their opening jobs. [Hosting.Open] follows those.

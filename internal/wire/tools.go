@@ -56,11 +56,15 @@ func countUpTo(limit int, array rawjson.Value) int {
 	return count
 }
 
-func checkTools(name string, tools rawjson.Value) error {
-	return goodToolLists.unlessKnown(tools, func() error {
-		_, err := countTools(name, tools)
-		return cmp.Or(is("[")(name, tools), err, checkShapes(name, tools))
+var goodToolLists ToolsMemo
+
+func checkTools(name string, tools rawjson.Value) (err error) {
+	goodToolLists.Passes(tools, func() bool {
+		_, err = countTools(name, tools)
+		err = cmp.Or(is("[")(name, tools), err, checkShapes(name, tools))
+		return err == nil
 	})
+	return err
 }
 
 // checkShapes refuses a tool that no upstream could offer. The model would answer without it, and nobody would know.

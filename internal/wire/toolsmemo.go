@@ -5,27 +5,24 @@ import (
 	"sync/atomic"
 )
 
-// goodToolLists has the digests of lists of tools that have passed their checks. Clients
-// send the same list with every turn, and checking hundreds of tools takes far longer than
-// hashing them. A digest has 64 bits and a secret seed, so no client can aim at another's.
-var goodToolLists = digestSet{seed: maphash.MakeSeed()}
+// memoSeed is secret, so no client can aim at the 64-bit digest of another's list.
+var memoSeed = maphash.MakeSeed()
 
-// A digestSet remembers recent byte strings in a fixed space. A new one replaces whatever had its slot.
-type digestSet struct {
-	seed  maphash.Seed
-	slots [1024]atomic.Uint64
-}
+// A ToolsMemo remembers the lists of tools that have passed one check. Clients send the same list
+// with every turn, and reading hundreds of tools takes far longer than hashing them. Its space is
+// fixed: a new list replaces whatever had its slot. The zero value is ready, and it is safe for concurrent use.
+type ToolsMemo struct{ slots [1024]atomic.Uint64 }
 
-// unlessKnown runs check, unless b has passed it lately.
-func (s *digestSet) unlessKnown(b []byte, check func() error) error {
-	digest := maphash.Bytes(s.seed, b)
-	slot := &s.slots[digest%uint64(len(s.slots))]
+// Passes returns the result of check, which it skips if the list has passed lately.
+func (m *ToolsMemo) Passes(list []byte, check func() bool) bool {
+	digest := maphash.Bytes(memoSeed, list)
+	slot := &m.slots[digest%uint64(len(m.slots))]
 	if slot.Load() == digest {
-		return nil
+		return true
 	}
-	err := check()
-	if err == nil {
+	passed := check()
+	if passed {
 		slot.Store(digest)
 	}
-	return err
+	return passed
 }
