@@ -45,8 +45,10 @@ func NewArchive(storage FailureStorage, isListed func(model string) bool) *Archi
 	return a
 }
 
+// add leaves out a client's own mistakes, apart from a spent budget. Some are routine, such as
+// naming a parent that is gone, and none needs the operator after a restart.
 func (a *Archive) add(line Line) {
-	if a == nil {
+	if a == nil || !line.IsAlarming() && line.Trouble != budgetSpent {
 		return
 	}
 	if !a.isListed(line.Model) {

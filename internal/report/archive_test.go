@@ -63,7 +63,7 @@ func TestARealFailureOutlastsRefusalsAndARestart(t *testing.T) {
 		for i := range 500 {
 			time.Sleep(10 * time.Millisecond)
 			r.Add(failedTurn("ann", fmt.Sprint("FREE", i), "req_other", wire.BadParam("input", "is wrong")))
-			r.Add(failedTurn(fmt.Sprint("stranger", i), "FREE", "req_other", wire.BadParam("input", "is wrong")))
+			r.Add(failedTurn(fmt.Sprint("stranger", i), "FREE", "req_other", wire.Errorf(http.StatusTooManyRequests, wire.CodeBudget, "FREE")))
 			time.Sleep(time.Millisecond)
 			r.Add(failedTurn("ann", "listed", fmt.Sprint("req_", i), wire.Errorf(http.StatusTooManyRequests, wire.CodeBudget, "FREE")))
 		}
@@ -94,6 +94,15 @@ func TestARealFailureOutlastsRefusalsAndARestart(t *testing.T) {
 			t.Error("the failures did not expire")
 		}
 	})
+}
+
+func TestAClientsMistakeWritesNothing(t *testing.T) {
+	store := &jsonStorage{}
+	r, a := replicaOn(store)
+	r.Add(failedTurn("ann", "listed", "req_1", wire.BadParam("input", "is wrong")))
+	if a.Close(t.Context()); store.writes != 0 || len(r.Latest("ann")) != 1 {
+		t.Errorf("stored %s, and shows %+v", store.stored, r.Latest("ann"))
+	}
 }
 
 func TestReplicasShareFailuresAfterAnOutage(t *testing.T) {
