@@ -7,24 +7,23 @@ import (
 	"github.com/statefuld/statefuld/internal/wsconn"
 )
 
-// send writes events as one message each. A failure ends the socket.
-func (s *socket) send(lane string, events [][]byte) error {
+// sender returns a function that writes a lane's events as one message each. A failure ends the socket.
+func (s *socket) sender(lane string) func(events [][]byte) error {
 	var ending []byte // takes the place of each event's closing brace
 	if lane != "" {
 		ending = []byte(`,"stream_id":"` + lane + `"}`) // A lane's name needs no escaping.
 	}
-	return s.raw.frames.WriteBatch(func(b *wsconn.Batch) {
-		for _, event := range events {
-			if ending != nil {
-				event = event[:len(event)-1]
+	frames := s.raw.frames
+	return func(events [][]byte) error {
+		return frames.WriteBatch(func(b *wsconn.Batch) {
+			for _, event := range events {
+				if ending != nil {
+					event = event[:len(event)-1]
+				}
+				b.Add(wsconn.Text|wsconn.Final, event, ending)
 			}
-			b.Add(wsconn.Text|wsconn.Final, event, ending)
-		}
-	})
-}
-
-func (s *socket) sender(lane string) func([][]byte) error {
-	return func(events [][]byte) error { return s.send(lane, events) }
+		})
+	}
 }
 
 // refuse sends an error frame, which leaves the socket usable.
