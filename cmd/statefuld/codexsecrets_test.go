@@ -51,7 +51,7 @@ func TestLaunchFindsSecretsUnderAnyName(t *testing.T) {
 	t.Parallel()
 	url, dir := listingUpstream(t).URL, t.TempDir()
 	withSecrets := strings.Replace(url, "://", "://me:HIDDEN-password@", 1) + "?key=HIDDEN-query"
-	writeFile(t, filepath.Join(dir, "key"), "HIDDEN-key-of-some-length\n")
+	writeFile(t, filepath.Join(dir, "key"), "sk-the-first-of-a-pool\nHIDDEN-key-of-some-length\n")
 	config := writeFile(t, filepath.Join(dir, "c.toml"), defaultUpstream(withSecrets, "key_file = 'key'\nheaders = { X-Token = 'Bearer HIDDEN-header', X-Stage = 'production' }"))
 	for _, flags := range [][]string{
 		{"--config", config},
