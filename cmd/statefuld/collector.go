@@ -10,9 +10,8 @@ import (
 // paceCollector chooses anew, after each garbage collection, how far the heap may grow before
 // the next. A user who sets GOGC decides that instead. GOMEMLIMIT holds in either case.
 //
-// Go lets the heap double, which suits neither end of our range. A large heap is mostly the text
-// of contexts, which the collector need not read, so doubling it costs much memory and saves
-// little time. A small heap would be collected every few turns.
+// Go lets the heap double. But a large heap of ours is mostly the text of contexts, which the
+// collector need not read, so doubling it costs much memory and saves little time.
 func paceCollector() {
 	if os.Getenv("GOGC") != "" {
 		return
@@ -24,12 +23,13 @@ func paceCollector() {
 	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
 }
 
-// growthPercent leaves room for as many bytes as a collection has to scan, so that a heap full
-// of pointers costs no more time than by default. It leaves at least 16 MiB, and a quarter of the live heap.
+// growthPercent leaves room for as many bytes as a collection has to scan, so that a heap full of pointers
+// costs no more time than by default. It leaves at least a quarter of the live heap, and lets a small one double.
 func growthPercent(live, scanned uint64) int {
-	const leastRoom = 16 << 20
-	const leastHeap = 4 << 20 // The runtime applies the percentage to no less than this.
-	live = max(live, leastHeap)
-	room := max(leastRoom, live/4, min(scanned, live))
-	return int(100 * room / live) //nolint:gosec // It is at most 400.
+	const smallHeap = 16 << 20
+	if live <= smallHeap {
+		return 100
+	}
+	room := max(smallHeap, live/4, min(scanned, live))
+	return int(100 * room / live) //nolint:gosec // It is at most 100.
 }

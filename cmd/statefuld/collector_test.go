@@ -13,8 +13,9 @@ func TestTheHeapGrowsByWhatACollectionCosts(t *testing.T) {
 		liveMiB, scannedMiB uint64
 		want                int
 	}{
-		"before the first collection": {0, 0, 400},
-		"small":                       {8, 4, 200},
+		"before the first collection": {0, 0, 100},
+		"small":                       {8, 4, 100},
+		"middling":                    {32, 4, 50},
 		"nearly all text":             {400, 10, 25},
 		"half pointers":               {400, 200, 50},
 		"more stacks than heap":       {400, 900, 100},
