@@ -57,7 +57,7 @@ func playTimelineFile(t *testing.T, file string) {
 		})
 	}
 	if *update {
-		testkit.Must(t, os.WriteFile(file, []byte(strings.Join(timelines, "\n\n")+"\n"), 0o600)) //nolint:gosec // The path is one of the test's own files.
+		testkit.Must(t, os.WriteFile(file, []byte(strings.Join(timelines, "\n\n")+"\n"), 0o600))
 	}
 }
 

@@ -30,7 +30,7 @@ func copyOldFile(t *testing.T, release string) oldFile {
 	f := oldFile{t, readFixtureIDs(t, filepath.Join(folder, "file.json")), filepath.Join(t.TempDir(), "state.db")}
 	content, err := os.ReadFile(filepath.Join(folder, "state.db"))
 	testkit.Must(t, err)
-	testkit.Must(t, os.WriteFile(f.path, content, 0o600)) //nolint:gosec // the test made the path
+	testkit.Must(t, os.WriteFile(f.path, content, 0o600))
 	return f
 }
 

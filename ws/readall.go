@@ -18,14 +18,16 @@ func readAll(source io.Reader) ([]byte, error) {
 	var err error
 	for err == nil {
 		b, _ := blocks.Get().(*block)
-		defer blocks.Put(b) //nolint:gocritic,revive // Every block is needed until they are joined.
+		defer blocks.Put(b) //nolint:revive // Every block is needed until they are joined.
 		filled := 0
-		for n := 0; filled < len(b) && err == nil; filled += n {
+		for filled < len(b) && err == nil {
+			var n int
 			n, err = source.Read(b[filled:])
+			filled += n
 		}
 		parts = append(parts, b[:filled])
 	}
-	if err == io.EOF { //nolint:errorlint // A wrapped one says that the connection ended within the message.
+	if err == io.EOF { // A wrapped one says that the connection ended within the message.
 		err = nil
 	}
 	return bytes.Join(parts, nil), err

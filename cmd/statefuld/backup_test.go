@@ -26,7 +26,7 @@ func TestBackupIsRestored(t *testing.T) {
 	testkit.Must(t, os.Rename(store, store+".damaged"))
 	copied, err := os.ReadFile(backup)
 	testkit.Must(t, err)
-	testkit.Must(t, os.WriteFile(store, copied, 0o600)) //nolint:gosec // both paths are in folders of the test
+	testkit.Must(t, os.WriteFile(store, copied, 0o600))
 	s.Start()
 	if text := s.client("").Must(`"previous_response_id":%q,"input":"and?"`, id).Text(); !strings.Contains(text, "remember me") {
 		t.Errorf("after the restore the demo said %q", text)

@@ -31,5 +31,5 @@ func growthPercent(live, scanned uint64) int {
 		return 100
 	}
 	room := max(smallHeap, live/4, min(scanned, live))
-	return int(100 * room / live) //nolint:gosec // It is at most 100.
+	return int(100 * room / live)
 }

@@ -29,7 +29,7 @@ func TestTheHeapGrowsByWhatACollectionCosts(t *testing.T) {
 func TestTheCollectorIsPacedUnlessGOGCIsSet(t *testing.T) {
 	percentOf := func(s *server) string {
 		metrics := s.client("k").Do(http.MethodGet, "/metrics", "").Body
-		return strings.Join(matches(string(metrics), `(?m)^go_gc_gogc_percent (\S+)`, "$1"), " ")
+		return strings.Join(matches(string(metrics), `(?m)^go_gc_gogc_percent (\S+)`), " ")
 	}
 	up := testkit.NewUpstream(t)
 	paced, set := startServer(t, "--upstream", up.URL, "--store", "memory"), newServer(t, "--upstream", up.URL, "--store", "memory")

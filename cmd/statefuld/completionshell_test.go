@@ -52,7 +52,7 @@ func startShell(t *testing.T, shell string, flags ...string) *terminal {
 		roleVariable + "=statefuld", "HOME=" + cmd.Dir, "PATH=" + bin + ":" + os.Getenv("PATH"), "TERM=dumb", "LC_ALL=C.UTF-8",
 		"GORACE=atexit_sleep_ms=0", // The race detector would otherwise wait a second after each Tab.
 	}
-	lines := matches(manual(t, "install.md"), `(?m)^(.*statefuld completion `+shell+`.*?) +#`, "$1")
+	lines := matches(manual(t, "install.md"), `(?m)^(.*statefuld completion `+shell+`.*?) +#`)
 	if len(lines) != 1 {
 		t.Fatalf("install.md has these lines for %s: %q", shell, lines)
 	}

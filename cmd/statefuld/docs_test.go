@@ -22,11 +22,10 @@ func readDoc(t *testing.T, path string) string {
 
 func manual(t *testing.T, page string) string { return readDoc(t, testkit.Path(t, "docs", page)) }
 
-// matches returns each match of a pattern, spelled by a template.
-func matches(text, pattern, template string) (found []string) {
-	re := regexp.MustCompile(pattern)
-	for _, at := range re.FindAllStringSubmatchIndex(text, -1) {
-		found = append(found, string(re.ExpandString(nil, template, text, at)))
+// matches returns the first group of each match of a pattern.
+func matches(text, pattern string) (found []string) {
+	for _, groups := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		found = append(found, groups[1])
 	}
 	return found
 }
@@ -46,13 +45,13 @@ func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 	reference, err := filepath.Glob(testkit.Path(t, "docs", "reference", "*.md"))
 	testkit.Must(t, err)
 	for _, page := range slices.Concat(pages, reference, []string{testkit.Path(t, "README.md")}) {
-		for _, link := range matches(readDoc(t, page), `\]\(([^:)]+)\)`, "$1") {
+		for _, link := range matches(readDoc(t, page), `\]\(([^:)]+)\)`) {
 			file, anchor, _ := strings.Cut(link, "#")
 			target := page
 			if file != "" {
 				target = filepath.Join(filepath.Dir(page), file)
 			}
-			headings := matches(strings.NewReplacer(" ", "-", "`", "", "'", "", ".", "").Replace(strings.ToLower(readDoc(t, target))), `(?m)^#+-(.*)`, "$1")
+			headings := matches(strings.NewReplacer(" ", "-", "`", "", "'", "", ".", "").Replace(strings.ToLower(readDoc(t, target))), `(?m)^#+-(.*)`)
 			if anchor != "" && !slices.Contains(headings, anchor) {
 				t.Errorf("%s links to %s, and there is no such heading", filepath.Base(page), link)
 			}

@@ -130,7 +130,7 @@ func TestDoctorCommandLines(t *testing.T) {
 		{nil, "", "or --config FILE"},
 	} {
 		out, _, err := command(t, append([]string{"doctor"}, c.args...)...)
-		tried := strings.Join(matches(out, `(?m)^(\w+) +u +answered`, "$1"), " ")
+		tried := strings.Join(matches(out, `(?m)^(\w+) +u +answered`), " ")
 		if tried != c.tried || (err == nil) != (c.fails == "") || !strings.Contains(fmt.Sprint(err), c.fails) {
 			t.Errorf("%q gave %v:\n%s", c.args, err, out)
 		}

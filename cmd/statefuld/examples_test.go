@@ -15,7 +15,7 @@ import (
 // codeBlocks returns a page's examples in one language.
 func codeBlocks(t *testing.T, page, language string) []string {
 	t.Helper()
-	return matches(manual(t, page), "(?s)```"+language+"\n(.*?)```", "$1")
+	return matches(manual(t, page), "(?s)```"+language+"\n(.*?)```")
 }
 
 func TestJavaScriptInTheManualRuns(t *testing.T) {

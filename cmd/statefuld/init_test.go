@@ -202,7 +202,7 @@ func TestInitSavesAServerThatCodexUses(t *testing.T) {
 }
 
 func TestManualHasEachPreset(t *testing.T) {
-	rows := matches(manual(t, "providers.md"), "(?m)^\\|.*`--upstream ([^`]+)`", "$1")
+	rows := matches(manual(t, "providers.md"), "(?m)^\\|.*`--upstream ([^`]+)`")
 	for _, p := range upstream.Presets() {
 		want := p.URL
 		if p.API != "responses" {

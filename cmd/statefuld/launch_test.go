@@ -183,7 +183,7 @@ func TestLaunchIsNotLedAwayByAThreadOrAProject(t *testing.T) {
 		up, u := listingUpstream(t), newLaunchUser(t, o.Program)
 		flags := []string{"--upstream", up.URL, "--model", "a"}
 		log := u.mustExec(append(flags, "--provider-id", "usual"), "first")
-		thread := matches(log, `session id: (\S+)`, "$1")
+		thread := matches(log, `session id: (\S+)`)
 		if len(thread) != 1 {
 			t.Fatal(log)
 		}

@@ -16,7 +16,7 @@ type proxySetting struct{ addr, far, cert, key string }
 
 // manualConfig returns the manual's config in a language, with each of the pairs replaced.
 func manualConfig(t *testing.T, language string, pairs ...string) string {
-	configs := matches(manual(t, "deployment.md"), "(?s)```"+language+"\n(.*?)```", "$1")
+	configs := matches(manual(t, "deployment.md"), "(?s)```"+language+"\n(.*?)```")
 	if len(configs) != 1 {
 		t.Fatalf("the manual has %d configs in %s", len(configs), language)
 	}

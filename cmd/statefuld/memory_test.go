@@ -15,7 +15,7 @@ const mebibyte = 1 << 20
 
 // figure returns the number that follows a name at the start of a line.
 func figure(b *testing.B, text, name string) float64 {
-	n, err := strconv.ParseFloat(strings.Join(matches(text, `(?m)^`+name+`[ :](\S+)`, "$1"), " "), 64)
+	n, err := strconv.ParseFloat(strings.Join(matches(text, `(?m)^`+name+`[ :](\S+)`), " "), 64)
 	testkit.Must(b, err)
 	return n
 }

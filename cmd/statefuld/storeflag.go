@@ -73,6 +73,6 @@ func storeError(store string, err error) error {
 }
 
 func isRegularFile(path string) bool {
-	info, err := os.Stat(path) //nolint:gosec // The operator names the file.
+	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
 }

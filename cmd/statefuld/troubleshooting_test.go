@@ -27,9 +27,9 @@ func productSource(t *testing.T) string {
 
 // A reader searches the page for the words of a message, so one that is reworded must be reworded there too.
 func TestTroubleshootingQuotesRealMessages(t *testing.T) {
-	tables := matches(manual(t, "troubleshooting.md"), `(?m)^\| Message \|.*\n((?:\|.*\n)+)`, "$1")
-	firstColumn := matches(strings.Join(tables, ""), `(?m)^\| ([^|]+)`, "$1")
-	quotes := matches(strings.Join(firstColumn, ""), "`([^`]+)`", "$1")
+	tables := matches(manual(t, "troubleshooting.md"), `(?m)^\| Message \|.*\n((?:\|.*\n)+)`)
+	firstColumn := matches(strings.Join(tables, ""), `(?m)^\| ([^|]+)`)
+	quotes := matches(strings.Join(firstColumn, ""), "`([^`]+)`")
 	if len(quotes) == 0 {
 		t.Fatal("the page quotes no message")
 	}

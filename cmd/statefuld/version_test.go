@@ -21,7 +21,7 @@ func TestUnstampedBuildReportsWhatGoRecorded(t *testing.T) {
 // The linker says nothing when -X names a variable that does not exist, so only a real build shows that a stamp works.
 func TestReleaseAndImageStampTheVersion(t *testing.T) {
 	t.Parallel()
-	stampIn := func(file string) []string { return matches(readDoc(t, testkit.Path(t, file)), `-X (\S+=)`, "$1") }
+	stampIn := func(file string) []string { return matches(readDoc(t, testkit.Path(t, file)), `-X (\S+=)`) }
 	release, image := stampIn(".goreleaser.yaml"), stampIn("Dockerfile")
 	if len(release) != 1 || !slices.Equal(release, image) {
 		t.Fatalf("a release sets %q, and the image sets %q", release, image)

@@ -7,7 +7,7 @@ import (
 	"github.com/statefuld/statefuld/internal/wire"
 )
 
-var summaries = map[Kind]string{
+var summaries = map[Kind]string{ //nolint:gosec // They speak of keys, and hold none.
 	Overflow:    "found the context too long",
 	RateLimited: "limits the rate of calls",
 	QuotaSpent:  "says that the quota is spent",

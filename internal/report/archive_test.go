@@ -51,6 +51,16 @@ func failedTurn(tenant, model, id string, err error) *Turn {
 	return &Turn{Ended: time.Now(), Tenant: tenant, Model: model, RequestName: RequestName{RequestID: id}, Cause: NewCause(err, strings.Clone)}
 }
 
+// budgetRefusalsIn counts the turns of the folded line that has the latest ids.
+func budgetRefusalsIn(lines []Line) (n int) {
+	for _, line := range lines {
+		if line.Trouble == budgetSpent && line.Model == "listed" && len(line.EarlierIDs) == maxEarlierIDs && line.EarlierIDs[0] == "req_498" {
+			n += line.Count()
+		}
+	}
+	return n
+}
+
 func TestARealFailureOutlastsRefusalsAndARestart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := &jsonStorage{}
@@ -80,13 +90,7 @@ func TestARealFailureOutlastsRefusalsAndARestart(t *testing.T) {
 			if own := replica.Latest("bob", archived...); own != nil {
 				t.Errorf("%s replica shows bob %+v", name, own)
 			}
-			refusals := 0
-			for _, line := range replica.Latest("ann", archived...) {
-				if line.Trouble == budgetSpent && line.Model == "listed" && len(line.EarlierIDs) == maxEarlierIDs && line.EarlierIDs[0] == "req_498" {
-					refusals += line.Count()
-				}
-			}
-			if refusals != 500 {
+			if refusals := budgetRefusalsIn(replica.Latest("ann", archived...)); refusals != 500 {
 				t.Errorf("%s replica counts %d refusals", name, refusals)
 			}
 		}

@@ -158,7 +158,7 @@ func TestOnlyDamageIsCalledDamage(t *testing.T) {
 	noError(t, err)
 	for _, content := range [][]byte{[]byte("text"), bytes.Repeat([]byte("text"), 1<<16), good[:os.Getpagesize()]} {
 		path := tempPath(t)
-		noError(t, os.WriteFile(path, content, 0o600)) //nolint:gosec // the test made the path
+		noError(t, os.WriteFile(path, content, 0o600))
 		_, err := OpenFile(t.Context(), path, Migration{})
 		wantError(t, "OpenFile", err, errDamaged)
 		if after, _ := os.ReadFile(path); !bytes.Equal(after, content) {

@@ -139,9 +139,9 @@ func TestFileChangedWhileInUse(t *testing.T) {
 		"cut":     {func(path string, _ []byte) error { return os.Truncate(path, 10_000) }, errCut},
 		"removed": {func(path string, _ []byte) error { return os.Remove(path) }, errRemoved},
 		"replaced": {func(path string, backup []byte) error {
-			return errors.Join(os.Remove(path), os.WriteFile(path, backup, 0o600)) //nolint:gosec // the test made the path
+			return errors.Join(os.Remove(path), os.WriteFile(path, backup, 0o600))
 		}, errReplaced},
-		"restored in place": {func(path string, backup []byte) error { return os.WriteFile(path, backup, 0o600) }, errOverwritten}, //nolint:gosec // the test made the path
+		"restored in place": {func(path string, backup []byte) error { return os.WriteFile(path, backup, 0o600) }, errOverwritten},
 		"zeroed":            {func(path string, backup []byte) error { return os.WriteFile(path, make([]byte, len(backup)), 0o600) }, errOverwritten},
 	} {
 		t.Run(name, func(t *testing.T) {

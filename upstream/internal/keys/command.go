@@ -102,7 +102,7 @@ func (c Command) run(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	output := boundedOutput{stop: cancel}
-	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...) //nolint:gosec // The operator chose the command.
+	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
 	cmd.Dir, cmd.Stdout = c.Dir, &output
 	cmd.WaitDelay = time.Second // A child that it leaves running may hold its output open.
 	err := cmd.Run()

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	secretPrefix  = "sk-statefuld-"
+	secretPrefix  = "sk-statefuld-" //nolint:gosec // It is only how a key begins.
 	maxNameLength = 64
 )
 

@@ -50,7 +50,7 @@ func ReadUser(args []string, providerID string) (*User, error) {
 // usual one, and wants one that CODEX_HOME names to exist.
 func codexHome() (string, error) {
 	if home := os.Getenv("CODEX_HOME"); home != "" {
-		if _, err := os.Stat(home); err != nil { //nolint:gosec // The user names their own folder.
+		if _, err := os.Stat(home); err != nil {
 			return "", err
 		}
 		return filepath.Abs(home)
