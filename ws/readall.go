@@ -18,7 +18,7 @@ func readAll(source io.Reader) ([]byte, error) {
 	var err error
 	for err == nil {
 		b, _ := blocks.Get().(*block)
-		defer blocks.Put(b) //nolint:revive // Every block is needed until they are joined.
+		defer blocks.Put(b) // Every block is needed until they are joined.
 		filled := 0
 		for filled < len(b) && err == nil {
 			var n int
