@@ -3,8 +3,10 @@
 package main
 
 import (
+	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/statefuld/statefuld/internal/testkit"
@@ -36,6 +38,26 @@ func TestCodexOffersTheFormOfInit(t *testing.T) {
 	term.await("install it with npm") // It has gone on to start Codex.
 	if got := n.saved(); got != "local chat sk-GOOD BETA=BETA" {
 		t.Errorf("it saved %s", got)
+	}
+}
+
+func TestAKeyPastedBetweenTwoQuestionsIsNotShown(t *testing.T) {
+	t.Parallel()
+	asked, pasted := make(chan struct{}), make(chan struct{})
+	provider, noteCall := testkit.NewUpstream(t), sync.OnceFunc(func() { close(asked) })
+	provider.Always(func(w http.ResponseWriter, r testkit.Request) {
+		noteCall()
+		<-pasted
+		testkit.Refuse(http.StatusUnauthorized, "Invalid API key")(w, r)
+	})
+	term := startTerminal(t, newcomer{t, t.TempDir()}.command("init", "--upstream", provider.URL))
+	term.await("API key")
+	term.enter("sk-WRONG")
+	<-asked
+	term.press("sk-EARLY")
+	close(pasted)
+	if term.await("refused the key"); strings.Contains(term.shown(), "EARLY") {
+		t.Errorf("the key is shown: %s", term.shown())
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ import (
 
 // A Form asks questions on a terminal.
 type Form struct {
-	In  io.Reader
+	In  *os.File
 	Out io.Writer
 }
 

@@ -47,6 +47,13 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
+	if o.Form != nil {
+		restore, err := o.Form.stopEcho()
+		if err != nil {
+			return err
+		}
+		defer restore()
+	}
 	s := &session{Options: o, draft: draft}
 	if err := s.fillDraft(ctx); err != nil {
 		return fmt.Errorf("%w\nNothing was saved", err)
