@@ -24,10 +24,7 @@ func (b board) Read(ctx context.Context, tenant string) ([]byte, error) {
 }
 
 func (b board) Replace(ctx context.Context, tenant string, old, text []byte, life time.Duration) error {
-	unchanged := kv.Absent(boardField)
-	if old != nil {
-		unchanged = kv.Equal(boardField, old)
-	}
+	unchanged := kv.Unchanged(boardField, old)
 	err := b.backend.Apply(ctx, boardKeyPrefix+tenant, kv.Change{If: []kv.Guard{unchanged}, Set: []kv.Pair{{Field: boardField, Value: text}}, TTL: life})
 	if conflictOf(err) != "" {
 		return ledger.ErrChanged

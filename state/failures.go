@@ -64,12 +64,8 @@ func (f failureStorage) tryEdit(ctx context.Context, edit func([]report.Line) []
 	if err != nil || bytes.Equal(edited, old) || old == nil && len(lines) == 0 {
 		return err
 	}
-	unchanged := kv.Absent(revisionField)
-	if revision != nil {
-		unchanged = kv.Equal(revisionField, revision)
-	}
 	return f.backend.Apply(ctx, failuresKey, kv.Change{
-		If:  []kv.Guard{unchanged},
+		If:  []kv.Guard{kv.Unchanged(revisionField, revision)},
 		Set: []kv.Pair{{Field: revisionField, Value: []byte(rand.Text())}, {Field: failuresField, Value: edited}},
 		TTL: report.ArchiveLife, Overdraw: len(edited) <= len(old), // A full store must still let a tenant be deleted.
 	})

@@ -55,10 +55,7 @@ func (u usageStorage) get(ctx context.Context, day ledger.Day, fields ...string)
 func (u usageStorage) Replace(ctx context.Context, day ledger.Day, writer, old string, p ledger.Page, life time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, usageTimeout)
 	defer cancel()
-	unchanged := kv.Absent(usageRevisionField)
-	if old != "" {
-		unchanged = kv.Equal(usageRevisionField, []byte(old))
-	}
+	unchanged := kv.Unchanged(usageRevisionField, []byte(old))
 	fields := []kv.Pair{
 		{Field: usageRevisionField, Value: []byte(p.Revision)},
 		{Field: usageRowsField, Value: p.Rows},

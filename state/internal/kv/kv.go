@@ -111,6 +111,14 @@ func Absent(field string) Guard { return Guard{field, "-", nil} }
 // Equal holds if the field has this value.
 func Equal(field string, value []byte) Guard { return Guard{field, "=", value} }
 
+// Unchanged holds if the field is as it was read: with that value, or absent if it had none.
+func Unchanged(field string, read []byte) Guard {
+	if len(read) == 0 {
+		return Absent(field)
+	}
+	return Equal(field, read)
+}
+
 func (g Guard) holds(value []byte) bool {
 	switch g.test {
 	case "+":
